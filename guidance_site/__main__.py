@@ -1,0 +1,3 @@
+from guidance_site.cli import main
+
+main(prog_name="condensate")

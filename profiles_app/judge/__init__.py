@@ -1,0 +1,1 @@
+"""The pure judge: no Django, no I/O, no clock."""

@@ -1,0 +1,38 @@
+"""What the judge concludes about one event."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    NOTE = "note"
+    SEND_BACK = "send-back"
+    # For the ledger alone: the agent is not told.
+    RECORD = "record"
+
+
+class Suppressed(StrEnum):
+    TIER = "tier"
+    NEVER_CONTINUE = "never-continue"
+    BOUND = "bound"
+    PLAN_MODE = "plan-mode"
+    BACKGROUND = "background"
+    MISSED_EVENTS = "missed-events"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One ledger row. `text` holds only fixed wording, numbers, and checklist ids and labels."""
+
+    signal: str
+    kind: Kind
+    text: str
+    suppressed: Suppressed | None = None
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A rule that raised. The error's message is left out, since it may quote a command."""
+
+    rule: str
+    error: str
