@@ -1,7 +1,11 @@
 """What the judge concludes about one event."""
 
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from enum import StrEnum
+
+from profiles_app.judge.state import State
 
 
 class Kind(StrEnum):
@@ -36,3 +40,18 @@ class Fault:
 
     rule: str
     error: str
+
+
+@dataclass
+class Verdict:
+    state: State
+    decisions: list[Decision] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+
+    @contextlib.contextmanager
+    def guard(self, rule: str) -> Iterator[None]:
+        """A fault in one rule costs that rule alone."""
+        try:
+            yield
+        except Exception as error:
+            self.faults.append(Fault(rule, type(error).__name__))

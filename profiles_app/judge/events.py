@@ -45,8 +45,11 @@ class ToolEvent(Event):
 class ToolStart(ToolEvent):
     # Empty for any tool but the shell.
     command: str = ""
-    # The engine may ask the user before it runs the command, and sends no word when it has.
-    may_wait_for_user: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class PermissionAsked(Event):
+    """The engine waits for the user. No engine says when the wait ends."""
 
 
 @dataclass(frozen=True, kw_only=True)

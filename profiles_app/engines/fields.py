@@ -1,0 +1,46 @@
+"""Read a payload's fields. One of the wrong type reads as absent, so a hook never fails on it."""
+
+import math
+from typing import Any
+
+Json = dict[str, Any]
+
+_OPEN_STATUSES = ("pending", "in_progress")
+
+
+def text(source: Json, key: str) -> str:
+    value = source.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def table(source: Json, key: str) -> Json:
+    value = source.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def tables(source: Json, key: str) -> list[Json]:
+    value = source.get(key)
+    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+
+
+def whole_number(source: Json, key: str) -> int | None:
+    value = source.get(key)
+    return value if type(value) is int else None
+
+
+def seconds(source: Json, milliseconds_key: str) -> float | None:
+    value = source.get(milliseconds_key)
+    if type(value) is int and 0 <= value < 10**15:
+        return value / 1000
+    if type(value) is float and math.isfinite(value):
+        return value / 1000
+    return None
+
+
+def is_open(task: Json) -> bool:
+    return text(task, "status") in _OPEN_STATUSES
+
+
+def task_list(source: Json, key: str) -> dict[str, bool]:
+    """A to-do list that is sent whole, keyed by position."""
+    return {str(position): is_open(task) for position, task in enumerate(tables(source, key))}

@@ -1,0 +1,28 @@
+"""Tell the agent which lines its last reply must have.
+
+Why: an agent that learns of the checklist only at its stop has to do the work twice.
+Fires on:  the first event under a list, and again after a compaction
+Silent on: a list whose items are all covered by runs
+"""
+
+from profiles_app.judge.checklist import items_in_force
+from profiles_app.judge.moment import Moment, NoteRule
+from profiles_app.judge.notes import input_timing
+
+TEXT = (
+    "Before you stop, end your reply with one line per checklist item. "
+    "Write each as `<id>: <finding>`."
+)
+
+
+def check(moment: Moment) -> str | None:
+    items = [item for item in items_in_force(moment.profile, moment.state) if item.needs_line]
+    if not items:
+        return None
+    lines = [TEXT, *(f"- {item.id}: {item.label}" for item in items)]
+    if input_timing.RULE.signal in moment.profile.switches:
+        lines.append(f"If you time code: {input_timing.TIMING_RULE}")
+    return "\n".join(lines)
+
+
+RULE = NoteRule(signal="brief_checklist", check=check, once=True)

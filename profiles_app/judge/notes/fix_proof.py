@@ -1,0 +1,25 @@
+"""Ask for the failure before the fix.
+
+Why: a passing run says little about a bug that no run ever showed.
+Fires on:  the first event of a bug fix
+Silent on: a session in which a run has already failed
+"""
+
+from profiles_app.judge.moment import Moment, NoteRule
+
+TEXT = (
+    "Show the failure first: before you edit the source, do a run that exits non-zero because of "
+    "this bug (a test or a small script). Then fix it, then run it again."
+)
+
+
+def check(moment: Moment) -> str | None:
+    return None if moment.state.evidence.failed_runs else TEXT
+
+
+RULE = NoteRule(
+    signal="fix_proof",
+    switch_help="Ask the agent to show the failure before it fixes it.",
+    check=check,
+    once=True,
+)

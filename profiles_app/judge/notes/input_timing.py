@@ -1,0 +1,36 @@
+"""Give the timing rule before the agent measures code that may never return.
+
+Why: one backtracking pattern on a large input can hold a review up for hours.
+Fires on:  a diff that adds a regular expression or a nested loop; `time python slow.py`
+Silent on: `timeout 10 python slow.py`; a diff that only removes such code
+"""
+
+from profiles_app.judge.events import ShellEnd
+from profiles_app.judge.moment import Moment, NoteRule
+from profiles_app.judge.prose import adds_costly_code
+
+TIMING_RULE = (
+    "run each case under a limit such as `timeout 10` or `signal.alarm(10)`; double the input at "
+    "each step; stop at the first doubling that costs about 4 times as much, or at the first case "
+    "that hits the limit."
+)
+TEXT = f"To see how this code's cost grows with its input: {TIMING_RULE}"
+
+
+def check(moment: Moment) -> str | None:
+    command, event = moment.command, moment.event
+    if command is None:
+        return None
+    if command.times_without_limit:
+        return TEXT
+    if command.shows_diff and isinstance(event, ShellEnd) and adds_costly_code(event.output):
+        return TEXT
+    return None
+
+
+RULE = NoteRule(
+    signal="input_timing",
+    switch_help="Give the timing rule when a diff adds a regular expression or a nested loop.",
+    check=check,
+    once=True,
+)

@@ -1,0 +1,27 @@
+"""Notice a command that ran for a minute or more.
+
+Why: an agent that measures with too large an input tends to try a larger one next.
+Fires on:  a shell command that returns after 60 s
+Silent on: a background launch; time spent waiting for the user's permission
+"""
+
+from profiles_app.judge.moment import Moment, NoteRule
+
+SECONDS = 60
+TEXT = (
+    "That command ran for {seconds:.0f} s. If you are measuring, cap the input: "
+    "run each case under timeout 10 and grow the input in doublings."
+)
+
+
+def check(moment: Moment) -> str | None:
+    if moment.seconds is None or moment.seconds < SECONDS:
+        return None
+    return TEXT.format(seconds=moment.seconds)
+
+
+RULE = NoteRule(
+    signal="long_runner",
+    switch_help="Ask for capped inputs after a command that ran for a minute or more.",
+    check=check,
+)

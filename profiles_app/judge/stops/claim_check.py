@@ -1,0 +1,55 @@
+"""Send back an agent that claims a pass which its runs do not show.
+
+Why: the user acts on the reply, and seldom reads the runs.
+Fires on:  "All tests pass." after a failing run, or with nothing run since the last edit
+Silent on: "The tests should pass."; "test_add passes" beside other failures; an unknown result
+"""
+
+from profiles_app.judge import evidence
+from profiles_app.judge.events import Stop
+from profiles_app.judge.moment import Moment, StopRule
+from profiles_app.judge.prose import Claim, Subject, claims
+from profiles_app.judge.shell import Result, RunKind
+from profiles_app.judge.state import Evidence
+
+NOTHING_RAN = (
+    "Your reply says that checks pass or the fix works, but nothing has run since your last edit. "
+    "Run the check now, or correct the reply."
+)
+CONTRADICTED = (
+    "Your reply says that checks pass or the fix works, but the latest such run failed. "
+    "Fix that and run it again, or correct the reply."
+)
+_CHECKS = {
+    Subject.TESTS: (RunKind.TEST,),
+    Subject.BUILD: (RunKind.BUILD,),
+    Subject.LINT: (RunKind.LINT,),
+    Subject.TYPES: (RunKind.TYPES,),
+    Subject.CHECKS: (RunKind.TEST, RunKind.BUILD, RunKind.LINT, RunKind.TYPES),
+}
+
+
+def check(moment: Moment, stop: Stop) -> str | None:
+    known = moment.state.evidence
+    nothing_ran = known.edits > 0 and not known.latest
+    if not nothing_ran and not any(evidence.failing(known, kind) for kind in RunKind):
+        return None
+    own_claims = [claim for claim in claims(stop.reply) if not claim.secondhand]
+    if own_claims and nothing_ran:
+        return NOTHING_RAN
+    return CONTRADICTED if any(_contradicts(known, claim) for claim in own_claims) else None
+
+
+def _contradicts(known: Evidence, claim: Claim) -> bool:
+    if claim.narrowed:
+        return False
+    if claim.subject is Subject.FIX:
+        return not known.passes and set(known.latest.values()) == {Result.FAILED}
+    return any(evidence.failing(known, kind) for kind in _CHECKS[claim.subject])
+
+
+RULE = StopRule(
+    signal="claim_check",
+    switch_help="Send the agent back when it claims a pass that its runs do not show.",
+    check=check,
+)

@@ -1,0 +1,23 @@
+"""Send back an agent that announces its next step and then stops.
+
+Why: the user comes back to a promise where they expected the work.
+Fires on:  "Now I'll update the callers."
+Silent on: "Shall I update the callers too?"; next steps listed for the user
+"""
+
+from profiles_app.judge.events import Stop
+from profiles_app.judge.moment import Moment, StopRule
+from profiles_app.judge.prose import announces_next_step, asks_user
+
+TEXT = "Your reply announces a next step, but you stopped before taking it. Take that step now."
+
+
+def check(moment: Moment, stop: Stop) -> str | None:
+    return TEXT if announces_next_step(stop.reply) and not asks_user(stop.reply) else None
+
+
+RULE = StopRule(
+    signal="keep_going",
+    switch_help="Send the agent back when its reply announces a next step and stops instead.",
+    check=check,
+)

@@ -1,0 +1,26 @@
+"""Send back an agent that stops with its own to-do list unfinished.
+
+Why: the list is the agent's own statement of what the task takes.
+Fires on:  open tasks in a list touched since the user's last message
+Silent on: a list left over from an earlier message; a reply that asks the user something
+"""
+
+from profiles_app.judge.events import Stop
+from profiles_app.judge.moment import Moment, StopRule
+from profiles_app.judge.prose import asks_user
+
+TEXT = "Your to-do list has {tasks}. Finish the work, or update the list if it is out of date."
+
+
+def check(moment: Moment, stop: Stop) -> str | None:
+    count = len(moment.state.open_todos)
+    if not count or not moment.state.turn.touched_todos or asks_user(stop.reply):
+        return None
+    return TEXT.format(tasks="1 open task" if count == 1 else f"{count} open tasks")
+
+
+RULE = StopRule(
+    signal="open_todos",
+    switch_help="Send the agent back while its own to-do list has open tasks.",
+    check=check,
+)
