@@ -1,0 +1,18 @@
+# Sourced by the scripts beside it, with $root set. Makes .venv match the pins, if it does not.
+stamp=$({ echo "$root"; cat "$root/requirements.txt" "$root/pyproject.toml" "$root/bin/_setup.py"; } | cksum)
+if [ ! -x "$root/.venv/bin/python" ] || [ "$(cat "$root/.venv/.installed" 2>/dev/null)" != "$stamp" ]; then
+    found=
+    for python in python3 python python3.14 python3.13 python3.12 python3.11; do
+        if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            found=$python
+            break
+        fi
+    done
+    if [ -z "$found" ]; then
+        echo "Condensate needs Python 3.11 or later, and none is on PATH." >&2
+        exit 1
+    fi
+    # Stdout and stdin belong to the command that the user asked for.
+    "$found" "$root/bin/_setup.py" >&2 </dev/null
+    echo "$stamp" >"$root/.venv/.installed"
+fi

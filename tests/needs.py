@@ -1,0 +1,25 @@
+"""Skip a test whose program is absent. With CONDENSATE_TEST_STRICT=1, as in CI, fail it."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+def missing(reason):
+    if os.environ.get("CONDENSATE_TEST_STRICT") == "1":
+        pytest.fail(f"{reason} (CONDENSATE_TEST_STRICT=1 allows no skip)", pytrace=False)
+    pytest.skip(reason)
+
+
+def program(name):
+    return Path(shutil.which(name) or missing(f"{name} is not on PATH"))
+
+
+def engine(name):
+    """An agent CLI, from the folder that CONDENSATE_TEST_ENGINES names, else from PATH."""
+    folder = os.environ.get("CONDENSATE_TEST_ENGINES") or None
+    found = shutil.which(name, path=folder)
+    where = folder or "PATH, and CONDENSATE_TEST_ENGINES names no folder"
+    return Path(found or missing(f"the {name} CLI is not in {where}")).absolute()
