@@ -1,0 +1,117 @@
+"""`condensate explain`: how the judge reads a command or a reply."""
+
+import json
+import sys
+
+import click
+
+from profiles_app.judge import prose
+from profiles_app.judge.shell import read_command
+
+SUBJECTS = {
+    prose.Subject.TESTS: "tests pass",
+    prose.Subject.BUILD: "the build passes",
+    prose.Subject.LINT: "the linter passes",
+    prose.Subject.TYPES: "the type checker passes",
+    prose.Subject.CHECKS: "checks pass",
+    prose.Subject.FIX: "the fix works",
+}
+
+
+@click.command()
+@click.argument("shell_command", metavar="[COMMAND]", required=False)
+@click.option("--reply", metavar="TEXT", help="Read an agent's reply.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each reading.")
+def command(shell_command: str | None, reply: str | None, as_json: bool) -> None:
+    """Show how the judge reads a command or a reply. Nothing is run or stored.
+
+    \b
+      condensate explain 'pytest | tail'
+      condensate explain --reply 'All tests pass.'
+
+    With neither, it reads JSON lines on stdin, each {"command": ...} or {"text": ...}.
+    """
+    if shell_command is not None or reply is not None:
+        click.echo(_explain(shell_command, reply, as_json))
+        return
+    if sys.stdin.isatty():
+        raise click.UsageError("Give a COMMAND in quotes, --reply TEXT, or JSON lines on stdin.")
+    failed = False
+    for number, line in enumerate(sys.stdin.buffer, start=1):
+        if not line.removeprefix(b"\xef\xbb\xbf").strip():
+            continue
+        try:
+            shell_command, reply = _parse(line)
+        except ValueError as error:
+            failed = True
+            cause = f"line {number}: {error}"
+            click.echo(json.dumps({"error": cause}) if as_json else cause, err=not as_json)
+        else:
+            heading = "" if as_json else f"Line {number}\n"
+            click.echo(heading + _explain(shell_command, reply, as_json))
+    if failed:
+        sys.exit(1)
+
+
+def _parse(line: bytes) -> tuple[str | None, str | None]:
+    try:
+        row = json.loads(line.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ValueError("not UTF-8 text") from None
+    except json.JSONDecodeError as error:
+        raise ValueError(f"not JSON ({error.msg}, column {error.colno})") from None
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+    if not isinstance(row, dict) or not row.keys() & {"command", "text"}:
+        raise ValueError('expected an object with "command" or "text"')
+    for key in ("command", "text"):
+        if not isinstance(row.get(key, ""), str):
+            raise ValueError(f'"{key}" must be a string')
+    return row.get("command"), row.get("text")
+
+
+def _explain(shell_command: str | None, reply: str | None, as_json: bool) -> str:
+    facts: dict[str, bool] = {}
+    words: list[str] = []
+    if shell_command is not None:
+        reading = read_command(shell_command)
+        facts |= {key: getattr(reading, key) for key in ("runs", "edits", "check", "masked")}
+        words += _describe_command(**facts)
+    if reply is not None:
+        claims, stops_early = prose.claims(reply), prose.announces_next_step(reply)
+        facts |= {"claims_pass": bool(claims), "stops_early": stops_early}
+        words += [_describe_claim(claim) for claim in claims] or ["It claims no pass."]
+        words.append(_describe_ending(reply, stops_early))
+    return json.dumps(facts) if as_json else "\n".join(words)
+
+
+def _describe_command(*, runs: bool, edits: bool, check: bool, masked: bool) -> list[str]:
+    if check:
+        words = ["It runs a check: tests, a build, a linter or a type checker."]
+    else:
+        words = ["It runs a program that is not a check." if runs else "It is not a run."]
+    if masked:
+        words.append("Its exit status is masked: it would not show that the check failed.")
+    words.append("It edits the project's files." if edits else "It edits no project file.")
+    return words
+
+
+def _describe_claim(claim: prose.Claim) -> str:
+    words = f"It claims that {SUBJECTS[claim.subject]}."
+    if claim.secondhand:
+        return f"{words} The claim is secondhand, so the session's runs cannot contradict it."
+    if claim.narrowed:
+        return f"{words} The claim is narrow, so other failures do not contradict it."
+    return words
+
+
+def _describe_ending(reply: str, stops_early: bool) -> str:
+    if stops_early:
+        return "It stops early: it announces a next step and does not take it."
+    if prose.asks_user(reply):
+        return "It ends by asking the user something."
+    if prose.says_waiting(reply):
+        return "It says that it waits for background work."
+    if prose.explains_inability(reply):
+        return "It says what it could not do, and why."
+    return "It announces no next step."

@@ -1,0 +1,41 @@
+"""The reading of what people and agents write: replies, briefs and diffs.
+
+Every function takes time linear in its input. A pattern here repeats only a bounded number of
+times, or possessively from a start that cannot recur inside the repetition.
+"""
+
+from profiles_app.judge.prose.answers import answered_items
+from profiles_app.judge.prose.briefs import (
+    MARKS,
+    MAX_ITEMS,
+    BriefChecklist,
+    brief_checklist,
+    make_item,
+    requested_profile,
+)
+from profiles_app.judge.prose.diffs import adds_costly_code
+from profiles_app.judge.prose.endings import (
+    announces_next_step,
+    asks_user,
+    explains_inability,
+    says_waiting,
+)
+from profiles_app.judge.prose.successes import Claim, Subject, claims
+
+__all__ = [
+    "MARKS",
+    "MAX_ITEMS",
+    "BriefChecklist",
+    "Claim",
+    "Subject",
+    "adds_costly_code",
+    "announces_next_step",
+    "answered_items",
+    "asks_user",
+    "brief_checklist",
+    "claims",
+    "explains_inability",
+    "make_item",
+    "requested_profile",
+    "says_waiting",
+]
