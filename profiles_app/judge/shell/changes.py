@@ -1,0 +1,185 @@
+"""Find what a stage does to files."""
+
+import posixpath
+import re
+
+from profiles_app.judge.shell.effects import Change, Edited, Restored, SetAside
+from profiles_app.judge.shell.flow import Stage
+from profiles_app.judge.shell.invocation import Invocation, has_flag, operands, unwrap
+from profiles_app.judge.shell.paths import PathKind, absolute, classify_path
+from profiles_app.judge.shell.tables.wrappers import INTERPRETERS
+
+_ANY_FILE = "*"
+_MAX_TARGETS = 200
+_PATCHED_FILE = re.compile(
+    r"^(?:\*\*\* (Add|Update|Delete) File: |\+\+\+ (?:b/)?)([^\t\n]+)", re.MULTILINE
+)
+_TARGET = r"""(?P<target>[rf]?['"][^'"\n]{1,200}['"]|[\w.\[\]]{1,60})"""
+_INLINE_WRITES = (
+    re.compile(rf"""open\(\s*{_TARGET}\s*,\s*(?:mode=)?['"](?:[wax]|r\+)"""),
+    re.compile(rf"(?:writeFile(?:Sync)?|File\.write|file_put_contents)\(\s*{_TARGET}"),
+    re.compile(rf"Path\({_TARGET}\)\.write_(?:text|bytes)\("),
+    re.compile(r"\b(?P<target>\w{1,60})\.write_(?:text|bytes)\("),
+)
+_BOUND_PATH = re.compile(
+    r"""\b(\w{1,60}) ?= ?(?:(?:pathlib\.)?Path\()?[rf]?['"]([^'"\n]{1,200})['"]"""
+)
+_LONGEST_SCRIPT = 200_000
+_REVISION = re.compile(r"v?\d[\d.]*(-\w+)?|.*[~^@].*")
+_SOURCE_FOLDER = re.compile(r"(src|lib|app|pkg|internal|cmd|tests?)(/|$)")
+
+
+def read_changes(stage: Stage, cwd: str) -> tuple[Change, ...]:
+    call = stage.call
+    written, removed = _targets(call, stage)
+    # A redirect to a computed name is nearly always a log.
+    written = [path for path in stage.writes if not _is_computed(path)] + written
+    changes: list[Change] = [
+        Edited(classify_path(absolute(path, stage.folder), cwd), removal)
+        for paths, removal in ((written, False), (removed, True))
+        for path in paths[:_MAX_TARGETS]
+        if path and not path.startswith("/dev/")
+    ]
+    if shelving := _shelving(call):
+        changes = [shelving]
+    return tuple(dict.fromkeys(changes))
+
+
+def touches_project(stage: Stage, changes: tuple[Change, ...]) -> bool:
+    return any(
+        change.kind is not PathKind.SCRATCH
+        if isinstance(change, Edited)
+        else stage.call.head[:2] != ("git", "stash")
+        for change in changes
+    )
+
+
+def _is_computed(path: str) -> bool:
+    return path.startswith("$") and "." not in path
+
+
+def _shelving(call: Invocation) -> Change | None:
+    reverses = "-R" in call.words or "--reverse" in call.words
+    if call.name == "patch":
+        return SetAside() if reverses else None
+    if call.name != "git" or len(call.head) < 2:
+        return None
+    action = call.head[1]
+    arguments = call.after(f"git {action}")
+    if action == "stash":
+        verb = arguments[0] if arguments and not arguments[0].startswith("-") else "push"
+        return {"push": SetAside(), "save": SetAside(), "pop": Restored(), "apply": Restored()}.get(
+            verb
+        )
+    reverts = {
+        "revert": "--abort" not in arguments,
+        "apply": reverses and "--check" not in arguments,
+        "reset": "--hard" in arguments,
+        "restore": "--staged" not in arguments or "--worktree" in arguments,
+        "checkout": _checks_out_paths(arguments),
+    }
+    if action == "checkout" and any(word.startswith("stash") for word in arguments):
+        return Restored()
+    return SetAside() if reverts.get(action) else None
+
+
+def _checks_out_paths(arguments: tuple[str, ...]) -> bool:
+    if not {"-b", "-B", "--orphan", "--track", "-t"}.isdisjoint(arguments):
+        return False
+    names = operands(arguments)
+    if "--" in arguments or len(names) > 1:
+        return True
+    return any(
+        ("." in name or _SOURCE_FOLDER.match(name))
+        and not _REVISION.fullmatch(posixpath.basename(name))
+        for name in names
+    )
+
+
+def _targets(call: Invocation, stage: Stage) -> tuple[list[str], list[str]]:
+    """The paths that the program writes, and those that it removes."""
+    name, arguments = call.name, call.words[1:]
+    if name == "git" and call.head[1:2] in (("mv",), ("rm",), ("apply",)):
+        name, arguments = call.head[1], call.after(f"git {call.head[1]}")
+        if not {"--cached", "--check", "--stat"}.isdisjoint(arguments):
+            return [], []
+    fed = [_searched(stage.source)] if "xargs" in call.wrappers else []
+    if name in ("rm", "unlink"):
+        return [], [path for path in operands(arguments) if path != "{}"] + fed
+    if name in ("tee", "touch", "truncate"):
+        return [p for p in operands(arguments, ("-s", "-t")) if not _is_computed(p)], []
+    if name in ("cp", "mv", "ln", "rsync", "install"):
+        return _copied(name, operands(arguments, ("-m", "--exclude")))
+    if name in ("patch", "apply", "apply_patch", "applypatch") and "--dry-run" not in arguments:
+        return _patched(stage)
+    if name == "find":
+        return _found(call, stage)
+    if name == "dd":
+        return [word[3:] for word in arguments if word.startswith("of=")], []
+    if _edits_in_place(name, arguments):
+        scripted = {"-e", "-f", "--expression", "-pe", "-pie", "-ne", "-E" * (name == "perl")} - {
+            ""
+        }
+        paths = [path for path in operands(arguments, scripted) if path not in ("", "inplace")]
+        paths = paths[1:] if scripted.isdisjoint(arguments) else paths
+        return [path for path in paths if path != "{}"] + fed, []
+    if name in INTERPRETERS:
+        return _written_by_script(f"{' '.join(arguments)}\n{stage.step.stdin}"), []
+    return [], []
+
+
+def _edits_in_place(name: str, arguments: tuple[str, ...]) -> bool:
+    if name in ("perl", "ruby"):
+        return any(re.match(r"-[0-9lpna]*i", word) for word in arguments)
+    if name in ("sed", "yq"):
+        return has_flag(arguments, "i", "--in-place", "--inplace")
+    return name == "sd" or (name in ("awk", "gawk") and "inplace" in arguments)
+
+
+def _copied(name: str, paths: list[str]) -> tuple[list[str], list[str]]:
+    if len(paths) < 2:
+        return [], []
+    *sources, target = paths
+    is_folder = len(sources) > 1 or target.endswith(("/", "."))
+    written = [posixpath.join(target, posixpath.basename(path)) for path in sources]
+    return written if is_folder else [target], sources if name == "mv" else []
+
+
+def _patched(stage: Stage) -> tuple[list[str], list[str]]:
+    fed = stage.source.step.stdin if stage.source else ""
+    files = _PATCHED_FILE.findall("\n".join((*stage.call.words, stage.step.stdin, fed)))
+    written = [path for verb, path in files if verb != "Delete" and path != "/dev/null"]
+    removed = [path for verb, path in files if verb == "Delete"]
+    return (written, removed) if written or removed else ([_ANY_FILE], [])
+
+
+def _found(call: Invocation, stage: Stage) -> tuple[list[str], list[str]]:
+    if "-delete" in call.words:
+        return [], [_searched(stage)]
+    if "-exec" not in call.words:
+        return [], []
+    words = call.words[call.words.index("-exec") + 1 :]
+    action = unwrap([_searched(stage) if w == "{}" else w for w in words if w not in (";", "+")])
+    return ([], []) if action.name == "find" else _targets(action, stage)
+
+
+def _searched(stage: Stage | None) -> str:
+    """A pattern for the files that a `find` yields."""
+    if stage is None or stage.call.name != "find":
+        return _ANY_FILE
+    words = (*stage.call.words, "", "")
+    name = words[words.index("-name") + 1] if "-name" in words else _ANY_FILE
+    return posixpath.join("." if words[1].startswith("-") else words[1], name)
+
+
+def _written_by_script(script: str) -> list[str]:
+    if not any(word in script for word in ("open(", "write", "file_put_contents")):
+        return []
+    script = script[:_LONGEST_SCRIPT]
+    targets = [match["target"] for write in _INLINE_WRITES for match in write.finditer(script)]
+    bound = dict(_BOUND_PATH.findall(script)) if targets else {}
+    unknown = "/tmp/made" if "tempfile" in script or "/tmp/" in script else _ANY_FILE
+    return [
+        target.lstrip("rf")[1:-1] if target[-1] in "'\"" else bound.get(target, unknown)
+        for target in targets
+    ]

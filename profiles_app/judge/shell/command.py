@@ -1,0 +1,83 @@
+"""Read a command line once, before or after it ran."""
+
+from dataclasses import dataclass, field
+
+from profiles_app.judge.shell import traits
+from profiles_app.judge.shell.changes import read_changes, touches_project
+from profiles_app.judge.shell.effects import CHECKS, Change, Effect, Ran, Result, RunKind
+from profiles_app.judge.shell.flow import Stage, lay_out
+from profiles_app.judge.shell.outcomes import read_outcomes
+from profiles_app.judge.shell.paths import PathKind, classify_path
+from profiles_app.judge.shell.statuses import find_masked
+from profiles_app.judge.shell.runs import Run, read_run, signature
+
+
+@dataclass(frozen=True)
+class Command:
+    runs: bool
+    edits: bool
+    check: bool
+    masked: bool
+    ungated_heavy: bool
+    times_without_limit: bool
+    shows_diff: bool
+    endless: bool
+    # Kept out of the repr, so that a traceback or a log cannot quote the command.
+    _stages: list[Stage] = field(default_factory=list, repr=False, compare=False)
+    _runs: list[Run | None] = field(default_factory=list, repr=False, compare=False)
+    _changes: list[tuple[Change, ...]] = field(default_factory=list, repr=False, compare=False)
+
+    def effects(self, output: str, exit_code: int | None) -> tuple[Effect, ...]:
+        """What the line did, in execution order. `exit_code` is None if the engine sent none."""
+        if not self.runs and not any(self._changes):
+            return ()
+        effects: list[Effect] = []
+        outcomes = read_outcomes(self._stages, self._runs, output, exit_code)
+        for stage, run, changes, outcome in zip(
+            self._stages, self._runs, self._changes, outcomes, strict=True
+        ):
+            if outcome.reached and (run or outcome.result is not Result.FAILED):
+                effects += changes
+            if run:
+                effects.append(
+                    Ran(
+                        kind=RunKind.SETUP if stage.background else run.kind,
+                        result=outcome.result,
+                        masked=outcome.masked,
+                        narrowed=run.narrowed,
+                        signature=signature(stage.call, stage.step.stdin),
+                        output_seen=outcome.output_seen,
+                    )
+                )
+        return tuple(effects)
+
+
+def read_command(
+    text: str, *, cwd: str = "", check_commands: tuple[str, ...] = (), heavy_gate: str = ""
+) -> Command:
+    """Read `text`. `check_commands` are extra leading words that count as a run of tests."""
+    stages = lay_out(text, cwd, heavy_gate.strip())
+    runs = [read_run(stage.call, check_commands) for stage in stages]
+    changes = [read_changes(stage, cwd) for stage in stages]
+    pairs = list(zip(stages, runs, strict=True))
+    checks = [stage for stage, run in pairs if run and run.kind in CHECKS]
+    masked = find_masked(stages) if checks else []
+    return Command(
+        runs=any(runs),
+        edits=any(map(touches_project, stages, changes))
+        or any(run.rewrites and _in_project(stage, cwd) for stage, run in pairs if run),
+        check=bool(checks),
+        masked=any(masked[stage.index] for stage in checks),
+        ungated_heavy=any(map(traits.is_ungated_heavy, stages)),
+        times_without_limit=traits.times_without_limit(stages, runs),
+        shows_diff=any(map(traits.shows_diff, stages)),
+        endless=any(map(traits.is_endless, stages, runs)),
+        _stages=stages,
+        _runs=runs,
+        _changes=changes,
+    )
+
+
+def _in_project(stage: Stage, cwd: str) -> bool:
+    last = stage.call.words[-1]
+    return classify_path(last if "/" in last else stage.folder, cwd) is not PathKind.SCRATCH

@@ -1,0 +1,163 @@
+"""Read what a run's own output says about how it ended."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from profiles_app.judge.shell.effects import CHECKS, Result, RunKind
+from profiles_app.judge.shell.flow import Stage
+from profiles_app.judge.shell.invocation import has_flag
+from profiles_app.judge.shell.runs import ANY_FAMILY, Run
+from profiles_app.judge.shell.tables import summaries
+from profiles_app.judge.shell.tables.runners import SILENT_ON_SUCCESS
+
+TEST_FAMILIES = frozenset(summaries.TEST_SUMMARIES)
+_FAMILIES = summaries.TEST_SUMMARIES | summaries.OTHER_SUMMARIES | summaries.NARROW_SUMMARIES
+# Summaries stand at the end and launch errors at the start; the middle of a flood is not read.
+_HEAD_CHARS, _TAIL_CHARS, _LONGEST_LINE = 16_000, 64_000, 240
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+# What mise, turbo, pnpm and compose put before a line of a task's output.
+_TASK_PREFIX = re.compile(r"\[[a-z][\w:.-]*\] +|[\w@/.-]+[: ][\w:-]+: +|[\w-]+ +\| +")
+_BANNER = re.compile(
+    r"> \S|\$ \S|yarn run v|Done in \d|go: (downloading|finding) |npm (warn|notice)"
+)
+_ENGINE_LINE = re.compile(r"\[took [\d.]+ ?s\]|\((\w+ completed with )?no (output|content)\)$")
+_TROUBLE = re.compile(r"error|fail|cannot|not found|no such|denied|\.\w+[:(]\d+", re.IGNORECASE)
+_KEEP_ALL = frozenset({"cat", "tee", "tail", "less", "more", "sort", "uniq", "tr", "cut"})
+_SHOW_FILE = frozenset({"cat", "tail", "head", "grep", "egrep", "rg", "sed"})
+_MAX_FILTERS = 8
+
+
+@dataclass(frozen=True)
+class View:
+    """How much of a stage's output reaches the agent."""
+
+    seen: bool
+    whole: bool = False  # Had it printed anything, something would show.
+    ending: bool = False  # A failure reported at its end would show.
+
+
+def output_lines(output: str) -> list[str]:
+    if len(output) > _HEAD_CHARS + _TAIL_CHARS:
+        output = f"{output[:_HEAD_CHARS]}\n{output[-_TAIL_CHARS:]}"
+    lines = (line.strip()[:_LONGEST_LINE] for line in _COLOUR.sub("", output).splitlines())
+    return [line for line in lines if not _ENGINE_LINE.match(line)]
+
+
+def view_of(stage: Stage, stages: list[Stage], line_count: int) -> View:
+    whole = ending = not stage.stderr_lost
+    current: Stage | None = stage
+    for _ in range(_MAX_FILTERS):
+        if current is None:
+            break
+        if current.stdout:
+            later = stages[current.index + 1 : current.index + _MAX_FILTERS]
+            path = current.stdout
+            current = next(
+                (s for s in later if s.call.name in _SHOW_FILE and path in s.call.words), None
+            )
+            if current is None:
+                return View(seen=False)
+        elif (current := current.sink) is None:
+            break
+        name, words = current.call.name, current.call.words
+        if name == "head":
+            ending = ending and line_count < _head_limit(words)
+        elif name in ("grep", "egrep", "rg"):
+            names_failure = "fail" in " ".join(words).lower()
+            whole, ending = False, ending and names_failure != has_flag(words, "v")
+        elif name not in _KEEP_ALL:
+            whole = ending = False
+    return View(True, whole, ending)
+
+
+def _head_limit(words: tuple[str, ...]) -> int:
+    if has_flag(words, "c"):
+        return 0
+    number = re.search(r"\d{1,9}", " ".join(words))
+    return int(number[0]) if number else 10
+
+
+def families_of(run: Run) -> tuple[str, ...]:
+    if ANY_FAMILY in run.families:
+        return (*summaries.TEST_SUMMARIES, *summaries.OTHER_SUMMARIES)
+    return run.families
+
+
+@cache
+def _matcher(families: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile(
+        "|".join(
+            f"(?P<{family}_{verdict}>{'|'.join(patterns)})"
+            for family in families
+            for verdict, patterns in _FAMILIES[family].items()
+        )
+        or "(?!)"
+    )
+
+
+@dataclass(frozen=True)
+class Finding:
+    line: int
+    family: str
+    verdict: str
+
+
+def findings(run: Run, lines: list[str]) -> list[Finding]:
+    matcher = _matcher(families_of(run))
+    found = []
+    for number, line in enumerate(lines):
+        match = matcher.match(line)
+        if not match and ANY_FAMILY in run.families and (prefix := _TASK_PREFIX.match(line)):
+            match = matcher.match(line, prefix.end())
+        if match and match.lastgroup:
+            family, _, verdict = match.lastgroup.partition("_")
+            found.append(Finding(number, family, verdict))
+    return found
+
+
+def verdict(run: Run, found: list[Finding], view: View) -> Result:
+    """What the summary lines say. VOID means that no tests ran."""
+    # Tests may print anything, so a fault gives way to a later summary of its own tool.
+    last_pass = {finding.family: finding.line for finding in found if finding.verdict == "passed"}
+    if any(f.verdict == "empty" and f.family == "task" for f in found):
+        return Result.VOID
+    if any(
+        f.verdict == "failed"
+        or (f.verdict == "fault" and (f.family == "jest" or f.line > last_pass.get(f.family, -1)))
+        for f in found
+    ):
+        return Result.FAILED
+    if ran_nothing(found):
+        return Result.VOID
+    passes = [finding for finding in found if finding.verdict in ("passed", "part")]
+    if ANY_FAMILY in run.families and not view.ending:
+        # A task may go on to another tool after the one whose summary shows.
+        passes = [f for f in passes if f.family in summaries.TEST_SUMMARIES]
+    if any(finding.verdict == "passed" or view.ending for finding in passes):
+        return Result.PASSED
+    return Result.UNKNOWN
+
+
+def ran_nothing(found: list[Finding]) -> bool:
+    empty = [finding for finding in found if finding.verdict == "empty"]
+    if not empty:
+        return False
+    # unittest, node and go follow the line that reports no tests with an ordinary pass.
+    echoes = {(f.family, f.line + gap) for f in empty for gap in _ECHO_GAPS.get(f.family, ())}
+    return all(f.verdict == "empty" or (f.family, f.line) in echoes for f in found)
+
+
+_ECHO_GAPS = {"unittest": (1, 2), "tap": (2, 3), "gotest": (1,)}
+
+
+def passed_in_silence(run: Run, lines: list[str], view: View, others_print: bool) -> bool:
+    """A tool that is silent on success said nothing, and would have been heard."""
+    if not view.whole or run.kind not in CHECKS or run.kind is RunKind.TEST:
+        return False
+    said = [line for line in lines if line and not _BANNER.match(line)]
+    if ANY_FAMILY in run.families:
+        return not said and any(lines)
+    if run.families[0] not in SILENT_ON_SUCCESS:
+        return False
+    return not said or (others_print and not any(map(_TROUBLE.search, said)))

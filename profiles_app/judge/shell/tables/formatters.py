@@ -1,0 +1,45 @@
+"""Formatters: leading words -> the options that make one write, or "" if it writes unasked."""
+
+FORMATTERS = {
+    "black": "",
+    "isort": "",
+    "ruff format": "",
+    "autopep8": "-i --in-place",
+    "autoflake": "-i --in-place",
+    "yapf": "-i --in-place",
+    "prettier": "-w --write",
+    "biome format": "--write",
+    "deno fmt": "",
+    "dprint fmt": "",
+    "gofmt": "-w",
+    "gofumpt": "-w",
+    "goimports": "-w",
+    "go fmt": "",
+    "golangci-lint fmt": "",
+    "cargo fmt": "",
+    "rustfmt": "",
+    "google-java-format": "-i --replace",
+    "dotnet format": "",
+    "csharpier": "",
+    "php-cs-fixer fix": "",
+    "pint": "",
+    "phpcbf": "",
+    "clang-format": "-i",
+    "swiftformat": "",
+    "swift format": "-i --in-place",
+    "swift-format": "-i --in-place",
+    "mix format": "",
+    "dart format": "",
+    "zig fmt": "",
+    "shfmt": "-w",
+    "stylua": "",
+    "terraform fmt": "",
+}
+
+# With one of these a formatter is a linter: it writes nothing, and fails on what it would change.
+CHECK_OPTIONS = frozenset(
+    """--check -check --check-only --check-formatted --verify-no-changes --dry-run --diff --test
+    --lint --list-different""".split()
+)
+# With one of these a linter also rewrites files.
+FIX_OPTIONS = frozenset({"--fix", "--write", "--apply", "--autocorrect", "--autocorrect-all"})

@@ -1,0 +1,89 @@
+"""Task runners, and what a task's name says about it."""
+
+# Leading words -> the task that runs when none is named.
+TASK_RUNNERS = {
+    "npm": "",
+    "npm run": "",
+    "npm run-script": "",
+    "pnpm": "install",
+    "pnpm run": "",
+    "yarn": "install",
+    "yarn run": "",
+    "bun": "",
+    "bun run": "",
+    "deno task": "",
+    "node --run": "",
+    "turbo": "",
+    "turbo run": "",
+    "nx": "",
+    "lerna run": "",
+    "make": "build",
+    "ninja": "build",
+    "just": "",
+    "task": "",
+    "mise": "",
+    "mise run": "",
+    "mage": "",
+    "tox": "test",
+    "nox": "test",
+    "poe": "",
+    "invoke": "",
+    "rake": "test",
+    "composer": "",
+    "composer run": "",
+    "composer run-script": "",
+    "cargo make": "build",
+    "cargo xtask": "",
+    "gradle": "",
+    "mvn": "",
+    "sbt": "",
+    "ant": "build",
+    "lein": "",
+    "stack": "",
+    "cabal": "",
+    "xcodebuild": "build",
+}
+
+# Runners that take several tasks at once, with the kind of a task that no word below explains.
+MANY_TASKS = {
+    "make": "build",
+    "ninja": "build",
+    "xcodebuild": "build",
+    "tox": "test",
+    "nox": "test",
+    "gradle": "program",
+    "mvn": "program",
+    "sbt": "program",
+    "rake": "program",
+    "turbo": "program",
+    "turbo run": "program",
+    "nx": "program",
+}
+# Runners whose tasks mean something else than the words below say.
+OWN_MEANINGS = {
+    "mvn install": "test",
+    "mvn package": "test",
+    "npm ci": "setup",
+    "npm t": "test",
+    "npm i": "setup",
+    "pnpm i": "setup",
+    "bun i": "setup",
+}
+# Package managers that run a tool of that name when they have no such script.
+RUN_TOOLS_TOO = frozenset({"pnpm", "pnpm run", "yarn", "yarn run", "bun", "bun run"})
+
+# The first row with a word of the task's name decides: `test:watch` is endless, `lint:fix` fixes.
+TASK_WORDS = (
+    ("endless", "watch serve server runserver storybook preview bootrun"),
+    ("setup", "install uninstall setup deps add remove update upgrade clean init bootstrap sync"),
+    ("fix", "fix"),
+    ("types", "typecheck typechecks types type tsc mypy pyright typing"),
+    ("lint", "lint lints eslint vet clippy ruff flake8 rubocop checkstyle detekt analyze analyse"),
+    ("format", "fmt format prettier spotless tidy"),
+    ("test", "test tests spec specs e2e unit unittest integration pytest jest vitest runtests"),
+    ("build", "build compile assemble bundle package dist jar"),
+    ("test", "check checks ci verify validate coverage cov precommit"),
+    ("endless", "dev start"),
+    ("program", "run deploy publish release migrate seed generate gen bench benchmark demo up"),
+    ("setup", "help list ls info view outdated audit why version tasks trust use link config"),
+)
