@@ -52,7 +52,9 @@ def install_uv() -> None:
         scratch = Path(name)
         # With --target, pip also works for a Python that is "externally managed".
         options = ["--quiet", "--disable-pip-version-check", "--only-binary=:all:", "--no-user"]
-        run(*find_pip(scratch), "install", *options, "--target", scratch / "uv", f"uv=={UV_VERSION}")
+        run(
+            *find_pip(scratch), "install", *options, "--target", scratch / "uv", f"uv=={UV_VERSION}"
+        )
         (scratch / "uv/bin/uv").replace(UV)
 
 

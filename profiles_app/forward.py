@@ -1,0 +1,167 @@
+"""The command hook: post the event on stdin to the server, and print its answer.
+
+    python -I -S forward.py ENGINE [HOME]      forward one event
+    python -I -S forward.py --headers [HOME]   print the request headers, for an MCP client
+
+Whatever goes wrong, it prints nothing and exits 0, so that the agent goes on.
+
+Start-up is its whole cost. So it imports nothing from this package, and `socket`, `json` and
+`urllib`, which each cost more than the request, stay off the usual path.
+"""
+
+import _socket
+import _thread
+import os
+import sys
+import time
+
+DEFAULT_URL = "http://127.0.0.1:8765"
+DEADLINE_SECONDS = 1.0
+BYTES_PER_EXTRA_SECOND = 4_000_000
+HEADER_VARIABLES = {
+    "X-Condensate-Session": "CONDENSATE_SESSION",
+    "X-Condensate-Never-Continue": "CONDENSATE_NEVER_CONTINUE",
+    "X-Condensate-Off": "CONDENSATE_OFF",
+}
+
+
+class Deadline:
+    """Ends the process from a thread: no socket timeout covers a name look-up or a trickle."""
+
+    def __init__(self) -> None:
+        self.at = time.monotonic() + DEADLINE_SECONDS
+        self.ending = _thread.allocate_lock()
+        _thread.start_new_thread(self._watch, ())
+
+    def _watch(self) -> None:
+        while (left := self.at - time.monotonic()) > 0:
+            time.sleep(left)
+        with self.ending:
+            os._exit(0)
+
+
+def setting(name: str, home: str) -> str:
+    """CONDENSATE_<NAME> if it is set, else the file of that name in the home."""
+    value = os.environ.get(f"CONDENSATE_{name.upper()}", "").strip()
+    if value or not home:
+        return value
+    try:
+        with open(f"{home}/{name}", "rb") as file:  # noqa: PTH123
+            return file.read().decode().strip()
+    except FileNotFoundError:
+        return ""
+
+
+def headers(home: str) -> dict[str, str]:
+    values = {header: os.environ.get(name, "") for header, name in HEADER_VARIABLES.items()}
+    values["Authorization"] = f"Bearer {setting('token', home)}"
+    return {
+        header: value.replace("\r", "").replace("\n", "")
+        for header, value in values.items()
+        if value
+    }
+
+
+def connect(scheme: str, authority: str) -> _socket.socket:
+    host, colon, port = authority.rpartition(":")
+    if not colon or "]" in port:
+        host, port = authority, ""
+    host = host.strip("[]")
+    default_port = {"http": 80, "https": 443}[scheme]
+    if scheme == "https":
+        import socket
+        import ssl
+
+        plain = socket.create_connection((host, int(port or default_port)))
+        return ssl.create_default_context().wrap_socket(plain, server_hostname=host)
+    # A host given as text would load the IDNA codec.
+    found = _socket.getaddrinfo(host.encode(), int(port or default_port), 0, _socket.SOCK_STREAM)
+    for family, kind, protocol, _, address in found:
+        try:
+            connection = _socket.socket(family, kind, protocol)
+            connection.connect(address)
+        except OSError:
+            continue
+        return connection
+    raise ConnectionError
+
+
+def unchunk(data: bytes) -> bytes | None:
+    body = b""
+    while True:
+        line, ended, data = data.partition(b"\r\n")
+        if not ended:
+            return None
+        size = int(line.partition(b";")[0], 16)
+        if size == 0:
+            return body
+        body, data = body + data[:size], data[size + 2 :]
+
+
+def receive(connection: _socket.socket) -> bytes:
+    """The body of a whole 200 response, or nothing."""
+    response = b""
+    while True:
+        more = connection.recv(65536)
+        response += more
+        head, ended, body = response.partition(b"\r\n\r\n")
+        if ended:
+            status, *lines = head.lower().split(b"\r\n")
+            if status.split()[1] != b"200":
+                return b""
+            fields = dict(line.split(b":", 1) for line in lines)
+            if b"chunked" in fields.get(b"transfer-encoding", b""):
+                if (whole := unchunk(body)) is not None:
+                    return whole
+            elif b"content-length" in fields:
+                if len(body) >= int(fields[b"content-length"]):
+                    return body
+            elif not more:
+                return body
+        if not more:
+            return b""
+
+
+def post(url: str, fields: dict[str, str], body: bytes) -> bytes:
+    scheme, _, rest = url.partition("://")
+    authority, _, path = rest.partition("/")
+    head = (
+        f"POST /{path} HTTP/1.1\r\nHost: {authority}\r\nConnection: close\r\n"
+        f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
+    ) + "".join(f"{name}: {value}\r\n" for name, value in fields.items())
+    connection = connect(scheme.lower(), authority)
+    connection.sendall(os.fsencode(head) + b"\r\n" + body)
+    return receive(connection)
+
+
+def forward(engine: str, home: str) -> None:
+    deadline = Deadline()
+    # Read even when switched off, or the engine's write would meet a closed pipe.
+    body = sys.stdin.buffer.read()
+    if os.environ.get("CONDENSATE_OFF", "").strip().lower() in ("1", "true", "yes", "on"):
+        return
+    deadline.at += len(body) / BYTES_PER_EXTRA_SECOND
+    url = setting("url", home).rstrip("/") or DEFAULT_URL
+    answer = post(f"{url}/hooks/{engine}", headers(home), body).strip()
+    # An engine hands plain text to the model, so a proxy's HTML page must not get through.
+    if answer.startswith(b"{") and answer.endswith(b"}"):
+        deadline.ending.acquire()  # Half an answer is worse than none.
+        sys.stdout.buffer.write(answer)
+
+
+def main(engine: str, home: str = "") -> None:
+    home = os.path.expanduser(os.environ.get("CONDENSATE_HOME") or home)  # noqa: PTH111
+    if engine == "--headers":
+        import json
+
+        print(json.dumps(headers(home)))
+    else:
+        forward(engine, home)
+    sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    finally:
+        os._exit(0)

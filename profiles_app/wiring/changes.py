@@ -1,0 +1,206 @@
+"""Plan the changes to an engine's settings files, then make all of them or none."""
+
+import contextlib
+import hashlib
+import json
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from profiles_app.wiring import merge
+from profiles_app.wiring.document import BOM, SPACE, Document
+from profiles_app.wiring.spec import Json, SettingsFile, WiringError
+
+NEW_FILE = "{}\n"
+PRIVATE = 0o600
+SHARED = 0o644
+
+
+@dataclass(frozen=True)
+class Content:
+    text: str = field(repr=False)
+    mode: int
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What removal cannot tell from the connected file. It holds none of the user's settings."""
+
+    created_file: bool = False
+    created_folders: list[str] = field(default_factory=list)
+    blank_text: str | None = None
+    mode: int | None = None
+    empties: merge.Empties = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Change:
+    """`before` or `after` is None where the file does not exist."""
+
+    path: Path
+    before: Content | None
+    after: Content | None
+    receipt: Receipt
+    removing: bool = False
+
+    @property
+    def is_needed(self) -> bool:
+        return self.before != self.after
+
+    @property
+    def keeps_comments(self) -> bool:
+        return _parse(self.after).has_comments
+
+
+def plan_connect(file: SettingsFile, home: Path) -> Change:
+    with _naming(file.path):
+        before = _read(file.path)
+        if before and merge.is_current(_parse(before), file):
+            receipt, text, mode = _load_receipt(file.path, home), before.text, before.mode
+        else:
+            earlier = plan_removal(file, home)
+            original = earlier.after
+            document, empties = merge.add(_parse(original), file)
+            missing = [str(folder) for folder in file.path.resolve().parents if not folder.exists()]
+            receipt = Receipt(
+                created_file=original is None,
+                created_folders=missing or earlier.receipt.created_folders,
+                blank_text=original.text if original and _is_blank(original) else None,
+                empties=empties,
+            )
+            text, mode = document.text, original.mode if original else SHARED
+    if file.holds_token and mode & 0o077:
+        receipt, mode = replace(receipt, mode=mode), mode & 0o700
+    return Change(file.path, before, Content(text, mode), receipt)
+
+
+def plan_removal(file: SettingsFile, home: Path) -> Change:
+    with _naming(file.path):
+        before = _read(file.path)
+        document = _parse(before)
+        if before is None or not any(merge.our_entries(document)):
+            return Change(file.path, before, before, Receipt(), removing=True)
+        receipt = _load_receipt(file.path, home)
+        text = merge.remove(document, receipt.empties).text
+    if receipt.created_file:
+        # What the engine has since put in a file that we made may be private: keep its mode.
+        after = None if text.strip() == NEW_FILE.strip() else Content(text, before.mode)
+    else:
+        if receipt.blank_text is not None and text.strip() == NEW_FILE.strip():
+            text = receipt.blank_text
+        after = Content(text, receipt.mode or before.mode)
+    return Change(file.path, before, after, receipt, removing=True)
+
+
+def entries(content: Content | None) -> list[tuple[str, str, Json]]:
+    """What is ours in a file: its section, the event or server name, and the entry."""
+    found = merge.our_entries(_parse(content))
+    return [(str(location[0]), str(location[1]), entry) for location, entry in found]
+
+
+def is_connected(file: SettingsFile) -> bool:
+    with _naming(file.path):
+        return bool(entries(_read(file.path)))
+
+
+def apply(changes: list[Change], home: Path) -> None:
+    needed = [change for change in changes if change.is_needed]
+    with contextlib.ExitStack() as undo:
+        for change in needed:
+            with _naming(change.path):
+                if _read(change.path) != change.before:
+                    raise WiringError("another program has just changed it; try again")
+                if not change.removing:
+                    path = _receipt_path(change.path, home)
+                    undo.callback(_write, path, _read(path))
+                    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+                    _write(path, Content(json.dumps(asdict(change.receipt)), PRIVATE))
+                    undo.callback(_remove_empty, change.receipt.created_folders)
+                _write(change.path, change.after)
+                undo.callback(_write, change.path, change.before)
+        undo.pop_all()
+    for change in reversed(needed):
+        if change.removing:
+            _receipt_path(change.path, home).unlink(missing_ok=True)
+            _remove_empty(change.receipt.created_folders)
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise WiringError(f"{path}: not valid JSON at {where}: {error.msg}") from error
+    except UnicodeError as error:
+        raise WiringError(f"{path}: not UTF-8 text") from error
+    except RecursionError as error:
+        raise WiringError(f"{path}: nested too deeply") from error
+    except OSError as error:
+        raise WiringError(f"{path}: {error}") from error
+    except WiringError as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise WiringError(f"{path}: {error}") from error
+
+
+def _is_blank(content: Content) -> bool:
+    return not content.text.strip(BOM + SPACE)
+
+
+def _parse(content: Content | None) -> Document:
+    document = Document(NEW_FILE if content is None or _is_blank(content) else content.text)
+    if not isinstance(document.value, dict):
+        raise WiringError("the settings must be a JSON object")
+    return document
+
+
+def _read(path: Path) -> Content | None:
+    try:
+        return Content(path.read_bytes().decode(), stat.S_IMODE(path.stat().st_mode))
+    except FileNotFoundError:
+        return None
+
+
+def _write(path: Path, content: Content | None) -> None:
+    """Replace the file in one step. A symbolic link stays, and its target changes."""
+    target = path.resolve()
+    if content is None:
+        target.unlink(missing_ok=True)
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    staged = Path(name)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content.text.encode())
+            file.flush()
+            os.fsync(descriptor)
+        if hasattr(os, "chown"):
+            with contextlib.suppress(FileNotFoundError, PermissionError):
+                os.chown(staged, target.stat().st_uid, target.stat().st_gid)
+        staged.chmod(content.mode)
+        staged.replace(target)
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+def _remove_empty(folders: list[str]) -> None:
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            Path(folder).rmdir()
+
+
+def _receipt_path(path: Path, home: Path) -> Path:
+    return home / "connected" / f"{hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]}.json"
+
+
+def _load_receipt(path: Path, home: Path) -> Receipt:
+    try:
+        return Receipt(**json.loads(_receipt_path(path, home).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        # Our entries can still be removed; at worst an empty file or object is left or lost.
+        return Receipt()

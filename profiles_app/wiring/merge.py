@@ -1,0 +1,87 @@
+"""Put our hooks and MCP server into a settings document, and take them out again."""
+
+from collections.abc import Iterator
+
+from profiles_app.wiring.document import Document, Location
+from profiles_app.wiring.spec import MCP_NAME, Json, SettingsFile, WiringError, is_ours
+
+# The source of each empty object or array that we filled, by its dotted location. Removal
+# restores these, and drops any other that it leaves empty.
+Empties = dict[str, str]
+
+
+def our_entries(document: Document) -> Iterator[tuple[Location, Json]]:
+    for event, groups in _members(document.value, "hooks").items():
+        for group_index, group in enumerate(groups if isinstance(groups, list) else []):
+            match group:
+                case {"hooks": list(handlers)}:
+                    for index, handler in enumerate(handlers):
+                        if is_ours(handler):
+                            yield ("hooks", event, group_index, "hooks", index), handler
+    if is_ours(server := _members(document.value, "mcpServers").get(MCP_NAME, {})):
+        yield ("mcpServers", MCP_NAME), server
+
+
+def is_current(document: Document, wanted: SettingsFile) -> bool:
+    entries = [(location[1], entry) for location, entry in our_entries(document)]
+    expected = wanted.hooks | ({MCP_NAME: wanted.mcp_server} if wanted.mcp_server else {})
+    return len(entries) == len(expected) and dict(entries) == expected
+
+
+def add(document: Document, wanted: SettingsFile) -> tuple[Document, Empties]:
+    """Add to a document that holds nothing of ours."""
+    empties: Empties = {}
+    if wanted.mcp_server and MCP_NAME in _members(document.value, "mcpServers"):
+        raise WiringError(
+            f'it has an MCP server "{MCP_NAME}" that `connect` did not write; rename or remove it'
+        )
+    for event, handler in wanted.hooks.items():
+        document = _put(document, ("hooks", event), [{"hooks": [handler]}], empties)
+    if wanted.mcp_server:
+        document = _put(document, ("mcpServers",), {MCP_NAME: wanted.mcp_server}, empties)
+    return document, empties
+
+
+def remove(document: Document, empties: Empties) -> Document:
+    # Last first, so that a removal shifts no index that is still to come.
+    for location, _ in reversed(list(our_entries(document))):
+        document = document.remove(location)
+        while location:
+            location = location[:-1]
+            if not document.is_empty(location):
+                break
+            if not location or _dotted(location) in empties:
+                document = document.replace(location, empties.get(_dotted(location), "{}"))
+                break
+            document = document.remove(location)
+    return document
+
+
+def _put(
+    document: Document, keys: tuple[str, ...], content: Json | list[Json], empties: Empties
+) -> Document:
+    """Add the one item in `content` to the container at `keys`, which may not exist yet."""
+    container, depth = document.value, 0
+    while depth < len(keys) and keys[depth] in container:
+        container, depth = container[keys[depth]], depth + 1
+        kind = type(content) if depth == len(keys) else dict
+        if not isinstance(container, kind):
+            expected = "an object" if kind is dict else "a list"
+            raise WiringError(f'"{_dotted(keys[:depth])}" must be {expected}')
+    location = keys[:depth]
+    for key in reversed(keys[depth:]):
+        content = {key: content}
+    if document.is_empty(location):
+        empties[_dotted(location)] = document.source(location)
+    if isinstance(content, list):
+        return document.append(location, None, content[0])
+    return document.append(location, *next(iter(content.items())))
+
+
+def _members(settings: Json, key: str) -> Json:
+    value = settings.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def _dotted(location: Location) -> str:
+    return ".".join(map(str, location))

@@ -1,0 +1,67 @@
+"""The terms in which an engine says what its settings must hold."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from profiles_app import forward
+
+Json = dict[str, Any]
+
+MCP_NAME = "condensate"
+FORWARDER = Path(forward.__file__).resolve()
+
+
+class WiringError(Exception):
+    """The message names the file and its fault."""
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    home: Path
+    # Without a token, settings name the forwarder, which looks one up each time it runs.
+    token: str = field(default="", repr=False)
+
+    def forwarder(self, argument: str) -> str:
+        """A shell command that succeeds in silence even after Condensate is uninstalled.
+
+        Python exits 2 for a missing script, and engines read 2 as "block the agent".
+        """
+        # The real interpreter: a shim or a virtual environment only adds start-up time.
+        python = Path(sys.executable).resolve()
+        words = [python.as_posix(), "-I", "-S", FORWARDER.as_posix(), argument, str(self.home)]
+        return f"{shlex.join(words)} 2>/dev/null || true"
+
+
+@dataclass(frozen=True)
+class SettingsFile:
+    """Our part of one JSON file: a handler for each event, an MCP server, or both."""
+
+    path: Path
+    hooks: dict[str, Json] = field(default_factory=dict)
+    mcp_server: Json | None = None
+    holds_token: bool = False
+
+
+@dataclass(frozen=True)
+class Engine:
+    title: str
+    user_files: Callable[[Server], list[SettingsFile]]
+    project_files: Callable[[Server, Path], list[SettingsFile]]
+    # What only the user can do after a project is connected.
+    project_step: str
+    reads_comments: bool
+
+
+def is_ours(entry: object) -> bool:
+    """Whether any installation of Condensate wrote this hook handler or MCP server."""
+    match entry:
+        case {"headers": {"X-Condensate-Session": _, "X-Condensate-Off": _}}:
+            return True
+        case {"command": str(command)} | {"headersHelper": str(command)}:
+            return "/".join(FORWARDER.parts[-2:]) in command
+    return False

@@ -1,0 +1,167 @@
+import contextlib
+import json
+import socket
+import ssl
+import subprocess
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from profiles_app import forward, home
+from tests import needs
+
+EVENT = b'{"hook_event_name": "Stop"}'
+ANSWER = b'{"decision": "block"}'
+OK = b"HTTP/1.1 200 OK\r\n"
+WHOLE = OK + b"Content-Length: %d\r\n\r\n%s" % (len(ANSWER), ANSWER)
+CHUNKED = OK + b'Transfer-Encoding: chunked\r\n\r\nb\r\n{"decision"\r\na\r\n: "block"}\r\n'
+
+
+@contextlib.contextmanager
+def answering(pieces, tls=None):
+    """A server that sends these bytes as its response. Yields its URL and the requests it got."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            requests.append((self.path, dict(self.headers), body))
+            with contextlib.suppress(OSError):
+                for piece in pieces:
+                    self.wfile.write(piece)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}", requests
+        finally:
+            server.shutdown()
+
+
+def run(url, *arguments, body=EVENT, **variables):
+    """What the forwarder printed. It must always exit 0, with nothing on stderr."""
+    result = subprocess.run(
+        [sys.executable, "-I", "-S", forward.__file__, *(arguments or ["claude"])],
+        input=body,
+        env={"CONDENSATE_URL": url, **variables},
+        capture_output=True,
+        timeout=60,
+    )
+    assert (result.returncode, result.stderr) == (0, b"")
+    return result.stdout
+
+
+@pytest.mark.parametrize(
+    ("response", "printed"),
+    [
+        pytest.param(WHOLE, ANSWER, id="content-length"),
+        pytest.param(CHUNKED + b"0\r\n\r\n", ANSWER, id="chunked"),
+        pytest.param(OK + b"\r\n" + ANSWER, ANSWER, id="ended-by-close"),
+        pytest.param(WHOLE.replace(b"200 OK", b"401 No"), b"", id="refused"),
+        pytest.param(OK + b"Content-Length: 99\r\n\r\n{}", b"", id="cut-short"),
+        pytest.param(CHUNKED, b"", id="chunks-cut-short"),
+        pytest.param(OK + b"\r\n<html>Sign in</html>", b"", id="a-web-page"),
+        pytest.param(b"nonsense\r\n\r\n", b"", id="not-http"),
+        pytest.param(b"", b"", id="hangs-up"),
+    ],
+)
+def test_it_prints_only_a_whole_200_answer(response, printed):
+    with answering([response]) as (url, requests):
+        assert run(url) == printed
+    assert [(path, body) for path, _, body in requests] == [("/hooks/claude", EVENT)]
+
+
+def test_the_address_and_token_come_from_the_home(tmp_path):
+    with answering([WHOLE]) as (url, requests):
+        (tmp_path / "url").write_text(f"{url}/behind/proxy/\n")
+        (tmp_path / "token").write_text("from-file\n")
+        run("", "claude", tmp_path)
+        run(url, "claude", tmp_path, CONDENSATE_TOKEN="from-variable")
+    assert [(path, headers["Authorization"]) for path, headers, _ in requests] == [
+        ("/behind/proxy/hooks/claude", "Bearer from-file"),
+        ("/hooks/claude", "Bearer from-variable"),
+    ]
+
+
+def test_its_default_address_is_the_servers():
+    assert f"http://{home.DEFAULT_HOST}:{home.DEFAULT_PORT}" == forward.DEFAULT_URL
+
+
+def test_a_session_name_stays_one_header():
+    with answering([WHOLE]) as (url, requests):
+        run(url, CONDENSATE_SESSION="one\r\nX-Two: 2", CONDENSATE_NEVER_CONTINUE="1")
+    ours = {name: value for name, value in requests[0][1].items() if name.startswith("X-")}
+    assert ours == {"X-Condensate-Session": "oneX-Two: 2", "X-Condensate-Never-Continue": "1"}
+
+
+def test_it_prints_the_headers_for_an_mcp_client():
+    printed = run("", "--headers", CONDENSATE_TOKEN="t", CONDENSATE_SESSION='a"b')
+    assert json.loads(printed) == {"Authorization": "Bearer t", "X-Condensate-Session": 'a"b'}
+
+
+def test_a_large_body_arrives_whole():
+    body = b'{"output": "%s"}' % (b"x" * 14_000_000)
+    with answering([WHOLE]) as (url, requests):
+        assert run(url, body=body) == ANSWER
+    assert requests[0][2] == body
+
+
+def test_switched_off_it_sends_nothing():
+    with answering([WHOLE]) as (url, requests):
+        assert run(url, CONDENSATE_OFF="1") == b""
+    assert requests == []
+
+
+def test_it_gives_up_on_a_trickle():
+    def trickle():
+        yield OK
+        while True:
+            time.sleep(0.05)
+            yield b"X-More: 1\r\n"
+
+    with answering(trickle()) as (url, _):
+        assert run(url) == b""
+
+
+@pytest.mark.parametrize("listening", [False, True], ids=["refuses", "never-answers"])
+def test_it_gives_up_on_a_dead_server(listening):
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        if listening:
+            port.listen()
+        assert run(f"http://127.0.0.1:{port.getsockname()[1]}") == b""
+
+
+def test_https_needs_a_trusted_certificate(tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    options = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        [needs.program("openssl"), *options.split(), "-keyout", key, "-out", certificate],
+        check=True,
+        capture_output=True,
+    )
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with answering([WHOLE], tls) as (url, requests):
+        assert run(url) == b""
+        assert requests == []
+        assert run(url, SSL_CERT_FILE=str(certificate)) == ANSWER
+
+
+def test_the_usual_path_loads_no_slow_module():
+    with answering([WHOLE]) as (url, _):
+        result = subprocess.run(
+            [sys.executable, "-I", "-S", "-X", "importtime", forward.__file__, "claude"],
+            input=EVENT,
+            env={"CONDENSATE_URL": url},
+            capture_output=True,
+        )
+    loaded = {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
+    assert result.stdout == ANSWER
+    assert "_socket" in loaded
+    assert not loaded & {"json", "re", "socket", "enum", "typing", "encodings.idna"}
