@@ -1,0 +1,109 @@
+"""What the commands that open the database share. Models can be imported only inside `opened`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from profiles_app import home
+from profiles_app.errors import Refused
+
+LOCAL_CALLER = "local"
+# Any number will do, as long as every server uses the same.
+_MIGRATION_LOCK = 8765
+
+
+@contextmanager
+def opened() -> Iterator[None]:
+    """Set Django up on a migrated database. A fault that the user can mend gets no traceback."""
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+    from django.db import Error, connections
+
+    # Not setdefault: a Django developer's shell may name the settings of their own project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "guidance_site.settings"
+    try:
+        django.setup()
+        _migrate()
+        yield
+    except (ImproperlyConfigured, Refused) as error:
+        raise click.ClickException(str(error)) from None
+    except Error as error:
+        setting = "DATABASE_URL" if os.environ.get("DATABASE_URL") else "CONDENSATE_HOME"
+        raise click.ClickException(f"The database of {setting} cannot be used: {error}") from None
+    except OSError as error:
+        raise click.ClickException(str(error)) from None
+    connections.close_all()
+
+
+def _migrate() -> None:
+    from django.core.management import call_command
+    from django.db import connection
+    from django.db.migrations.executor import MigrationExecutor
+
+    from profiles_app.judge.builtin import BUILTIN_PROFILES
+    from profiles_app.models import Profile
+
+    with _one_at_a_time():
+        executor = MigrationExecutor(connection)
+        behind = executor.migration_plan(executor.loader.graph.leaf_nodes())
+        if behind or Profile.objects.filter(document__isnull=True).count() < len(BUILTIN_PROFILES):
+            call_command("migrate", verbosity=0, skip_checks=True)
+
+
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    """Two first starts at once would both create the tables."""
+    from django.core.files import locks
+    from django.db import connection
+
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            connection.close()
+        return
+    with (home.home() / "migrate.lock").open("w") as file:
+        locks.lock(file, locks.LOCK_EX)
+        database = Path(connection.settings_dict["NAME"])
+        if database.parent.is_dir() and not database.exists():
+            database.touch(mode=0o600)
+        yield
+
+
+def prepare_to_serve() -> None:
+    """Read the profiles' mirror, and on the first start make the local caller."""
+    from profiles_app import credentials, mirror
+    from profiles_app.models import Caller
+
+    with _one_at_a_time():
+        mirror.start()
+        local = Caller.objects.filter(name=LOCAL_CALLER).first()
+        saved = home.token_file().read_text().strip() if home.token_file().exists() else ""
+        if local is None or not (local.token_hash or local.revoked_at):
+            # A token file that outlived its database is kept, so connected agents go on working.
+            save_local_token(credentials.create_token(LOCAL_CALLER, saved))
+        elif local.token_hash and credentials.caller_with(saved) is None:
+            click.echo(
+                f"{home.token_file()} holds no valid token. If agents on this machine need one, "
+                "run `condensate token revoke local`, then `condensate token create local`.",
+                err=True,
+            )
+
+
+def save_local_token(token: str) -> None:
+    from profiles_app.storage import write_private
+
+    write_private(home.token_file(), token + "\n")
+
+
+def sign_in_link(base_url: str, username: str | None = None) -> str:
+    from django.urls import reverse
+
+    from profiles_app import credentials
+
+    return base_url + reverse("sign-in", args=[credentials.create_sign_in_link(username)])

@@ -1,0 +1,14 @@
+import click
+
+from guidance_site.cli import _site
+from profiles_app import home
+
+
+@click.command()
+@click.argument("user", required=False)
+def command(user: str | None) -> None:
+    """Print a one-time link that signs USER in to the console (default: the first superuser)."""
+    with _site.opened():
+        link = _site.sign_in_link(home.server_url(), user)
+    click.echo("This link works once, within an hour:", err=True)
+    click.echo(link)

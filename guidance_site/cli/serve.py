@@ -1,0 +1,101 @@
+import errno
+import multiprocessing
+import os
+import socket
+import threading
+from typing import Any
+
+import click
+
+from guidance_site.cli import _site
+from profiles_app import home
+from profiles_app.errors import Refused
+
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+@click.command()
+@click.option("--host", default=home.DEFAULT_HOST, show_default=True, help="Address to listen on.")
+@click.option(
+    "--port",
+    default=home.DEFAULT_PORT,
+    type=click.IntRange(0, 65535),
+    show_default=True,
+    help="Port to listen on; 0 picks a free one.",
+)
+def command(host: str, port: int) -> None:
+    """Run the server. The first start sets everything up."""
+    from granian import Granian
+    from granian.constants import Interfaces
+    from granian.log import LogLevels
+
+    name = _EVERY_ADDRESS.get(host, host)
+    name = f"[{name}]" if ":" in name else name
+    # Through the environment, since the worker may be a fresh process.
+    os.environ["CONDENSATE_ALLOWED_HOSTS"] = (
+        f"{os.environ.get('CONDENSATE_ALLOWED_HOSTS', '')},{name}"
+    )
+    with _site.opened():
+        from profiles_app.storage import write_private
+
+        address, port = _free_address(host, port)
+        url = f"http://{name}:{port}"
+        _site.prepare_to_serve()
+        write_private(home.url_file(), url + "\n")
+        click.echo(f"Condensate is serving on {url}, with its files in {home.home()}")
+        try:
+            click.echo(f"Sign in (the link works once): {_site.sign_in_link(url)}")
+        except Refused as error:
+            click.echo(f"No sign-in link was made. {error}", err=True)
+    server = Granian(
+        "guidance_site.wsgi:application",
+        address=address,
+        port=port,
+        interface=Interfaces.WSGI,
+        workers=1,
+        # More threads only fight over the interpreter, and lengthen the slowest answers.
+        blocking_threads=4,
+        websockets=False,
+        log_level=LogLevels.error,
+        # Granian's own handler would print an exception's message, which may quote a body.
+        log_dictconfig={"loggers": {"_granian": {"handlers": [], "propagate": True}}},
+        respawn_failed_workers=True,
+        # An agent's idle keep-alive connection must not hold up a shutdown.
+        workers_kill_timeout=3,
+    )
+    server.serve(target_loader=_load_application, wrap_loader=False)
+
+
+def _free_address(host: str, port: int) -> tuple[str, int]:
+    """Granian binds with SO_REUSEPORT, and so would silently share a port with another server."""
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, _, _, _, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        with socket.socket(family) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind(address)
+            bound = probe.getsockname()
+            return bound[0], bound[1]
+    except UnicodeError:
+        raise Refused(f"--host {host!r} is not a host name or an address.") from None
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise Refused(
+                f"Port {port} on {host} is in use. Stop the program that has it "
+                "(perhaps another `condensate serve`), or choose another with --port."
+            ) from None
+        raise Refused(f"Cannot listen on --host {host} --port {port}: {error.strerror}.") from None
+
+
+def _load_application() -> Any:
+    from guidance_site.wsgi import application
+
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    return application
+
+
+def _exit_with_parent() -> None:
+    """A worker that outlived a killed `serve` would keep the port from the next one."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,145 @@
+"""Reads settings from the environment. Empty means unset, and every error names its setting."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from profiles_app.home import home
+from profiles_app.judge.profile import Tier
+
+env = environ.Env()
+
+POSTGRESQL = "django.db.backends.postgresql"
+SQLITE = "django.db.backends.sqlite3"
+
+
+def text(name: str) -> str:
+    # Not env.str, which takes a value that starts with "$" for the name of another variable.
+    return os.environ.get(name, "").strip()
+
+
+def _bad(name: str, remedy: str) -> ImproperlyConfigured:
+    return ImproperlyConfigured(f"{name} is {text(name)!r}; {remedy}.")
+
+
+def is_on(name: str) -> bool:
+    # Not env.bool, which reads a typing mistake as "off".
+    value = text(name).lower()
+    if value in ("", "1", "true", "on", "yes"):
+        return True
+    if value in ("0", "false", "off", "no"):
+        return False
+    raise _bad(name, "use 0, false, off or no to switch it off, or 1 to leave it on")
+
+
+def positive_number(name: str, default: int) -> int:
+    try:
+        number = int(text(name) or default)
+    except ValueError:
+        number = 0
+    if number < 1:
+        raise _bad(name, "use a whole number of 1 or more")
+    return number
+
+
+def tier(name: str) -> Tier:
+    try:
+        return Tier(text(name).lower() or Tier.AUTONOMOUS)
+    except ValueError:
+        raise _bad(name, f"use one of {', '.join(Tier)}") from None
+
+
+def program_name(name: str) -> str:
+    if len(text(name).split()) > 1:
+        raise _bad(name, "give the name of one program, with no arguments")
+    return text(name)
+
+
+def file_to_write(name: str) -> Path | None:
+    if not text(name):
+        return None
+    path = Path(text(name)).expanduser().absolute()
+    if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a folder that is closed to us
+        raise _bad(name, "that is a folder, so name a file")
+    return path
+
+
+def private_home() -> Path:
+    folder = home()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # A folder that already holds something may be shared, and is not ours to close.
+        if not any(folder.iterdir()):
+            folder.chmod(0o700)
+    except OSError as error:
+        raise _unusable_home(error) from None
+    return folder
+
+
+def _unusable_home(error: OSError) -> ImproperlyConfigured:
+    return ImproperlyConfigured(
+        f"CONDENSATE_HOME ({home()}) cannot be used: {error.strerror}. "
+        "Name a folder that you can write to."
+    )
+
+
+def secret_key(folder: Path) -> str:
+    if named := text("CONDENSATE_SECRET_KEY"):
+        return named
+    path = folder / "secret_key"
+    try:
+        if not path.exists():
+            _create_key(path)
+        key = path.read_text().strip()
+    except OSError as error:
+        raise _unusable_home(error) from None
+    if not key:
+        raise ImproperlyConfigured(f"{path} is empty. Delete it, or set CONDENSATE_SECRET_KEY.")
+    return key
+
+
+def _create_key(path: Path) -> None:
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+        draft.write(secrets.token_urlsafe(50) + "\n")
+        draft.flush()
+        try:
+            # A link cannot overwrite, so two first starts at once end up with the same key.
+            os.link(draft.name, path)
+        except FileExistsError:
+            return
+
+
+def database(folder: Path) -> dict[str, Any]:
+    config: dict[str, Any] = {"ENGINE": SQLITE, "NAME": str(folder / "condensate.sqlite3")}
+    if url := text("DATABASE_URL"):
+        try:
+            config = env.db_url_config(url) if "://" in url else {}
+        except (ValueError, ImproperlyConfigured):
+            config = {}
+    if config.get("ENGINE") == POSTGRESQL:
+        config["CONN_HEALTH_CHECKS"] = True
+        config.setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
+    elif config.get("ENGINE") == SQLITE and config["NAME"] != ":memory:":
+        config["OPTIONS"] = {
+            # A transaction that starts as a read fails at once if another writes first.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 20,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+        }
+    else:
+        # The value is left out, since it may hold a password.
+        raise ImproperlyConfigured(
+            "DATABASE_URL is not understood; use postgres://USER:PASSWORD@HOST:PORT/NAME "
+            "or sqlite:////PATH, or unset it for SQLite in CONDENSATE_HOME."
+        )
+    return config | {"CONN_MAX_AGE": 600}
+
+
+def allowed_hosts() -> list[str]:
+    named = (host.strip() for host in text("CONDENSATE_ALLOWED_HOSTS").split(","))
+    return ["127.0.0.1", "localhost", "[::1]", *filter(None, named)]

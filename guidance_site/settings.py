@@ -1,0 +1,123 @@
+"""Django's settings. docs/settings.md describes the environment variables behind them."""
+
+from pathlib import Path
+
+from django.utils.crypto import salted_hmac
+
+from guidance_site import environment
+from profiles_app.judge.profile import CHECKLIST_SIGNALS, SWITCHES, Site
+
+CONDENSATE_HOME = environment.private_home()
+SECRET_KEY = environment.secret_key(CONDENSATE_HOME)
+
+CONDENSATE_CONSENT_TIER = environment.tier("CONDENSATE_CONSENT_TIER")
+CONDENSATE_LEDGER_PATH = environment.file_to_write("CONDENSATE_LEDGER_PATH")
+CONDENSATE_PROFILES_PATH = environment.file_to_write("CONDENSATE_PROFILES_PATH")
+CONDENSATE_SITE = Site(
+    switched_off=frozenset(
+        signal
+        for signal in (*SWITCHES, *CHECKLIST_SIGNALS)
+        if not environment.is_on(f"CONDENSATE_{signal.upper()}")
+    ),
+    bash_output_lines=environment.positive_number(
+        "CONDENSATE_BASH_OUTPUT_LINES", Site.bash_output_lines
+    ),
+    heavy_gate=environment.program_name("CONDENSATE_HEAVY_GATE"),
+    digest_key=salted_hmac("digests", "", secret=SECRET_KEY, algorithm="sha256").digest(),
+)
+
+# Never a setting: Django's debug pages show request bodies.
+DEBUG = False
+ALLOWED_HOSTS = environment.allowed_hosts()
+DATABASES = {"default": environment.database(CONDENSATE_HOME)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "ledger_app",
+    "profiles_app",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "guidance_site.urls"
+WSGI_APPLICATION = "guidance_site.wsgi.application"
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel has the templates inside the package; a checkout has them beside it.
+_TEMPLATES = _PACKAGE / "templates"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_TEMPLATES if _TEMPLATES.is_dir() else _PACKAGE.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+# Cookies ignore the port, so the stock names would clash with a developer's own Django site.
+SESSION_COOKIE_NAME = "condensate_session"
+CSRF_COOKIE_NAME = "condensate_csrf"
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "profiles_app.api.access.CallerAuthentication",
+        "rest_framework.authentication.BasicAuthentication",
+        "profiles_app.api.access.CookieAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["profiles_app.api.access.IsCaller"],
+    "DEFAULT_PARSER_CLASSES": [],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "profiles_app.api.wire.AlwaysJson",
+    "EXCEPTION_HANDLER": "profiles_app.api.wire.error_response",
+    # An answer may echo a lone surrogate, which only an escape can carry.
+    "UNICODE_JSON": False,
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "discreet": {
+            "()": "guidance_site.logs.DiscreetFormatter",
+            "fmt": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        # A client's mistake is reported to the client.
+        "django.request": {"level": "ERROR"},
+    },
+}

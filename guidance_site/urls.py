@@ -1,0 +1,18 @@
+from django.contrib import admin
+from django.urls import include, path, re_path
+from django.views.generic import RedirectView
+
+from guidance_site import views
+
+admin.site.site_header = admin.site.site_title = "Condensate"
+admin.site.site_url = None
+
+urlpatterns = [
+    path("", include("profiles_app.api.urls")),
+    re_path(r"^healthz/?$", views.healthz, name="healthz"),
+    path("login/<str:secret>", views.sign_in, name="sign-in"),
+    path("admin/", admin.site.urls),
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+]
+
+handler400 = views.bad_request

@@ -1,0 +1,54 @@
+"""The one way in to the ledger."""
+
+import json
+import logging
+import os
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from django.conf import settings
+from django.db import transaction
+
+from ledger_app.models import Intervention
+from ledger_app.serializers import InterventionSerializer
+
+logger = logging.getLogger(__name__)
+
+# JSON can carry these, but PostgreSQL refuses NUL and no database takes a lone surrogate.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def append(rows: Sequence[Intervention]) -> None:
+    """Write rows in the current transaction, and to the JSONL mirror once it has committed."""
+    if not rows:
+        return
+    for row in rows:
+        row.text = storable(row.text)
+    Intervention.objects.bulk_create(rows)
+    if path := settings.CONDENSATE_LEDGER_PATH:
+        transaction.on_commit(partial(_mirror, path, rows))
+
+
+def _mirror(path: Path, rows: Sequence[Intervention]) -> None:
+    lines = "".join(json.dumps(row) + "\n" for row in InterventionSerializer(rows, many=True).data)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Opened each time, so that the file can be rotated; one write, so that lines never mix.
+        with open(path, "ab", buffering=0, opener=_open_private) as file:
+            file.write(lines.encode())
+    except OSError as error:
+        logger.error(
+            "CONDENSATE_LEDGER_PATH (%s) was not written: %s. The database has the rows.",
+            path,
+            error.strerror,
+        )
+
+
+def _open_private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

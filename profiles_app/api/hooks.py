@@ -1,0 +1,57 @@
+import logging
+import traceback
+
+from rest_framework import exceptions
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from profiles_app.api import wire
+from profiles_app.api.access import CallerAuthentication, caller_of
+from profiles_app.engines import ADAPTERS, BadPayload
+from profiles_app.errors import Refused
+from profiles_app.judging import Judged, record_event
+
+logger = logging.getLogger(__name__)
+
+
+class HookView(APIView):
+    authentication_classes = [CallerAuthentication]
+
+    def post(self, request: Request, engine: str) -> Response:
+        adapter = ADAPTERS.get(engine)
+        if adapter is None:
+            raise exceptions.NotFound(f"Unknown engine. Known engines: {', '.join(ADAPTERS)}.")
+        if wire.flag_header(request, "OFF"):
+            return Response({})
+        try:
+            hook = adapter.parse(wire.read_object(request))
+        except BadPayload as error:
+            raise exceptions.ParseError(str(error)) from None
+        if hook.event is None:
+            return Response({})
+        judged = record_event(
+            caller_of(request),
+            wire.session_header(request) or hook.session_id,
+            hook.event,
+            engine=engine,
+            hook_event=hook.name,
+            never_continue=wire.flag_header(request, "NEVER_CONTINUE"),
+        )
+        return Response(adapter.render(hook, judged.decisions, _notice(request, judged)))
+
+    def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, exceptions.APIException | Refused):
+            return super().handle_exception(exc)
+        # Our fault must not stop the agent. The message may quote a command, so only the type
+        # and the frames are logged, whichever formatter the site uses.
+        frames = "".join(traceback.format_tb(exc.__traceback__)).rstrip()
+        logger.error("A hook was not judged: %s\n%s", type(exc).__name__, frames)
+        return Response({})
+
+
+def _notice(request: Request, judged: Judged) -> str:
+    if change := judged.waiting:
+        url = request.build_absolute_uri(change.get_absolute_url())
+        return f'Condensate: the change to "{change.profile_id}" waits for an operator: {url}'
+    return f"Condensate: {judged.refusal}" if judged.refusal else ""

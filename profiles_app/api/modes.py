@@ -1,0 +1,97 @@
+"""Setting and reading a session's profile. The JSON API and the MCP tools share these."""
+
+from typing import Any
+
+from django.utils import timezone
+from rest_framework import exceptions
+from rest_framework.request import Request
+
+from ledger_app.writing import storable
+from profiles_app import consent, sessions
+from profiles_app.api import wire
+from profiles_app.api.access import caller_of
+from profiles_app.errors import Refused
+from profiles_app.judge import standing
+from profiles_app.models import Caller, Session
+
+
+def text_argument(arguments: dict[str, Any], name: str) -> str:
+    # Not a serializer's CharField, which would refuse a whole request for a NUL in its reason.
+    value = arguments.get(name)
+    if value is not None and not isinstance(value, str):
+        raise Refused(f'"{name}" must be text.')
+    return value or ""
+
+
+def session_argument(request: Request, arguments: dict[str, Any]) -> str:
+    key = text_argument(arguments, "session") or wire.session_header(request)
+    if not key:
+        raise Refused(
+            'No session is named. Give "session" (the session\'s name, else its id), '
+            "or send the X-Condensate-Session header."
+        )
+    return key
+
+
+def set_mode(request: Request, arguments: dict[str, Any]) -> dict[str, Any]:
+    key = session_argument(request, arguments)
+    profile = text_argument(arguments, "profile")
+    if not profile:
+        raise Refused('"profile" is required.')
+    change = consent.set_mode(caller_of(request), key, profile, text_argument(arguments, "reason"))
+    if change is None:
+        return {"status": "applied"}
+    url = request.build_absolute_uri(change.get_absolute_url())
+    return {"status": "pending", "id": change.pk, "url": url}
+
+
+def find_session(request: Request, key: str) -> Session:
+    """A caller finds only its own. An operator finds anyone's, and may pick by `?caller=`."""
+    visible = Session.objects.select_related("caller")
+    if isinstance(request.auth, Caller):
+        visible = visible.filter(caller=request.auth)
+    elif name := request.query_params.get("caller"):
+        visible = visible.filter(caller__name=storable(name))
+    # A final slash may be the key's own, or only the URL's.
+    for candidate in dict.fromkeys([key, key.removesuffix("/")]):
+        found = list(visible.filter(key=candidate)[:2]) if storable(key) == key else []
+        if len(found) > 1:
+            raise Refused("Several callers have a session with this key. Add ?caller=NAME.")
+        if found:
+            return found[0]
+    raise exceptions.NotFound("There is no such session.")
+
+
+def describe_session(request: Request, session: Session) -> dict[str, Any]:
+    now = timezone.now()
+    definition, state = sessions.settle(session, now), session.state
+    sessions.update_proof(session, definition, state, now)
+    change = session.changes.waiting().first()
+    if session.is_assigned(now):
+        source = "assignment"
+    else:
+        source = "caller-default" if session.caller.default_profile_id else "default"
+    return {
+        "session": session.key,
+        "caller": session.caller.name,
+        "engine": session.engine,
+        "profile": session.profile_id,
+        "profile_source": source,
+        "tier": session.tier,
+        "proof": session.proof,
+        "missing": session.missing,
+        "checklist": [
+            {"id": item.id, "label": item.label, "covered": covered}
+            for item, covered in standing(definition, state).items
+        ],
+        "tool_calls": state.tool_calls,
+        "assigned_until": session.assigned_until,
+        "started_at": session.started_at,
+        "last_heard_at": session.last_heard_at,
+        "pending": change
+        and {
+            "id": change.pk,
+            "profile": change.profile_id,
+            "url": request.build_absolute_uri(change.get_absolute_url()),
+        },
+    }

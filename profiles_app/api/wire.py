@@ -1,0 +1,135 @@
+"""Bodies and headers in, errors out."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from django.http import RawPostDataException
+from rest_framework import exceptions, negotiation, renderers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from profiles_app.errors import Conflict, Refused
+
+MAX_DEPTH = 200
+_CHUNK = 1024 * 1024
+
+
+class TooLarge(exceptions.APIException):
+    status_code = 413
+
+    def __init__(self) -> None:
+        super().__init__(f"The body is over {settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20} MB.")
+
+
+class AlwaysJson(negotiation.BaseContentNegotiation):
+    """Engines and scripts are careless with Accept, and there is only one format."""
+
+    def select_renderer(
+        self,
+        request: Request,
+        renderers: Iterable[renderers.BaseRenderer],
+        format_suffix: str | None = None,
+    ) -> tuple[renderers.BaseRenderer, str]:
+        return next(iter(renderers)), "application/json"
+
+
+def read_object(request: Request, *, may_be_empty: bool = False) -> dict[str, Any]:
+    raw = _read_body(request)
+    data = {} if may_be_empty and not raw else _parse(raw)
+    if not isinstance(data, dict):
+        raise exceptions.ParseError("The body must be a JSON object.")
+    return data
+
+
+def read_json(request: Request) -> object:
+    """The body, whatever its Content-Type says. No error quotes it."""
+    return _parse(_read_body(request))
+
+
+def _read_body(request: Request) -> bytes:
+    limit: int = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    try:
+        if "chunked" in request.META.get("HTTP_TRANSFER_ENCODING", "").lower():
+            # Django reads no further than Content-Length, which a chunked request lacks.
+            body = bytearray()
+            while len(body) <= limit and (chunk := request.META["wsgi.input"].read(_CHUNK)):
+                body += chunk
+            if len(body) > limit:
+                raise TooLarge
+            return bytes(body)
+        if int(request.META.get("CONTENT_LENGTH") or 0) > limit:
+            raise TooLarge
+        return request._request.body
+    except (OSError, ValueError, RawPostDataException):
+        raise exceptions.ParseError("The body could not be read as JSON.") from None
+
+
+def _parse(raw: bytes) -> object:
+    too_deep = f"The body is nested deeper than {MAX_DEPTH}."
+    try:
+        data = json.loads(raw)
+    except json.JSONDecodeError as error:
+        raise exceptions.ParseError(f"The body is not JSON: {error}.") from None
+    except UnicodeDecodeError as error:
+        raise exceptions.ParseError(f"The body is not UTF-8 at byte {error.start}.") from None
+    except ValueError:
+        raise exceptions.ParseError("The body holds a number with too many digits.") from None
+    except RecursionError:
+        raise exceptions.ParseError(too_deep) from None
+    if _is_too_deep(data):
+        raise exceptions.ParseError(too_deep)
+    return data
+
+
+def _is_too_deep(data: object) -> bool:
+    level: list[Any] = [[data]]
+    for _ in range(MAX_DEPTH + 1):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True
+
+
+def _header(request: Request, name: str) -> str:
+    value: str = request.META.get(f"HTTP_X_CONDENSATE_{name}", "")
+    # WSGI hands a header's bytes over as Latin-1, and clients send UTF-8.
+    with suppress(UnicodeError):
+        value = value.encode("latin-1").decode()
+    value = value.strip()
+    # An engine may leave the reference to an unset variable as it is. Taken for a name, that
+    # would merge every unnamed session into one.
+    return "" if value.startswith(("${CONDENSATE_", "$CONDENSATE_")) else value
+
+
+def session_header(request: Request) -> str:
+    return _header(request, "SESSION")
+
+
+def flag_header(request: Request, name: str) -> bool:
+    return _header(request, name).lower() in ("1", "true", "on", "yes")
+
+
+def error_body(cause: str) -> dict[str, Any]:
+    return {"status": "error", "error": cause}
+
+
+def error_response(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, Refused):
+        return Response(error_body(str(error)), status=409 if isinstance(error, Conflict) else 400)
+    if not isinstance(error, exceptions.APIException):
+        return None
+    cause = str(error.detail)
+    if isinstance(error, exceptions.NotAuthenticated):
+        cause = "No token was sent. Send the header Authorization: Bearer TOKEN"
+    response = Response(error_body(cause), status=error.status_code)
+    if error.status_code == 401:
+        response["WWW-Authenticate"] = "Bearer"
+    return response

@@ -1,0 +1,216 @@
+"""Changes of profile: which apply at once, which wait for an operator, and the operator's answer.
+
+Every write here happens under the session's lock, which is what makes a decision happen once.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+
+from ledger_app import writing
+from ledger_app.models import Intervention, Outcome
+from profiles_app import catalog, documents, mirror, sessions
+from profiles_app.errors import Conflict
+from profiles_app.judge import standing
+from profiles_app.judge.decisions import Kind
+from profiles_app.judge.profile import Profile as Definition
+from profiles_app.models import (
+    ASSIGNMENT_LIFETIME,
+    MAX_REASON_LENGTH,
+    PENDING_LIFETIME,
+    Assignment,
+    Caller,
+    PendingChange,
+    Session,
+    Status,
+    Trigger,
+)
+from profiles_app.storage import write_transaction
+
+
+@dataclass(frozen=True)
+class Difference:
+    """What a change would do to a session as it is now."""
+
+    # With the tier that the session has, which may be below the profile's own.
+    old: Definition
+    new: Definition
+    assigned_until: datetime | None
+    # "tier", "checklist", both, or neither.
+    widens: tuple[str, ...]
+
+    @property
+    def fields(self) -> dict[str, dict[str, Any]]:
+        old, new = documents.dump(self.old), documents.dump(self.new)
+        return {key: {"old": old[key], "new": new[key]} for key in old if old[key] != new[key]}
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with either profile or the assignment, and not as the agent works on."""
+        until = self.assigned_until and self.assigned_until.timestamp()
+        shown = [documents.dump(self.old), documents.dump(self.new), until]
+        return hashlib.sha256(json.dumps(shown, sort_keys=True).encode()).hexdigest()
+
+
+class Stale(Conflict):
+    def __init__(self) -> None:
+        super().__init__(
+            "The profile or the session's assignment has changed meanwhile, so nothing was "
+            "applied. Look at the new difference, and confirm that."
+        )
+
+
+def difference(change: PendingChange) -> Difference:
+    trigger = Trigger(change.trigger)
+    return _compare(change.session, change.profile.definition, trigger, timezone.now())
+
+
+def _compare(session: Session, new: Definition, trigger: Trigger, now: datetime) -> Difference:
+    old = sessions.settle(session, now)
+    widens = []
+    if new.tier.rank > old.tier.rank:
+        widens.append("tier")
+    if trigger == Trigger.HEAD and new.id != old.id and standing(old, session.state).binding:
+        widens.append("checklist")
+    return Difference(old, new, session.assigned_until, tuple(widens))
+
+
+def set_mode(caller: Caller, key: str, profile_name: str, reason: str = "") -> PendingChange | None:
+    """Return the change if it has to wait, or None if it was applied."""
+    with write_transaction():
+        new = catalog.find(profile_name)
+        return request(sessions.lock(caller, key), new, Trigger.HEAD, reason, timezone.now())
+
+
+def request(
+    session: Session, new: Definition, trigger: Trigger, reason: str, now: datetime
+) -> PendingChange | None:
+    """As `set_mode`, for a session that is already locked."""
+    proposed = _compare(session, new, trigger, now)
+    if earlier := session.changes.filter(status=Status.PENDING).first():
+        expired = earlier.expires_at <= now
+        if proposed.widens and earlier.profile_id == new.id and not expired:
+            return earlier
+        earlier.status = Status.EXPIRED if expired else Status.REPLACED
+        earlier.decided_at = min(now, earlier.expires_at)
+        earlier.save()
+    if not proposed.widens:
+        _apply(session, new, trigger, now, reason=reason)
+        return None
+    return PendingChange.objects.create(
+        session=session,
+        profile_id=new.id,
+        trigger=trigger,
+        reason=_stored_reason(reason),
+        fingerprint=proposed.fingerprint,
+        requested_at=now,
+        expires_at=now + PENDING_LIFETIME,
+    )
+
+
+def assign(session: Session, profile_name: str, operator: str, reason: str = "") -> None:
+    """An operator's own change, which needs nobody's confirmation."""
+    with write_transaction():
+        session = sessions.lock(session.caller, session.key)
+        now = timezone.now()
+        sessions.settle(session, now)
+        new = catalog.find(profile_name)
+        _apply(session, new, Trigger.OPERATOR, now, reason=reason, operator=operator)
+
+
+def confirm(
+    change: PendingChange, operator: str, *, fingerprint: str = "", reason: str = ""
+) -> PendingChange:
+    """Apply the difference that has this fingerprint; with none, the one first asked for."""
+    with write_transaction():
+        change = _lock_waiting(change)
+        current = difference(change)
+        if current.fingerprint != (fingerprint or change.fingerprint):
+            raise Stale
+        now = _decide(change, Status.CONFIRMED, operator, reason)
+        _apply(
+            change.session,
+            current.new,
+            Trigger.CONFIRMED,
+            now,
+            reason=change.reason,
+            operator=operator,
+        )
+    return change
+
+
+def reject(change: PendingChange, operator: str, *, reason: str = "") -> PendingChange:
+    with write_transaction():
+        change = _lock_waiting(change)
+        _decide(change, Status.REJECTED, operator, reason)
+    return change
+
+
+def _lock_waiting(change: PendingChange) -> PendingChange:
+    session = sessions.lock(Caller.objects.get(sessions=change.session_id), change.session.key)
+    change = PendingChange.objects.get(pk=change.pk)
+    change.session = session
+    if change.current_status != Status.PENDING:
+        by = f" by {change.decided_by}" if change.decided_by else ""
+        raise Conflict(f"This change no longer waits: it is {change.current_status}{by}.")
+    return change
+
+
+def _decide(change: PendingChange, status: Status, operator: str, reason: str) -> datetime:
+    change.status, change.decided_by = status, operator
+    change.decided_at, change.decision_reason = timezone.now(), _stored_reason(reason)
+    change.save()
+    return change.decided_at
+
+
+def _apply(
+    session: Session,
+    new: Definition,
+    trigger: Trigger,
+    now: datetime,
+    *,
+    reason: str,
+    operator: str = "",
+) -> None:
+    old_id, reason = session.profile_id, _stored_reason(reason)
+    session.profile_id, session.tier = new.id, new.tier.value
+    session.assigned_until = now + ASSIGNMENT_LIFETIME
+    sessions.update_proof(session, new, session.state, now)
+    session.save()
+    Assignment.objects.update_or_create(
+        session=session,
+        defaults={
+            "profile_id": new.id,
+            "tier": new.tier.value,
+            "trigger": trigger,
+            "reason": reason,
+            "operator": operator,
+            "assigned_at": now,
+        },
+    )
+    mode_change = {"old_profile_id": old_id, "new_profile_id": new.id, "trigger": trigger.value}
+    if operator:
+        mode_change["confirmed_by" if trigger == Trigger.CONFIRMED else "operator"] = operator
+    row = Intervention(
+        time=now,
+        caller=session.caller.name,
+        session=session.key,
+        engine=session.engine,
+        profile=new.id,
+        hook_event="profile-mutation",
+        signal="mode_change",
+        kind=Kind.RECORD.value,
+        outcome=Outcome.EMITTED,
+        text=reason,
+        mode_change=mode_change,
+    )
+    writing.append([row])
+    mirror.write_on_commit()
+
+
+def _stored_reason(reason: str) -> str:
+    return writing.storable(reason[:MAX_REASON_LENGTH])

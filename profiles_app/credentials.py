@@ -1,0 +1,101 @@
+"""Callers' tokens and operators' sign-in links. Only their hashes are stored."""
+
+import hashlib
+import re
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from ledger_app.writing import storable
+from profiles_app.errors import Refused
+from profiles_app.models import Caller, SignInLink
+from profiles_app.storage import write_transaction
+
+LINK_LIFETIME = timedelta(hours=1)
+FIRST_OPERATOR = "operator"
+
+_CALLER_NAME = re.compile(r"\w[\w.@+-]{0,63}")
+
+
+def _hash(secret: str) -> str:
+    # The secrets are 256 random bits, so a slow hash would add nothing but time.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def check_caller_name(name: str) -> None:
+    if not _CALLER_NAME.fullmatch(name):
+        raise Refused(
+            f"{name!r} cannot name a caller. Use up to 64 letters, digits and . @ + - _, "
+            "starting with a letter or digit."
+        )
+
+
+def create_token(name: str, token: str = "") -> str:
+    """Give a new or revoked caller a token. A revoked caller gets its sessions back with it."""
+    check_caller_name(name)
+    token = token or f"cnd_{secrets.token_urlsafe(32)}"
+    with write_transaction():
+        caller, _ = Caller.objects.select_for_update().get_or_create(name=name)
+        if caller.token_hash:
+            raise Refused(
+                f'The caller "{name}" has a token already. '
+                f"To replace it, first run: condensate token revoke {name}"
+            )
+        caller.token_hash, caller.revoked_at = _hash(token), None
+        caller.save()
+    return token
+
+
+def revoke_token(name: str) -> None:
+    callers = Caller.objects.filter(name=storable(name))
+    if not callers.update(token_hash=None, revoked_at=timezone.now()):
+        known = ", ".join(Caller.objects.order_by("name").values_list("name", flat=True))
+        raise Refused(f"There is no caller {name!r}. Known callers: {known or 'none'}.")
+
+
+def caller_with(token: str) -> Caller | None:
+    try:
+        return Caller.objects.get(token_hash=_hash(token))
+    except Caller.DoesNotExist:
+        return None
+
+
+def create_sign_in_link(username: str | None = None) -> str:
+    """Return a link's secret. With no name it is for the oldest superuser, made if need be."""
+    now = timezone.now()
+    secret = secrets.token_urlsafe(32)
+    with write_transaction():
+        user = _operator(username)
+        SignInLink.objects.filter(expires_at__lte=now).delete()
+        SignInLink.objects.create(
+            user=user, secret_hash=_hash(secret), expires_at=now + LINK_LIFETIME
+        )
+    return secret
+
+
+def _operator(username: str | None) -> User:
+    if not User.objects.filter(is_superuser=True).exists():
+        rights = {"is_staff": True, "is_superuser": True, "password": make_password(None)}
+        User.objects.get_or_create(username=FIRST_OPERATOR, defaults=rights)
+    operators = User.objects.filter(is_active=True, is_staff=True).order_by("pk")
+    if username is None:
+        user = operators.filter(is_superuser=True).first()
+    else:
+        user = operators.filter(username=storable(username)).first()
+    if user is None:
+        wanted = "superuser" if username is None else f"operator {username!r}"
+        known = ", ".join(operators.values_list("username", flat=True))
+        raise Refused(f"There is no active {wanted}. Known operators: {known or 'none'}.")
+    return user
+
+
+def redeem_sign_in_link(secret: str) -> User | None:
+    links = SignInLink.objects.filter(secret_hash=_hash(secret), expires_at__gt=timezone.now())
+    link = links.select_related("user").first()
+    # Of two requests at once, only one deletes the row.
+    if link is None or not links.delete()[0] or not link.user.is_active:
+        return None
+    return link.user

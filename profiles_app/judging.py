@@ -1,0 +1,95 @@
+"""One hook event's way through the judge and into the store."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.conf import settings
+from django.utils import timezone
+
+from ledger_app import writing
+from ledger_app.models import Intervention, Outcome
+from profiles_app import catalog, consent, sessions
+from profiles_app.judge import judge, profile_line, start_task
+from profiles_app.judge.decisions import Decision
+from profiles_app.judge.events import Event
+from profiles_app.models import Caller, PendingChange, Session, Trigger
+from profiles_app.storage import write_transaction
+
+logger = logging.getLogger(__name__)
+
+_JUDGED_FIELDS = ("engine", "profile_id", "tier", "proof", "missing", "state_json", "last_heard_at")
+
+
+@dataclass(frozen=True)
+class Judged:
+    decisions: Sequence[Decision]
+    # Why a `profile:` line did not apply: it has to wait, or it names no profile.
+    waiting: PendingChange | None = None
+    refusal: str = ""
+
+
+def record_event(
+    caller: Caller, key: str, event: Event, *, engine: str, hook_event: str, never_continue: bool
+) -> Judged:
+    requested = profile_line(event)
+    waiting, refusal = None, ""
+    with write_transaction():
+        # Parallel tool calls arrive together; without the lock, each would earn the same note.
+        session = sessions.lock(caller, key)
+        before = {field: getattr(session, field) for field in _JUDGED_FIELDS}
+        now = timezone.now()
+        session.engine, session.last_heard_at = engine, now
+        if requested is not None:
+            try:
+                waiting = _begin_task(session, requested, now)
+            except catalog.UnknownProfile as error:
+                refusal = str(error)
+            # An assignment saves the row, so what was read is no longer what is stored.
+            before = {}
+        definition = sessions.settle(session, now)
+        verdict = judge(
+            definition,
+            session.state,
+            event,
+            site=settings.CONDENSATE_SITE,
+            now=now.timestamp(),
+            never_continue=never_continue,
+        )
+        session.state = verdict.state
+        sessions.update_proof(session, definition, verdict.state, now)
+        _save_changes(session, before)
+        writing.append([_row(session, hook_event, decision, now) for decision in verdict.decisions])
+    for fault in verdict.faults:
+        logger.error("The rule %s raised %s and was skipped.", fault.rule, fault.error)
+    return Judged(verdict.decisions, waiting, refusal)
+
+
+def _begin_task(session: Session, profile_name: str, now: datetime) -> PendingChange | None:
+    waiting = consent.request(session, catalog.find(profile_name), Trigger.USER, "", now)
+    session.state = start_task(session.state)
+    return waiting
+
+
+def _save_changes(session: Session, before: dict[str, object]) -> None:
+    """Most events change two columns, and each one left out saves the ORM and an index some work."""
+    after = {field: getattr(session, field) for field in _JUDGED_FIELDS}
+    changed = {field: value for field, value in after.items() if value != before.get(field)}
+    Session.objects.filter(pk=session.pk).update(**changed)
+
+
+def _row(session: Session, hook_event: str, decision: Decision, now: datetime) -> Intervention:
+    return Intervention(
+        time=now,
+        caller=session.caller.name,
+        session=session.key,
+        engine=session.engine,
+        profile=session.profile_id,
+        hook_event=hook_event,
+        signal=decision.signal,
+        kind=decision.kind.value,
+        outcome=Outcome.SUPPRESSED if decision.suppressed else Outcome.EMITTED,
+        reason=decision.suppressed.value if decision.suppressed else "",
+        text=decision.text,
+    )

@@ -1,0 +1,64 @@
+"""Locking a session, and working out the profile, tier and proof that it has now."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from django.db import IntegrityError, transaction
+
+from ledger_app.writing import storable
+from profiles_app.errors import Refused
+from profiles_app.judge import State, standing
+from profiles_app.judge.profile import Profile as Definition
+from profiles_app.judge.profile import Tier
+from profiles_app.models import MAX_KEY_LENGTH, Caller, Profile, Session
+
+
+def check_key(key: str) -> None:
+    if not key.strip():
+        raise Refused("The session's name is empty.")
+    if len(key) > MAX_KEY_LENGTH:
+        raise Refused(
+            f"The session's name has {len(key)} characters; the most is {MAX_KEY_LENGTH}."
+        )
+    if storable(key) != key:
+        raise Refused("The session's name holds a NUL or a lone surrogate.")
+
+
+def lock(caller: Caller, key: str) -> Session:
+    """The caller's session, made if it is new, and locked until the transaction ends."""
+    check_key(key)
+    locking = Session.objects.select_for_update()
+    try:
+        session = locking.get(caller_id=caller.pk, key=key)
+    except Session.DoesNotExist:
+        fallback = Profile.definition_of(caller.fallback_profile_id)
+        try:
+            with transaction.atomic():
+                session = Session.objects.create(
+                    caller=caller, key=key, profile_id=fallback.id, tier=fallback.tier.value
+                )
+        except IntegrityError:
+            # Another first event of this session got there first.
+            session = locking.get(caller_id=caller.pk, key=key)
+    session.caller = caller
+    return session
+
+
+def settle(session: Session, now: datetime) -> Definition:
+    """Bring the session's profile and tier up to date, unsaved, and return what it is judged under.
+
+    Only an assignment raises a tier, so whatever else has changed can only lower it here.
+    """
+    if not session.is_assigned(now):
+        session.profile_id = session.caller.fallback_profile_id
+    definition = Profile.definition_of(session.profile_id)
+    tier = min(Tier(session.tier), definition.tier, key=lambda tier: tier.rank)
+    session.tier = tier.value
+    return replace(definition, tier=tier)
+
+
+def update_proof(session: Session, definition: Definition, state: State, now: datetime) -> None:
+    has_run_out = session.assigned_until is not None and not session.is_assigned(now)
+    if not has_run_out:
+        result = standing(definition, state)
+        session.proof, session.missing = result.proof, list(result.missing)
