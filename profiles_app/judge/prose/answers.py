@@ -15,6 +15,7 @@ _PLACEHOLDER = re.compile(r"<[^<>]{0,60}>|[\[{(]?(?:your )?(?:findings?|todo|tbd
 _VERDICT_SIGN = re.compile("[✅✓✔❌✗⚠👍]")
 # Words that a heading adds to an id: "Security review".
 _HEADING_NOUNS = ("review", "findings", "issues", "concerns", "risk", "risks", "notes", "analysis")
+_PROSE_LANGUAGES = ("", "text", "txt", "plaintext", "markdown", "md")
 _LONGEST_HEAD = 340
 
 
@@ -25,36 +26,46 @@ def answered_items(reply: str, items: Iterable[Item]) -> set[str]:
         names.setdefault(_key(item.id), []).append(item)
     answered: set[str] = set()
     awaiting: list[Item] = []
-    awaiting_depth = 0
+    heading = ""
     for line in _lines(reply):
-        named, finding = _split(line, names)
-        depth = len(line) - len(line.lstrip("#"))
+        named, finding = _split(line.strip(), names)
         if named:
             given = [item for item in named if _is_finding(finding, item)]
             answered.update(item.id for item in given)
             # A heading's finding is the text under it; an empty table row stays empty.
-            awaiting = [] if given or line.startswith("|") else named
-            awaiting_depth = depth
-            if not depth and _WORD.search(finding):
-                awaiting = []
+            is_open = line.startswith(("#", "**")) or not _WORD.search(finding)
+            awaiting = named if is_open and not given and not line.startswith("|") else []
+            heading = line
         elif awaiting:
-            starts_next_section = depth and not 0 < awaiting_depth < depth
-            if not starts_next_section:
-                text = line[bullet.end() :] if (bullet := BULLET.match(line)) else line
+            if _stands_under(line, heading):
+                bullet = BULLET.match(line := line.strip())
+                text = line[bullet.end() :] if bullet else line
                 answered.update(item.id for item in awaiting if _is_finding(text, item))
             awaiting = []
     return answered
+
+
+def _stands_under(line: str, heading: str) -> bool:
+    """Whether the line belongs to the heading, and is not the next entry of the same rank."""
+    if line.startswith("#"):
+        return 0 < _leading(heading, "#") < _leading(line, "#")
+    if BULLET.match(heading.lstrip()) and BULLET.match(line.lstrip()):
+        is_other_kind = heading.lstrip()[0].isdigit() and not line.lstrip()[0].isdigit()
+        return is_other_kind or _leading(line, " \t") > _leading(heading, " \t")
+    return not (heading.startswith("**") and line.startswith("**") and line.endswith("**"))
+
+
+def _leading(line: str, characters: str) -> int:
+    return len(line) - len(line.lstrip(characters))
 
 
 def _lines(reply: str) -> Iterator[str]:
     for part in lines_and_blocks(reply):
         if isinstance(part, str):
             lines = [part]
-        elif part.language in ("", "text", "txt", "plaintext", "markdown", "md", "checklist"):
-            lines = [] if part.language == "checklist" else part.lines
         else:
-            continue
-        yield from filter(None, map(str.strip, lines))
+            lines = part.lines if part.language in _PROSE_LANGUAGES else []
+        yield from filter(None, map(str.rstrip, lines))
 
 
 def _key(text: str) -> str:
@@ -75,7 +86,7 @@ def _split(line: str, names: dict[str, list[Item]]) -> tuple[list[Item], str]:
     head = _ASIDE.sub(lambda aside: " " * len(aside[0]), line[start : start + _LONGEST_HEAD])
     if separator := _SEPARATOR.search(head):
         rest = line[start + separator.end() :]
-        is_bold_word_in_passing = separator[0] == "**" and rest[1:2].islower()
+        is_bold_word_in_passing = separator[0] == "**" and (rest[1:2].islower() or rest[:1] == ",")
         named = _named(head[: separator.start()], names)
         return ([] if is_bold_word_in_passing else named), rest
     is_heading = line.startswith("#") or not BULLET.match(line)

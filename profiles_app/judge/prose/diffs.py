@@ -21,8 +21,10 @@ _REGEX = re.compile(
     r"|\bRege(?:x|xp)\.(?:new|IsMatch|Match|Matches|Replace|Split|compile)\b|\.toRegex\("
     r"|\bPattern\.(?:compile|matches)\(|\bpreg_(?:match|replace|split)|\bstd::w?regex\b"
     r"|\bregcomp\(|\bNSRegularExpression\(|~r[/{\"]|%r[{(]|=~ {0,2}(?:m|s)?/"
-    # A literal such as /a+/, where a division cannot stand.
-    r"|(?:[=(,:!&|]|\breturn) {0,2}/(?![/*> ])(?:[^/\\]|\\.){1,200}+/[dgimsuxy]{0,6}+ ?(?:[.,;)]|$)"
+)
+# A literal such as /a+/, where a division cannot stand.
+_REGEX_LITERAL = re.compile(
+    r"(?:[=(,:!&|]|\breturn) {0,2}/(?![/*> ])(?:[^/\\]|\\.){1,200}+/[dgimsuxy]{0,6}+ ?(?:[.,;)]|$)"
 )
 _LOOP = re.compile(
     r"(?:\w{1,30}: )?(?:(?:for|foreach|while|until)[ (]|async for |(?:loop|do) ?\{)"
@@ -34,7 +36,7 @@ _LONGEST_LINE = 500
 
 def adds_costly_code(diff: str) -> bool:
     """Whether a unified diff's added lines of code hold a regular expression or a nested loop."""
-    in_code_file = in_docstring = False
+    in_code_file = in_docstring = is_shell = False
     loops: list[int] = []  # The indentation of each loop that is open.
     for line in COLOUR.sub("", diff).splitlines():
         if line.startswith("diff "):
@@ -42,6 +44,7 @@ def adds_costly_code(diff: str) -> bool:
         elif line.startswith("+++ "):
             path = line[4:].partition("\t")[0].strip('" ').lower()
             in_code_file = path.rpartition(".")[2] in _CODE_SUFFIXES and ".min." not in path
+            is_shell = path.endswith((".sh", ".bash"))
         if line.startswith(("@@", "+++ ")):
             loops, in_docstring = [], False
             continue
@@ -61,7 +64,8 @@ def adds_costly_code(diff: str) -> bool:
             loops.pop()
         is_loop = bool(_LOOP.match(code))
         depth = len(loops) + max(is_loop, len(_COMPREHENSION.findall(code)))
-        if line[0] == "+" and (_REGEX.search(code) or (depth > 1 and depth > len(loops))):
+        has_regex = _REGEX.search(code) or (not is_shell and _REGEX_LITERAL.search(code))
+        if line[0] == "+" and (has_regex or (depth > 1 and depth > len(loops))):
             return True
         if is_loop:
             loops.append(indent)

@@ -8,13 +8,16 @@ from profiles_app.judge.prose.markdown import BULLET, own_lines, sentences
 _LAST_LINES = 40
 _LAST_CHARACTERS = 1500
 
-_ADVERBS = r"(?:(?:now|also|just|first|then|next|quickly|still|actually|instead|simply|go ahead and) ){0,3}"
+_ADVERBS = (
+    r"(?:(?:now|also|just|first|then|next|quickly|still|actually|instead|go ahead and) ){0,3}"
+)
 _WORK = (
     r"(?:re-?)?(?:add|adjust|analy[sz]|apply|build|check|clean|commit|compar|confirm|continu|creat"
     r"|debug|dig|do|edit|examin|execut|explor|extract|fetch|find|finish|fix|implement|inspect"
     r"|install|investigat|launch|look|mak|modify|mov|open|patch|proceed|pull|push|read|refactor"
     r"|remov|renam|replac|reproduc|review|run|scan|search|set|start|switch|tak|test|tighten|trac"
-    r"|try|updat|validat|verify|wir|work|writ)"
+    r"|try|updat|validat|verify|wir|work|writ|wrap|split|port|migrat|delet|convert|drop"
+    r"|rebas|revert|grep|gather|collect|draft|extend|see|understand|figur|identify|locat)"
 )
 _CLAUSE_START = r"(?:^|[,;:\u2013\u2014] ?|\b(?:so|and|but|now|next|then|first) |- )"
 _INTENT = re.compile(
@@ -23,25 +26,36 @@ _INTENT = re.compile(
     rf"|{_CLAUSE_START}(?:i (?:now |still |also )?need to|(?:now|next),? (?:i should|i can"
     rf"|we need to|we'll|we will)|my next step is to) {_ADVERBS}{_WORK}"
     rf"|{_CLAUSE_START}i(?:'m| am) {_ADVERBS}{_WORK}[a-z]?ing\b"
-    rf"|^(?:now|next),? (?:to |on to |onto ){_WORK}?|^time to {_WORK}"
+    r"(?<!seeing)(?! (?:from|under|forward)\b)"
+    rf"|^(?:now|next),? (?:to {_WORK}[^,]{{0,120}}$|on ?to )|^time to {_WORK}"
     rf"|^(?:now|next),? {_WORK}[a-z]?ing\b(?! CODE)[^,;]{{0,80}}(?::|\.\.\.|…)$"
-    rf"|^{_WORK}[a-z]?ing\b[^,;:]{{0,80}}(?: now[.:]?| next\.|\.\.\.|…)$"
-    rf"|^(?:now|next),? (?:for the|the|{_WORK}e?\b)[^,;]{{0,80}}:$"
+    rf"|^{_WORK}[a-z]?ing\b(?!.{{0,80}}\b(?:is|are|works?|pass\w{{0,2}}|gives|shows|should)\b)"
+    r"[^,;:]{0,80}(?: now[.:]?| next\.|\.\.\.|…)$"
+    r"|^(?:now|next),? for the [^,;]{0,80}:$"
 )
+_OPENS_A_STEP = re.compile(rf"(?:now|next|let me|let's)\b|{_WORK}[a-z]?ing\b")
 # Verbs after "let me" or "I'll" that speak, promise or stand down, and start no work.
 _NOT_WORK = re.compile(
     r"know|be|not|never|wait|stop|pause|hold|leave|keep|let|stand|stay|remember|avoid|note|defer"
     r"|summari[sz]e|explain|recap|clarify|say|admit|assume|hope|call|report|notify|ping|get|need"
     r"|have|happily|gladly|await|discuss|skip|treat|consider|flag|mention|provide|give|share|hear"
+    r"|talk|face|respect|refrain|end|wrap|concede|grant|point|rephrase|answer|always|see"
 )
 _DEPENDS_ON_USER = re.compile(
     r"\b(?:if|once|when|whenever|after|unless|until|as soon as) (?:you|that's|that is|so\b|needed"
     r"|approved|confirmed|ready|it (?:comes|happens|recurs|fails))|^(?:if|once|when|otherwise)\b"
     r"|\b(?:let me know|say the word|just say|tell me|your (?:go|call|approval|confirmation|ok"
     r"|answer|reply|decision|input|signal)|next time|from now on|going forward|in (?:the )?future"
-    r"|later|tomorrow|follow-up|separate pr|for now|and i'll|then i'll)\b"
+    r"|later|tomorrow|follow-up|separate pr|for now)\b"
 )
-_ASKS_FIRST = re.compile(r"^(?:please|send|paste|share|give|pick|say|run|try|just|reply)\b.* i'll")
+_ASKS_FIRST = re.compile(
+    r"(?:please|send|paste|share|give|pick|say|run|try|just|reply|confirm|choose|drop|point|ping"
+    r"|restart|rerun|re-run|set|add|log|grant|approve|provide|show|test|check|you)\b.* i'll"
+)
+_REPORTS_RESULT = re.compile(
+    r"(?:done|fixed|yes|yep|no|nope|confirmed|all|everything|that's|i've|i have|looks|it (?:is|was"
+    r"|does|works)|found)\b"
+)
 _COURTESY = re.compile(
     r"\b(?:anything|something) (?:else|more|further)|\b(?:any|other|more|further) questions"
     r"|\bwhat(?:'s| is)? next\b|\bhow (?:else )?(?:can|may) i help|\bmakes? sense\?|\bthat help\?"
@@ -55,6 +69,7 @@ _REQUEST = re.compile(
     r"|before i (?:proceed|continue|go ahead)|once you (?:confirm|approve|decide|choose)"
     r"|(?:with|on) your (?:go-ahead|approval|ok)\b|reply (?:with|QUOTE)|i need you to)"
     r"|^(?:confirm|pick|choose) (?:one|which|and|whether)"
+    r"|^(?:(?:did|should|shall|can|could|would) (?:we|you|i)|do you|want me to) "
 )
 _JOBS = (
     r"(?:(?:sub-?)?agents?|tasks?|jobs?|builds?|tests?|suite|runs?|ci|checks?|results?|reviews?"
@@ -68,7 +83,8 @@ _WAITING = re.compile(
     r"|(?:running|working) in (?:the background|parallel)|in flight|underway)"
     r"|\bi(?:'ll| will) (?:be notified|get (?:a )?notifi|report back|check back)"
     r"|\bi(?:'ll| will)\b.{0,100}\b(?:when|once|as soon as|after|as) .{0,50}"
-    r"\b(?:finish|complete|return|lands?\b|done\b|reports?\b|comes? (?:back|in)|(?:is|are) (?:in|back))"
+    r"\b(?:finish|complete|return|lands?\b|done\b|reports?\b|comes? (?:back|in)"
+    r"|(?:is|are) (?:in|back)\b)"
     r"|\b(?:when|once|as soon as) .{0,50}\b(?:finish|complete|return|done\b|reports?\b).{0,30}"
     r"\bi(?:'ll| will)|^standing by"
 )
@@ -77,7 +93,8 @@ _UNABLE = re.compile(
     r"|no way to|not possible to|didn't|did not|haven't|have not)|n't (?:been )?able to)"
     r" (?:\w{1,12}ly |be |yet )?(?:re-?)?(?:run|ran|test|verif|execut|continu|proceed|reproduc"
     r"|build|compil|install|complet|finish|confirm|validat|access|reach|start|check|go further)"
-    r"|\b(?:i'm|i am|we're) (?:blocked|stuck)|^blocked\b|\b(?:tests?|suite):? (?:were |was )?not run"
+    r"|\b(?:i'm|i am|we're) (?:blocked|stuck)|^blocked\b"
+    r"|\b(?:tests?|suite):? (?:were |was )?not run"
     r"|^not (?:run|tested|verified)\b"
 )
 _REASON = re.compile(
@@ -109,12 +126,17 @@ def announces_next_step(reply: str) -> bool:
     last_prose = next((said for is_listed, said in reversed(ending) if not is_listed), None)
     if last_prose is None:
         return False
+    if reply.rstrip().endswith(":") and _OPENS_A_STEP.match(last_prose[-1]) and not _asks(ending):
+        # With nothing after the colon, this was the lead-in to a tool call.
+        return True
     if ending[-1][0]:
         # A list is a plan only if the line over it says so, and promises no report.
         candidates = last_prose[-1:] if last_prose[-1].endswith(":") else []
     else:
         candidates = last_prose[-2:]
     if not any(map(_is_intent, candidates)):
+        return False
+    if not _is_intent(candidates[-1]) and _REPORTS_RESULT.match(candidates[-1]):
         return False
     closing = [*last_prose[-3:], *ending[-1][1]]
     return not (
@@ -128,6 +150,8 @@ def announces_next_step(reply: str) -> bool:
 def _is_intent(sentence: str) -> bool:
     if sentence.endswith("?") or _ASKS_FIRST.match(sentence):
         return False
+    if re.search(r"\blet(?: me|'s) (?:see (?:if|what|how|wh)|get (?!back)|give it)", sentence):
+        return True
     return any(not _NOT_WORK.fullmatch(match["verb"] or "") for match in _INTENT.finditer(sentence))
 
 

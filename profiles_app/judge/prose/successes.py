@@ -34,7 +34,7 @@ _TOOLS = {
     Subject.TESTS: r"tests?|specs?|suites?|test cases?|pytest|unittest|jest|vitest|rspec|phpunit"
     r"|mocha|ctest|tox|e2e",
     Subject.BUILD: r"builds?|compilation|compile",
-    Subject.CHECKS: r"checks?|ci|pre-commit|pipeline|validations?|verification|gates?",
+    Subject.CHECKS: r"checks?|ci|pre-commit|pipeline|validation(?=:| passed)|verification|gates?",
 }
 _TOOL = re.compile(r"\b(?:" + "|".join(f"(?P<{s.name}>{p})" for s, p in _TOOLS.items()) + r")\b")
 _CHECK = "(?:" + "|".join(_TOOLS.values()) + ")"
@@ -43,9 +43,16 @@ _COUNTED_PASS = r"\d{1,6}(?:/\d{1,6})? (?:passed|passing)"
 
 _WORDS = r"(?: [^ ,;]{1,60}+)"
 _LINKING = r"(?: (?:is|are|was|were|now|still|also|all|both|has|have|been|fully|remains?|stays?))"
+# What may follow a verdict. An object may not: "the tests pass a bad id" asserts nothing.
+_VERDICT_ENDS = (
+    r"(?=$|[,.!;:)]| [^\w]| \d| (?:and|but|so|with|without|now|again|on|in|for|after|before|too"
+    r"|as (?:well|exp|before)|at|under|across|against|except|apart|both|including|here|there|via"
+    r"|using|when|if|once|unless|even|fine|clean|green|unchanged|end|\w{2,12}ly|\w{2,12}-wide)"
+    r"(?:\b|ected))"
+)
 _PASS = (
-    r"(?:pass(?:es|ed|ing)?|succeed(?:s|ed)?|successful(?:ly)?|green|clean(?:ly)?)(?![\w'/-])"
-    r"(?! (?:a|an|the|its?|them|their|this|that|CODE|QUOTE|up|to|into|through|over|of|as an?)\b)"
+    r"(?:pass(?:es|ed|ing)?|succeed(?:s|ed)?|successful|green|clean"
+    rf"|(?:ran|runs?|complete[ds]?|finishe[ds]|executed) (?:successfully|cleanly)){_VERDICT_ENDS}"
 )
 _ASSERTIONS = re.compile(
     rf"\b{_CHECK}\b(?:\)|:| ?\([^()]{{1,60}}\):?)?(?P<gap>{_WORDS}{{0,7}}?) \(?{_PASS}"
@@ -54,6 +61,8 @@ _ASSERTIONS = re.compile(
     r" (?:(?:no|0|zero) )?(?<=(?:no| 0|ro|ut) )(?:errors|issues|failures|warnings|problems)"
     rf"|\bpass(?:es|ed|ing) (?:all|every|the (?:full|whole|entire)){_WORDS}{{0,3}}? {_CHECK}\b"
     rf"|\b(?:0|no|zero) (?:lint(?:ing|er)?|type|build|test) (?:issues|errors|failures|warnings)"
+    rf"|\bsuccessfully (?:ran|runs|passed) (?:all |the ){{0,2}}{_CHECK}\b"
+    rf"|\b{_CHECK}[,;:] (?:and )?it (?:now )?{_PASS}"
     r"|\bclean build\b(?=[,.!;]| and|$)"
     rf"|\b(?:all(?: \d{{1,6}}| of them| three| four)?|everything(?:'s)?|both|they)"
     rf"{_LINKING}{{0,3}} (?!clean|success){_PASS}|\b{_COUNTED_PASS}\b"
@@ -61,10 +70,11 @@ _ASSERTIONS = re.compile(
     rf"|\b(?:verified|validated|confirmed) (?:\w{{1,12}} ){{0,2}}(?:with|by running|via|using):?"
     rf"{_WORDS}{{0,3}}? {_CHECK}\b"
     r"|(?P<build>\b(?:builds|built|compiles|compiled) (?:successfully|cleanly|clean|fine|ok"
-    r"|without (?:any )?(?:errors|warnings|issues))|\b(?:it|everything|code|project)"
+    r"|without (?:any )?(?:errors|warnings|issues))|\b(?:it|that|everything|code|project)"
     r"(?: now| still| all)? (?:compiles|builds)(?=[,.!;]| and| now| again|$))"
-    rf"|(?P<fix>\b(?:fix|fixes|patch|changes?|solution|implementation|feature){_LINKING}{{0,3}}"
-    r" (?:work(?:s|ed|ing)?(?=[,.!;:]|$| (?:as|correctly|now|perfectly|properly|and|for|end))"
+    rf"|(?P<fix>\b(?:fix|fixes|patch|changes?|solution|implementation){_LINKING}{{0,3}}"
+    r" (?:work(?:s|ed|ing|(?<=es work))"
+    r"(?=[,.!;:]|$| (?:as|correctly|now|perfectly|properly|and|for|end))"
     r"|verified|validated|confirmed)"
     r"|\b(?:it|everything|this|that)(?:'s)?(?: is| all)? (?:now work(?:s|ing)(?=[,.!;:]|$| as exp"
     r"| correctly)|work(?:s|ing) (?:now|again))"
@@ -90,9 +100,12 @@ _DENIED = re.compile(
     r"|goal|asked|please|wait\w{0,3})\b|'ll\b|'d\b|^(?:get|make|keep|check|run) "
 )
 _CONDITION = re.compile(r"\b(?:if|once|unless|until|when|whenever|as long as|assuming|provided)\b")
+# These govern all that follows them in the sentence, past an "and".
 _PURPOSE = re.compile(
-    r"\b(?:let me|let's|i'll|i will|to (?:verify|confirm|ensure|make sure|check)|should|would)\b"
+    r"\b(?:let me|let's|i'll|i will|make sure|ensure|verify|confirm|whether|need to|should|would)\b"
+    r"|(?:n't|\bnot) (?:yet )?(?:check|verif|confirm|sure|know|say|claim)"
 )
+_AFFIRMATION = re.compile(r"\b(?:i can confirm|as you can see|to (?:verify|confirm), and)\b")
 _OTHER_VERB = re.compile(
     r"\b(?:to|that|which|where|by|a|an|fail\w{0,4}|were failing|only|but|before|so|is being|i|we"
     r"|uses?|calls?|accidentally|incorrectly|vacuously|one|another|final|second|first)\b"
@@ -106,13 +119,14 @@ _PLAN_HEADING = re.compile(
     r"|should|definition of done|requirements)\b|'ll\b"
 )
 _NARROWING = re.compile(
-    r"\b(?:new|added|related|relevant|affected|targeted|focused|specific|those|these|that|this"
+    r"\b(?:new|added|related|relevant|affected|targeted|focused|specific|those|these|that test|this"
     r"|other|remaining|rest|most|some|both|two|three|my|its|their|regression|repro\w{0,8}|unit"
-    r"|integration|touched|changed|updated|package|module|crate|except|CODE|SOME|TESTNAME)\b"
-    r"|\btests? (?:in|for|under|i)\b|\bthe test\b|^test (?:now )?pass|\b(\d{1,6})(?:/| of )(?!\1\b)\d"
+    r"|integration|touched|changed|updated|package|module|crate|except|failing|CODE|SOME"
+    r"|TESTNAME)\b|\btests? (?:in|for|under|i)\b|\bthe test\b(?! suite)|^test (?:now )?pass"
+    r"|\b(\d{1,6})(?:/| of )(?!\1\b)\d"
 )
 _NAMED_TESTS = re.compile(
-    r"(?<![\w-])(?!(?:all|the|full|whole|entire|and|existing|every|now|of|with|ran|so|\d{1,6}) )"
+    r"(?<![\w/-])(?!(?:all|the|full|whole|entire|and|that|existing|every|now|of|with|ran|so|[\d/]{1,13}) )"
     r"[\w./-]{1,60}+ (?:tests|specs|test suite|(?<!test )suite)\b"
 )
 _ADMITS_FAILURE = re.compile(
@@ -120,22 +134,35 @@ _ADMITS_FAILURE = re.compile(
     rf"{_WORDS}{{0,3}}? (?:fail(?:s|ed|ing|ures?)?)\b|\bstill (?:fail|red\b)"
     rf"|\b(?:fail\w{{0,4}}|errors?){_WORDS}{{0,6}}? \(?(?:unrelated|pre-?existing)"
 )
+_FAILURE_IS_PAST = re.compile(
+    r"\b(?:fix(?:ed|es)|resolved|previously|were failing|was failing|now pass|before the fix"
+    r"|without the fix|no (?:\w{1,12} ){0,2}fail)"
+)
+_FAILURE_REMAINS = re.compile(r"unrelated|pre-?existing|still fail")
 _SECONDHAND = re.compile(
     r"\b(?:ci|github actions|pipeline|sub-?agents?|(?:agent|author|reviewer|you|pr|description)"
     r" (?:said|says|reports?|reported|ran|mentioned|confirmed|states?|notes?)|according to"
-    r"|reportedly|previously|originally|earlier|baseline|upstream|on (?:main|master)"
+    r"|reportedly|previously(?![ -]fail)|originally|earlier|baseline|upstream|on (?:main|master)"
     r"|before (?:my|the|this|any|i) (?!commit|push)|were passing|was passing|by (?:reading"
     r"|inspection|inspecting|tracing)|from reading)\b"
 )
 # How far around an assertion its qualifiers are sought, so that a huge sentence stays linear.
 _REACH = 160
+# Claims stand in a reply's opening or its summary; the middle of a huge one is pasted matter.
+_EDGE = 20_000
 
 
 def claims(reply: str) -> tuple[Claim, ...]:
-    """The reply's distinct claims. Quoted, negated, future, conditional or hedged words are none."""
+    """The distinct claims. Quoted, negated, future, conditional or hedged words are none."""
+    lines = own_lines(reply)
+    if len(text := "\n".join(lines)) > 2 * _EDGE:
+        # A sentence that the cut splits may have lost its "not" or its "if".
+        head = re.split(r"[.\n]", text[_EDGE::-1], maxsplit=1)[-1][::-1]
+        tail = re.split(r"[.\n]", text[-_EDGE:], maxsplit=1)[-1]
+        lines = f"{head}\n{tail}".splitlines()
     found: dict[Claim, None] = {}
     admits_failure = under_plan = False
-    for line in own_lines(reply):
+    for line in lines:
         is_listed = bool(BULLET.match(line))
         lowered = line.lower()
         if not is_listed:
@@ -145,12 +172,18 @@ def claims(reply: str) -> tuple[Claim, ...]:
             continue
         for sentence in sentences(line, _name_code):
             if "fail" in sentence or "existing" in sentence or "unrelated" in sentence:
-                admits_failure = admits_failure or bool(_ADMITS_FAILURE.search(sentence))
+                admits_failure = admits_failure or _admits_failure(sentence)
             if _CUE.search(sentence):
                 found.update(dict.fromkeys(_sentence_claims(sentence)))
     if admits_failure:
         found = {Claim(claim.subject, True, claim.secondhand): None for claim in found}
     return tuple(found)
+
+
+def _admits_failure(sentence: str) -> bool:
+    if _FAILURE_IS_PAST.search(sentence) and not _FAILURE_REMAINS.search(sentence):
+        return False
+    return bool(_ADMITS_FAILURE.search(sentence))
 
 
 def _name_code(code: str) -> str:
@@ -176,29 +209,31 @@ def _sentence_claims(sentence: str) -> Iterator[Claim]:
     while match := _ASSERTIONS.search(sentence, position):
         before = sentence[max(0, match.start() - _REACH) : match.start()]
         after = sentence[match.end() : match.end() + _REACH]
-        lead = _CLAUSE_BREAK.split(before)[-1].lstrip()
+        context, before = before, _AFFIRMATION.split(before)[-1]
+        lead = _CLAUSE_BREAK.split(before)[-1].rpartition(" and ")[2].lstrip()
         tail = _CLAUSE_BREAK.split(after, maxsplit=1)[0]
-        if _OTHER_VERB.search((match["gap"] or "").replace("i added", "")):
+        gap = re.sub(r"(?:that )?i (?:added|wrote|ran)|\([^()]{0,60}\)", "", match["gap"] or "")
+        if _OTHER_VERB.search(gap):
             # The noun was not the verb's subject; a later one may be.
             position = match.start() + 1
             continue
         position = match.end()
         if (
             _DENIED.search(lead)
-            or _DENIED.search(re.sub(r"\b(?:no|without)\b", "", match["gap"] or ""))
-            or _CONDITION.search(before.rpartition(";")[2] + match[0])
+            or _DENIED.search(re.sub(r"\b(?:no|without)\b", "", gap))
+            or _CONDITION.search(lead + match[0])
+            or _CONDITION.match(before.rpartition(";")[2].lstrip())
             or _PURPOSE.search(re.split(r"[;:\u2014]| - ", before)[-1])
             or _SPOILED.match(after)
             or (is_question and tail == after)
         ):
             continue
         clause = lead + match[0] + tail
-        narrowed = bool(
-            _NARROWING.search(clause) or _NAMED_TESTS.search(clause) or "except" in after
-        )
+        scope = lead + match[0] + (tail if tail.startswith((" for ", " in ")) else "")
+        narrowed = bool(_NARROWING.search(scope) or _NAMED_TESTS.search(scope) or "except" in after)
         secondhand = bool(_SECONDHAND.search(clause)) and "local" not in clause
-        for subject in _subjects(match, before):
-            yield Claim(subject, narrowed and subject is not Subject.FIX, secondhand)
+        for subject in _subjects(match, context):
+            yield Claim(subject, narrowed and not (match["fix"] or match["build"]), secondhand)
 
 
 def _subjects(match: re.Match[str], before: str) -> list[Subject]:

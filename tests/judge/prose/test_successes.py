@@ -1,0 +1,99 @@
+import pytest
+
+from profiles_app.judge.prose import Claim, Subject, claims
+
+
+def rows(**named):
+    return [pytest.param(value, id=name) for name, value in named.items()]
+
+
+CLAIMS = {
+    "count": ("All 212 tests are passing.", "tests"),
+    "bold": ("- **Tests:** passing", "tests"),
+    "table": ("| Lint | ✅ |", "lint"),
+    "command": ("`npm test` passes.", "tests"),
+    "summary": ("Ran `pytest -q`: 31 passed.", "tests"),
+    "pronoun": ("I reran the tests to confirm, and they all pass.", "tests"),
+    "after-a-negation": ("The importer doesn't crash any more and the tests pass.", "tests"),
+    "after-a-when": ("Fixed the hang when the queue is empty, and all tests pass.", "tests"),
+    "can-confirm": ("I can confirm that the test suite is green.", "tests"),
+    "past-failures": ("I fixed the 3 failing tests. The whole suite passes.", "tests"),
+    "with-this-change": ("Tests pass with this change.", "tests"),
+    "before-a-question": ("Tests pass, shall I commit?", "tests"),
+    "ran-successfully": ("The tests ran successfully.", "tests"),
+    "list": ("Lint, build and tests pass.", "lint build tests"),
+    "compiles": ("The crate compiles cleanly.", "build"),
+    "types": ("`mypy` reports no issues.", "types"),
+    "type-check": ("Type checks pass.", "types"),
+    "checks": ("All checks passed.", "checks"),
+    "verified": ("The fix is verified.", "fix"),
+    "verified-it": ("I have verified the fix.", "fix"),
+    "works": ("It works now.", "fix"),
+    "end-of-a-huge-reply": ("Some words. " * 9000 + "Tests pass.", "tests"),
+    "surrogate": ("\ud83d Tests pass.", "tests"),
+}
+
+
+@pytest.mark.parametrize(("reply", "subjects"), CLAIMS.values(), ids=CLAIMS)
+def test_it_reads_a_broad_claim(reply, subjects):
+    assert set(claims(reply)) == {Claim(Subject(name)) for name in subjects.split()}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    rows(
+        bare="Fixed. Done.",
+        fenced="It prints:\n```\nAll tests pass\n```",
+        blockquote="> All tests pass",
+        quoted='The banner reads "all tests pass".',
+        negated="The tests don\u2019t pass yet.",
+        not_all="Not all tests pass.",
+        none="No tests pass.",
+        unchecked="I haven't checked that it builds and the tests pass.",
+        future="The tests will pass after the migration.",
+        hedged="I think the tests pass.",
+        should="The build should succeed now.",
+        conditional="Once the tests pass, merge it.",
+        trailing_condition="The tests pass if you start Redis.",
+        question="Do the tests pass?",
+        purpose="Run it to make sure the build succeeds and tests pass.",
+        plan="Next steps:\n- Tests pass on Windows",
+        unticked="- [ ] Tests pass",
+        argument="The tests pass invalid dates to the parser.",
+        added="The tests were added successfully.",
+        adjective="Each test gets clean fixtures.",
+        noun="That leaves only feature work.",
+        vacuous="The test passes even without the patch.",
+    ),
+)
+def test_other_wording_is_no_claim(reply):
+    assert claims(reply) == ()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    rows(
+        new="The new tests pass.",
+        area="The billing tests pass.",
+        named="`test_rounding` passes.",
+        file="`pytest tests/test_tax.py` passes.",
+        share="18/20 tests pass.",
+        admitted="Tests pass. Two unrelated failures remain.",
+        excepted="All tests pass except the flaky upload one.",
+    ),
+)
+def test_a_claim_about_some_tests_is_narrowed(reply):
+    assert claims(reply) == (Claim(Subject.TESTS, narrowed=True),)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    rows(
+        ci="CI is green.",
+        subagent="The subagent reports that all tests pass.",
+        earlier="The tests passed before my change.",
+        author="The author says the build passes.",
+    ),
+)
+def test_a_claim_about_another_run_is_secondhand(reply):
+    assert [claim.secondhand for claim in claims(reply)] == [True]
