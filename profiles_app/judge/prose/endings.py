@@ -48,9 +48,10 @@ _DEPENDS_ON_USER = re.compile(
     r"|answer|reply|decision|input|signal)|next time|from now on|going forward|in (?:the )?future"
     r"|later|tomorrow|follow-up|separate pr|for now)\b"
 )
+# "Send the log and I'll look": what precedes the promise is the user's to do, not a statement.
 _ASKS_FIRST = re.compile(
-    r"(?:please|send|paste|share|give|pick|say|run|try|just|reply|confirm|choose|drop|point|ping"
-    r"|restart|rerun|re-run|set|add|log|grant|approve|provide|show|test|check|you)\b.* i'll"
+    r"(?!(?:i|we|the|this|that|it|there|now|next|first|let's|let me|good|ok|okay|CODE)\b)"
+    r".{0,300}\b(?:and|then) i(?:'ll| will)\b"
 )
 _REPORTS_RESULT = re.compile(
     r"(?:done|fixed|yes|yep|no|nope|confirmed|all|everything|that's|i've|i have|looks|it (?:is|was"

@@ -126,7 +126,8 @@ _NARROWING = re.compile(
     r"|\b(\d{1,6})(?:/| of )(?!\1\b)\d"
 )
 _NAMED_TESTS = re.compile(
-    r"(?<![\w/-])(?!(?:all|the|full|whole|entire|and|that|existing|every|now|of|with|ran|so|[\d/]{1,13}) )"
+    r"(?<![\w/-])(?!(?:all|the|full|whole|entire|and|that|existing|every|now|of|with|ran|so"
+    r"|[\d/]{1,13}) )"
     r"[\w./-]{1,60}+ (?:tests|specs|test suite|(?<!test )suite)\b"
 )
 _ADMITS_FAILURE = re.compile(
