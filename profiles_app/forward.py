@@ -5,15 +5,26 @@
 
 Whatever goes wrong, it prints nothing and exits 0, so that the agent goes on.
 
-Start-up is its whole cost. So it imports nothing from this package, and `socket`, `json` and
-`urllib`, which each cost more than the request, stay off the usual path.
+Start-up is its whole cost. So it imports nothing from this package, and even `os`, `socket` and
+`json` stay off the usual path.
 """
 
 import _socket
 import _thread
-import os
 import sys
 import time
+
+if sys.platform == "win32":
+    from os import _exit, environ
+
+    def variable(name: str) -> str:
+        return environ.get(name, "").strip()
+else:
+    from posix import _exit, environ
+
+    def variable(name: str) -> str:
+        return environ.get(name.encode(), b"").decode(errors="surrogateescape").strip()
+
 
 DEFAULT_URL = "http://127.0.0.1:8765"
 DEADLINE_SECONDS = 1.0
@@ -37,12 +48,12 @@ class Deadline:
         while (left := self.at - time.monotonic()) > 0:
             time.sleep(left)
         with self.ending:
-            os._exit(0)
+            _exit(0)
 
 
 def setting(name: str, home: str) -> str:
     """CONDENSATE_<NAME> if it is set, else the file of that name in the home."""
-    value = os.environ.get(f"CONDENSATE_{name.upper()}", "").strip()
+    value = variable(f"CONDENSATE_{name.upper()}")
     if value or not home:
         return value
     try:
@@ -53,7 +64,7 @@ def setting(name: str, home: str) -> str:
 
 
 def headers(home: str) -> dict[str, str]:
-    values = {header: os.environ.get(name, "") for header, name in HEADER_VARIABLES.items()}
+    values = {header: variable(name) for header, name in HEADER_VARIABLES.items()}
     values["Authorization"] = f"Bearer {setting('token', home)}"
     return {
         header: value.replace("\r", "").replace("\n", "")
@@ -130,7 +141,7 @@ def post(url: str, fields: dict[str, str], body: bytes) -> bytes:
         f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
     ) + "".join(f"{name}: {value}\r\n" for name, value in fields.items())
     connection = connect(scheme.lower(), authority)
-    connection.sendall(os.fsencode(head) + b"\r\n" + body)
+    connection.sendall(head.encode(errors="surrogateescape") + b"\r\n" + body)
     return receive(connection)
 
 
@@ -138,7 +149,7 @@ def forward(engine: str, home: str) -> None:
     deadline = Deadline()
     # Read even when switched off, or the engine's write would meet a closed pipe.
     body = sys.stdin.buffer.read()
-    if os.environ.get("CONDENSATE_OFF", "").strip().lower() in ("1", "true", "yes", "on"):
+    if variable("CONDENSATE_OFF").lower() in ("1", "true", "yes", "on"):
         return
     deadline.at += len(body) / BYTES_PER_EXTRA_SECOND
     url = setting("url", home).rstrip("/") or DEFAULT_URL
@@ -150,7 +161,11 @@ def forward(engine: str, home: str) -> None:
 
 
 def main(engine: str, home: str = "") -> None:
-    home = os.path.expanduser(os.environ.get("CONDENSATE_HOME") or home)  # noqa: PTH111
+    home = variable("CONDENSATE_HOME") or home
+    if home.startswith("~"):
+        from pathlib import Path
+
+        home = str(Path(home).expanduser())
     if engine == "--headers":
         import json
 
@@ -164,4 +179,4 @@ if __name__ == "__main__":
     try:
         main(*sys.argv[1:])
     finally:
-        os._exit(0)
+        _exit(0)

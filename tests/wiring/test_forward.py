@@ -164,4 +164,4 @@ def test_the_usual_path_loads_no_slow_module():
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
     assert result.stdout == ANSWER
     assert "_socket" in loaded
-    assert not loaded & {"json", "re", "socket", "enum", "typing", "encodings.idna"}
+    assert not loaded & {"os", "json", "re", "socket", "enum", "typing", "encodings.idna"}
