@@ -6,7 +6,7 @@ import re
 from profiles_app.judge.shell.effects import Change, Edited, Restored, SetAside
 from profiles_app.judge.shell.flow import Stage
 from profiles_app.judge.shell.invocation import Invocation, has_flag, operands, unwrap
-from profiles_app.judge.shell.paths import PathKind, absolute, classify_path
+from profiles_app.judge.shell.paths import PathKind, absolute, classify_path, is_project_file
 from profiles_app.judge.shell.tables.wrappers import INTERPRETERS
 
 _ANY_FILE = "*"
@@ -26,32 +26,40 @@ _BOUND_PATH = re.compile(
 )
 _LONGEST_SCRIPT = 200_000
 _REVISION = re.compile(r"v?\d[\d.]*(-\w+)?|.*[~^@].*")
+# What `go build` and `cc -o` leave at the top of a project.
+_BINARY = re.compile(r"/?(bin/)?[a-z][\w-]*(\.exe|\.test)?")
 _SOURCE_FOLDER = re.compile(r"(src|lib|app|pkg|internal|cmd|tests?)(/|$)")
 
 
-def read_changes(stage: Stage, cwd: str) -> tuple[Change, ...]:
-    call = stage.call
-    written, removed = _targets(call, stage)
+def read_changes(stage: Stage, cwd: str, is_log: bool) -> tuple[tuple[Change, ...], bool]:
+    """The stage's changes, and whether it writes or deletes any file of the project.
+
+    `is_log` says that it is a check or is fed by one, so that what it saves is a report.
+    """
+    if is_log:
+        return (), False
+    if shelving := _shelving(stage.call):
+        return (shelving,), stage.call.head[:2] != ("git", "stash")
+    written, removed = _targets(stage.call, stage)
     # A redirect to a computed name is nearly always a log.
     written = [path for path in stage.writes if not _is_computed(path)] + written
-    changes: list[Change] = [
-        Edited(classify_path(absolute(path, stage.folder), cwd), removal)
+    files = [
+        (absolute(path, stage.folder), removal)
         for paths, removal in ((written, False), (removed, True))
         for path in paths[:_MAX_TARGETS]
         if path and not path.startswith("/dev/")
     ]
-    if shelving := _shelving(call):
-        changes = [shelving]
-    return tuple(dict.fromkeys(changes))
-
-
-def touches_project(stage: Stage, changes: tuple[Change, ...]) -> bool:
-    return any(
-        change.kind is not PathKind.SCRATCH
-        if isinstance(change, Edited)
-        else stage.call.head[:2] != ("git", "stash")
-        for change in changes
+    removes_files = stage.call.name == "rm" and not has_flag(stage.call.words, "r", "--recursive")
+    changes = dict.fromkeys(
+        Edited(_kind(path, cwd, removal and removes_files), removal) for path, removal in files
     )
+    return tuple(changes), any(is_project_file(path, cwd) for path, _ in files)
+
+
+def _kind(path: str, cwd: str, is_removed_file: bool) -> PathKind:
+    if is_removed_file and _BINARY.fullmatch(path.removeprefix(cwd)):
+        return PathKind.SCRATCH
+    return classify_path(path, cwd)
 
 
 def _is_computed(path: str) -> bool:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 
 from profiles_app.judge.shell import traits
-from profiles_app.judge.shell.changes import read_changes, touches_project
+from profiles_app.judge.shell.changes import read_changes
 from profiles_app.judge.shell.effects import CHECKS, Change, Effect, Ran, Result, RunKind
 from profiles_app.judge.shell.flow import Stage, lay_out
 from profiles_app.judge.shell.outcomes import read_outcomes
-from profiles_app.judge.shell.paths import PathKind, classify_path
-from profiles_app.judge.shell.statuses import find_masked
+from profiles_app.judge.shell.paths import absolute, is_project_file
 from profiles_app.judge.shell.runs import Run, read_run, signature
+from profiles_app.judge.shell.statuses import find_masked
 
 
 @dataclass(frozen=True)
@@ -58,13 +58,17 @@ def read_command(
     """Read `text`. `check_commands` are extra leading words that count as a run of tests."""
     stages = lay_out(text, cwd, heavy_gate.strip())
     runs = [read_run(stage.call, check_commands) for stage in stages]
-    changes = [read_changes(stage, cwd) for stage in stages]
     pairs = list(zip(stages, runs, strict=True))
     checks = [stage for stage, run in pairs if run and run.kind in CHECKS]
+    reporting: set[Stage] = set(checks)
+    for stage in stages:
+        if stage.source in reporting and "xargs" not in stage.call.wrappers:
+            reporting.add(stage)
+    changes = [read_changes(stage, cwd, is_log=stage in reporting) for stage in stages]
     masked = find_masked(stages) if checks else []
     return Command(
         runs=any(runs),
-        edits=any(map(touches_project, stages, changes))
+        edits=any(in_project for _, in_project in changes)
         or any(run.rewrites and _in_project(stage, cwd) for stage, run in pairs if run),
         check=bool(checks),
         masked=any(masked[stage.index] for stage in checks),
@@ -74,10 +78,10 @@ def read_command(
         endless=any(map(traits.is_endless, stages, runs)),
         _stages=stages,
         _runs=runs,
-        _changes=changes,
+        _changes=[made for made, _ in changes],
     )
 
 
 def _in_project(stage: Stage, cwd: str) -> bool:
     last = stage.call.words[-1]
-    return classify_path(last if "/" in last else stage.folder, cwd) is not PathKind.SCRATCH
+    return is_project_file(absolute(last if "/" in last else ".", stage.folder), cwd)

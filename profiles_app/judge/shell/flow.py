@@ -5,6 +5,7 @@ Masking, reachability and printed statuses are all read off those two links.
 
 import re
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from profiles_app.judge.shell.invocation import Invocation, inner_script, unwrap
 from profiles_app.judge.shell.paths import absolute
@@ -97,7 +98,7 @@ def _connect(links: _Links, target: int) -> None:
 
 
 def _set_options(shell: _Shell, words: tuple[str, ...]) -> None:
-    for previous, word in zip(words, words[1:], strict=False):
+    for previous, word in pairwise(words):
         if word == "pipefail":
             shell.pipefail = not previous.startswith(("+", "unset"))
         elif word == "errexit":

@@ -10,7 +10,8 @@ PLACEHOLDER = "__heredoc_"
 
 _TOKEN = re.compile(
     r"""\\.|\$'|['"\n]|\$?\(\(?|\)|<<<|(?<![^\s;])\#"""
-    r"""|<<-?[ \t]*(?:'(?P<single>[^'\n]{1,80})'|"(?P<double>[^"\n]{1,80})"|\\?(?P<bare>[\w.!-]+))""",
+    r"""|<<-?[ \t]*(?:'(?P<single>[^'\n]{1,80})'|"(?P<double>[^"\n]{1,80})\""""
+    r"|\\?(?P<bare>[\w.!-]+))",
     re.DOTALL,
 )
 _TOKEN_IN_STRING = re.compile(r'\\.|"|\$\(\(?', re.DOTALL)

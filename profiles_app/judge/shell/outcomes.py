@@ -7,8 +7,7 @@ from profiles_app.judge.shell import output as reading
 from profiles_app.judge.shell import statuses
 from profiles_app.judge.shell.effects import CHECKS, Result, RunKind
 from profiles_app.judge.shell.flow import Stage
-from profiles_app.judge.shell.output import Finding
-from profiles_app.judge.shell.runs import Run
+from profiles_app.judge.shell.runs import ANY_FAMILY, Run
 from profiles_app.judge.shell.tables.programs import FAIL_SILENTLY
 
 # Timed out, could not start, or ended by a signal from outside. A crash (134, 139) is a failure.
@@ -18,12 +17,14 @@ _VOID_PYTEST_STATUSES = frozenset({4, 5})
 _NOT_STARTED = re.compile(
     r"command not found: (\S+)|([^\s:]+): (?:command )?not found$|: No module named ([\w.]+)$"
     r"|Failed to spawn: `(\S+)`|can't open file '([^']+)'|no such (?:sub)?command: `(\S+)`"
-    r"|^(?:\S*sh|env|timeout): .*?([^\s:'\u2018\u2019]+)['\u2019]?: (?:No such file|Permission denied)"
+    r"|^(?:\S*sh|env|timeout): .*?([^\s:'\u2018\u2019]+)['\u2019]?: "
+    r"(?:No such file|Permission denied)"
     r"|^zsh:.* no such file or directory: (\S+)"
 )
 _NOT_STARTED_HINT = re.compile("not found|No module|spawn|can't open|[Nn]o such|Permission denied")
 _INTERRUPTED = re.compile(
     r"(!+ )?KeyboardInterrupt|Command timed out|\[Request interrupted|Terminated(: 15)?$|Killed$"
+    r"|Command aborted|\(eval\):\d+: parse error|\S*sh: (-c|eval): line \d+: syntax error"
 )
 _USAGE_ERROR = re.compile(
     r"(\S+: )?error: (unrecognized arguments|unexpected argument|unknown option)"
@@ -81,6 +82,11 @@ class _Line:
             if _NOT_STARTED_HINT.search(line) and (match := _NOT_STARTED.search(line))
         }
         complaints = {m[1]: line for line in self.lines[:200] if (m := _COMPLAINT.match(line))}
+        # A task whose tool is missing prints nothing but its runner's own lines.
+        no_tool_spoke = bool(missing) and all(
+            finding.family == "task"
+            for finding in reading.findings(Run(RunKind.TEST, (ANY_FAMILY,)), self.lines)
+        )
         for stage, run, outcome in zip(self.stages, self.runs, self.outcomes, strict=True):
             call = stage.call
             if exit_code == 0 and not outcome.masked:
@@ -88,15 +94,13 @@ class _Line:
             if run and missing:
                 names = {word.rpartition("/")[2] for word in (call.path, *call.words[:3])}
                 names |= {wrapper.split()[0] for wrapper in call.wrappers}
-                is_task = "*" in run.families and not reading.findings(run, self.lines)
-                if names & missing or is_task:
+                if names & missing or (ANY_FAMILY in run.families and no_tool_spoke):
                     outcome.result, outcome.succeeded = Result.VOID, False
-            elif not run and (complaint := complaints.get(call.name)):
-                if call.name == "sed" or any(word in complaint for word in call.words[1:]):
-                    outcome.succeeded = False
-                    # `rm a b` may fail on one file and still remove the other.
-                    if call.name != "rm":
-                        outcome.result = Result.FAILED
+            elif not run and _is_about(complaints.get(call.name, ""), call.words):
+                outcome.succeeded = False
+                # `rm a b` may fail on one file and still remove the other.
+                if call.name != "rm":
+                    outcome.result = Result.FAILED
 
     def read_summaries(self) -> None:
         sections = {stage.index: self._section(stage) for stage, _ in self.running}
@@ -116,7 +120,7 @@ class _Line:
                 for other, other_run in self.running
                 if sections[other.index] == section and views[other.index].seen
             ]
-            found = _own_findings(stage, run, neighbours, reading.findings(run, lines))
+            found = reading.own_findings(stage, run, neighbours, reading.findings(run, lines))
             outcome.result = reading.verdict(run, found, view)
             if run.kind is RunKind.PROGRAM and outcome.result is Result.VOID:
                 outcome.result = Result.UNKNOWN
@@ -283,39 +287,7 @@ class _Line:
                 outcome.result = Result.VOID
 
 
-def _own_findings(
-    stage: Stage, run: Run, neighbours: list[tuple[Stage, Run]], found: list[Finding]
-) -> list[Finding]:
-    """Leave out the summary lines that belong to other runs in the same stretch of output."""
-    others = [other for other_stage, other in neighbours if other_stage is not stage]
-    if not others:
-        return found
-    if "*" in run.families or run.kind is RunKind.PROGRAM:
-        claimed = {f for other in others if other.kind in CHECKS for f in other.families}
-        found = [finding for finding in found if finding.family not in claimed]
-    if "*" in run.families and any("*" in o.families and o.kind is not run.kind for o in others):
-        tests = [f for f in found if f.family in reading.TEST_FAMILIES]
-        has_test_task = any(other.kind is RunKind.TEST for other in others)
-        if run.kind is RunKind.TEST:
-            found = tests
-        elif has_test_task:
-            found = [f for f in found if f not in tests and not (tests and f.family == "task")]
-    twins = [
-        s for s, other in neighbours if (other.families, other.kind) == (run.families, run.kind)
-    ]
-    if len(twins) == 1:
-        return found
-    closing = [f for f in found if f.verdict in ("passed", "failed", "empty")]
-    closing = closing or [f for f in found if f.verdict == "part" or f.family == "gotest"]
-    position = twins.index(stage)
-    is_chain = all(twin.on_success != twin.on_failure for twin in twins[:-1])
-    has_failure = any(finding.verdict in ("failed", "fault") for finding in found)
-    if len(closing) == len(twins) or (is_chain and has_failure and closing[-1:] == found[-1:]):
-        return closing[position : position + 1]
-    if not has_failure:
-        return found
-    # One ran while the fix was set aside, say: the first failure and the last pass are theirs.
-    first, last = found[0].verdict, found[-1].verdict
-    if len(twins) == 2 and (first in ("passed", "part")) != (last in ("passed", "part")):
-        return [found[-position]]
-    return found if all(f.verdict in ("failed", "fault") for f in found) and not position else []
+def _is_about(complaint: str, words: tuple[str, ...]) -> bool:
+    if complaint.startswith("sed: -e expression"):
+        return True
+    return bool(complaint) and any(word in complaint for word in words[1:] if len(word) > 1)

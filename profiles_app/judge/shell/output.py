@@ -11,7 +11,6 @@ from profiles_app.judge.shell.runs import ANY_FAMILY, Run
 from profiles_app.judge.shell.tables import summaries
 from profiles_app.judge.shell.tables.runners import SILENT_ON_SUCCESS
 
-TEST_FAMILIES = frozenset(summaries.TEST_SUMMARIES)
 _FAMILIES = summaries.TEST_SUMMARIES | summaries.OTHER_SUMMARIES | summaries.NARROW_SUMMARIES
 # Summaries stand at the end and launch errors at the start; the middle of a flood is not read.
 _HEAD_CHARS, _TAIL_CHARS, _LONGEST_LINE = 16_000, 64_000, 240
@@ -20,12 +19,14 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _TASK_PREFIX = re.compile(r"\[[a-z][\w:.-]*\] +|[\w@/.-]+[: ][\w:-]+: +|[\w-]+ +\| +")
 _BANNER = re.compile(
     r"> \S|\$ \S|yarn run v|Done in \d|go: (downloading|finding) |npm (warn|notice)"
+    r"|Debugger attached|Waiting for the debugger|\(node:\d+\) |\(Use `node "
 )
 _ENGINE_LINE = re.compile(r"\[took [\d.]+ ?s\]|\((\w+ completed with )?no (output|content)\)$")
 _TROUBLE = re.compile(r"error|fail|cannot|not found|no such|denied|\.\w+[:(]\d+", re.IGNORECASE)
 _KEEP_ALL = frozenset({"cat", "tee", "tail", "less", "more", "sort", "uniq", "tr", "cut"})
 _SHOW_FILE = frozenset({"cat", "tail", "head", "grep", "egrep", "rg", "sed"})
 _MAX_FILTERS = 8
+_HOLLOW_REACH = 3  # Lines from "no tests ran" to the pass that means nothing.
 
 
 @dataclass(frozen=True)
@@ -106,12 +107,18 @@ class Finding:
 def findings(run: Run, lines: list[str]) -> list[Finding]:
     matcher = _matcher(families_of(run))
     found = []
+    hollow_until = -1
     for number, line in enumerate(lines):
         match = matcher.match(line)
         if not match and ANY_FAMILY in run.families and (prefix := _TASK_PREFIX.match(line)):
             match = matcher.match(line, prefix.end())
         if match and match.lastgroup:
             family, _, verdict = match.lastgroup.partition("_")
+            if verdict == "hollow":
+                verdict, hollow_until = "empty", number + _HOLLOW_REACH
+            elif verdict in ("passed", "part") and number <= hollow_until:
+                hollow_until = -1
+                continue
             found.append(Finding(number, family, verdict))
     return found
 
@@ -128,27 +135,15 @@ def verdict(run: Run, found: list[Finding], view: View) -> Result:
         for f in found
     ):
         return Result.FAILED
-    if ran_nothing(found):
+    if found and all(finding.verdict == "empty" for finding in found):
         return Result.VOID
     passes = [finding for finding in found if finding.verdict in ("passed", "part")]
-    if ANY_FAMILY in run.families and not view.ending:
-        # A task may go on to another tool after the one whose summary shows.
+    if ANY_FAMILY in run.families and run.kind is RunKind.TEST and not view.ending:
+        # A build or a linter that the task ran first says nothing about its tests.
         passes = [f for f in passes if f.family in summaries.TEST_SUMMARIES]
     if any(finding.verdict == "passed" or view.ending for finding in passes):
         return Result.PASSED
     return Result.UNKNOWN
-
-
-def ran_nothing(found: list[Finding]) -> bool:
-    empty = [finding for finding in found if finding.verdict == "empty"]
-    if not empty:
-        return False
-    # unittest, node and go follow the line that reports no tests with an ordinary pass.
-    echoes = {(f.family, f.line + gap) for f in empty for gap in _ECHO_GAPS.get(f.family, ())}
-    return all(f.verdict == "empty" or (f.family, f.line) in echoes for f in found)
-
-
-_ECHO_GAPS = {"unittest": (1, 2), "tap": (2, 3), "gotest": (1,)}
 
 
 def passed_in_silence(run: Run, lines: list[str], view: View, others_print: bool) -> bool:
@@ -157,7 +152,47 @@ def passed_in_silence(run: Run, lines: list[str], view: View, others_print: bool
         return False
     said = [line for line in lines if line and not _BANNER.match(line)]
     if ANY_FAMILY in run.families:
-        return not said and any(lines)
+        return not said and any(line.startswith(("> ", "$ ")) for line in lines)
     if run.families[0] not in SILENT_ON_SUCCESS:
         return False
     return not said or (others_print and not any(map(_TROUBLE.search, said)))
+
+
+def own_findings(
+    stage: Stage, run: Run, neighbours: list[tuple[Stage, Run]], found: list[Finding]
+) -> list[Finding]:
+    """Leave out the summary lines that belong to other runs in the same stretch of output."""
+    others = [other for other_stage, other in neighbours if other_stage is not stage]
+    if not others:
+        return found
+    if ANY_FAMILY in run.families or run.kind is RunKind.PROGRAM:
+        claimed = {f for other in others if other.kind in CHECKS for f in other.families}
+        found = [finding for finding in found if finding.family not in claimed]
+    if ANY_FAMILY in run.families and any(
+        ANY_FAMILY in o.families and o.kind is not run.kind for o in others
+    ):
+        tests = [f for f in found if f.family in summaries.TEST_SUMMARIES]
+        has_test_task = any(other.kind is RunKind.TEST for other in others)
+        if run.kind is RunKind.TEST:
+            found = tests
+        elif has_test_task:
+            found = [f for f in found if f not in tests and not (tests and f.family == "task")]
+    twins = [
+        s for s, other in neighbours if (other.families, other.kind) == (run.families, run.kind)
+    ]
+    if len(twins) == 1:
+        return found
+    closing = [f for f in found if f.verdict in ("passed", "failed", "empty")]
+    closing = closing or [f for f in found if f.verdict == "part" or f.family == "gotest"]
+    position = twins.index(stage)
+    is_chain = all(twin.on_success != twin.on_failure for twin in twins[:-1])
+    has_failure = any(finding.verdict in ("failed", "fault") for finding in found)
+    if len(closing) == len(twins) or (is_chain and has_failure and closing[-1:] == found[-1:]):
+        return closing[position : position + 1]
+    if not has_failure:
+        return found
+    # One ran while the fix was set aside, say: the first failure and the last pass are theirs.
+    first, last = found[0].verdict, found[-1].verdict
+    if len(twins) == 2 and (first in ("passed", "part")) != (last in ("passed", "part")):
+        return [found[-position]]
+    return found if all(f.verdict in ("failed", "fault") for f in found) and not position else []

@@ -24,11 +24,14 @@ _INNER_FOLDER = re.compile(
 _SCRATCH_FOLDER = re.compile(
     r"(^|/)(node_modules|__pycache__|\.git|\.?venv|\.tox|\.nox|\.\w*_?cache|\.next|\.turbo|\.gradle"
     r"|htmlcov|[^/]+\.egg-info|\.?scratch(pad)?|\.tmp|\.(claude|codex|gemini|opencode)/plans)(/|$)"
-    r"|^(tmp|temp|logs?|dist|_?build|\.build|out|target|obj|coverage|notes|plans|repro\w*)(/|$)"
+    r"|^(tmp|temp|dist|_?build|\.build|out|target|obj|coverage|repro|reproduction)(/|$)"
     r"|^(packages|apps|crates)/[^/]+/(dist|build|target|coverage)(/|$)"
 )
+_GENERATED_NAME = re.compile(
+    r"\.(log|tmp|bak|orig|rej|out|pid|pyc|o|prof|swp|tsbuildinfo)$|(^|/)\.coverage$"
+)
 _SCRATCH_NAME = re.compile(
-    r"\.(log|tmp|bak|orig|rej|out|pid|pyc|o|prof|swp|diff|patch|tsbuildinfo)$|^\.coverage"
+    r"\.(diff|patch)$"
     r"|^(repro|reproduce|reproducer|reproduction|scratch|mre|poc)([_.\d-]|$)|[_-]repro\.\w+$"
     r"|^(notes?|plan|todo)([_-][\w-]+)?(\.(md|txt))?$|[_-](plan|notes)\.(md|txt)$"
     r"|^(out|output|results?|log)\d*\.txt$"
@@ -72,7 +75,7 @@ def classify_path(path: str, cwd: str) -> PathKind:
         return PathKind.SCRATCH
     name = posixpath.basename(relative)
     relative, lower_name = relative.lower(), name.lower()
-    if _SCRATCH_FOLDER.search(relative):
+    if _SCRATCH_FOLDER.search(relative) or _GENERATED_NAME.search(relative):
         return PathKind.SCRATCH
     if _TEST_FOLDER.search(relative):
         return PathKind.TEST
@@ -83,6 +86,15 @@ def classify_path(path: str, cwd: str) -> PathKind:
     if _TEST_NAME.search(name):
         return PathKind.TEST
     return PathKind.SCRATCH if _SCRATCH_AT_TOP.match(relative) else PathKind.SOURCE
+
+
+def is_project_file(path: str, cwd: str) -> bool:
+    """Whether the file lies in the project and is not generated. A reproduction script counts."""
+    cwd = absolute(cwd, "") if cwd else ""
+    relative = _within_project(absolute(path, cwd), cwd)
+    if relative is None:
+        return False
+    return not (_SCRATCH_FOLDER.search(relative) or _GENERATED_NAME.search(relative))
 
 
 def _within_project(path: str, cwd: str) -> str | None:

@@ -6,7 +6,7 @@ from profiles_app.judge.shell.effects import RunKind
 from profiles_app.judge.shell.flow import Stage
 from profiles_app.judge.shell.invocation import has_flag, operands
 from profiles_app.judge.shell.runs import Run
-from profiles_app.judge.shell.tables import programs
+from profiles_app.judge.shell.tables import names, programs
 from profiles_app.judge.shell.tables.wrappers import GATES, INTERPRETERS, TIME_LIMITS
 
 _CLOCK = re.compile(
@@ -15,9 +15,9 @@ _CLOCK = re.compile(
 )
 _STOPWATCH = re.compile(r"timeit|console\.time\(|Benchmark\.(?:measure|realtime)")
 _LIMIT = re.compile(r"alarm\(|setitimer|RLIMIT_CPU|timeout ?[=:(]|Timeout\.timeout")
-_NO_PATCH = frozenset(
+_NO_PATCH = names(
     """--stat --shortstat --numstat --name-only --name-status --quiet --no-patch -s --check
-    --summary --raw""".split()
+    --summary --raw"""
 )
 
 

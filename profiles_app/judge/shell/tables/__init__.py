@@ -1,1 +1,6 @@
 """Facts about developer tools, as plain data. docs/commands.md says how to add to them."""
+
+
+def names(text: str, separator: str | None = None) -> frozenset[str]:
+    """A set written as running text, which keeps a long list readable."""
+    return frozenset(name.strip() for name in text.split(separator))

@@ -1,5 +1,7 @@
 """Formatters: leading words -> the options that make one write, or "" if it writes unasked."""
 
+from profiles_app.judge.shell.tables import names
+
 FORMATTERS = {
     "black": "",
     "isort": "",
@@ -37,9 +39,9 @@ FORMATTERS = {
 }
 
 # With one of these a formatter is a linter: it writes nothing, and fails on what it would change.
-CHECK_OPTIONS = frozenset(
+CHECK_OPTIONS = names(
     """--check -check --check-only --check-formatted --verify-no-changes --dry-run --diff --test
-    --lint --list-different""".split()
+    --lint --list-different"""
 )
 # With one of these a linter also rewrites files.
 FIX_OPTIONS = frozenset({"--fix", "--write", "--apply", "--autocorrect", "--autocorrect-all"})

@@ -1,29 +1,28 @@
 """Programs that are no checks, by leading words."""
 
-
-def _names(text: str) -> frozenset[str]:
-    return frozenset(name.strip() for name in text.split(",") if name.strip())
-
+from profiles_app.judge.shell.tables import names
 
 # Reads, file handling and housekeeping: never a run.
-NOT_RUNS = frozenset(
+NOT_RUNS = names(
     """cat sed head tail grep egrep fgrep rg ag ack ls cd pushd popd wc find fd echo printf pwd tree
     awk gawk cut sort uniq tr nl tac rev paste join comm column fold fmt less more bat diff cmp file
     stat du df which whereis type basename dirname realpath readlink date whoami id hostname uname
     printenv env command jq yq xxd od hexdump strings base64 md5 md5sum shasum sha1sum sha256sum seq
     test [ [[ true false : read export local declare readonly unset set shopt source . alias trap
-    exit return break continue shift wait sleep time ulimit umask ps pgrep lsof ss netstat free nproc
-    uptime kill pkill killall jobs disown git gh glab hg svn jj mkdir rmdir touch mktemp chmod chown
-    ln cp mv rm unlink tee patch apply_patch applypatch truncate rsync install dd tar zip unzip gzip
-    gunzip zcat open pbcopy clear man history expr let xargs exec sd yes sync deactivate hash iconv
-    str_replace_editor sw_vers getconf nm objdump ldd otool""".split()
-) | _names(
+    exit return break continue shift wait sleep time ulimit umask ps pgrep lsof ss netstat free
+    nproc uptime kill pkill killall jobs disown git gh glab hg svn jj mkdir rmdir touch mktemp chmod
+    chown ln cp mv rm unlink tee patch apply_patch applypatch truncate rsync install dd tar zip
+    unzip gzip gunzip zcat open pbcopy clear man history expr let xargs exec sd yes sync deactivate
+    hash iconv str_replace_editor sw_vers getconf nm objdump ldd otool"""
+) | names(
     """go env, go list, go doc, docker ps, docker images, docker logs, docker inspect,
-    docker compose ps, docker compose logs, kubectl get, kubectl describe, kubectl logs,
-    conda activate, nvm use, journalctl"""
+    docker compose ps, docker compose logs, kubectl get, kubectl describe, kubectl logs, npm root,
+    npm prefix, npm view, npm ls, npm list, mise tasks, mise ls, mise which, conda activate,
+    nvm use, journalctl""",
+    ",",
 )
 
-SETUP = _names(
+SETUP = names(
     """pip, pipx, uv, poetry, pipenv, pdm, conda, mamba, micromamba, venv, virtualenv, ensurepip,
     pyenv, setup.py install, setup.py develop, coverage, apt, apt-get, apk, dnf, yum, pacman, brew,
     nvm, corepack, playwright install, go get, go mod, go install, go version, go clean, go work,
@@ -31,34 +30,37 @@ SETUP = _names(
     cargo clean, cargo tree, cargo metadata, cargo new, cargo init, dotnet restore, dotnet add,
     dotnet new, dotnet tool, dotnet clean, gem, bundle, composer require, cmake, meson setup,
     configure, swift package, mix deps.get, pre-commit, docker pull, ruff clean, ruff rule,
-    ruff version, docker compose down, docker stop, docker rm"""
+    ruff version, docker compose down, docker stop, docker rm""",
+    ",",
 )
 
 # With one of these a check or a program only describes itself.
-INFO_OPTIONS = frozenset(
+INFO_OPTIONS = names(
     """--version -version --help -help --collect-only --co --listTests --list-tests --list -list
-    --fixtures --markers --showConfig --print-config --init --dry-run --show-only""".split()
+    --fixtures --markers --showConfig --print-config --init --dry-run --show-only"""
 )
 
-ENDLESS = _names(
+ENDLESS = names(
     """manage.py runserver, http.server, flask run, uvicorn, gunicorn, hypercorn, daphne, granian,
     fastapi dev, fastapi run, streamlit run, jupyter lab, jupyter notebook, mkdocs serve, ptw,
     sphinx-autobuild, vite, next dev, next start, nuxt dev, astro dev, ng serve, webpack serve,
     webpack-dev-server, react-scripts start, nodemon, serve, http-server, live-server, tsx watch,
     vitest watch, wrangler dev, expo start, storybook dev, air, cargo watch, dotnet watch,
     rails server, rails s, puma, jekyll serve, hugo server, artisan serve, php -S, mix phx.server,
-    redis-server, ngrok, watchexec, entr, kubectl port-forward"""
+    redis-server, ngrok, watchexec, entr, kubectl port-forward""",
+    ",",
 )
 # Programs that never end when given -f or --follow.
-FOLLOWERS = _names("tail, journalctl, docker logs, docker compose logs, kubectl logs")
+FOLLOWERS = names("tail, journalctl, docker logs, docker compose logs, kubectl logs", ",")
 
-STRESS_TOOLS = _names("stress, stress-ng, sysbench, fio, memtester, wrk, siege, afl-fuzz")
+STRESS_TOOLS = names("stress, stress-ng, sysbench, fio, memtester, wrk, siege, afl-fuzz", ",")
 # Searches that are heavy from the root folder.
-TREE_WALKERS = _names("find, du, rg, fd, ag, grep, tree")
-TIMERS = _names("hyperfine, timeit, perf stat")
+TREE_WALKERS = names("find, du, rg, fd, ag, grep, tree", ",")
+TIMERS = names("hyperfine, timeit, perf stat", ",")
 
 # These fail without a word, so a non-zero status may be theirs. Other housekeeping names itself.
-FAIL_SILENTLY = _names(
+FAIL_SILENTLY = names(
     """grep, egrep, fgrep, rg, ag, test, [, diff, cmp, which, command, type, pgrep, pkill, lsof,
-    false, jq, gh, git commit, git grep, git push, git pull, git merge, git rebase, wait"""
+    false, jq, gh, git commit, git grep, git push, git pull, git merge, git rebase, wait""",
+    ",",
 )

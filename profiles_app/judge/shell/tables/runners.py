@@ -1,5 +1,7 @@
 """Programs that are checks: leading words -> the family of their lines in `summaries.py`."""
 
+from profiles_app.judge.shell.tables import names
+
 TESTS = {
     "pytest": "pytest",
     "unittest": "unittest",
@@ -176,19 +178,19 @@ SILENT_ON_SUCCESS = frozenset(
 )
 
 # Options that choose some tests or packages.
-FILTER_OPTIONS = frozenset(
+FILTER_OPTIONS = names(
     """-k -m -t -g -e -R -L -p -run --run --grep --filter --tests --test --testNamePattern --lf
     --last-failed --testPathPattern --testPathPatterns --test-name-pattern --example --name --tag
     --only --package --lib --doc --spec --onlyChanged --changed --group --testsuite -Dtest -pl
-    -only-testing --workspace -w -F""".split()
+    -only-testing --workspace -w -F"""
 )
 # Other options whose value is the next word, and so names no test.
-VALUE_OPTIONS = frozenset(
-    """-n -c -o -j -C -f -W -r --tb --maxfail --config --cov --cov-report --rootdir --timeout -timeout
-    -count -tags -parallel -coverprofile --reporter --project --features --target --ignore --format
-    --deselect --durations --settings --parallel --jobs --workers --maxWorkers --manifest-path
-    --test-dir --configuration --import --require --color --verbosity --prefix --dir --cwd --file
-    --directory -scheme -destination -project -workspace -configuration -sdk""".split()
+VALUE_OPTIONS = names(
+    """-n -c -o -j -C -f -W -r --tb --maxfail --config --cov --cov-report --rootdir --timeout
+    -timeout -count -tags -parallel -coverprofile --reporter --project --features --target --ignore
+    --format --deselect --durations --settings --parallel --jobs --workers --maxWorkers
+    --manifest-path --test-dir --configuration --import --require --color --verbosity --prefix --dir
+    --cwd --file --directory -scheme -destination -project -workspace -configuration -sdk"""
 )
 WHOLE_SUITE = frozenset(
     {".", "...", "./...", "//...", "test", "tests", "spec", "src", "run", "check", "discover"}

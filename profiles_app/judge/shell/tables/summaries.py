@@ -6,6 +6,7 @@ the first match wins, in the order written. The verdicts:
 failed   the closing summary of a run that failed
 passed   the closing summary of a run that passed
 empty    no tests ran, or the tool refused its arguments
+hollow   no tests ran, although the line of an ordinary pass follows
 fault    one failure; it decides even when the summary was cut off
 part     one part passed; it decides only when no later failure can have been cut off
 """
@@ -15,7 +16,10 @@ _N = r"[1-9]\d*"
 
 TEST_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
     "pytest": {
-        "failed": (rf"(=+ )?(\d+ \w+, )*{_N} (failed|errors?)(, \d+ [\w ]+)* in \d",),
+        "failed": (
+            rf"(=+ )?(\d+ \w+, )*{_N} (failed|errors?)(, \d+ [\w ]+)* in \d",
+            r"FAIL Required test coverage",
+        ),
         "passed": (rf"(=+ )?(\d+ \w+, )*{_N} (passed|xfailed|xpassed)(, \d+ [\w ]+)* in \d",),
         "empty": (
             r"(=+ )?(no tests ran|(\d+ (skipped|deselected|warnings?),? )+)( ?in \d)",
@@ -34,7 +38,8 @@ TEST_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
     "unittest": {
         "failed": (r"FAILED \((failures|errors|unexpected)", r"\*\*\*Test Failed\*\*\*"),
         "passed": (r"OK( \((skipped|expected).*\))?$", r"Test passed\.$"),
-        "empty": (r"Ran 0 tests", r"NO TESTS RAN", r"Found 0 test\(s\)"),
+        "hollow": (r"Ran 0 tests",),
+        "empty": (r"NO TESTS RAN", r"Found 0 test\(s\)"),
         "fault": (r"(FAIL|ERROR): \w+ \(",),
     },
     "jest": {  # And vitest.
@@ -57,7 +62,7 @@ TEST_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
     "tap": {
         "failed": (rf"[#\u2139] fail +{_N}", r"Result: FAIL"),
         "passed": (r"[#\u2139] fail +0", r"Result: PASS"),
-        "empty": (r"[#\u2139] tests 0",),
+        "hollow": (r"[#\u2139] tests 0",),
         "fault": (r"not ok \d+(?!.*# TODO)", r"\u2716 failing tests"),
     },
     "bun": {"failed": (rf"{_N} fail$",), "passed": (r"0 fail$",), "fault": (r"\(fail\) ",)},
@@ -69,10 +74,10 @@ TEST_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "karma": {"failed": (rf"TOTAL: {_N} FAILED",), "passed": (rf"TOTAL: {_N} SUCCESS",)},
     "gotest": {
+        "hollow": (r"testing: warning: no tests to run",),
         "empty": (
             r"ok\s+\S+\s.*\[no tests to run\]",
             r"\?\s+\S+\s+\[no test files\]",
-            r"testing: warning: no tests to run",
             r"go: (cannot find main module|go\.mod file not found|warning: .* matched no packages)",
             r"no Go files in ",
         ),
@@ -307,10 +312,11 @@ OTHER_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
             r"mise ERROR no tasks? ",
             r"Task '.*' not found in ",
             r"Error: no test specified",
+            r".*(make.*: \*\*\* .*Error|with exit code) 12[67]\.?$",
         ),
         "fault": (
             r"g?make(\[\d+\])?: \*\*\* .*Error \d+$",
-            r"npm (error|ERR!) (Lifecycle script|Test failed|code (ELIFECYCLE|\d))",
+            r"npm (error|ERR!) (Lifecycle script|Test failed|command failed|code (ELIFECYCLE|\d))",
             r"\W*ELIFECYCLE",
             r"error( Command failed with exit code|: script .* exited with code)",
             r"error: Recipe .* failed",
