@@ -11,6 +11,12 @@ from profiles_app.judge.shell.tables.wrappers import INTERPRETERS
 
 _ANY_FILE = "*"
 _MAX_TARGETS = 200
+_STASH_VERBS: dict[str, Change] = {
+    "push": SetAside(),
+    "save": SetAside(),
+    "pop": Restored(),
+    "apply": Restored(),
+}
 _PATCHED_FILE = re.compile(
     r"^(?:\*\*\* (Add|Update|Delete) File: |\+\+\+ (?:b/)?)([^\t\n]+)", re.MULTILINE
 )
@@ -76,9 +82,7 @@ def _shelving(call: Invocation) -> Change | None:
     arguments = call.after(f"git {action}")
     if action == "stash":
         verb = arguments[0] if arguments and not arguments[0].startswith("-") else "push"
-        return {"push": SetAside(), "save": SetAside(), "pop": Restored(), "apply": Restored()}.get(
-            verb
-        )
+        return _STASH_VERBS.get(verb)
     reverts = {
         "revert": "--abort" not in arguments,
         "apply": reverses and "--check" not in arguments,

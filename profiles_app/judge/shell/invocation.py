@@ -5,8 +5,10 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from profiles_app.judge.shell.tables import wrappers as table
+from profiles_app.judge.shell.tables.programs import NOT_RUNS
 
 _VERSIONED = re.compile(r"(python|pypy|pip|gcc|g\+\+|clang|clang\+\+|php|ruby)-?[\d.]+")
+_SUBCOMMAND = re.compile(r"[^\s+]\S*")  # `+nightly` picks a toolchain.
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _PYTHON_VARIABLE = re.compile(r"\$\{?(py|python\w*)\}?", re.IGNORECASE)
 _SCRIPTS_WITH_SUBCOMMANDS = ("manage.py", "setup.py", "runtests.py", "artisan", "phpunit")
@@ -103,10 +105,10 @@ def _named(words: list[str]) -> tuple[str, ...]:
 def _head(words: tuple[str, ...]) -> tuple[str, ...]:
     if (options := table.GLOBAL_OPTIONS.get(words[0])) is not None:
         rest = operands(words[1:12], options.split())
-        return (words[0], *[word for word in rest if not word.startswith("+")][:2])
+        return (words[0], *[word for word in rest if _SUBCOMMAND.fullmatch(word)][:2])
     if words[0] in ("node", "tsx") and "--test" in words:
         return (words[0], "--test")
-    return tuple(word for word in words[:3] if word and " " not in word)
+    return tuple(word for word in words[:3] if word.split() == [word])
 
 
 def _wrapped(key: str, arguments: tuple[str, ...]) -> list[str]:
@@ -138,7 +140,11 @@ def _skip(arguments: tuple[str, ...], value_options: Container[str], count: int)
 
 
 def _launched(call: Invocation) -> list[str]:
-    """The tool that an interpreter starts: `python -m pytest`, `php artisan`."""
+    """The tool that `find -exec` or an interpreter starts: `python -m pytest`, `php artisan`."""
+    if call.name == "find" and "-exec" in call.words and call.words[-1] == "+":
+        action = list(call.after("-exec")[:-1])
+        edits_or_reads = not action or action[0] in NOT_RUNS or action[0] == "perl"
+        return [] if edits_or_reads else action
     if call.name not in table.INTERPRETERS:
         return []
     rest = _skip(call.words[1:], ("-W", "-X", "-d"), 0)

@@ -15,7 +15,8 @@ _VOID_STATUSES = frozenset({124, 126, 127, 129, 130, 137, 141, 142, 143})
 # pytest's usage error, and no tests collected.
 _VOID_PYTEST_STATUSES = frozenset({4, 5})
 _NOT_STARTED = re.compile(
-    r"command not found: (\S+)|([^\s:]+): (?:command )?not found$|: No module named ([\w.]+)$"
+    r"command not found: (\S+)|(?<!\S)([^\s:]+): (?:command )?not found$"
+    r"|: No module named ([\w.]+)$"
     r"|Failed to spawn: `(\S+)`|can't open file '([^']+)'|no such (?:sub)?command: `(\S+)`"
     r"|^(?:\S*sh|env|timeout): .*?([^\s:'\u2018\u2019]+)['\u2019]?: "
     r"(?:No such file|Permission denied)"
@@ -250,6 +251,13 @@ class _Line:
         if exit_code != 1 and any(self.runs[s.index] for s in suspects):
             # grep and its kind say "no" with 1, and name themselves on any other failure.
             suspects = [s for s in suspects if self.runs[s.index] or s.call.name in ("git", "gh")]
+        if len(suspects) > 1 and self._kind(suspects[-1]) is RunKind.PROGRAM:
+            # In `make && ./app`, a failed build would have said so.
+            suspects = [
+                s
+                for s in suspects
+                if self._kind(s) is not RunKind.BUILD or not self.outcomes[s.index].output_seen
+            ]
         if not suspects and open_ and self.runs[open_[-1][0].index]:
             # A passing summary and a failing status: a coverage floor, a crash at exit.
             suspects = [open_[-1][0]]
@@ -259,6 +267,10 @@ class _Line:
                 outcome.settle(True)
         if len(suspects) == 1:
             self._fail(suspects[0], self.runs[first], exit_code)
+
+    def _kind(self, stage: Stage) -> RunKind | None:
+        run = self.runs[stage.index]
+        return run.kind if run else None
 
     def mark_unreached(self) -> None:
         possible = {0}

@@ -14,6 +14,7 @@ from profiles_app.judge.shell.tables.runners import SILENT_ON_SUCCESS
 _FAMILIES = summaries.TEST_SUMMARIES | summaries.OTHER_SUMMARIES | summaries.NARROW_SUMMARIES
 # Summaries stand at the end and launch errors at the start; the middle of a flood is not read.
 _HEAD_CHARS, _TAIL_CHARS, _LONGEST_LINE = 16_000, 64_000, 240
+_HEAD_LINES, _TAIL_LINES = 200, 800
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # What mise, turbo, pnpm and compose put before a line of a task's output.
 _TASK_PREFIX = re.compile(r"\[[a-z][\w:.-]*\] +|[\w@/.-]+[: ][\w:-]+: +|[\w-]+ +\| +")
@@ -41,7 +42,9 @@ class View:
 def output_lines(output: str) -> list[str]:
     if len(output) > _HEAD_CHARS + _TAIL_CHARS:
         output = f"{output[:_HEAD_CHARS]}\n{output[-_TAIL_CHARS:]}"
-    lines = (line.strip()[:_LONGEST_LINE] for line in _COLOUR.sub("", output).splitlines())
+    kept = _COLOUR.sub("", output).splitlines()
+    del kept[_HEAD_LINES:-_TAIL_LINES]
+    lines = (line.strip()[:_LONGEST_LINE] for line in kept)
     return [line for line in lines if not _ENGINE_LINE.match(line)]
 
 
@@ -63,7 +66,7 @@ def view_of(stage: Stage, stages: list[Stage], line_count: int) -> View:
             break
         name, words = current.call.name, current.call.words
         if name == "head":
-            ending = ending and line_count < _head_limit(words)
+            ending = ending and line_count < min(_head_limit(words), _TAIL_LINES)
         elif name in ("grep", "egrep", "rg"):
             names_failure = "fail" in " ".join(words).lower()
             whole, ending = False, ending and names_failure != has_flag(words, "v")

@@ -6,6 +6,7 @@ The grammar hangs a redirect on the whole list before it, so `a && b 2>&1 | c` w
 
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -15,6 +16,9 @@ from profiles_app.judge.shell.heredocs import lift_heredocs
 # Nesting deeper than this is not read, which also bounds the recursion.
 MAX_DEPTH = 16
 _MAX_BYTES = 128 * 1024
+# The grammar is quadratic in these. Later ones become `;`, which within quotes changes nothing.
+_COSTLY = re.compile(r"(?<!\|)\|(?!\|)&?|=\(")
+_MAX_COSTLY = 300
 _BASH = Language(tree_sitter_bash.language())
 
 _FLAT = frozenset({"list", "pipeline", "redirected_statement", "negated_command", "ERROR"})
@@ -58,7 +62,10 @@ Script = list[Pipeline]
 def parse(text: str, depth: int = 0) -> Script:
     text, bodies = lift_heredocs(text)
     # The grammar does not know `time` as a keyword.
-    source = _TIMED_BLOCK.sub("time; ", text[:_MAX_BYTES]).encode(errors="replace")
+    text = _TIMED_BLOCK.sub("time; ", text[:_MAX_BYTES])
+    if late := next(islice(_COSTLY.finditer(text), _MAX_COSTLY, None), None):
+        text = text[: late.start()] + _COSTLY.sub(";", text[late.start() :])
+    source = text.encode(errors="replace")
     # A parser is not thread-safe, and costs little to make.
     root = Parser(_BASH).parse(source).root_node
     return _Reader(source, bodies).script([root] if root.is_error else root.children, depth)

@@ -78,7 +78,7 @@ def shows_diff(stage: Stage) -> bool:
     asks_for_patch = not {"-p", "-u", "--patch"}.isdisjoint(call.words)
     action = call.head[:2]
     if action in (("git", "diff"), ("git", "show")):
-        shows_file = action[1] == "show" and any(":" in word for word in operands(call.words))
+        shows_file = "show" in call.head[:2] and any(":" in word for word in operands(call.words))
         return asks_for_patch or (_NO_PATCH.isdisjoint(call.words) and not shows_file)
     if action == ("git", "log") or call.head == ("git", "stash", "show"):
         return asks_for_patch

@@ -25,6 +25,7 @@ LABELS = {
     "wrappers": ("A=1 timeout -k 1 60 uv run --with x python3.12 -m pytest", "runs check"),
     "container": ("docker compose -f a.yml exec -T web bundle exec rspec", "runs check"),
     "workspace-task": ("pnpm --filter web test:unit", "runs check"),
+    "find-exec": ("find . -exec shellcheck {} +", "runs check"),
     "gradle-task": ("./gradlew :app:testDebugUnitTest", "runs check"),
     "program-in-a-variable": ("T='go test'; $T ./...", "runs check"),
     "after-heredoc": ("cat > /tmp/a <<A; pytest\nx\nA", "runs check"),
@@ -162,6 +163,9 @@ HUGE = {
     "heredoc": "cat <<E\n" + "$a " * 100_000 + "\nE",
     "recursion": "f() { f; f; f; }; g() { :; }",
     "surrogate": "echo \ud800",
+    "unfinished-arrays": "a=(" * 20_000,
+    "blank-subcommands": "git '' 'a b'",
+    "unfinished-pipeline": "a|" * 30_000,
 }
 
 

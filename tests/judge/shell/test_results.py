@@ -56,6 +56,7 @@ LINES = {
     "timeout": ("timeout 5 pytest", "", 124, "void"),
     "interrupted": ("pytest", "", 130, "void"),
     "crash": ("./a", "", 139, "failed"),
+    "built-then-failed": ("make && ./a", "", 1, "passed failed"),
     "missing-program": ("pytest | tail", "bash: pytest: command not found", 0, "void"),
     "missing-runner": ("python -m pytest", "/bin/python: No module named pytest", 1, "void"),
     "missing-import": ("python a.py", "ModuleNotFoundError: No module named 'b'", 1, "failed"),

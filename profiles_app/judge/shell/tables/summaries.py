@@ -263,7 +263,7 @@ OTHER_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
         ),
     },
     "cmake": {
-        "fault": (r"ninja: build stopped", r"g?make(\[\d+\])?: \*\*\* .*Error \d+$"),
+        "fault": (r"ninja: build stopped",),
         "part": (r"\[100%\] Built target", r"ninja: no work to do", r"\[\d+/\d+\] Linking"),
     },
     "swift": {
