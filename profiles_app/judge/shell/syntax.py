@@ -16,9 +16,10 @@ from profiles_app.judge.shell.heredocs import lift_heredocs
 # Nesting deeper than this is not read, which also bounds the recursion.
 MAX_DEPTH = 16
 _MAX_BYTES = 128 * 1024
-# The grammar is quadratic in these. Later ones become `;`, which within quotes changes nothing.
-_COSTLY = re.compile(r"(?<!\|)\|(?!\|)&?|=\(")
-_MAX_COSTLY = 300
+_MAX_PUNCTUATION = 1500
+_QUOTED_OR_PUNCTUATION = re.compile(
+    r"""\\.|'[^']*'|"(?:[^"\\$]|\\.|\$(?!\())*+"|([()\[\]{}$<|&])""", re.DOTALL
+)
 _BASH = Language(tree_sitter_bash.language())
 
 _FLAT = frozenset({"list", "pipeline", "redirected_statement", "negated_command", "ERROR"})
@@ -63,12 +64,19 @@ def parse(text: str, depth: int = 0) -> Script:
     text, bodies = lift_heredocs(text)
     # The grammar does not know `time` as a keyword.
     text = _TIMED_BLOCK.sub("time; ", text[:_MAX_BYTES])
-    if late := next(islice(_COSTLY.finditer(text), _MAX_COSTLY, None), None):
-        text = text[: late.start()] + _COSTLY.sub(";", text[late.start() :])
-    source = text.encode(errors="replace")
+    source = _affordable(text).encode(errors="replace")
     # A parser is not thread-safe, and costs little to make.
     root = Parser(_BASH).parse(source).root_node
     return _Reader(source, bodies).script([root] if root.is_error else root.children, depth)
+
+
+def _affordable(text: str) -> str:
+    """Cut a script short of the point where the grammar's quadratic error recovery would hurt."""
+    if len(text) <= _MAX_PUNCTUATION:
+        return text
+    marks = (match for match in _QUOTED_OR_PUNCTUATION.finditer(text) if match[1])
+    late = next(islice(marks, _MAX_PUNCTUATION, None), None)
+    return text[: late.start()] if late else text
 
 
 def _unquote(match: re.Match[str]) -> str:
