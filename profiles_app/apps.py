@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 from django.db.models.signals import post_migrate
 
 from profiles_app.judge.builtin import BUILTIN_PROFILES
@@ -16,7 +16,7 @@ class ProfilesConfig(AppConfig):
     def add_builtin_profiles(self, using: str, **kwargs: Any) -> None:
         """Like Django's permissions, these rows follow the code and come back after a flush."""
         try:
-            profile = kwargs.get("apps", self.apps).get_model(self.label, "Profile")
+            profile = kwargs.get("apps", apps).get_model(self.label, "Profile")
         except LookupError:
             return
         rows = [profile(id=profile_id) for profile_id in BUILTIN_PROFILES]

@@ -17,8 +17,7 @@ from profiles_app.judge.profile import (
     Profile,
     Tier,
 )
-from profiles_app.judge.prose import MAX_ITEMS, make_item
-from profiles_app.judge.prose.briefs import MARKS
+from profiles_app.judge.prose import MARKS, MAX_ITEMS, make_item
 
 MAX_ID_LENGTH = 40
 MAX_TEXT_LENGTH = 1000

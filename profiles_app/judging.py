@@ -73,7 +73,7 @@ def _begin_task(session: Session, profile_name: str, now: datetime) -> PendingCh
 
 
 def _save_changes(session: Session, before: dict[str, object]) -> None:
-    """Most events change two columns, and each one left out saves the ORM and an index some work."""
+    """Most events change only two columns, and the ORM spends time on each that it writes."""
     after = {field: getattr(session, field) for field in _JUDGED_FIELDS}
     changed = {field: value for field, value in after.items() if value != before.get(field)}
     Session.objects.filter(pk=session.pk).update(**changed)

@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 _WRITER = threading.Lock()
 
 
-class _AssignmentEntry(serializers.Serializer[Assignment]):
+class _AssignmentEntry(serializers.Serializer[Any]):
     caller = serializers.CharField(source="session.caller.name", max_length=64)
     session = serializers.CharField(
         source="session.key", max_length=MAX_KEY_LENGTH, trim_whitespace=False

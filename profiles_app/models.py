@@ -85,7 +85,8 @@ class Profile(models.Model):
 class Caller(models.Model):
     # The ledger names a caller by this, so it never changes.
     name = models.CharField(max_length=64, unique=True)
-    token_hash = models.CharField(max_length=64, unique=True, null=True, editable=False)
+    # Null with no token, since blanks would not be unique.
+    token_hash = models.CharField(max_length=64, unique=True, null=True, editable=False)  # noqa: DJ001
     default_profile = models.ForeignKey(
         Profile, models.PROTECT, null=True, blank=True, related_name="default_for"
     )

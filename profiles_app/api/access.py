@@ -28,7 +28,7 @@ class CallerAuthentication(authentication.BaseAuthentication):
 
 class CookieAuthentication(authentication.SessionAuthentication):
     def enforce_csrf(self, request: Request) -> None:
-        # Django's own request: DRF's would look for a parser, and `wire.read_json` stands for those.
+        # Django's own request: DRF's would look for a parser, and we use none.
         super().enforce_csrf(request._request)  # type: ignore[arg-type]
 
 

@@ -1,0 +1,26 @@
+import re
+import socket
+
+
+def check_what_is_left(server, output):
+    keys = re.findall(r"session (demo-[\w-]+)", output)
+    proofs = [server.call(f"/api/sessions/{key}")[1]["proof"] for key in keys]
+    assert proofs == ["proven", "proven", "unproven"]
+    assert output.count("sent back:") == 2
+    assert [change["session"] for change in server.call("/api/pending")[1]["results"]] == keys[2:]
+
+
+def test_it_plays_through_the_running_server(installation):
+    server = installation.serve()
+    output = installation.run("demo").stdout
+    assert f"See them at {server.url}" in output
+    check_what_is_left(server, output)
+
+
+def test_with_no_server_it_plays_in_process(installation):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{refusing.getsockname()[1]}"
+        output = installation.run("demo", CONDENSATE_URL=url).stdout
+    assert "Run `condensate serve`" in output
+    check_what_is_left(installation.serve(), output)

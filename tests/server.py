@@ -1,0 +1,64 @@
+"""Runs `condensate` in subprocesses, as its user does."""
+
+import http.client
+import json
+import os
+import subprocess
+import sys
+import time
+
+COMMAND = [sys.executable, "-m", "guidance_site"]
+
+
+class Installation:
+    def __init__(self, folder):
+        self.home = folder / "home"
+        self.log = folder / "serve.log"
+        self.env = {**os.environ, "CONDENSATE_HOME": str(self.home)}
+        self.process = None
+
+    def run(self, *arguments, **env):
+        return subprocess.run(
+            [*COMMAND, *arguments], env=self.env | env, capture_output=True, text=True, timeout=90
+        )
+
+    def serve(self, port=0, **env):
+        url_file = self.home / "url"
+        url_file.unlink(missing_ok=True)
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [*COMMAND, "serve", "--port", str(port)], env=self.env | env, stdout=log, stderr=log
+            )
+        deadline = time.monotonic() + 90
+        while self.process.poll() is None and time.monotonic() < deadline:
+            try:
+                self.url = url_file.read_text().strip()
+                self.port = int(self.url.rpartition(":")[2])
+                self.token = (self.home / "token").read_text().strip()
+                self.call("/healthz")
+                return self
+            except OSError:
+                time.sleep(0.05)
+        raise AssertionError(f"The server did not start:\n{self.log.read_text()}")
+
+    def stop(self):
+        if self.process:
+            self.process.terminate()
+            self.process.wait(30)
+
+    def call(self, path, body=None, headers=()):
+        """The status and the answer. A dict is sent as JSON; an iterator of bytes, chunked."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        try:
+            connection.request(
+                "GET" if body is None else "POST",
+                path,
+                json.dumps(body) if isinstance(body, dict) else body,
+                {"Authorization": f"Bearer {self.token}", **dict(headers)},
+            )
+            answer = connection.getresponse()
+            content = answer.read()
+        finally:
+            connection.close()
+        is_json = answer.getheader("Content-Type") == "application/json"
+        return answer.status, json.loads(content) if is_json else content
