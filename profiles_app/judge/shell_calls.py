@@ -90,7 +90,7 @@ def _finish(moment: Moment, command: Command, event: ShellEnd, call: dict[str, A
             case Edited():
                 evidence.record_edit(state, effect)
             case SetAside():
-                evidence.record_set_aside(state, stashed=getattr(effect, "stashed", True))
+                evidence.record_set_aside(state, stashed=effect.stashed)
             case Restored():
                 evidence.record_restore(state)
         timing = replace(timing, before_fix=evidence.without_fix(state.evidence))

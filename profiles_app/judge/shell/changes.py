@@ -12,8 +12,8 @@ from profiles_app.judge.shell.tables.wrappers import INTERPRETERS
 _ANY_FILE = "*"
 _MAX_TARGETS = 200
 _STASH_VERBS: dict[str, Change] = {
-    "push": SetAside(),
-    "save": SetAside(),
+    "push": SetAside(stashed=True),
+    "save": SetAside(stashed=True),
     "pop": Restored(),
     "apply": Restored(),
 }
@@ -32,8 +32,8 @@ _BOUND_PATH = re.compile(
 )
 _LONGEST_SCRIPT = 200_000
 _REVISION = re.compile(r"v?\d[\d.]*(-\w+)?|.*[~^@].*")
-# What `go build` and `cc -o` leave at the top of a project.
-_BINARY = re.compile(r"/?(bin/)?[a-z][\w-]*(\.exe|\.test)?")
+# What `go build`, `cc -o` or an agent's own trial leaves at the top of a project.
+_LEFTOVER = re.compile(r"/?((bin/)?[a-z][\w-]*(\.exe|\.test)?|test_\w+\.\w+)")
 _SOURCE_FOLDER = re.compile(r"(src|lib|app|pkg|internal|cmd|tests?)(/|$)")
 
 
@@ -57,13 +57,13 @@ def read_changes(stage: Stage, cwd: str, is_log: bool) -> tuple[tuple[Change, ..
     ]
     removes_files = stage.call.name == "rm" and not has_flag(stage.call.words, "r", "--recursive")
     changes = dict.fromkeys(
-        Edited(_kind(path, cwd, removal and removes_files), removal) for path, removal in files
+        Edited(_kind(path, cwd, removal and removes_files)) for path, removal in files
     )
     return tuple(changes), any(is_project_file(path, cwd) for path, _ in files)
 
 
 def _kind(path: str, cwd: str, is_removed_file: bool) -> PathKind:
-    if is_removed_file and _BINARY.fullmatch(path.removeprefix(cwd)):
+    if is_removed_file and _LEFTOVER.fullmatch(path.removeprefix(cwd)):
         return PathKind.SCRATCH
     return classify_path(path, cwd)
 

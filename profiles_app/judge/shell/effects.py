@@ -28,12 +28,13 @@ class Result(StrEnum):
 @dataclass(frozen=True)
 class Edited:
     kind: PathKind
-    removal: bool = False
 
 
 @dataclass(frozen=True)
 class SetAside:
     """The working tree's changes were stashed or reverted."""
+
+    stashed: bool = False
 
 
 @dataclass(frozen=True)
