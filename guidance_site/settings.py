@@ -5,7 +5,8 @@ from pathlib import Path
 from django.utils.crypto import salted_hmac
 
 from guidance_site import environment
-from profiles_app.judge.profile import CHECKLIST_SIGNALS, SWITCHES, Site
+from profiles_app.judge.profile import Site
+from profiles_app.judge.rules import SIGNALS
 
 CONDENSATE_HOME = environment.private_home()
 SECRET_KEY = environment.secret_key(CONDENSATE_HOME)
@@ -15,9 +16,7 @@ CONDENSATE_LEDGER_PATH = environment.file_to_write("CONDENSATE_LEDGER_PATH")
 CONDENSATE_PROFILES_PATH = environment.file_to_write("CONDENSATE_PROFILES_PATH")
 CONDENSATE_SITE = Site(
     switched_off=frozenset(
-        signal
-        for signal in (*SWITCHES, *CHECKLIST_SIGNALS)
-        if not environment.is_on(f"CONDENSATE_{signal.upper()}")
+        signal for signal in SIGNALS if not environment.is_on(f"CONDENSATE_{signal.upper()}")
     ),
     bash_output_lines=environment.positive_number(
         "CONDENSATE_BASH_OUTPUT_LINES", Site.bash_output_lines

@@ -10,14 +10,13 @@ import re2
 
 from profiles_app.judge.builtin import BUILTIN_PROFILES
 from profiles_app.judge.profile import (
-    CHECKLIST_SIGNALS,
-    SWITCHES,
     CustomNote,
     Item,
     Profile,
     Tier,
 )
 from profiles_app.judge.prose import MARKS, MAX_ITEMS, make_item
+from profiles_app.judge.rules import SIGNALS, SWITCHES
 
 MAX_ID_LENGTH = 40
 MAX_TEXT_LENGTH = 1000
@@ -26,7 +25,7 @@ NOTE_TARGETS = ("command", "output", "reply")
 
 _ID = re.compile(rf"[a-z0-9][a-z0-9_-]{{0,{MAX_ID_LENGTH - 1}}}")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_OWN_SIGNALS = {*SWITCHES, *CHECKLIST_SIGNALS, "mode_change"}
+_OWN_SIGNALS = {*SIGNALS, "mode_change"}
 
 T = TypeVar("T")
 

@@ -15,23 +15,6 @@ class Tier(StrEnum):
         return list(Tier).index(self)
 
 
-# Each switch of a profile, with the sentence that explains it to an operator.
-SWITCHES = {
-    "keep_going": "Send the agent back when its reply announces a next step and stops instead.",
-    "claim_check": "Send the agent back when it claims a pass that its runs do not show.",
-    "open_todos": "Send the agent back while its own to-do list has open tasks.",
-    "bash_long_output": "Ask for a narrower command after very long output.",
-    "ungated_heavy": "Ask for a limit on a command that can take the whole machine.",
-    "repeat_result": "Say so when the same run fails the same way three times with no edit.",
-    "masked_exit": "Say so when a pipe or the like hides whether a check passed.",
-    "input_timing": "Give the timing rule when a diff adds a regular expression or nested loop.",
-    "fix_proof": "Ask the agent to show the failure before it fixes it.",
-    "long_runner": "Ask for capped inputs after a command that ran for a minute or more.",
-}
-# These two follow from having a checklist, so only the environment can switch them off.
-CHECKLIST_SIGNALS = ("brief_checklist", "checklist_stop")
-
-
 class Need(StrEnum):
     """What covers a checklist item."""
 

@@ -1,6 +1,8 @@
 import pytest
 from django.db import IntegrityError
 
+from profiles_app import documents
+from profiles_app.judge.builtin import BUILTIN_PROFILES
 from profiles_app.judge.profile import Tier
 from profiles_app.models import Profile
 from tests.api.events import prompt, shell
@@ -69,3 +71,10 @@ def test_editing_is_a_right_of_its_own(agent, make_operator, define):
 def test_the_database_reserves_builtin_ids(db, id):
     with pytest.raises(IntegrityError):
         Profile(id=id, document={}).save()
+
+
+@pytest.mark.parametrize("builtin", ["review", "bugfix"])
+def test_a_copy_of_a_builtin_needs_what_the_builtin_needs(builtin):
+    original = BUILTIN_PROFILES[builtin]
+    copy = documents.parse(documents.dump(original) | {"id": "copy"})
+    assert [item.need for item in copy.checklist] == [item.need for item in original.checklist]

@@ -12,7 +12,7 @@ MAX_LABEL_LENGTH = 200
 MARKS = {
     Need.LINE: "",
     Need.LINE_AND_RUN: "(needs a run)",
-    Need.RUN: "(needs a run)",
+    Need.RUN: "(needs a run) (no line)",
     Need.FAILING_RUN: "(needs a run that fails before the first edit)",
     Need.PASSING_RUN: "(needs a run that passes after the last edit)",
 }
@@ -41,7 +41,7 @@ def make_item(id: str, label: str) -> Item:
             "and is at most 40 characters long."
         )
     label = _UNPRINTABLE.sub("", " ".join(COLOUR.sub("", label).split())).strip()
-    marked = (Need.FAILING_RUN, Need.PASSING_RUN, Need.LINE_AND_RUN)
+    marked = (Need.FAILING_RUN, Need.PASSING_RUN, Need.RUN, Need.LINE_AND_RUN)
     need = next((need for need in marked if MARKS[need] in label.lower()), Need.LINE)
     return Item(id.strip().lower(), label[:MAX_LABEL_LENGTH].rstrip(), need)
 
