@@ -4,7 +4,7 @@ from pathlib import Path
 
 from django.utils.crypto import salted_hmac
 
-from guidance_site import environment
+from guidance_site import console, environment
 from profiles_app.judge.profile import Site
 from profiles_app.judge.rules import SIGNALS
 
@@ -32,6 +32,7 @@ DATABASES = {"default": environment.database(CONDENSATE_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
+    "unfold",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -73,6 +74,8 @@ TEMPLATES = [
 ]
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
+
+UNFOLD = console.UNFOLD
 
 USE_I18N = False
 TIME_ZONE = "UTC"

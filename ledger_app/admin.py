@@ -8,7 +8,7 @@ from ledger_app.models import Intervention
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
 else:
-    ModelAdmin = admin.ModelAdmin
+    from unfold.admin import ModelAdmin
 
 
 class ReadOnlyAdmin(ModelAdmin):

@@ -50,6 +50,10 @@ class Profile(models.Model):
     # Null for a built-in profile, whose row exists only for foreign keys to point at.
     document = models.JSONField(null=True)
     updated_at = models.DateTimeField(auto_now=True)
+    # Counts saves, so that a form opened before another's save cannot overwrite it.
+    version = models.PositiveIntegerField(default=0)
+    # Past sessions and decisions still name a deleted profile, so its row stays.
+    deleted_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         constraints = [
@@ -82,6 +86,26 @@ class Profile(models.Model):
         return cls.objects.get(pk=profile_id).definition
 
 
+class ProfileRevision(models.Model):
+    """A custom profile as one save left it."""
+
+    profile = models.ForeignKey(Profile, models.CASCADE, related_name="revisions")
+    version = models.PositiveIntegerField()
+    # Null for the revision that deleted it.
+    document = models.JSONField(null=True)
+    saved_by = models.CharField(max_length=150, blank=True)
+    saved_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(name="one_revision_per_version", fields=["profile", "version"])
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.profile_id}, version {self.version}"
+
+
 class Caller(models.Model):
     # The ledger names a caller by this, so it never changes.
     name = models.CharField(max_length=64, unique=True)
@@ -90,6 +114,7 @@ class Caller(models.Model):
     default_profile = models.ForeignKey(
         Profile, models.PROTECT, null=True, blank=True, related_name="default_for"
     )
+    may_start_agents = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     revoked_at = models.DateTimeField(null=True, editable=False)
 

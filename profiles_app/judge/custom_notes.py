@@ -10,9 +10,12 @@ from profiles_app.judge.moment import Moment, NoteRule
 from profiles_app.judge.profile import CustomNote
 from profiles_app.judge.state import remember
 
+PREFIX = "custom:"
+WHY = "A pattern in one of the profile's own notes matched."
+
 
 def as_rule(note: CustomNote) -> NoteRule:
-    return NoteRule(signal=f"custom:{note.id}", check=functools.partial(_check, note))
+    return NoteRule(signal=f"{PREFIX}{note.id}", why=WHY, check=functools.partial(_check, note))
 
 
 def matches(note: CustomNote, text: str) -> bool:

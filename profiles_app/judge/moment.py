@@ -39,6 +39,8 @@ class Moment:
 @dataclass(frozen=True, kw_only=True)
 class NoteRule:
     signal: str
+    # Why it fired, in words for an operator.
+    why: str
     # What a profile's switch for it does. A rule without a switch comes with having a checklist.
     switch_help: str = ""
     check: Callable[[Moment], str | None]
@@ -49,6 +51,7 @@ class NoteRule:
 @dataclass(frozen=True, kw_only=True)
 class StopRule:
     signal: str
+    why: str
     switch_help: str = ""
     check: Callable[[Moment, Stop], str | None]
     most_per_message: int = 1

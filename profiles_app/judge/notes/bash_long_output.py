@@ -30,6 +30,7 @@ def check(moment: Moment) -> str | None:
 
 RULE = NoteRule(
     signal="bash_long_output",
+    why="A command printed more lines than the limit.",
     switch_help="Ask for a narrower command after very long output.",
     check=check,
 )

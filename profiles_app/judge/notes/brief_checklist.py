@@ -25,4 +25,9 @@ def check(moment: Moment) -> str | None:
     return "\n".join(lines)
 
 
-RULE = NoteRule(signal="brief_checklist", check=check, once=True)
+RULE = NoteRule(
+    signal="brief_checklist",
+    why="The checklist has items that need a line in the agent's last reply.",
+    check=check,
+    once=True,
+)

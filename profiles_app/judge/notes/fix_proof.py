@@ -19,6 +19,7 @@ def check(moment: Moment) -> str | None:
 
 RULE = NoteRule(
     signal="fix_proof",
+    why="This is a bug fix, and no run had failed yet.",
     switch_help="Ask the agent to show the failure before it fixes it.",
     check=check,
     once=True,

@@ -30,6 +30,10 @@ def check(moment: Moment) -> str | None:
 
 RULE = NoteRule(
     signal="input_timing",
+    why=(
+        "The agent read a diff with a new regular expression or nested loop, "
+        "or timed code with no limit."
+    ),
     switch_help="Give the timing rule when a diff adds a regular expression or a nested loop.",
     check=check,
     once=True,

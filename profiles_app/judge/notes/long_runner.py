@@ -22,6 +22,7 @@ def check(moment: Moment) -> str | None:
 
 RULE = NoteRule(
     signal="long_runner",
+    why="A command ran for a minute or more.",
     switch_help="Ask for capped inputs after a command that ran for a minute or more.",
     check=check,
 )

@@ -22,6 +22,7 @@ def check(moment: Moment) -> str | None:
 
 RULE = NoteRule(
     signal="masked_exit",
+    why="A check's exit status was hidden, and its output did not show the result.",
     switch_help="Say so when a pipe or the like hides whether a check passed.",
     check=check,
 )

@@ -46,6 +46,7 @@ def check(moment: Moment) -> str | None:
 
 RULE = NoteRule(
     signal="repeat_result",
+    why="One run failed the same way three times with no edit between.",
     switch_help="Say so when the same run fails the same way three times with no edit.",
     check=check,
 )

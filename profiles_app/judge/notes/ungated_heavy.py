@@ -19,6 +19,7 @@ def check(moment: Moment) -> str | None:
 
 RULE = NoteRule(
     signal="ungated_heavy",
+    why="A command that can take the whole machine ran with no limit on it.",
     switch_help="Ask for a limit on a command that can take the whole machine.",
     check=check,
 )

@@ -68,4 +68,9 @@ def _advice(item: Item, state: State) -> list[str]:
     return advice
 
 
-RULE = StopRule(signal="checklist_stop", check=check, most_per_message=2)
+RULE = StopRule(
+    signal="checklist_stop",
+    why="The agent stopped with checklist items not covered.",
+    check=check,
+    most_per_message=2,
+)

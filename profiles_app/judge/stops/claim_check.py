@@ -50,6 +50,7 @@ def _contradicts(known: Evidence, claim: Claim) -> bool:
 
 RULE = StopRule(
     signal="claim_check",
+    why="The agent claimed a pass that its runs do not show.",
     switch_help="Send the agent back when it claims a pass that its runs do not show.",
     check=check,
 )

@@ -18,6 +18,7 @@ def check(moment: Moment, stop: Stop) -> str | None:
 
 RULE = StopRule(
     signal="keep_going",
+    why="The agent announced a next step and stopped instead of taking it.",
     switch_help="Send the agent back when its reply announces a next step and stops instead.",
     check=check,
 )

@@ -21,6 +21,7 @@ def check(moment: Moment, stop: Stop) -> str | None:
 
 RULE = StopRule(
     signal="open_todos",
+    why="The agent stopped with open tasks on its own to-do list.",
     switch_help="Send the agent back while its own to-do list has open tasks.",
     check=check,
 )

@@ -1,0 +1,49 @@
+"""Real Chromium against a real server."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import sync_playwright
+
+from tests import needs
+
+
+@pytest.fixture
+def browser():
+    # Not shared between tests: while Playwright's loop runs, Django refuses database calls.
+    chromium = needs.program("chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--no-sandbox"])
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    return browser.new_page(viewport={"width": 1280, "height": 800})
+
+
+@pytest.fixture
+def server(installation):
+    return installation.serve()
+
+
+@pytest.fixture
+def operator(page, server):
+    """A page that is signed in by a one-time link."""
+    page.goto(server.run("login").stdout.split()[-1])
+    return page
+
+
+@pytest.fixture
+def serious_faults():
+    """What axe-core finds on a page, as readable lines."""
+
+    def find(page):
+        return [
+            f"{page.url}: {violation['id']} at {node['target']}"
+            for violation in Axe().run(page).response["violations"]
+            if violation["impact"] in ("serious", "critical")
+            for node in violation["nodes"]
+        ]
+
+    return find
