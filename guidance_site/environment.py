@@ -5,6 +5,7 @@ import secrets
 import tempfile
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
@@ -58,6 +59,21 @@ def program_name(name: str) -> str:
     if len(text(name).split()) > 1:
         raise _bad(name, "give the name of one program, with no arguments")
     return text(name)
+
+
+def web_address(name: str) -> str:
+    url = text(name)
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if url and not (usable and url.isprintable() and " " not in url):
+        # The value is left out, since a webhook's address is its password.
+        raise ImproperlyConfigured(
+            f"{name} is not understood; use an address that starts with http:// or https://."
+        )
+    return url
 
 
 def file_to_write(name: str) -> Path | None:

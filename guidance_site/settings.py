@@ -14,6 +14,7 @@ SECRET_KEY = environment.secret_key(CONDENSATE_HOME)
 CONDENSATE_CONSENT_TIER = environment.tier("CONDENSATE_CONSENT_TIER")
 CONDENSATE_LEDGER_PATH = environment.file_to_write("CONDENSATE_LEDGER_PATH")
 CONDENSATE_PROFILES_PATH = environment.file_to_write("CONDENSATE_PROFILES_PATH")
+CONDENSATE_WEBHOOK_URL = environment.web_address("CONDENSATE_WEBHOOK_URL")
 CONDENSATE_SITE = Site(
     switched_off=frozenset(
         signal for signal in SIGNALS if not environment.is_on(f"CONDENSATE_{signal.upper()}")
