@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.apps import AppConfig, apps
+from django.core.management import call_command
 from django.db.models.signals import post_migrate
 
 from profiles_app.judge.builtin import BUILTIN_PROFILES
@@ -12,6 +13,18 @@ class ProfilesConfig(AppConfig):
 
     def ready(self) -> None:
         post_migrate.connect(self.add_builtin_profiles, sender=self)
+        # After every app, since each app's permissions appear only with its own signal.
+        post_migrate.connect(self.prepare_for_operators)
+
+    def prepare_for_operators(self, using: str, **kwargs: Any) -> None:
+        from profiles_app import roles
+
+        try:
+            kwargs.get("apps", apps).get_model("auth", "Group")
+        except LookupError:
+            return
+        roles.keep_in_step(using)
+        call_command("createcachetable", database=using, verbosity=0)
 
     def add_builtin_profiles(self, using: str, **kwargs: Any) -> None:
         """Like Django's permissions, these rows follow the code and come back after a flush."""

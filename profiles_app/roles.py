@@ -1,0 +1,43 @@
+"""The three roles that an operator can have. Each is a Django group that follows this table."""
+
+from dataclasses import dataclass
+
+from django.contrib.auth.models import Group, Permission
+from django.db.models import Q
+
+CONSOLE_APPS = ("ledger_app", "profiles_app", "host_app")
+
+
+@dataclass(frozen=True)
+class Role:
+    group: str
+    label: str
+    help: str
+    # Beyond viewing, which every role may do.
+    rights: tuple[str, ...] = ()
+
+
+ROLES = (
+    Role("Viewers", "View", "Read sessions, pending changes, profiles, callers and the ledger."),
+    Role(
+        "Confirmers",
+        "Confirm",
+        "View, confirm or reject a pending change, and change a session's profile.",
+        ("confirm_pendingchange", "change_session"),
+    ),
+    Role(
+        "Editors",
+        "Edit",
+        "View, add, change and delete profiles, and change or revoke callers.",
+        ("add_profile", "change_profile", "delete_profile", "change_caller"),
+    ),
+)
+
+
+def keep_in_step(using: str) -> None:
+    rights = Permission.objects.using(using).filter(content_type__app_label__in=CONSOLE_APPS)
+    for role in ROLES:
+        group, _ = Group.objects.using(using).get_or_create(name=role.group)
+        group.permissions.set(
+            rights.filter(Q(codename__startswith="view_") | Q(codename__in=role.rights))
+        )
