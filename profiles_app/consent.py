@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from ledger_app import writing
 from ledger_app.models import Intervention, Outcome
-from profiles_app import catalog, documents, mirror, sessions
+from profiles_app import catalog, documents, mirror, sessions, webhook
 from profiles_app.errors import Conflict
 from profiles_app.judge import standing
 from profiles_app.judge.decisions import Kind
@@ -101,7 +101,7 @@ def request(
     if not proposed.widens:
         _apply(session, new, trigger, now, reason=reason)
         return None
-    return PendingChange.objects.create(
+    change = PendingChange.objects.create(
         session=session,
         profile_id=new.id,
         trigger=trigger,
@@ -110,6 +110,8 @@ def request(
         requested_at=now,
         expires_at=now + PENDING_LIFETIME,
     )
+    webhook.announce_on_commit(change)
+    return change
 
 
 def assign(session: Session, profile_name: str, operator: str, reason: str = "") -> None:
@@ -128,6 +130,8 @@ def confirm(
     """Apply the difference that has this fingerprint; with none, the one first asked for."""
     with write_transaction():
         change = _lock_waiting(change)
+        # Refuses a profile that was deleted while the change waited.
+        catalog.find(change.profile_id)
         current = difference(change)
         if current.fingerprint != (fingerprint or change.fingerprint):
             raise Stale
