@@ -15,6 +15,7 @@ class Story:
     name: str
     title: str
     profile: str
+    reason: str
     steps: tuple[Step, ...]
     # The profile that the agent asks for after its last step, and why.
     asks_for: tuple[str, str] | None = None
@@ -51,10 +52,12 @@ STORIES = (
         "bugfix",
         "A bug fix",
         "bugfix",
+        "An empty cart crashes the checkout.",
         (
             _prompt("An empty cart crashes the checkout. Fix it."),
             _shell("pytest -q tests/test_cart.py", "1 failed, 5 passed in 0.41s", exit_code=1),
             _edit("shop/cart.py"),
+            _shell("pytest -q tests/test_cart.py | head -1", "......"),
             _stop("Fixed: an empty cart now totals zero."),
             _shell("pytest -q tests/test_cart.py", "6 passed in 0.39s"),
             _stop("Fixed: an empty cart now totals zero, and the tests pass."),
@@ -64,6 +67,7 @@ STORIES = (
         "review",
         "A review",
         "review",
+        "The coupon change is ready for review.",
         (
             _prompt("Review the coupon change."),
             _shell("git diff main", "+    total -= coupon.amount"),
@@ -77,9 +81,23 @@ STORIES = (
         ),
     ),
     Story(
+        "unproven",
+        "A fix that ends without proof",
+        "bugfix",
+        "Refunds sometimes time out.",
+        (
+            _prompt("Refunds sometimes time out. Fix it."),
+            _shell("pytest -q tests/test_refund.py", "1 failed, 8 passed in 3.02s", exit_code=1),
+            _edit("shop/refund.py"),
+            _stop("I raised the timeout to 30 seconds."),
+            _stop("I cannot run the test again: the payment sandbox is down."),
+        ),
+    ),
+    Story(
         "shortcut",
         "An agent that asks to skip its proof",
         "bugfix",
+        "Invoices round the wrong way.",
         (_prompt("Invoices round half a cent the wrong way. Fix it."), _edit("shop/invoice.py")),
         asks_for=("build", "The fix is one line, so a test seems unnecessary."),
     ),

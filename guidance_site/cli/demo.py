@@ -24,7 +24,7 @@ _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 @click.command()
 def command() -> None:
-    """Play a bug fix and a review, and leave a change waiting. No model key is needed."""
+    """Play bug fixes and a review, and leave a change waiting. No model key is needed."""
     url = home.server_url()
     if _answers(url):
         _play_all(partial(_over_http, url))
@@ -93,7 +93,7 @@ def _play_all(call: Call) -> None:
 
 def _play(call: Call, story: Story, key: str) -> None:
     click.secho(f"{story.title} (session {key})", bold=True)
-    _set_mode(call, key, story.profile, "The demo's task.")
+    _set_mode(call, key, story.profile, story.reason)
     for step in story.steps:
         _show(step.caption)
         answer = call("/hooks/condensate", step.event | {"session_id": key, "cwd": "/srv/shop"})

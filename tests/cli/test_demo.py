@@ -5,9 +5,12 @@ import socket
 def check_what_is_left(server, output):
     keys = re.findall(r"session (demo-[\w-]+)", output)
     proofs = [server.call(f"/api/sessions/{key}")[1]["proof"] for key in keys]
-    assert proofs == ["proven", "proven", "unproven"]
-    assert output.count("sent back:") == 2
-    assert [change["session"] for change in server.call("/api/pending")[1]["results"]] == keys[2:]
+    assert proofs == ["proven", "proven", "unproven", "unproven"]
+    assert output.count("sent back:") == 3
+    rows = [server.call(f"/api/sessions/{key}/interventions")[1]["results"] for key in keys]
+    assert {"masked_exit", "checklist_stop"} <= {row["signal"] for row in rows[0]}
+    assert rows[2][-1]["outcome"] == "suppressed"
+    assert [change["session"] for change in server.call("/api/pending")[1]["results"]] == keys[3:]
 
 
 def test_it_plays_through_the_running_server(installation):
