@@ -4,10 +4,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from django.db import IntegrityError, transaction
+from django.db.models import Case, CharField, F, Value, When
+from django.db.models.functions import Coalesce
 
 from ledger_app.writing import storable
 from profiles_app.errors import Refused
 from profiles_app.judge import State, standing
+from profiles_app.judge.builtin import DEFAULT_PROFILE_ID
 from profiles_app.judge.profile import Profile as Definition
 from profiles_app.judge.profile import Tier
 from profiles_app.models import MAX_KEY_LENGTH, Caller, Profile, Session
@@ -55,6 +58,15 @@ def settle(session: Session, now: datetime) -> Definition:
     tier = min(Tier(session.tier), definition.tier, key=lambda tier: tier.rank)
     session.tier = tier.value
     return replace(definition, tier=tier)
+
+
+def profile_in_force(now: datetime) -> Case:
+    """The profile id that `settle` would give, as an expression for a query over sessions."""
+    return Case(
+        When(assigned_until__gt=now, then=F("profile_id")),
+        default=Coalesce("caller__default_profile_id", Value(DEFAULT_PROFILE_ID)),
+        output_field=CharField(),
+    )
 
 
 def update_proof(session: Session, definition: Definition, state: State, now: datetime) -> None:

@@ -1,55 +1,126 @@
-import json
-from collections.abc import Callable
+"""Pending changes: what waits, what it would change, and an operator's answer."""
 
+from typing import Any
+
+from django import forms
 from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.db.models.functions import Coalesce
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils import timezone
 
-from ledger_app.admin import ReadOnlyAdmin
-from profiles_app import consent
-from profiles_app.errors import Refused
-from profiles_app.models import (
-    PendingChange,
-    Status,
-)
+from profiles_app import consent, sessions
+from profiles_app.admin import pending_words
+from profiles_app.admin.story_page import PAGE_SIZE, StoryAdmin
+from profiles_app.errors import Conflict, Refused
+from profiles_app.models import MAX_REASON_LENGTH, PendingChange, Status
+
+
+class DecisionForm(forms.Form):
+    decision = forms.ChoiceField(
+        choices=[("confirm", "Confirm"), ("reject", "Reject")],
+        error_messages={"required": "Choose Confirm or Reject."},
+    )
+    fingerprint = forms.CharField(
+        error_messages={"required": "The form did not say which difference you saw. Try again."}
+    )
+    reason = forms.CharField(required=False, max_length=MAX_REASON_LENGTH)
 
 
 @admin.register(PendingChange)
-class PendingChangeAdmin(ReadOnlyAdmin):
-    list_display = ("session", "profile", "current_status", "reason", "requested_at", "decided_by")
-    exclude = ("status", "fingerprint")
-    readonly_fields = ("current_status", "difference")
-    actions = ("confirm", "reject")
-
-    def difference(self, change: PendingChange) -> str:
-        if change.current_status != Status.PENDING:
-            return "-"
-        return "\n".join(
-            f"{name}: {json.dumps(values['old'])} to {json.dumps(values['new'])}"
-            for name, values in consent.difference(change).fields.items()
-        )
+class PendingChangeAdmin(StoryAdmin):
+    def get_queryset(self, request: HttpRequest) -> QuerySet[PendingChange]:
+        return PendingChange.objects.select_related("session__caller", "profile")
 
     def has_confirm_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("profiles_app.confirm_pendingchange")
 
-    @admin.action(description="Confirm the selected changes", permissions=["confirm"])
-    def confirm(self, request: HttpRequest, changes: QuerySet[PendingChange]) -> None:
-        self._decide(request, changes, consent.confirm)
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        self.check_may_view(request)
+        changes = PendingChange.objects.select_related("session__caller")
+        changes = changes.defer("session__state_json")
+        waiting = changes.waiting()
+        past = changes.exclude(pk__in=waiting.values("pk")).annotate(
+            ended_at=Coalesce("decided_at", "expires_at")
+        )
+        past = past.order_by("-ended_at", "-pk")
+        waiting = waiting.order_by("expires_at", "pk")
+        return self.render(
+            request,
+            "pending_list",
+            title="Pending changes",
+            waiting=Paginator(waiting, PAGE_SIZE).get_page(request.GET.get("waiting")),
+            past=Paginator(past, PAGE_SIZE).get_page(request.GET.get("past")),
+        )
 
-    @admin.action(description="Reject the selected changes", permissions=["confirm"])
-    def reject(self, request: HttpRequest, changes: QuerySet[PendingChange]) -> None:
-        self._decide(request, changes, consent.reject)
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        change = self.find(request, object_id)
+        form, refusal = DecisionForm(), ""
+        if request.method == "POST":
+            if not self.has_confirm_permission(request):
+                raise PermissionDenied
+            form = DecisionForm(request.POST)
+            if form.is_valid():
+                refusal = self._decide(request, change, **form.cleaned_data)
+                if not refusal:
+                    return redirect(change)
+                change = self.find(request, object_id)
+        return self.render(
+            request,
+            "pending",
+            title=f"Change to {change.profile_id}",
+            original=change,
+            change=change,
+            form=form,
+            refusal=refusal,
+            may_confirm=self.has_confirm_permission(request),
+            **_what_it_would_do(change),
+        )
 
     def _decide(
         self,
         request: HttpRequest,
-        changes: QuerySet[PendingChange],
-        decide: Callable[[PendingChange, str], PendingChange],
-    ) -> None:
-        for change in changes:
-            try:
-                decided = decide(change, request.user.get_username())
-            except Refused as error:
-                messages.error(request, f"{change}: {error}")
+        change: PendingChange,
+        decision: str,
+        fingerprint: str,
+        reason: str,
+    ) -> str:
+        """Why the change still waits, or nothing once it no longer does."""
+        operator = request.user.get_username()
+        try:
+            if decision == "confirm":
+                consent.confirm(change, operator, fingerprint=fingerprint, reason=reason)
             else:
-                messages.success(request, f"{change}: {decided.status}.")
+                consent.reject(change, operator, reason=reason)
+        except consent.Stale as error:
+            return str(error)
+        except Conflict as error:
+            change.refresh_from_db()
+            # A double click asked for just what happened, which the page is about to say.
+            wanted = Status.CONFIRMED if decision == "confirm" else Status.REJECTED
+            if (change.status, change.decided_by) != (wanted, operator):
+                messages.info(request, f"{error} Your answer changed nothing.")
+        except Refused as error:
+            return str(error)
+        return ""
+
+
+def _what_it_would_do(change: PendingChange) -> dict[str, Any]:
+    session = change.session
+    if change.current_status != Status.PENDING:
+        return {
+            "in_force": sessions.settle(session, timezone.now()),
+            "successor": session.changes.waiting().first(),
+        }
+    difference = consent.difference(change)
+    return {
+        "difference": difference,
+        "rows": pending_words.rows(difference),
+        "why_it_waits": pending_words.why_it_waits(difference, session.state),
+        "has_moved": difference.fingerprint != change.fingerprint,
+    }

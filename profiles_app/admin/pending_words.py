@@ -1,0 +1,79 @@
+"""A change of profile in an operator's words."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from profiles_app.consent import Difference
+from profiles_app.judge import standing
+from profiles_app.judge.rules import SWITCHES
+from profiles_app.judge.state import State
+
+TIER_MEANS = {
+    "observe": "only record what it would have said",
+    "advise": "add notes",
+    "autonomous": "add notes and send the agent back",
+}
+_FIELDS = {
+    "tier": ("Tier", "What Condensate may do."),
+    "checklist": ("Checklist", "What the agent must show before it stops."),
+    "bash_output_lines": ("Long-output limit", "How many lines a command may print with no note."),
+    "check_commands": ("Extra checks", "Commands that count as checks."),
+    "notes": ("Own notes", "Notes that the profile adds when a pattern matches."),
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    help: str
+    old: list[str]
+    new: list[str]
+
+
+def why_it_waits(difference: Difference, state: State) -> list[str]:
+    old, new = difference.old, difference.new
+    reasons = []
+    if "tier" in difference.widens:
+        reasons.append(
+            f"Condensate would gain authority over the agent. Now it may {TIER_MEANS[old.tier]}; "
+            f"after the change it may {TIER_MEANS[new.tier]}."
+        )
+    if "checklist" in difference.widens:
+        reasons.append(
+            f"The agent would excuse itself from its own proof. It began work under {old.id} "
+            f"and has not yet covered: {', '.join(standing(old, state).missing)}."
+        )
+    return reasons
+
+
+def rows(difference: Difference) -> list[Row]:
+    """Every setting that differs, the weightiest first. The page shows id and description apart."""
+    fields = difference.fields
+    order = dict.fromkeys(["tier", "checklist", *fields])
+    return [
+        Row(*_title(name), _lines(name, fields[name]["old"]), _lines(name, fields[name]["new"]))
+        for name in order
+        if name in fields and name not in ("id", "description")
+    ]
+
+
+def _title(name: str) -> tuple[str, str]:
+    return _FIELDS.get(name) or (name.replace("_", " ").capitalize(), SWITCHES.get(name, ""))
+
+
+def _lines(name: str, value: Any) -> list[str]:
+    if isinstance(value, bool):
+        return ["On" if value else "Off"]
+    match name:
+        case "tier":
+            return [f"{value}: {TIER_MEANS[value]}"]
+        case "checklist" if value is None:
+            return ["None"]
+        case "checklist":
+            return [f"{item['id']}: {item['label']}" for item in value] or ["The brief's own"]
+        case "bash_output_lines":
+            return [f"{value} lines" if value else "The server's default"]
+        case "notes":
+            sentence = "{id}: when the {on} matches {pattern}, say “{text}”"
+            return [sentence.format(**note) for note in value] or ["None"]
+    return [str(part) for part in (value if isinstance(value, list) else [value])] or ["None"]

@@ -1,0 +1,86 @@
+"""Narrowing the list of sessions, and changing one's profile."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+
+from profiles_app.engines import ADAPTERS
+from profiles_app.models import MAX_REASON_LENGTH, Caller, Profile, Session
+
+# No engine says that a session is over, so one counts as live for this long after an event.
+LIVE_FOR = timedelta(minutes=5)
+_SPANS = {
+    "live": ("Live now", LIVE_FOR),
+    "hour": ("Past hour", timedelta(hours=1)),
+    "day": ("Past day", timedelta(days=1)),
+    "week": ("Past 7 days", timedelta(days=7)),
+    "month": ("Past 30 days", timedelta(days=30)),
+}
+_ANY = ("", "Any")
+
+
+def _profile_ids() -> list[str]:
+    profiles = Profile.objects.filter(deleted_at=None).order_by("id")
+    return list(profiles.values_list("id", flat=True))
+
+
+def _choice(choices: Any, label: str | None = None) -> forms.ChoiceField:
+    widget = forms.Select({"class": "c-input"})
+    return forms.ChoiceField(choices=choices, required=False, label=label, widget=widget)
+
+
+def _any_of(names: Any) -> list[tuple[str, str]]:
+    return [_ANY, *((name, name) for name in names)]
+
+
+class SessionFilter(forms.Form):
+    q = forms.CharField(
+        label="Search",
+        required=False,
+        widget=forms.SearchInput({"class": "c-input", "placeholder": "Session name"}),
+    )
+    proof = _choice(
+        [_ANY, ("unproven", "Unproven"), ("proven", "Proven"), ("none", "No checklist")]
+    )
+    profile = _choice(lambda: _any_of(_profile_ids()))
+    caller = _choice(
+        lambda: _any_of(Caller.objects.order_by("name").values_list("name", flat=True))
+    )
+    engine = _choice(lambda: _any_of(ADAPTERS))
+    active = _choice([_ANY, *((key, label) for key, (label, _) in _SPANS.items())], "Active")
+
+    def narrow(self, found: QuerySet[Session], now: datetime) -> QuerySet[Session]:
+        """`found` has the annotation `in_force`."""
+        if not self.is_valid():
+            return found.none()
+        lookups = {
+            "q": "key__icontains",
+            "proof": "proof",
+            "profile": "in_force",
+            "caller": "caller__name",
+            "engine": "engine",
+        }
+        given = self.cleaned_data
+        found = found.filter(**{lookups[name]: given[name] for name in lookups if given[name]})
+        if given["active"]:
+            found = found.filter(last_heard_at__gte=now - _SPANS[given["active"]][1])
+        return found
+
+
+def _assignable() -> list[tuple[str, str]]:
+    profiles = Profile.objects.filter(deleted_at=None).order_by("id")
+    return [(profile.id, f"{profile.id} ({profile.definition.tier})") for profile in profiles]
+
+
+class AssignForm(forms.Form):
+    profile = forms.ChoiceField(
+        label="New profile", choices=_assignable, widget=forms.Select({"class": "c-input"})
+    )
+    reason = forms.CharField(
+        label="Reason (optional)",
+        required=False,
+        max_length=MAX_REASON_LENGTH,
+        widget=forms.TextInput({"class": "c-input"}),
+    )

@@ -1,0 +1,142 @@
+"""A session in an operator's words: its checklist, and the timeline of its ledger rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from ledger_app.models import Intervention
+from profiles_app.judge import custom_notes, rules, standing
+from profiles_app.judge.decisions import Kind, Suppressed
+from profiles_app.judge.profile import Item, Need
+from profiles_app.judge.profile import Profile as Definition
+from profiles_app.models import Assignment, Profile, Session, Trigger
+
+ROWS_PER_PAGE = 100
+
+_COVERED_BY = {
+    Need.LINE: "a line “{id}: …” in the agent's reply",
+    Need.LINE_AND_RUN: "a line “{id}: …” in the agent's reply, and any run",
+    Need.RUN: "any run of the code or its tests",
+    Need.FAILING_RUN: "a run that fails before the first edit",
+    Need.PASSING_RUN: "a run that passes after the last edit",
+}
+_WITHHELD_BECAUSE: dict[str, str] = {
+    Suppressed.TIER: "The session's tier did not allow it.",
+    Suppressed.NEVER_CONTINUE: "The session asked never to be sent back.",
+    Suppressed.BOUND: "The limit on repeats was reached, so that the agent is never trapped.",
+    Suppressed.PLAN_MODE: "The agent was only planning.",
+    Suppressed.BACKGROUND: "The agent was waiting for background work.",
+    Suppressed.MISSED_EVENTS: "The server missed events, and the agent is not blamed for that.",
+}
+_ASSIGNED: dict[str, str] = {
+    Trigger.HEAD: "Asked for by the agent or its host.",
+    Trigger.USER: "Asked for by the user, in a “profile:” line.",
+    Trigger.OPERATOR: "Set by {operator} in the console.",
+    Trigger.CONFIRMED: "Confirmed by {operator}.",
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    item: Item
+    covered: bool
+
+    @property
+    def covered_by(self) -> str:
+        return _COVERED_BY[self.item.need].format(id=self.item.id)
+
+
+def checklist(session: Session, in_force: Definition, ran_out: Assignment | None) -> list[Check]:
+    """Once an assignment has run out, its checklist stays as it last stood."""
+    if ran_out is None:
+        return [Check(*pair) for pair in standing(in_force, session.state).items]
+    items = standing(Profile.definition_of(ran_out.profile_id), session.state).items
+    return [Check(item, item.id not in session.missing) for item, _ in items]
+
+
+def who_assigned(trigger: str, operator: str) -> str:
+    return _ASSIGNED.get(trigger, "").format(operator=operator or "an operator")
+
+
+@dataclass
+class Entry:
+    """One row of the ledger, or several suppressed ones that are the same."""
+
+    row: Intervention
+    until: datetime
+    count: int = 1
+
+    @property
+    def style(self) -> str:
+        if self.row.reason:
+            return "suppressed"
+        return "profile" if self.row.mode_change else self.row.kind
+
+    @property
+    def title(self) -> str:
+        row = self.row
+        if change := row.mode_change:
+            old, new = change["old_profile_id"], change["new_profile_id"]
+            if old == new:
+                return f"Profile {new} assigned"
+            return f"Profile changed from {old} to {new}"
+        if row.kind == Kind.SEND_BACK:
+            return "Send-back suppressed" if row.reason else "Agent sent back"
+        if row.kind == Kind.NOTE:
+            return "Note suppressed" if row.reason else "Note to the agent"
+        return "Recorded, and not told to the agent"
+
+    @property
+    def signal(self) -> str:
+        return "" if self.row.mode_change else self.row.signal.removeprefix(custom_notes.PREFIX)
+
+    @property
+    def why(self) -> str:
+        if change := self.row.mode_change:
+            operator = change.get("confirmed_by") or change.get("operator", "")
+            return who_assigned(change["trigger"], operator)
+        return rules.why(self.row.signal)
+
+    @property
+    def withheld_because(self) -> str:
+        reason = self.row.reason
+        return reason and _WITHHELD_BECAUSE.get(reason, f"The reason recorded is “{reason}”.")
+
+
+@dataclass(frozen=True)
+class Timeline:
+    entries: list[Entry]
+    # The `before` of the neighbouring pages. With later rows and no `later`, the next is the last.
+    earlier: int | None
+    later: int | None
+
+
+def timeline(session: Session, before: int | None) -> Timeline:
+    """The latest rows below an id, oldest first."""
+    rows = Intervention.objects.filter(caller=session.caller.name, session=session.key)
+    later = None
+    if before is not None:
+        ids = rows.filter(pk__gte=before).order_by("pk").values_list("pk", flat=True)
+        later = next(iter(ids[ROWS_PER_PAGE : ROWS_PER_PAGE + 1]), None)
+        rows = rows.filter(pk__lt=before)
+    found = list(rows.order_by("-pk")[: ROWS_PER_PAGE + 1])
+    shown = found[:ROWS_PER_PAGE]
+    earlier = shown[-1].pk if len(found) > len(shown) else None
+    return Timeline(_fold(reversed(shown)), earlier, later)
+
+
+def _fold(rows: Iterable[Intervention]) -> list[Entry]:
+    """One stop can suppress several checks, so the repeats in a run need not be neighbours."""
+    entries: list[Entry] = []
+    run: dict[tuple[str, str, str], Entry] = {}
+    for row in rows:
+        identity = (row.signal, row.reason, row.text)
+        if same := run.get(identity):
+            same.count, same.until = same.count + 1, row.time
+            continue
+        entries.append(Entry(row, row.time))
+        if row.reason:
+            run[identity] = entries[-1]
+        else:
+            run.clear()
+    return entries
