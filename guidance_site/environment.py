@@ -157,5 +157,14 @@ def database(folder: Path) -> dict[str, Any]:
 
 
 def allowed_hosts() -> list[str]:
+    return ["127.0.0.1", "localhost", "[::1]", *_named_hosts()]
+
+
+def https_origins() -> list[str]:
+    # Not for a pattern, which would let a neighbouring site post to the console.
+    return [f"https://{host}" for host in _named_hosts() if not host.startswith((".", "*"))]
+
+
+def _named_hosts() -> list[str]:
     named = (host.strip() for host in text("CONDENSATE_ALLOWED_HOSTS").split(","))
-    return ["127.0.0.1", "localhost", "[::1]", *filter(None, named)]
+    return list(filter(None, named))

@@ -52,6 +52,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "guidance_site.wanted_page.remember",
 ]
 ROOT_URLCONF = "guidance_site.urls"
 WSGI_APPLICATION = "guidance_site.wsgi.application"
@@ -84,6 +85,18 @@ TIME_ZONE = "UTC"
 # Cookies ignore the port, so the stock names would clash with a developer's own Django site.
 SESSION_COOKIE_NAME = "condensate_session"
 CSRF_COOKIE_NAME = "condensate_csrf"
+# Behind a proxy that ends TLS, a form comes from https:// while the server sees http://.
+CSRF_TRUSTED_ORIGINS = environment.https_origins()
+AUTHENTICATION_BACKENDS = ["profiles_app.sign_in_limit.LimitedBackend"]
+CACHES = {
+    "default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"},
+    "failed-sign-ins": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "failed_sign_ins",
+        # Past this size expired rows are swept, and only then live ones.
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    },
+}
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 AUTH_PASSWORD_VALIDATORS = [
@@ -95,7 +108,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "profiles_app.api.access.CallerAuthentication",
-        "rest_framework.authentication.BasicAuthentication",
+        "profiles_app.api.access.PasswordAuthentication",
         "profiles_app.api.access.CookieAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["profiles_app.api.access.IsCaller"],

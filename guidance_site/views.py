@@ -1,13 +1,20 @@
-from django.contrib import auth
+import re
+
+from django.contrib import admin, auth
 from django.core.exceptions import DisallowedHost
 from django.db import Error, connection
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import redirect, render
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
+from django.shortcuts import render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET, require_safe
+from django.views.decorators.http import require_http_methods, require_safe
 
+from guidance_site import wanted_page
 from profiles_app import credentials
 from profiles_app.api.wire import error_body
+
+_PREFETCH_HEADERS = ("Sec-Purpose", "Purpose", "X-Purpose", "X-Moz")
+# A chat program fetches a link that is pasted into it, to draw a preview.
+_PREVIEWER = re.compile("bot|preview|externalhit|whatsapp", re.IGNORECASE)
 
 
 @require_safe
@@ -20,17 +27,33 @@ def healthz(request: HttpRequest) -> HttpResponse:
     return JsonResponse({"status": "ok"})
 
 
-@require_GET
+@require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
 def sign_in(request: HttpRequest, secret: str) -> HttpResponse:
+    if _only_looks(request):
+        # With a button, in case a person does come to see this answer.
+        return _sign_in_page(request, "console/operators/use_link.html", "Sign in")
     user = credentials.redeem_sign_in_link(secret)
     if user is not None:
         auth.login(request, user)
     elif not request.user.is_authenticated:
-        return render(
-            request, "spent_link.html", {"title": "This link no longer works"}, status=403
-        )
-    return redirect("admin:index")
+        return _sign_in_page(request, "spent_link.html", "This link no longer works", 403)
+    return HttpResponseRedirect(wanted_page.recall(request))
+
+
+def _only_looks(request: HttpRequest) -> bool:
+    if request.method != "GET":
+        return request.method == "HEAD"
+    return any(name in request.headers for name in _PREFETCH_HEADERS) or bool(
+        _PREVIEWER.search(request.headers.get("User-Agent", ""))
+    )
+
+
+def _sign_in_page(
+    request: HttpRequest, template: str, title: str, status: int = 200
+) -> HttpResponse:
+    context = admin.site.each_context(request) | {"title": title}
+    return render(request, template, context, status=status)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

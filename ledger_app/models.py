@@ -40,7 +40,14 @@ class Intervention(models.Model):
 
     class Meta:
         default_permissions = ("view",)
-        indexes = [models.Index(fields=["caller", "session", "id"], name="ledger_by_session")]
+        indexes = [
+            models.Index(fields=["caller", "session", "id"], name="ledger_by_session"),
+            # Each gives a filter of the ledger page its choices, and its newest rows.
+            *(
+                models.Index(fields=[column, "id"], name=f"ledger_by_{column}")
+                for column in ("caller", "engine", "profile", "signal", "reason")
+            ),
+        ]
         constraints = [
             models.CheckConstraint(
                 name="only_suppressed_rows_have_a_reason",

@@ -1,34 +1,134 @@
+"""The Callers page: who holds a token, and what its sessions start with."""
+
 from typing import Any
 
-from django.contrib import admin
-from django.db.models import QuerySet
-from django.http import HttpRequest
+from django import forms
+from django.contrib import admin, messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
 
-from ledger_app.admin import ModelAdmin
+from ledger_app.admin import PAGE_SIZE, PageAdmin
 from profiles_app import credentials
-from profiles_app.models import (
-    Caller,
-)
+from profiles_app.admin.plain_form import PlainForm, posted
+from profiles_app.errors import Refused
+from profiles_app.judge.builtin import DEFAULT_PROFILE_ID
+from profiles_app.models import Caller, Profile
+from profiles_app.storage import write_transaction
+
+LIST = "admin:profiles_app_caller_changelist"
+
+
+class CallerForm(PlainForm):
+    default_profile = forms.ModelChoiceField(
+        Profile.objects.filter(deleted_at__isnull=True).order_by("pk"),
+        required=False,
+        empty_label=f"None (use {DEFAULT_PROFILE_ID})",
+        help_text="For this caller's sessions that have no profile assigned.",
+    )
+    may_start_agents = forms.BooleanField(
+        required=False, help_text="Lets its agents start other agents on the server's machine."
+    )
+
+    def apply_to(self, name: str) -> None:
+        # Saving every column could bring back a token that was revoked a moment ago.
+        Caller.objects.filter(name=name).update(
+            **{field: self.cleaned_data[field] for field in CallerForm.base_fields}
+        )
+
+
+class NewCallerForm(CallerForm):
+    name = forms.CharField(
+        help_text="A person, team or machine, such as ci. The ledger keeps it, so it cannot change."
+    )
+    field_order = ("name",)
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        try:
+            credentials.check_caller_name(name)
+        except Refused as error:
+            raise forms.ValidationError(str(error)) from None
+        if Caller.objects.filter(name=name).exists():
+            raise forms.ValidationError(
+                f'The caller "{name}" exists already. To replace its token, open it and revoke it.'
+            )
+        return name
 
 
 @admin.register(Caller)
-class CallerAdmin(ModelAdmin):
-    list_display = ("name", "default_profile", "created_at", "revoked_at")
-    list_select_related = ("default_profile",)
-    readonly_fields = ("name", "created_at", "revoked_at")
-    actions = ("revoke",)
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
+class CallerAdmin(PageAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Caller | None = None) -> bool:
         return False
 
-    def save_model(self, request: HttpRequest, obj: Caller, form: Any, change: bool) -> None:
-        # Saving every column could bring back a token that was revoked a moment ago.
-        obj.save(update_fields=["default_profile"])
+    def get_urls(self) -> list[URLPattern]:
+        guard = self.admin_site.admin_view
+        return [
+            path("<int:pk>/revoke/", guard(self.revoke_view), name="profiles_app_caller_revoke"),
+            path("<int:pk>/token/", guard(self.token_view), name="profiles_app_caller_token"),
+            *super().get_urls(),
+        ]
 
-    @admin.action(description="Revoke the selected callers' tokens", permissions=["change"])
-    def revoke(self, request: HttpRequest, callers: QuerySet[Caller]) -> None:
-        for caller in callers:
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        self.require(self.has_view_permission(request))
+        callers = Paginator(Caller.objects.order_by("name"), PAGE_SIZE)
+        rows = callers.get_page(request.GET.get("p"))
+        return self.page(request, "callers/list", "Callers", rows=rows)
+
+    def add_view(
+        self, request: HttpRequest, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        self.require(self.has_add_permission(request))
+        form = NewCallerForm(posted(request))
+        with write_transaction():
+            if form.is_valid():
+                name = form.cleaned_data["name"]
+                response = self._issue_token(request, name)
+                form.apply_to(name)
+                return response
+        return self.page(request, "callers/add", "Add a caller", form=form)
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        may_change = self.has_change_permission(request)
+        self.require(may_change if request.method == "POST" else self.has_view_permission(request))
+        caller = self.found(request, object_id)
+        form = CallerForm(posted(request), initial=forms.model_to_dict(caller))
+        with write_transaction():
+            if form.is_valid():
+                form.apply_to(caller.name)
+                self.log_change(request, caller, [{"changed": {"fields": form.changed_data}}])
+                messages.success(request, f'The caller "{caller}" is saved.')
+                return redirect(LIST)
+        return self.page(request, "callers/change", f"Caller {caller}", caller=caller, form=form)
+
+    def revoke_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        self.require(self.has_change_permission(request))
+        caller = self.found(request, str(pk))
+        if request.method != "POST":
+            return self.page(request, "callers/revoke", "Revoke a token", caller=caller)
+        if caller.token_hash:
             credentials.revoke_token(caller.name)
+            self.log_change(request, caller, "Revoked the token.")
+        messages.success(request, f'The token of "{caller}" is revoked.')
+        return redirect(LIST)
+
+    def token_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        self.require(self.has_add_permission(request))
+        caller = self.found(request, str(pk))
+        if request.method != "POST":
+            return redirect("admin:profiles_app_caller_change", pk)
+        return self._issue_token(request, caller.name)
+
+    def _issue_token(self, request: HttpRequest, name: str) -> HttpResponse:
+        try:
+            token = credentials.create_token(name)
+        except Refused as error:
+            messages.error(request, str(error))
+            return redirect(LIST)
+        self.log_change(request, Caller.objects.get(name=name), "Made a token.")
+        # No redirect: carrying the token to another page would mean storing it.
+        url = request.build_absolute_uri("/").rstrip("/")
+        return self.page(request, "callers/token", "New token", name=name, token=token, url=url)

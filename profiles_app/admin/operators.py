@@ -1,11 +1,143 @@
-from django.contrib import admin
+"""The Operators page, in place of Django's pages for users and groups."""
 
-from ledger_app.admin import ReadOnlyAdmin
-from profiles_app.models import (
-    SignInLink,
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.auth import admin as _stock_pages  # noqa: F401
+from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.models import Group, User
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path, reverse
+
+from ledger_app.admin import PAGE_SIZE, PageAdmin
+from profiles_app import credentials, sign_in_limit
+from profiles_app.admin.operator_forms import (
+    NewOperatorForm,
+    PasswordForm,
+    RightsForm,
+    may_sign_in,
 )
+from profiles_app.admin.plain_form import posted
+from profiles_app.errors import Refused
+from profiles_app.roles import ROLES
+from profiles_app.storage import write_transaction
+
+CHANGE = "admin:auth_user_change"
+
+# The import of `_stock_pages` has registered them, whichever app comes first.
+admin.site.unregister([User, Group])
 
 
-@admin.register(SignInLink)
-class SignInLinkAdmin(ReadOnlyAdmin):
-    list_display = ("user", "expires_at")
+@admin.register(User)
+class OperatorAdmin(PageAdmin):
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        # No lesser right will do: whoever manages operators can make themselves anything.
+        return request.user.is_superuser
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_superuser
+
+    def has_view_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        return request.user.is_superuser
+
+    def has_change_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        return request.user.is_superuser
+
+    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        return False
+
+    def get_urls(self) -> list[URLPattern]:
+        guard = self.admin_site.admin_view
+        return [
+            path("password/", guard(self.own_password_view), name="own_password"),
+            path("<int:pk>/password/", guard(self.password_view), name="auth_user_password_change"),
+            path("<int:pk>/link/", guard(self.link_view), name="auth_user_link"),
+            *super().get_urls(),
+        ]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        self.require(self.has_view_permission(request))
+        users = User.objects.order_by("-is_active", "username").prefetch_related("groups")
+        rows = Paginator(users, PAGE_SIZE).get_page(request.GET.get("p"))
+        lines = [(user, _role_labels(user), may_sign_in(user)) for user in rows]
+        return self.page(request, "operators/list", "Operators", rows=rows, lines=lines)
+
+    def add_view(
+        self, request: HttpRequest, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        self.require(self.has_add_permission(request))
+        form = NewOperatorForm(posted(request), initial={ROLES[0].group: True})
+        with write_transaction():
+            if form.is_valid():
+                user = User.objects.create_user(form.cleaned_data["username"])
+                form.apply_to(user)
+                self.log_addition(request, user, [{"added": {}}])
+                messages.success(
+                    request, f'"{user}" is added. Now make a one-time link or set a password.'
+                )
+                return redirect(CHANGE, user.pk)
+        return self.page(request, "operators/add", "Add an operator", form=form)
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        self.require(self.has_change_permission(request))
+        user = self.found(request, object_id)
+        form = RightsForm(posted(request), initial=RightsForm.initial_for(user))
+        if user == request.user:
+            for name in ("is_superuser", "is_active"):
+                form.fields[name].disabled = True
+                form.fields[name].help_text = "Only another administrator can take this from you."
+        if form.is_valid():
+            with write_transaction():
+                form.apply_to(user)
+                self.log_change(request, user, [{"changed": {"fields": form.changed_data}}])
+            messages.success(request, f'The operator "{user}" is saved.')
+            return redirect("admin:auth_user_changelist")
+        return self.page(request, "operators/change", f"Operator {user}", operator=user, form=form)
+
+    def link_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        self.require(self.has_change_permission(request))
+        user = self.found(request, str(pk))
+        if request.method != "POST":
+            return redirect(CHANGE, pk)
+        try:
+            secret = credentials.create_sign_in_link(user.username)
+        except Refused:
+            messages.error(request, f'"{user}" may not sign in. Allow that first, and save.')
+            return redirect(CHANGE, pk)
+        self.log_change(request, user, "Made a one-time link.")
+        link = request.build_absolute_uri(reverse("sign-in", args=[secret]))
+        return self.page(request, "operators/link", "One-time link", operator=user, link=link)
+
+    def password_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        self.require(self.has_change_permission(request))
+        user = self.found(request, str(pk))
+        form = PasswordForm(posted(request), user=user, ask_current=False)
+        return self._set_password(request, form, reverse(CHANGE, args=[pk]))
+
+    def own_password_view(self, request: HttpRequest) -> HttpResponse:
+        user = self.found(request, str(request.user.pk))
+        form = PasswordForm(posted(request), user=user, ask_current=user.has_usable_password())
+        return self._set_password(request, form, reverse("admin:index"))
+
+    def _set_password(self, request: HttpRequest, form: PasswordForm, back: str) -> HttpResponse:
+        user = form.user
+        if not form.is_valid():
+            return self.page(request, "operators/password", "Set a password", form=form, back=back)
+        user.set_password(form.cleaned_data["password"])
+        user.save(update_fields=["password"])
+        update_session_auth_hash(request, user)
+        sign_in_limit.forgive(user)
+        self.log_change(request, user, "Set the password.")
+        messages.success(request, f'The password of "{user}" is set.')
+        return redirect(back)
+
+
+def _role_labels(user: User) -> list[str]:
+    if user.is_superuser:
+        return ["Administer"]
+    groups = {group.name for group in user.groups.all()}
+    return [role.label for role in ROLES if role.group in groups]

@@ -8,6 +8,7 @@ from rest_framework.request import Request
 
 from profiles_app import credentials
 from profiles_app.models import Caller
+from profiles_app.sign_in_limit import TooManyFailures
 
 
 class CallerAuthentication(authentication.BaseAuthentication):
@@ -24,6 +25,14 @@ class CallerAuthentication(authentication.BaseAuthentication):
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
+
+
+class PasswordAuthentication(authentication.BasicAuthentication):
+    def authenticate(self, request: Request) -> tuple[Any, Any] | None:
+        try:
+            return super().authenticate(request)
+        except TooManyFailures as error:
+            raise exceptions.Throttled(detail=error.message) from None
 
 
 class CookieAuthentication(authentication.SessionAuthentication):

@@ -1,0 +1,95 @@
+"""Finding rows in a ledger too large to count or to read through."""
+
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.db import connection
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from ledger_app import words
+from ledger_app.models import Intervention
+
+SPANS = {
+    "hour": ("Last hour", timedelta(hours=1)),
+    "day": ("Last 24 hours", timedelta(days=1)),
+    "week": ("Last 7 days", timedelta(days=7)),
+    "month": ("Last 30 days", timedelta(days=30)),
+}
+INDEXED = ("caller", "engine", "profile", "signal", "reason")
+MAX_ID = 2**63 - 1
+
+
+def values_of(column: str) -> list[str]:
+    """Hops along the column's index, a step for each value. DISTINCT would read every row."""
+    table, name = map(connection.ops.quote_name, (Intervention._meta.db_table, column))
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""
+            WITH RECURSIVE hops(found) AS (
+                SELECT MIN({name}) FROM {table}
+                UNION ALL
+                SELECT (SELECT MIN({name}) FROM {table} WHERE {name} > found)
+                FROM hops WHERE found IS NOT NULL
+            )
+            SELECT found FROM hops WHERE found <> ''
+            """
+        )
+        return [value for (value,) in cursor.fetchall()]
+
+
+def _choice(choices: dict[str, str]) -> forms.ChoiceField:
+    return forms.ChoiceField(required=False, choices={"": "Any", **choices})
+
+
+def _open_choice() -> forms.CharField:
+    # Any value is valid: a link may name a caller that has no rows yet.
+    return forms.CharField(required=False, widget=forms.Select)
+
+
+class LedgerFilter(forms.Form):
+    q = forms.CharField(
+        label="Search",
+        required=False,
+        max_length=500,
+        widget=forms.SearchInput({"placeholder": "Session, signal or text"}),
+    )
+    time = _choice({key: label for key, (label, _) in SPANS.items()})
+    caller = _open_choice()
+    engine = _open_choice()
+    profile = _open_choice()
+    signal = _open_choice()
+    outcome = _choice(words.OUTCOMES)
+    reason = _open_choice()
+    before = forms.IntegerField(
+        required=False, min_value=1, max_value=MAX_ID, widget=forms.HiddenInput
+    )
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        for field in self.fields.values():
+            field.widget.attrs["class"] = "c-input"
+
+    def offer_choices(self) -> None:
+        for column in INDEXED:
+            labels = words.REASONS if column == "reason" else {}
+            values = sorted({*values_of(column), self.data.get(column, "")} - {""})
+            choices = [("", "Any"), *((value, labels.get(value, value)) for value in values)]
+            self.fields[column].widget.choices = choices
+
+    def rows(self) -> QuerySet[Intervention]:
+        """Every row that matches, on whichever page."""
+        if not self.is_valid():
+            return Intervention.objects.none()
+        asked = self.cleaned_data
+        rows = Intervention.objects.filter(
+            **{column: asked[column] for column in (*INDEXED, "outcome") if asked[column]}
+        )
+        if asked["time"]:
+            rows = rows.filter(time__gte=timezone.now() - SPANS[asked["time"]][1])
+        for word in asked["q"].split():
+            rows = rows.filter(
+                Q(session__icontains=word) | Q(signal__icontains=word) | Q(text__icontains=word)
+            )
+        return rows
