@@ -13,6 +13,7 @@ UNFOLD: dict[str, Any] = {
     "STYLES": ["/static/console/console.css", "/static/console/frame.css"],
     "SCRIPTS": ["/static/console/console.js"],
     "GLOBAL_CALLBACK": "guidance_site.console.frame.context",
+    "DASHBOARD_CALLBACK": "profiles_app.admin.overview.context",
     "COLORS": {
         # Unfold sets white on 600, 600 on white, and 500 on dark grey: each needs 4.5 to 1.
         "primary": {
