@@ -1,34 +1,124 @@
-"""Finding and saving profiles."""
+"""Finding, saving and deleting profiles. Every change leaves a revision."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from django.utils import timezone
 
 from profiles_app import documents, mirror
-from profiles_app.errors import Refused
+from profiles_app.errors import Conflict, Refused
+from profiles_app.judge.builtin import BUILTIN_PROFILES
 from profiles_app.judge.profile import Profile as Definition
-from profiles_app.models import Profile
+from profiles_app.models import ASSIGNMENT_LIFETIME, PendingChange, Profile
 from profiles_app.storage import write_transaction
+
+Effect = Literal["created", "replaced", "unchanged"]
+
+_MOST_NAMED = 30
 
 
 class UnknownProfile(Refused):
     def __init__(self, profile_id: str) -> None:
-        known = ", ".join(Profile.objects.order_by("id").values_list("id", flat=True))
+        known = _some(Profile.objects.live().order_by("id").values_list("id", flat=True))
         super().__init__(f'Unknown profile "{profile_id[:80]}". Known profiles: {known}.')
+
+
+class Taken(Conflict):
+    def __init__(self, profile_id: str) -> None:
+        super().__init__(f'A profile with the id "{profile_id}" exists already.')
+
+
+class Outdated(Conflict):
+    def __init__(self, profile: Profile) -> None:
+        super().__init__(f'"{profile.id}" was changed meanwhile, so nothing was saved.')
+        self.profile = profile
 
 
 def find(name: str) -> Definition:
     """The profile that a person or an agent means by this name, in any letter case."""
     profile_id = name.strip().lower()
-    if not documents.is_id(profile_id):
-        raise UnknownProfile(name)
-    try:
+    if profile_id in BUILTIN_PROFILES:
         return Profile.definition_of(profile_id)
-    except Profile.DoesNotExist:
-        raise UnknownProfile(name) from None
+    if documents.is_id(profile_id) and (row := Profile.objects.live().filter(pk=profile_id)):
+        return row[0].definition
+    raise UnknownProfile(name)
 
 
-def save(definition: Definition) -> Profile:
-    """Create or replace a custom profile."""
+def create(definition: Definition, saved_by: str) -> Profile:
     with write_transaction():
-        profile, _ = Profile.objects.update_or_create(
-            id=definition.id, defaults={"document": documents.dump(definition)}
-        )
+        return _store(definition, saved_by, may_replace=False)[0]
+
+
+def save(definition: Definition, saved_by: str = "", *, version: int | None = None) -> Profile:
+    """Create or replace a custom profile; given a version, only if that is still the latest."""
+    with write_transaction():
+        return _store(definition, saved_by, version=version)[0]
+
+
+def save_all(
+    definitions: Iterable[Definition], saved_by: str, *, may_replace: bool = True
+) -> dict[str, Effect]:
+    """Save all of them or none."""
+    # Locking in one order keeps two imports from waiting for each other.
+    ordered = sorted(definitions, key=lambda definition: definition.id)
+    with write_transaction():
+        effects = {
+            definition.id: _store(definition, saved_by, may_replace=may_replace, mirrored=False)[1]
+            for definition in ordered
+        }
         mirror.write_on_commit()
-    return profile
+    return effects
+
+
+def _store(
+    definition: Definition,
+    saved_by: str,
+    *,
+    may_replace: bool = True,
+    version: int | None = None,
+    mirrored: bool = True,
+) -> tuple[Profile, Effect]:
+    document = documents.dump(definition)
+    profile, is_new = Profile.objects.select_for_update().get_or_create(
+        id=definition.id, defaults={"document": document}
+    )
+    exists = not is_new and profile.deleted_at is None
+    if exists and not may_replace:
+        raise Taken(profile.id)
+    if exists and documents.dump(profile.definition) == document:
+        return profile, "unchanged"
+    if version is not None and version != profile.version:
+        raise Outdated(profile)
+    profile.revise(definition, saved_by)
+    if mirrored:
+        mirror.write_on_commit()
+    return profile, "replaced" if exists else "created"
+
+
+def uses(profile: Profile) -> list[str]:
+    """What keeps a profile from being deleted, a sentence for each kind."""
+    live = profile.assignments.filter(assigned_at__gt=timezone.now() - ASSIGNMENT_LIFETIME)
+    waiting = PendingChange.objects.waiting().filter(profile=profile)
+    users = {
+        "It is the default profile of": profile.default_for.values_list("name", flat=True),
+        "It is assigned to": live.values_list("session__key", flat=True),
+        "A waiting change asks for it for": waiting.values_list("session__key", flat=True),
+    }
+    return [f"{use}: {_some(sorted(names))}." for use, names in users.items() if names]
+
+
+def delete(profile_id: str, deleted_by: str) -> None:
+    with write_transaction():
+        profile = Profile.objects.live().custom().select_for_update().filter(pk=profile_id).first()
+        if profile is None:
+            raise Refused(f'There is no custom profile "{profile_id}".')
+        if reasons := uses(profile):
+            raise Conflict(f'"{profile_id}" is in use. {" ".join(reasons)}')
+        profile.revise(None, deleted_by)
+        mirror.write_on_commit()
+
+
+def _some(names: Iterable[str]) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - _MOST_NAMED} more" if len(listed) > _MOST_NAMED else ""
+    return ", ".join(listed[:_MOST_NAMED]) + more

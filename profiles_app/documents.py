@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ from profiles_app.judge.profile import (
     Tier,
 )
 from profiles_app.judge.prose import MARKS, MAX_ITEMS, make_item
+from profiles_app.judge.prose.briefs import MAX_LABEL_LENGTH
 from profiles_app.judge.rules import SIGNALS, SWITCHES
 
 MAX_ID_LENGTH = 40
@@ -30,11 +32,28 @@ _OWN_SIGNALS = {*SIGNALS, "mode_change"}
 T = TypeVar("T")
 
 
+# Keys and list indexes, from the top of a document down to one value.
+Place = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Fault:
+    place: Place
+    message: str
+
+
 class InvalidProfile(ValueError):
-    def __init__(self, errors: dict[str, str]) -> None:
-        super().__init__(" ".join(f"{field}: {fault}" for field, fault in errors.items()))
-        # By the document's key, so that a form can show each beside its field.
-        self.errors = errors
+    """Each fault has its place, so that a form can name the field and a file the line."""
+
+    def __init__(self, *faults: Fault) -> None:
+        self.faults = faults
+        # The first fault under each of the document's keys.
+        self.errors: dict[str, str] = {}
+        for fault in faults:
+            key, *inner = fault.place or ("profile",)
+            entry = f"Entry {inner[0] + 1}: " if inner and isinstance(inner[0], int) else ""
+            self.errors.setdefault(str(key)[:MAX_ID_LENGTH], entry + fault.message)
+        super().__init__(" ".join(f"{key}: {message}" for key, message in self.errors.items()))
 
 
 def is_id(text: str) -> bool:
@@ -42,26 +61,11 @@ def is_id(text: str) -> bool:
 
 
 def parse(document: object) -> Profile:
-    """Read a custom profile, or raise InvalidProfile with the first fault of every field."""
-    if not isinstance(document, dict):
-        raise InvalidProfile({"profile": "Use a JSON object."})
-    errors = {
-        str(key)[:MAX_ID_LENGTH]: f"No such field. The fields are {', '.join(_READERS)}."
-        for key in document
+    """Read a custom profile, or raise InvalidProfile with every fault in it."""
+    if isinstance(document, dict):
         # The API's listing adds `builtin`, and what it lists can be posted back.
-        if key not in _READERS and key != "builtin"
-    }
-    if "id" not in document:
-        errors["id"] = "This field is required."
-    values: dict[str, Any] = {}
-    for key, read in _READERS.items():
-        try:
-            if key in document:
-                values[key] = read(document[key])
-        except ValueError as error:
-            errors[key] = str(error)
-    if errors:
-        raise InvalidProfile(errors)
+        document = {key: value for key, value in document.items() if key != "builtin"}
+    values = _fields(document, _READERS, required=("id",))
     switches = frozenset(name for name in SWITCHES if values.pop(name, False))
     return Profile(switches=switches, **values)
 
@@ -90,15 +94,15 @@ def dump(profile: Profile) -> dict[str, Any]:
 
 
 def _dump_item(item: Item) -> dict[str, str]:
-    # A document has only the label to say what covers an item, and built-in labels have no mark.
-    mark = MARKS.get(item.need, "")
-    label = item.label if mark in item.label.lower() else f"{item.label} {mark}"
-    return {"id": item.id, "label": label}
+    # A document has only the label to say what covers an item.
+    return {"id": item.id, "label": f"{item.label} {MARKS[item.need]}".strip()}
 
 
 def _text(value: object, name: str = "value", *, may_be_blank: bool = False) -> str:
-    if not isinstance(value, str) or not (may_be_blank or value.strip()):
+    if not isinstance(value, str):
         raise ValueError(f"Give the {name} as text.")
+    if not (may_be_blank or value.strip()):
+        raise ValueError(f"The {name} is empty.")
     if len(value) > MAX_TEXT_LENGTH:
         raise ValueError(f"The {name} has {len(value)} characters; the most is {MAX_TEXT_LENGTH}.")
     if _UNSTORABLE.search(value):
@@ -141,43 +145,75 @@ def _line_limit(value: object) -> int | None:
     raise ValueError("Use a whole number of 1 or more, or null for the site's limit.")
 
 
+def _faults_at(step: str | int, error: ValueError) -> list[Fault]:
+    inner = error.faults if isinstance(error, InvalidProfile) else [Fault((), str(error))]
+    return [Fault((step, *fault.place), fault.message) for fault in inner]
+
+
 def _entries(value: object, read: Callable[[object], T], most: int) -> tuple[T, ...]:
     if not isinstance(value, list):
         raise ValueError("Use a list.")
+    entries, faults, ids = [], [], set()
     if len(value) > most:
-        raise ValueError(f"There are {len(value)} entries; the most is {most}.")
-    entries = []
-    for number, entry in enumerate(value, 1):
+        faults.append(Fault((most,), f"There are {len(value)} entries; the most is {most}."))
+    for index, given in enumerate(value[:most]):
         try:
-            entries.append(read(entry))
+            entry = read(given)
         except ValueError as error:
-            raise ValueError(f"Entry {number}: {error}") from None
+            faults += _faults_at(index, error)
+            continue
+        entries.append(entry)
+        if isinstance(entry, Item | CustomNote):
+            if entry.id in ids:
+                faults.append(Fault((index, "id"), f'The id "{entry.id}" is used twice.'))
+            ids.add(entry.id)
+    if faults:
+        raise InvalidProfile(*faults)
     return tuple(entries)
 
 
-def _fields(value: object, *names: str) -> list[Any]:
-    if not isinstance(value, dict) or set(value) != set(names):
-        raise ValueError(f"Use an object with exactly these keys: {', '.join(names)}.")
-    return [value[name] for name in names]
+def _fields(
+    value: object, readers: Mapping[str, Callable[[object], object]], required: tuple[str, ...]
+) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InvalidProfile(Fault((), "Use a JSON object."))
+    unknown = f"No such field. The fields are {', '.join(readers)}."
+    faults = [Fault((str(key),), unknown) for key in value if key not in readers]
+    values = {}
+    for key, read in readers.items():
+        if key in value:
+            try:
+                values[key] = read(value[key])
+            except ValueError as error:
+                faults += _faults_at(key, error)
+        elif key in required:
+            faults.append(Fault((key,), f'The field "{key}" is required.'))
+    if faults:
+        raise InvalidProfile(*faults)
+    return values
 
 
-def _refuse_repeats(ids: list[str]) -> None:
-    for entry_id in ids:
-        if ids.count(entry_id) > 1:
-            raise ValueError(f'The id "{entry_id}" is used twice.')
+def _label(value: object) -> Item:
+    """An item that lacks only its id. The mark leaves the label, and `dump` puts it back."""
+    label = " ".join(_text(value, "label").split())
+    need = make_item("item", label).need
+    words = re.sub(re.escape(MARKS[need]), "", label, flags=re.IGNORECASE).strip()
+    if len(words) > MAX_LABEL_LENGTH:
+        raise ValueError(f"The label has {len(words)} characters; the most is {MAX_LABEL_LENGTH}.")
+    item = replace(make_item("item", words), need=need)
+    if not _dump_item(item)["label"]:
+        raise ValueError("The label is empty.")
+    return item
 
 
 def _item(value: object) -> Item:
-    item_id, label = _fields(value, "id", "label")
-    return make_item(_text(item_id, "id"), _text(label, "label"))
+    fields = _fields(value, {"id": _id, "label": _label}, required=("id", "label"))
+    item: Item = fields["label"]
+    return replace(item, id=fields["id"])
 
 
 def _checklist(value: object) -> tuple[Item, ...] | None:
-    if value is None:
-        return None
-    items = _entries(value, _item, MAX_ITEMS)
-    _refuse_repeats([item.id for item in items])
-    return items
+    return None if value is None else _entries(value, _item, MAX_ITEMS)
 
 
 def _check_commands(value: object) -> tuple[str, ...]:
@@ -199,20 +235,31 @@ def _pattern(value: object) -> str:
     return pattern
 
 
-def _note(value: object) -> CustomNote:
-    note_id, on, pattern, text = _fields(value, "id", "on", "pattern", "text")
-    note_id = _id(note_id)
+def _note_id(value: object) -> str:
+    note_id = _id(value)
     if note_id in _OWN_SIGNALS:
         raise ValueError(f'"{note_id}" is the name of a built-in signal. Choose another id.')
-    if on not in NOTE_TARGETS:
+    return note_id
+
+
+def _note_target(value: object) -> str:
+    if not isinstance(value, str) or value.lower() not in NOTE_TARGETS:
         raise ValueError(f'"on" must be one of {", ".join(NOTE_TARGETS)}.')
-    return CustomNote(note_id, on, _pattern(pattern), _text(text, "note's text"))
+    return value.lower()
+
+
+def _note(value: object) -> CustomNote:
+    readers: dict[str, Callable[[object], object]] = {
+        "id": _note_id,
+        "on": _note_target,
+        "pattern": _pattern,
+        "text": partial(_text, name="note's text"),
+    }
+    return CustomNote(**_fields(value, readers, required=tuple(readers)))
 
 
 def _notes(value: object) -> tuple[CustomNote, ...]:
-    notes = _entries(value, _note, MAX_ENTRIES)
-    _refuse_repeats([note.id for note in notes])
-    return notes
+    return _entries(value, _note, MAX_ENTRIES)
 
 
 _READERS: dict[str, Callable[[object], object]] = {

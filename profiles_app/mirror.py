@@ -65,7 +65,7 @@ def start() -> None:
         return
     contents = _read(path)
     with write_transaction():
-        if not Profile.objects.filter(document__isnull=False) and not Assignment.objects.exists():
+        if not Profile.objects.custom().exists() and not Assignment.objects.exists():
             _restore(contents)
             if contents.profiles or contents.assignments:
                 return
@@ -88,11 +88,13 @@ def _write(path: Path) -> None:
     with _WRITER:
         # A file that does not parse may be somebody's half-finished edit.
         _read(path)
-        profiles = Profile.objects.filter(document__isnull=False).order_by("id")
+        profiles = Profile.objects.live().custom().order_by("id")
         live = Assignment.objects.filter(assigned_at__gt=timezone.now() - ASSIGNMENT_LIFETIME)
+        # One that was made while its profile was being deleted would make the file unreadable.
+        live = live.filter(profile__deleted_at__isnull=True)
         live = live.select_related("session__caller").defer("session__state_json").order_by("pk")
         snapshot = {
-            "profiles": [profile.document for profile in profiles],
+            "profiles": [documents.dump(profile.definition) for profile in profiles],
             "assignments": _AssignmentEntry(live, many=True).data,
         }
         try:
@@ -149,9 +151,8 @@ def _parse(data: object) -> _Contents:
 
 
 def _restore(contents: _Contents) -> None:
-    Profile.objects.bulk_create(
-        Profile(id=profile.id, document=documents.dump(profile)) for profile in contents.profiles
-    )
+    for definition in contents.profiles:
+        Profile(id=definition.id).revise(definition, "CONDENSATE_PROFILES_PATH")
     for entry in contents.assignments:
         named = entry.pop("session")
         # The file holds no tokens: `condensate token create` gives such a caller a new one.

@@ -45,6 +45,15 @@ class Status(models.TextChoices):
     EXPIRED = "expired"
 
 
+class ProfileQuerySet(models.QuerySet["Profile"]):
+    def live(self) -> "ProfileQuerySet":
+        """Those that can be listed or chosen. A past session may still name any other."""
+        return self.filter(deleted_at__isnull=True)
+
+    def custom(self) -> "ProfileQuerySet":
+        return self.filter(document__isnull=False)
+
+
 class Profile(models.Model):
     id = models.CharField(primary_key=True, max_length=documents.MAX_ID_LENGTH)
     # Null for a built-in profile, whose row exists only for foreign keys to point at.
@@ -54,6 +63,8 @@ class Profile(models.Model):
     version = models.PositiveIntegerField(default=0)
     # Past sessions and decisions still name a deleted profile, so its row stays.
     deleted_at = models.DateTimeField(null=True, blank=True)
+
+    objects = ProfileQuerySet.as_manager()
 
     class Meta:
         constraints = [
@@ -84,6 +95,15 @@ class Profile(models.Model):
         if builtin := BUILTIN_PROFILES.get(profile_id):
             return replace(builtin, tier=settings.CONDENSATE_CONSENT_TIER)
         return cls.objects.get(pk=profile_id).definition
+
+    def revise(self, definition: Definition | None, saved_by: str) -> None:
+        """Save the next version, or with None delete it. The row must be locked, or new."""
+        document = documents.dump(definition) if definition else None
+        self.document = document or self.document
+        self.deleted_at = None if document else timezone.now()
+        self.version += 1
+        self.save()
+        self.revisions.create(version=self.version, document=document, saved_by=saved_by[:150])
 
 
 class ProfileRevision(models.Model):

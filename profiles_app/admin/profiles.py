@@ -1,54 +1,45 @@
-import json
+"""The Profiles pages. A profile is a document, so they replace the stock model forms."""
+
+from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
-from django import forms
-from django.contrib import admin
-from django.http import HttpRequest
+from django.conf import settings
+from django.contrib import admin, messages
+from django.contrib.admin.utils import unquote
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import Q, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import URLPattern, path
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST
 
 from ledger_app.admin import ModelAdmin
-from profiles_app import catalog, documents, mirror
-from profiles_app.models import (
-    Profile,
-)
+from ledger_app.writing import storable
+from profiles_app import catalog, documents, profile_files
+from profiles_app.admin import profile_trial
+from profiles_app.admin import profile_words as words
+from profiles_app.admin.profile_form import Draft
+from profiles_app.errors import Refused
+from profiles_app.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
+from profiles_app.judge.profile import Profile as Definition
+from profiles_app.judge.prose import MAX_ITEMS
+from profiles_app.models import Profile
 
-
-class ProfileForm(forms.ModelForm):  # type: ignore[type-arg]
-    class Meta:
-        model = Profile
-        fields = ("document",)
-
-    def clean_document(self) -> dict[str, Any]:
-        try:
-            definition = documents.parse(self.cleaned_data["document"])
-        except documents.InvalidProfile as error:
-            raise forms.ValidationError(str(error)) from None
-        if self.instance.pk and definition.id != self.instance.pk:
-            raise forms.ValidationError("id: A profile's id cannot change.")
-        if not self.instance.pk and Profile.objects.filter(pk=definition.id).exists():
-            raise forms.ValidationError("id: A profile with this id exists already.")
-        self.instance.pk = definition.id
-        return documents.dump(definition)
+PAGE = "admin:profiles_app_profile_"
+PROFILES_PER_PAGE = 10
+REVISIONS_PER_PAGE = 20
 
 
 @admin.register(Profile)
 class ProfileAdmin(ModelAdmin):
-    form = ProfileForm
-    list_display = ("id", "tier", "description")
     ordering = ("id",)
-    actions = None
+    search_fields = ("id",)
 
-    def tier(self, profile: Profile) -> str:
-        return profile.definition.tier
-
-    def description(self, profile: Profile) -> str:
-        return profile.definition.description
-
-    @admin.display(description="Definition")
-    def as_json(self, profile: Profile) -> str:
-        return json.dumps(documents.dump(profile.definition), indent=2)
-
-    def get_fields(self, request: HttpRequest, obj: Profile | None = None) -> Any:
-        return ["as_json"] if obj and not self.has_change_permission(request, obj) else ["document"]
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Profile]:
+        return Profile.objects.live().order_by("id")
 
     def has_change_permission(self, request: HttpRequest, obj: Profile | None = None) -> bool:
         return not (obj and obj.builtin) and super().has_change_permission(request, obj)
@@ -56,9 +47,226 @@ class ProfileAdmin(ModelAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Profile | None = None) -> bool:
         return not (obj and obj.builtin) and super().has_delete_permission(request, obj)
 
-    def save_model(self, request: HttpRequest, obj: Profile, form: Any, change: bool) -> None:
-        catalog.save(obj.definition)
+    def get_urls(self) -> list[URLPattern]:
+        def route(pattern: str, view: Any, name: str) -> URLPattern:
+            guarded = self.admin_site.admin_view(view)
+            return path(pattern, guarded, name=f"profiles_app_profile_{name}")
 
-    def delete_model(self, request: HttpRequest, obj: Profile) -> None:
-        obj.delete()
-        mirror.write_on_commit()
+        return [
+            route("import/", self.import_view, "import"),
+            route("export/", self.export_view, "export"),
+            route("try/", require_POST(self.try_view), "try"),
+            route("<object_id>/export/", self.export_view, "export"),
+            *super().get_urls(),
+        ]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        _require(self.has_view_permission(request))
+        query = storable(request.GET.get("q", "").strip())
+        profiles = Profile.objects.live().alias(is_builtin=Q(document__isnull=True))
+        if query:
+            described = Q(document__description__icontains=query) | Q(
+                id__in=[
+                    builtin.id
+                    for builtin in BUILTIN_PROFILES.values()
+                    if query.lower() in builtin.description.lower()
+                ]
+            )
+            profiles = profiles.filter(Q(id__icontains=query) | described)
+        pages = Paginator(profiles.order_by("-is_builtin", "id"), PROFILES_PER_PAGE)
+        page = pages.get_page(request.GET.get("p"))
+        return self._page(request, "list", "Profiles", page=page, query=query)
+
+    def add_view(
+        self, request: HttpRequest, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        _require(self.has_add_permission(request))
+        if request.method != "POST":
+            if "copy" in request.GET:
+                _require(self.has_view_permission(request))
+                source = _find(request.GET["copy"]).definition
+                start = replace(source, id=f"{source.id[: documents.MAX_ID_LENGTH - 5]}-copy")
+            else:
+                start = replace(Profile.definition_of(DEFAULT_PROFILE_ID), id="", description="")
+            return self._page(request, "form", "New profile", draft=Draft.of(start))
+        draft = Draft.posted(request.POST)
+        try:
+            if definition := draft.validate():
+                return _saved(request, catalog.create(definition, request.user.get_username()))
+            if "id" not in draft.errors and _is_taken(draft.id):
+                raise catalog.Taken(draft.id.strip().lower())
+        except catalog.Taken as error:
+            draft.add_error(("id",), f"{error} Choose another id.")
+        return self._page(request, "form", "New profile", draft=draft)
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        _require(self.has_view_permission(request))
+        profile = _find(object_id, or_deleted=True)
+        if request.method == "POST":
+            return self._save(request, profile)
+        if profile.deleted_at:
+            return redirect(f"{PAGE}history", profile.id)
+        draft = Draft.of(profile.definition)
+        template = "form" if self.has_change_permission(request, profile) else "detail"
+        return self._page(request, template, profile.id, profile, draft=draft)
+
+    def _save(self, request: HttpRequest, profile: Profile) -> HttpResponse:
+        _require(self.has_change_permission(request, profile))
+        _require(not profile.deleted_at or self.has_add_permission(request))
+        draft = replace(Draft.posted(request.POST), id=profile.id)
+        opened = request.POST.get("version", "")
+        version = int(opened) if opened.isdecimal() and len(opened) < 10 else -1
+        conflict = None
+        if definition := draft.validate():
+            try:
+                saved = catalog.save(definition, request.user.get_username(), version=version)
+                return _saved(request, saved)
+            except catalog.Outdated as error:
+                profile, version = error.profile, error.profile.version
+                conflict = {
+                    "revision": profile.revisions.filter(version=version).first(),
+                    "changes": words.changes(profile.definition, definition),
+                }
+        return self._page(
+            request, "form", profile.id, profile, draft=draft, version=version, conflict=conflict
+        )
+
+    def history_view(
+        self, request: HttpRequest, object_id: str, extra_context: Any = None
+    ) -> HttpResponse:
+        _require(self.has_view_permission(request))
+        profile = _find(object_id, or_deleted=True)
+        revisions = profile.revisions.order_by("-version")
+        page = Paginator(revisions, REVISIONS_PER_PAGE).get_page(request.GET.get("p"))
+        # One more than the page shows, to compare its last revision with.
+        rows = list(revisions[max(page.start_index() - 1, 0) : page.end_index() + 1])
+        entries = []
+        for revision, earlier in zip_longest(rows[:REVISIONS_PER_PAGE], rows[1:]):
+            old, new = words.revised(earlier), words.revised(revision)
+            action = "Deleted" if new is None else "Changed" if old else "Created"
+            changes = words.changes(old, new) if new else []
+            entries.append({"revision": revision, "action": action, "changes": changes})
+        title = f"History of {profile.id}"
+        return self._page(request, "history", title, profile, page=page, entries=entries)
+
+    def delete_view(
+        self, request: HttpRequest, object_id: str, extra_context: Any = None
+    ) -> HttpResponse:
+        _require(self.has_delete_permission(request))
+        profile = _find(object_id, or_deleted=True)
+        _require(not profile.builtin)
+        if profile.deleted_at:
+            return redirect(f"{PAGE}history", profile.id)
+        if request.method == "POST":
+            try:
+                catalog.delete(profile.id, request.user.get_username())
+            except Refused:
+                messages.error(request, "Nothing was deleted.")
+                return redirect(f"{PAGE}delete", profile.id)
+            messages.success(request, f'The profile "{profile.id}" was deleted.')
+            return redirect(f"{PAGE}changelist")
+        title = f"Delete {profile.id}"
+        return self._page(request, "delete", title, profile, uses=catalog.uses(profile))
+
+    def import_view(self, request: HttpRequest) -> HttpResponse:
+        _require(self.has_add_permission(request))
+        faults = []
+        if uploads := request.FILES.getlist("files"):
+            try:
+                effects = catalog.save_all(
+                    profile_files.read(
+                        (str(file), file.read(profile_files.MAX_BYTES + 1)) for file in uploads
+                    ),
+                    f"{request.user.get_username()} (import)",
+                    may_replace=self.has_change_permission(request),
+                )
+            except profile_files.BadFile as error:
+                faults = error.faults
+            except catalog.Taken as error:
+                faults = [f"{error} Replacing it needs the right to change profiles."]
+            else:
+                named = [f"{id} {effect}" for id, effect in effects.items()]
+                told = ", ".join(named) if len(named) <= 10 else f"{len(named)} profiles"
+                messages.success(request, f"Imported: {told}.")
+                return redirect(f"{PAGE}changelist")
+        elif request.method == "POST":
+            faults = ["Choose a file."]
+        return self._page(request, "import", "Import profiles", faults=faults)
+
+    def export_view(self, request: HttpRequest, object_id: str | None = None) -> HttpResponse:
+        _require(self.has_view_permission(request))
+        if object_id is None:
+            name = "profiles"
+            text = profile_files.render(row.definition for row in Profile.objects.live().custom())
+        else:
+            profile = _find(object_id)
+            name, text = profile.id, profile_files.render(profile.definition)
+        headers = {"Content-Disposition": content_disposition_header(True, f"{name}.json")}
+        return HttpResponse(text, "application/json", headers=headers)
+
+    def try_view(self, request: HttpRequest) -> HttpResponse:
+        _require(self.has_view_permission(request) or self.has_add_permission(request))
+        sample = profile_trial.SampleForm(request.POST)
+        definition: Definition | None
+        if "saved" in request.POST:
+            _require(self.has_view_permission(request))
+            definition, faults = _find(request.POST["saved"]).definition, []
+        else:
+            # The id plays no part in judging, so a draft need not have one yet.
+            draft = replace(Draft.posted(request.POST), id="draft")
+            definition, faults = draft.validate(), draft.summary
+        context: dict[str, Any] = {"faults": faults + sample.faults()}
+        if definition and sample.is_valid():
+            context = profile_trial.run(definition, sample.cleaned_data)
+        return render(request, "console/profile/trial_result.html", context)
+
+    def _page(
+        self,
+        request: HttpRequest,
+        template: str,
+        title: str,
+        profile: Profile | None = None,
+        **more: Any,
+    ) -> HttpResponse:
+        context = self.admin_site.each_context(request) | {
+            "title": title,
+            "opts": self.opts,
+            "original": profile,
+            "profile": profile,
+            "version": profile and profile.version,
+            "may_add": self.has_add_permission(request),
+            "may_delete": self.has_delete_permission(request, profile),
+            "switches": words.switches(),
+            "checklist_overrides": words.checklist_overrides(),
+            "tiers": words.TIERS,
+            "needs": words.NEEDS,
+            "targets": words.TARGETS,
+            "most_items": MAX_ITEMS,
+            "site_lines": settings.CONDENSATE_SITE.bash_output_lines,
+        }
+        return render(request, f"console/profile/{template}.html", context | more)
+
+
+def _require(allowed: bool) -> None:
+    if not allowed:
+        raise PermissionDenied
+
+
+def _find(object_id: str, *, or_deleted: bool = False) -> Profile:
+    # The admin's own links escape "_", and a plain `reverse` does not.
+    profile_id = object_id if documents.is_id(object_id) else unquote(object_id).lower()
+    profiles = Profile.objects.all() if or_deleted else Profile.objects.live()
+    if documents.is_id(profile_id) and (profile := profiles.filter(pk=profile_id).first()):
+        return profile
+    raise Http404
+
+
+def _is_taken(typed_id: str) -> bool:
+    return Profile.objects.live().filter(pk=typed_id.strip().lower()).exists()
+
+
+def _saved(request: HttpRequest, profile: Profile) -> HttpResponse:
+    messages.success(request, f'The profile "{profile.id}" was saved.')
+    return redirect(f"{PAGE}change", profile.id)

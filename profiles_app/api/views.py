@@ -70,18 +70,19 @@ class ProfilesView(APIView):
         return f"profiles_app.{'add' if self.request.method == 'POST' else 'view'}_profile"
 
     def get(self, request: Request) -> Response:
-        return _page(request, Profile.objects.all(), _describe_profile)
+        return _page(request, Profile.objects.live(), _describe_profile)
 
     def post(self, request: Request) -> Response:
         try:
             definition = documents.parse(wire.read_object(request))
         except documents.InvalidProfile as error:
             return Response(wire.error_body(str(error)) | {"fields": error.errors}, status=400)
-        replaces = Profile.objects.filter(pk=definition.id).exists()
-        if replaces:
+        saved_by = f"{request.user.get_username()} (API)"
+        try:
+            return Response(_describe_profile(catalog.create(definition, saved_by)), status=201)
+        except catalog.Taken:
             require_right(request, "profiles_app.change_profile")
-        profile = catalog.save(definition)
-        return Response(_describe_profile(profile), status=200 if replaces else 201)
+            return Response(_describe_profile(catalog.save(definition, saved_by)))
 
 
 def _describe_change(request: Request, change: PendingChange) -> dict[str, Any]:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from profiles_app import mirror
+from profiles_app import catalog, mirror
 from profiles_app.models import Profile, Session
 from tests.api.events import prompt
 
@@ -39,6 +39,17 @@ def test_the_profiles_file_fills_an_empty_database(agent, define, profiles_file)
     mirror.start()
     session = agent.session()
     assert (session["profile"], session["tier"], session["missing"]) == ("mine", "advise", ["docs"])
+    assert Profile.objects.get(pk="mine").revisions.get().saved_by == "CONDENSATE_PROFILES_PATH"
+
+
+def test_a_deleted_profile_leaves_the_file_and_stays_deleted(define, profiles_file):
+    define("mine")
+    before = profiles_file.read_text()
+    catalog.delete("mine", "ada")
+    assert json.loads(profiles_file.read_text())["profiles"] == []
+    profiles_file.write_text(before)
+    mirror.start()
+    assert not Profile.objects.live().custom().exists()
 
 
 def test_a_database_in_use_wins_over_the_file(define, profiles_file):

@@ -1,7 +1,7 @@
 import pytest
 from django.db import IntegrityError
 
-from profiles_app import documents
+from profiles_app import catalog, documents
 from profiles_app.judge.builtin import BUILTIN_PROFILES
 from profiles_app.judge.profile import Tier
 from profiles_app.models import Profile
@@ -47,6 +47,8 @@ def test_a_copy_of_bugfix_needs_the_same_runs(operator):
         pytest.param("bash_output_lines", True, "whole number", id="limit"),
         pytest.param("checklist", [ITEM] * 13, "most is 12", id="thirteen-items"),
         pytest.param("checklist", [ITEM] * 2, "twice", id="repeated-item"),
+        pytest.param("checklist", [ITEM | {"label": "x" * 201}], "most is 200", id="long-label"),
+        pytest.param("checklist", [ITEM | {"label": "\x07"}], "empty", id="unprintable-label"),
         pytest.param("check_commands", "make qa", "list", id="not-a-list"),
         pytest.param("notes", [NOTE | {"pattern": "(?=a)"}], "RE2", id="lookahead"),
         pytest.param("notes", [NOTE | {"on": []}], "command, output", id="note-target"),
@@ -57,6 +59,17 @@ def test_a_bad_field_is_named(operator, field, value, cause):
     assert answer.status_code == 400
     assert cause in answer.json()["fields"][field]
     assert len(listed(operator)) == 5
+
+
+def test_a_deleted_profile_is_gone_until_its_id_is_used_again(agent, operator, define):
+    define("mine")
+    catalog.delete("mine", "ada")
+    assert "mine" not in listed(agent)
+    assert "mine" not in agent.set_mode("mine")["error"].partition("Known profiles")[2]
+    assert operator.post("/api/profiles", {"id": "mine"}).status_code == 201
+    assert agent.set_mode("mine") == {"status": "applied"}
+    revisions = Profile.objects.get(pk="mine").revisions.order_by("version")
+    assert [revision.saved_by for revision in revisions] == ["", "ada", "admin (API)"]
 
 
 def test_editing_is_a_right_of_its_own(agent, make_operator, define):

@@ -1,0 +1,92 @@
+"""A profile, and the difference between two, in an operator's words."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+
+from profiles_app import documents
+from profiles_app.judge.profile import Need, Tier
+from profiles_app.judge.profile import Profile as Definition
+from profiles_app.judge.rules import SWITCHES
+from profiles_app.models import ProfileRevision
+
+TIERS = {
+    Tier.OBSERVE: "Only records what it would have said.",
+    Tier.ADVISE: "Adds notes, and never sends the agent back.",
+    Tier.AUTONOMOUS: "Adds notes, and sends the agent back.",
+}
+NEEDS = {
+    Need.LINE: "Its line in the reply",
+    Need.LINE_AND_RUN: "Its line, and any run",
+    Need.RUN: "Any run",
+    Need.FAILING_RUN: "A failing run before the first edit",
+    Need.PASSING_RUN: "A passing run after the last edit",
+}
+TARGETS = {"command": "The command", "output": "The command's output", "reply": "The reply"}
+
+
+@dataclass(frozen=True)
+class Change:
+    what: str
+    # Empty where one side does not have it.
+    old: str
+    new: str
+
+
+def switches() -> list[dict[str, Any]]:
+    """Each switch, with the variable that overrides it if one does."""
+    off = settings.CONDENSATE_SITE.switched_off
+    return [
+        {"name": name, "help": text, "off_by": f"CONDENSATE_{name.upper()}" if name in off else ""}
+        for name, text in SWITCHES.items()
+    ]
+
+
+def checklist_overrides() -> list[str]:
+    off = settings.CONDENSATE_SITE.switched_off - SWITCHES.keys()
+    return [f"CONDENSATE_{name.upper()}" for name in sorted(off)]
+
+
+def changes(old: Definition | None, new: Definition) -> list[Change]:
+    before, after = _facts(old) if old else {}, _facts(new)
+    found = [
+        Change(what, before.get(what, ""), after.get(what, ""))
+        for what in after | before
+        if before.get(what, "") != after.get(what, "")
+    ]
+    return found + (_reorderings(old, new) if old else [])
+
+
+def revised(revision: ProfileRevision | None) -> Definition | None:
+    return documents.parse(revision.document) if revision and revision.document else None
+
+
+def _facts(profile: Definition) -> dict[str, str]:
+    return {
+        "Description": profile.description,
+        "Tier": profile.tier.value,
+        **{name: "on" if name in profile.switches else "off" for name in SWITCHES},
+        "Long output": f"over {profile.bash_output_lines} lines"
+        if profile.bash_output_lines
+        else "the site's limit",
+        "Checklist": "off" if profile.checklist is None else "on",
+        **{
+            f"Item {item.id}": f"{item.label}\nCovered by: {NEEDS[item.need].lower()}"
+            for item in profile.checklist or ()
+        },
+        "Check commands": "\n".join(profile.check_commands),
+        **{
+            f"Note {note.id}": f"{TARGETS[note.on]} matches {note.pattern}\n{note.text}"
+            for note in profile.notes
+        },
+    }
+
+
+def _reorderings(old: Definition, new: Definition) -> list[Change]:
+    found = []
+    for what, field in (("Order of items", "checklist"), ("Order of notes", "notes")):
+        before, after = ([entry.id for entry in getattr(one, field) or ()] for one in (old, new))
+        if [id for id in before if id in after] != [id for id in after if id in before]:
+            found.append(Change(what, ", ".join(before), ", ".join(after)))
+    return found

@@ -1,0 +1,37 @@
+// The profile form's rows, and Try it.
+for (const list of document.querySelectorAll("[data-rows]")) {
+  const blank = list.querySelector("template");
+  const add = list.querySelector("[data-add]");
+  list.addEventListener("click", ({ target }) => {
+    if (target === add) {
+      blank.before(blank.content.cloneNode(true));
+      blank.previousElementSibling.querySelector("input").focus();
+    } else if (target.matches("[data-remove]")) {
+      const row = target.closest("fieldset");
+      (row.nextElementSibling.querySelector("input") ?? add).focus();
+      row.remove();
+    } else {
+      return;
+    }
+    list.querySelectorAll("[data-number]").forEach((number, index) => (number.textContent = index + 1));
+  });
+}
+
+document.getElementById("trial")?.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const trial = event.target;
+  const result = document.getElementById("trial-result");
+  const forms = [document.querySelector("form#profile"), trial].filter(Boolean);
+  const body = new URLSearchParams(forms.flatMap((form) => [...new FormData(form)]));
+  const answer = await fetch(trial.action, { method: "POST", body }).catch(() => null);
+  if (answer?.ok && !answer.redirected) {
+    result.innerHTML = await answer.text();
+  } else if (!answer) {
+    result.textContent = "The server did not answer. Your input is kept.";
+  } else if (answer.redirected) {
+    result.textContent = "You are signed out. Copy your input, then reload the page to sign in.";
+  } else {
+    result.textContent = `The server refused the trial (status ${answer.status}). Your input is kept.`;
+  }
+  result.scrollIntoView({ block: "nearest" });
+});

@@ -1,0 +1,48 @@
+from playwright.sync_api import expect
+
+from tests.api.events import prompt, shell, stop
+
+TEXT = "Use <b>a lease</b>."
+
+
+def hook(server, event):
+    return server.call("/hooks/condensate", event | {"session_id": "s"})[1]
+
+
+def test_a_copy_is_edited_tried_and_saved_and_guides_the_next_event(
+    operator, server, serious_faults
+):
+    page = operator
+    page.get_by_role("link", name="Profiles").first.click()
+    faults = serious_faults(page)
+    page.get_by_role("link", name="bugfix", exact=True).first.click()
+    faults += serious_faults(page)
+    page.get_by_role("link", name="Copy", exact=True).click()
+    page.get_by_label("Profile id").fill("Review")
+    page.get_by_role("group", name="Item 1").get_by_role("button", name="Remove").click()
+    page.get_by_role("button", name="Add an item").press("Enter")
+    page.keyboard.type("changelog\t\twhat users will notice")
+    page.get_by_role("button", name="Add a note").press("Enter")
+    page.keyboard.type(f"force\t\tpush.*--force\t{TEXT}")
+
+    page.get_by_role("textbox", name="Command", exact=True).fill("git push --force")
+    page.get_by_role("button", name="Try it").click()
+    expect(page.locator("#trial-result")).to_contain_text(TEXT)
+    assert len(server.call("/api/profiles")[1]["results"]) == 5
+    faults += serious_faults(page)
+
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#id-error")).to_contain_text("reserved")
+    faults += serious_faults(page)
+    page.get_by_label("Profile id").fill("hotfix")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text('The profile "hotfix" was saved.')).to_be_visible()
+
+    hook(server, prompt("profile: hotfix"))
+    assert (
+        TEXT in hook(server, shell("git push --force"))["hookSpecificOutput"]["additionalContext"]
+    )
+    assert "changelog: what users will notice" in hook(server, stop())["reason"]
+    assert server.call("/api/sessions/s")[1]["missing"] == ["verified", "changelog"]
+    assert "--force" not in server.log.read_text()
+    assert faults == []
