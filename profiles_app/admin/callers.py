@@ -11,7 +11,7 @@ from django.urls import URLPattern, path
 
 from ledger_app.admin import PAGE_SIZE, PageAdmin
 from profiles_app import credentials
-from profiles_app.admin.plain_form import PlainForm, posted
+from profiles_app.admin.plain_form import PlainForm, origin, posted
 from profiles_app.errors import Refused
 from profiles_app.judge.builtin import DEFAULT_PROFILE_ID
 from profiles_app.models import Caller, Profile
@@ -102,7 +102,7 @@ class CallerAdmin(PageAdmin):
                 self.log_change(request, caller, [{"changed": {"fields": form.changed_data}}])
                 messages.success(request, f'The caller "{caller}" is saved.')
                 return redirect(LIST)
-        return self.page(request, "callers/change", f"Caller {caller}", caller=caller, form=form)
+        return self.page(request, "callers/change", caller.name, caller=caller, form=form)
 
     def revoke_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         self.require(self.has_change_permission(request))
@@ -130,5 +130,5 @@ class CallerAdmin(PageAdmin):
             return redirect(LIST)
         self.log_change(request, Caller.objects.get(name=name), "Made a token.")
         # No redirect: carrying the token to another page would mean storing it.
-        url = request.build_absolute_uri("/").rstrip("/")
+        url = origin(request)
         return self.page(request, "callers/token", "New token", name=name, token=token, url=url)

@@ -19,7 +19,7 @@ from profiles_app.admin.operator_forms import (
     RightsForm,
     may_sign_in,
 )
-from profiles_app.admin.plain_form import posted
+from profiles_app.admin.plain_form import origin, posted
 from profiles_app.errors import Refused
 from profiles_app.roles import ROLES
 from profiles_app.storage import write_transaction
@@ -96,7 +96,7 @@ class OperatorAdmin(PageAdmin):
                 self.log_change(request, user, [{"changed": {"fields": form.changed_data}}])
             messages.success(request, f'The operator "{user}" is saved.')
             return redirect("admin:auth_user_changelist")
-        return self.page(request, "operators/change", f"Operator {user}", operator=user, form=form)
+        return self.page(request, "operators/change", user.username, operator=user, form=form)
 
     def link_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         self.require(self.has_change_permission(request))
@@ -109,7 +109,7 @@ class OperatorAdmin(PageAdmin):
             messages.error(request, f'"{user}" may not sign in. Allow that first, and save.')
             return redirect(CHANGE, pk)
         self.log_change(request, user, "Made a one-time link.")
-        link = request.build_absolute_uri(reverse("sign-in", args=[secret]))
+        link = origin(request) + reverse("sign-in", args=[secret])
         return self.page(request, "operators/link", "One-time link", operator=user, link=link)
 
     def password_view(self, request: HttpRequest, pk: int) -> HttpResponse:

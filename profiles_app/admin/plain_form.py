@@ -19,3 +19,11 @@ class PlainForm(forms.Form):
 def posted(request: HttpRequest) -> QueryDict | None:
     # Not `request.POST or None`: a form with every box cleared may post nothing.
     return request.POST if request.method == "POST" else None
+
+
+def origin(request: HttpRequest) -> str:
+    """Where a form was posted from, which the CSRF check has verified.
+
+    Behind a proxy that ends TLS, only the browser knows that this is https.
+    """
+    return request.headers.get("Origin") or request.build_absolute_uri("/").rstrip("/")

@@ -105,6 +105,12 @@ def test_a_new_operator_gets_the_ticked_roles_and_a_link(admin_client):
     assert [group.name for group in user.groups.all()] == ["Confirmers"]
 
 
+def test_a_link_made_behind_a_proxy_is_https(admin_client, viewer):
+    headers = {"Origin": "https://testserver"}
+    page = admin_client.post(f"{OPERATORS}{viewer.user.pk}/link/", headers=headers)
+    assert page.context["link"].startswith("https://testserver/login/")
+
+
 @pytest.mark.parametrize("name", ["ADMIN", "<b>", ""])
 def test_a_taken_or_malformed_name_is_refused(admin_client, name):
     form = admin_client.post(f"{OPERATORS}add/", {"username": name}).context["form"]
