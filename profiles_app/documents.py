@@ -230,7 +230,8 @@ def _pattern(value: object) -> str:
         cause = error.args[0]
         cause = cause.decode(errors="replace") if isinstance(cause, bytes) else cause
         raise ValueError(
-            f"The pattern is not RE2 syntax, which has no lookaround or backreferences ({cause})."
+            f"The pattern cannot be read ({cause}). Use RE2 syntax, which is that of most "
+            "regular expressions, less lookaround and backreferences."
         ) from None
     return pattern
 

@@ -112,6 +112,11 @@ def _parse(text: str) -> tuple[dict[Place, Any], dict[Place, int]]:
         )
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at")
+        before, rest = text[: error.pos].rstrip(), text[error.pos :]
+        if rest.startswith(("//", "/*", "#")):
+            cause = "A comment is not allowed"
+        elif before.endswith(",") and rest.startswith(("}", "]")):
+            cause = "A comma is not allowed before the bracket"
         raise _BadLine(
             error.lineno, f"This is not JSON: {cause} at column {error.colno}."
         ) from None

@@ -1,5 +1,6 @@
 """The Profiles pages. A profile is a document, so they replace the stock model forms."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
@@ -48,7 +49,7 @@ class ProfileAdmin(ModelAdmin):
         return not (obj and obj.builtin) and super().has_delete_permission(request, obj)
 
     def get_urls(self) -> list[URLPattern]:
-        def route(pattern: str, view: Any, name: str) -> URLPattern:
+        def route(pattern: str, view: Callable[..., HttpResponse], name: str) -> URLPattern:
             guarded = self.admin_site.admin_view(view)
             return path(pattern, guarded, name=f"profiles_app_profile_{name}")
 

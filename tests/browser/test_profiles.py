@@ -9,6 +9,12 @@ def hook(server, event):
     return server.call("/hooks/condensate", event | {"session_id": "s"})[1]
 
 
+def type_across(page, *values):
+    for value in values:
+        page.keyboard.type(value)
+        page.keyboard.press("Tab")
+
+
 def test_a_copy_is_edited_tried_and_saved_and_guides_the_next_event(
     operator, server, serious_faults
 ):
@@ -21,9 +27,9 @@ def test_a_copy_is_edited_tried_and_saved_and_guides_the_next_event(
     page.get_by_label("Profile id").fill("Review")
     page.get_by_role("group", name="Item 1").get_by_role("button", name="Remove").click()
     page.get_by_role("button", name="Add an item").press("Enter")
-    page.keyboard.type("changelog\t\twhat users will notice")
+    type_across(page, "changelog", "", "what users will notice")
     page.get_by_role("button", name="Add a note").press("Enter")
-    page.keyboard.type(f"force\t\tpush.*--force\t{TEXT}")
+    type_across(page, "force", "", "push.*--force", TEXT)
 
     page.get_by_role("textbox", name="Command", exact=True).fill("git push --force")
     page.get_by_role("button", name="Try it").click()

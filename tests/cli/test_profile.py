@@ -44,6 +44,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(content):
 @pytest.mark.parametrize(
     ("content", "fault"),
     [
+        pytest.param(b'{\n// mine\n"id": "a"}', "line 2: .* comment", id="comment"),
+        pytest.param(b'{"id": "a",}', "line 1: .* comma", id="trailing-comma"),
         pytest.param(b"", "line 1: The file is empty", id="empty"),
         pytest.param(b'{\n"id": "a"\n"tier": 1}', "line 3: This is not JSON", id="syntax"),
         pytest.param(b'{"id": "a",\r\n\r\n"tier": "x"}', "line 3: tier: Use one", id="value"),
