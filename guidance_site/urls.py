@@ -18,6 +18,7 @@ urlpatterns = [
         r"^admin/(?:auth|ledger_app|profiles_app)/$",
         RedirectView.as_view(pattern_name="admin:index"),
     ),
+    path("admin/password_change/", RedirectView.as_view(pattern_name="admin:own_password")),
     path("admin/", admin.site.urls),
     path("", RedirectView.as_view(pattern_name="admin:index")),
 ]

@@ -156,3 +156,9 @@ def test_only_a_large_ledgers_counts_are_kept(monkeypatch, rows_per_second, note
     overview_chart.chart(NOON)
     row()
     assert overview_chart.chart(NOON).notes == notes
+
+
+def test_a_poll_leaves_a_message_for_the_next_page(admin_client):
+    admin_client.post(f"/admin/profiles_app/caller/{session().caller_id}/revoke/")
+    admin_client.get("/admin/", headers={"X-Console-Poll": "1"})
+    assert "is revoked" in admin_client.get("/admin/").text

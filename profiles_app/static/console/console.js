@@ -81,7 +81,8 @@
   const withoutToken = (html) => html?.replace(/name="csrfmiddlewaretoken" value="\w+"/g, "");
 
   function get(url) {
-    return fetch(url, { cache: "no-store", redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
+    return fetch(url, { headers: { "X-Console-Poll": "1" }, cache: "no-store", redirect: "manual", signal });
   }
 
   async function refreshRegions() {
