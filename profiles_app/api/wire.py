@@ -132,4 +132,6 @@ def error_response(error: Exception, context: dict[str, Any]) -> Response | None
     response = Response(error_body(cause), status=error.status_code)
     if error.status_code == 401:
         response["WWW-Authenticate"] = "Bearer"
+    if wait := getattr(error, "wait", None):
+        response["Retry-After"] = str(wait)
     return response

@@ -121,3 +121,6 @@ def _background_tasks(payload: Json) -> tuple[BackgroundTask, ...]:
         for task in tables(payload, "background_tasks")[:32]
         if text(task, "status") in ("", "running", "pending")
     )
+
+
+ADAPTER = Claude()

@@ -47,3 +47,6 @@ def _tool_end(payload: Json) -> Event:
         case "todo":
             return TodoChange(call_id=call_id, tasks=fields.task_list(given, "todos"))
     return ToolEnd(call_id=call_id)
+
+
+ADAPTER = Condensate()

@@ -1,7 +1,6 @@
 import pytest
 
 from tests import needs
-from tests.e2e.engines import LAUNCHERS
 from tests.e2e.rig import Agent, condensate_server
 
 BUGGY = "def add(a, b):\n    return a - b\n"
@@ -20,7 +19,7 @@ def stopped_server(tmp_path_factory):
         return server
 
 
-@pytest.fixture(scope="session", params=LAUNCHERS)
+@pytest.fixture(scope="session", params=["claude", "codex", "gemini"])
 def engine(request):
     return request.param, needs.engine(request.param)
 

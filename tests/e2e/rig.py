@@ -1,6 +1,7 @@
 """A real server and a real agent CLI, each with a scratch home and an emptied environment."""
 
 import contextlib
+import importlib
 import json
 import os
 import shutil
@@ -14,7 +15,6 @@ import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.e2e.engines import LAUNCHERS
 from tests.e2e.model import Model, serving
 
 CONDENSATE = Path(sys.executable).with_name("condensate")
@@ -151,7 +151,8 @@ class Agent:
     def run(self, prompt, steps, **variables):
         model, log = Model(self.engine, steps, self.project), self.home / "agent.log"
         with serving(model) as url:
-            arguments, own = LAUNCHERS[self.engine](self.home, self.project, url, prompt)
+            launch = importlib.import_module(f"tests.e2e.engines.{self.engine}").launch
+            arguments, own = launch(self.home, self.project, url, prompt)
             # The model refuses CONNECT, so any stray HTTPS call ends on loopback.
             proxy = {"HTTPS_PROXY": url, "NO_PROXY": "127.0.0.1,localhost"}
             environment = self.environment | proxy | own | variables

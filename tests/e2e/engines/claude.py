@@ -1,19 +1,7 @@
-"""How to start each agent CLI, headless, against the scripted model.
-
-Nothing here names Condensate's hooks or its MCP server: only `condensate connect` wires those.
-"""
-
-import json
-
-FAKE_KEY = "not-a-real-key"
+from tests.e2e.engines import FAKE_KEY, add_settings
 
 
-def add_settings(path, settings):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | settings))
-
-
-def claude(home, project, model_url, prompt):
+def launch(home, project, model_url, prompt):
     # What a user's answers to the dialogs on trust and on a project's MCP server leave behind.
     answers = {"hasTrustDialogAccepted": True, "enabledMcpjsonServers": ["condensate"]}
     add_settings(home / ".claude.json", {"projects": {str(project): answers}})
@@ -28,8 +16,3 @@ def claude(home, project, model_url, prompt):
         "DISABLE_AUTOUPDATER": "1",
         "DISABLE_TELEMETRY": "1",
     }
-
-
-# Each entry takes the scratch home, the project, the model's URL and the prompt, and returns the
-# CLI's arguments and variables. Every story runs on every entry.
-LAUNCHERS = {"claude": claude}
