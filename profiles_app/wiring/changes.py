@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from profiles_app.wiring import merge
+from profiles_app.wiring import block, merge
 from profiles_app.wiring.document import BOM, SPACE, Document
-from profiles_app.wiring.spec import Json, SettingsFile, WiringError
+from profiles_app.wiring.spec import File, Json, TextBlock, WiringError
 
 NEW_FILE = "{}\n"
 PRIVATE = 0o600
@@ -23,6 +23,8 @@ SHARED = 0o644
 class Content:
     text: str = field(repr=False)
     mode: int
+    # Set where the text is not JSON.
+    block: TextBlock | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -52,18 +54,18 @@ class Change:
 
     @property
     def keeps_comments(self) -> bool:
-        return _parse(self.after).has_comments
+        return bool(self.after and not self.after.block and _parse(self.after).has_comments)
 
 
-def plan_connect(file: SettingsFile, home: Path) -> Change:
+def plan_connect(file: File, home: Path) -> Change:
     with _naming(file.path):
-        before = _read(file.path)
-        if before and merge.is_current(_parse(before), file):
+        before = _read_file(file)
+        if before and _is_current(before, file):
             receipt, text, mode = _load_receipt(file.path, home), before.text, before.mode
         else:
             earlier = plan_removal(file, home)
             original = earlier.after
-            document, empties = merge.add(_parse(original), file)
+            text, empties = _add(original, file)
             missing = [str(folder) for folder in file.path.resolve().parents if not folder.exists()]
             receipt = Receipt(
                 created_file=original is None,
@@ -71,39 +73,44 @@ def plan_connect(file: SettingsFile, home: Path) -> Change:
                 blank_text=original.text if original and _is_blank(original) else None,
                 empties=empties,
             )
-            text, mode = document.text, original.mode if original else SHARED
+            mode = original.mode if original else SHARED
     if file.holds_token and mode & 0o077:
         receipt, mode = replace(receipt, mode=mode), mode & 0o700
-    return Change(file.path, before, Content(text, mode), receipt)
+    return Change(file.path, before, Content(text, mode, _block(file)), receipt)
 
 
-def plan_removal(file: SettingsFile, home: Path) -> Change:
+def plan_removal(file: File, home: Path) -> Change:
     with _naming(file.path):
-        before = _read(file.path)
-        document = _parse(before)
-        if before is None or not any(merge.our_entries(document)):
+        before = _read_file(file)
+        if before is None or not entries(before):
             return Change(file.path, before, before, Receipt(), removing=True)
         receipt = _load_receipt(file.path, home)
-        text = merge.remove(document, receipt.empties).text
+        if before.block:
+            text = block.split(before.text, before.block)[0]
+        else:
+            text = merge.remove(_parse(before), receipt.empties).text
+    is_bare = text.strip() == ("" if before.block else NEW_FILE.strip())
     if receipt.created_file:
         # What the engine has since put in a file that we made may be private: keep its mode.
-        after = None if text.strip() == NEW_FILE.strip() else Content(text, before.mode)
+        after = None if is_bare else replace(before, text=text)
     else:
-        if receipt.blank_text is not None and text.strip() == NEW_FILE.strip():
+        if receipt.blank_text is not None and is_bare:
             text = receipt.blank_text
-        after = Content(text, receipt.mode or before.mode)
+        after = replace(before, text=text, mode=receipt.mode or before.mode)
     return Change(file.path, before, after, receipt, removing=True)
 
 
 def entries(content: Content | None) -> list[tuple[str, str, Json]]:
     """What is ours in a file: its section, the event or server name, and the entry."""
+    if content and content.block:
+        return block.entries(content.text, content.block)
     found = merge.our_entries(_parse(content))
     return [(str(location[0]), str(location[1]), entry) for location, entry in found]
 
 
-def is_connected(file: SettingsFile) -> bool:
+def is_connected(file: File) -> bool:
     with _naming(file.path):
-        return bool(entries(_read(file.path)))
+        return bool(entries(_read_file(file)))
 
 
 def apply(changes: list[Change], home: Path) -> None:
@@ -145,6 +152,28 @@ def _naming(path: Path) -> Iterator[None]:
         if str(error).startswith(str(path)):
             raise
         raise WiringError(f"{path}: {error}") from error
+
+
+def _block(file: File) -> TextBlock | None:
+    return file if isinstance(file, TextBlock) else None
+
+
+def _read_file(file: File) -> Content | None:
+    content = _read(file.path)
+    return content and replace(content, block=_block(file))
+
+
+def _is_current(content: Content, file: File) -> bool:
+    if isinstance(file, TextBlock):
+        return block.is_current(content.text, file)
+    return merge.is_current(_parse(content), file)
+
+
+def _add(original: Content | None, file: File) -> tuple[str, merge.Empties]:
+    if isinstance(file, TextBlock):
+        return block.add(original.text if original else "", file), {}
+    document, empties = merge.add(_parse(original), file)
+    return document.text, empties
 
 
 def _is_blank(content: Content) -> bool:

@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -48,13 +48,35 @@ class SettingsFile:
 
 
 @dataclass(frozen=True)
+class TextBlock:
+    """Our lines in a file that is not JSON. In a `.toml` file they are our MCP server's table."""
+
+    path: Path
+    text: str = field(repr=False)
+    comment: str = "#"
+    holds_token: bool = False
+
+    @property
+    def hooks(self) -> bool:
+        """Whether events reach the server through this file, as they do through a plugin."""
+        return self.path.suffix != ".toml"
+
+
+File = SettingsFile | TextBlock
+
+
+@dataclass(frozen=True)
 class Engine:
     title: str
-    user_files: Callable[[Server], list[SettingsFile]]
-    project_files: Callable[[Server, Path], list[SettingsFile]]
+    user_files: Callable[[Server], Sequence[File]]
+    project_files: Callable[[Server, Path], Sequence[File]]
     # What only the user can do after a project is connected.
     project_step: str
     reads_comments: bool
+    # What only the user can do after their own settings are connected.
+    user_step: str = ""
+    # Why the engine would skip correct wiring in this folder: sentences that name the fix.
+    faults: Callable[[Path], list[str]] = lambda _folder: []
 
 
 def is_ours(entry: object) -> bool:
