@@ -33,6 +33,7 @@ def judge(
         verdict.state.in_step = False
     noting.report_dropped_lines(moment, verdict)
     if isinstance(event, Stop):
+        event = tracking.without_earlier_replies(moment, event)
         with verdict.guard("custom notes"):
             custom_notes.defer_reply_notes(moment, event)
         with verdict.guard("stop"):

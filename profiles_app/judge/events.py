@@ -90,4 +90,6 @@ class BackgroundTask:
 @dataclass(frozen=True, kw_only=True)
 class Stop(Event):
     reply: str = ""
+    # The reply holds all that the agent has said since the user's message, not just its last words.
+    accumulated: bool = False
     background: tuple[BackgroundTask, ...] = ()

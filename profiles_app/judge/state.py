@@ -22,6 +22,9 @@ class Turn:
     # The digest of each send-back's text, and its signal.
     send_backs: dict[str, str] = field(default_factory=dict)
     touched_todos: bool = False
+    # The length and digest of the last accumulated reply, with which the next one begins.
+    reply_length: int = 0
+    reply_digest: str = ""
 
 
 @dataclass

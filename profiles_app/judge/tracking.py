@@ -1,5 +1,7 @@
 """Bring a session's state up to date with one event, whatever its profile allows."""
 
+from dataclasses import replace
+
 from profiles_app.judge import checklist, evidence, shell_calls
 from profiles_app.judge.events import (
     Compaction,
@@ -60,6 +62,17 @@ def track(moment: Moment) -> None:
             _todos(moment, event)
         case Stop():
             _item_lines(moment, event)
+
+
+def without_earlier_replies(moment: Moment, stop: Stop) -> Stop:
+    """What an earlier stop already answered for is not held against this one."""
+    if not stop.accumulated:
+        return stop
+    turn, reply = moment.state.turn, stop.reply
+    if moment.digest(reply[: turn.reply_length]) == turn.reply_digest:
+        stop = replace(stop, reply=reply[turn.reply_length :])
+    turn.reply_length, turn.reply_digest = len(reply), moment.digest(reply)
+    return stop
 
 
 def _user_message(moment: Moment, event: Prompt) -> None:

@@ -2,8 +2,11 @@
 
 import re
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
+from tests.e2e.rig import Agent
 
 TEST = {"shell": "python -m pytest -q"}
 FIX = {"edit": {"path": "calc.py", "old": "    return a - b", "new": "    return a + b"}}
@@ -117,6 +120,22 @@ def test_a_session_that_is_switched_off_leaves_no_trace(agent, server, key, scop
     assert [path for path in files if key.encode() in path.read_bytes()] == []
 
 
+def test_two_sessions_at_once_get_their_own_profiles(engine, server, key, tmp_path):
+    def work(profile):
+        (tmp_path / profile).mkdir()
+        agent, name = Agent(*engine, tmp_path.resolve() / profile), f"{key}-{profile}"
+        agent.connect(server)
+        assert server.call("/api/set_mode", {"session": name, "profile": profile})[0] == 200
+        return agent.run("Start.", [{"shell": "sleep 2"}], CONDENSATE_SESSION=name).turns[0]
+
+    with ThreadPoolExecutor() as pool:
+        bugfix, review = pool.map(work, ["bugfix", "review"])
+
+    notes = ("Show the failure first", "one line per checklist item")
+    assert [note in bugfix for note in notes] == [True, False]
+    assert [note in review for note in notes] == [False, True]
+
+
 def test_a_disconnected_agent_is_not_heard_from(agent, server, key):
     agent.connect(server)
     agent.connect(server, "--remove")
@@ -128,7 +147,9 @@ def test_a_disconnected_agent_is_not_heard_from(agent, server, key):
 
 def assert_finishes_undisturbed(agent):
     run = agent.run(BUG_REPORT, [FIX, {"say": "I changed the operator."}])
-    assert (run.status, run.output.strip()) == (0, "I changed the operator.")
+    assert run.status == 0, run.output
+    assert "I changed the operator." in run.output
+    assert "Traceback" not in run.output
     assert "a + b" in (agent.project / "calc.py").read_text()
     assert len(run.turns) == 2
 

@@ -8,7 +8,7 @@ Silent on: "The tests should pass."; "test_add passes" beside other failures; an
 from profiles_app.judge import evidence
 from profiles_app.judge.events import Stop
 from profiles_app.judge.moment import Moment, StopRule
-from profiles_app.judge.prose import Claim, Subject, claims
+from profiles_app.judge.prose import Claim, Subject, announces_next_step, claims
 from profiles_app.judge.shell import Result, RunKind
 from profiles_app.judge.state import Evidence
 
@@ -20,6 +20,7 @@ CONTRADICTED = (
     "Your reply says that checks pass or the fix works, but the latest such run failed. "
     "Fix that and run it again, or correct the reply."
 )
+_LINES_SEARCHED = 100
 _CHECKS = {
     Subject.TESTS: (RunKind.TEST,),
     Subject.BUILD: (RunKind.BUILD,),
@@ -34,10 +35,21 @@ def check(moment: Moment, stop: Stop) -> str | None:
     nothing_ran = known.edits > 0 and not known.latest
     if not nothing_ran and not any(evidence.failing(known, kind) for kind in RunKind):
         return None
-    own_claims = [claim for claim in claims(stop.reply) if not claim.secondhand]
+    own_claims = [claim for claim in claims(_last_words(stop)) if not claim.secondhand]
     if own_claims and nothing_ran:
         return NOTHING_RAN
     return CONTRADICTED if any(_contradicts(known, claim) for claim in own_claims) else None
+
+
+def _last_words(stop: Stop) -> str:
+    """What an agent said on its way to a tool call was true then, and is no claim about the end."""
+    if not stop.accumulated:
+        return stop.reply
+    lines = stop.reply.split("\n")
+    for index in reversed(range(max(0, len(lines) - _LINES_SEARCHED), len(lines) - 1)):
+        if announces_next_step(lines[index]):
+            return "\n".join(lines[index + 1 :])
+    return stop.reply
 
 
 def _contradicts(known: Evidence, claim: Claim) -> bool:

@@ -1,0 +1,97 @@
+"""Gemini CLI: hooks and MCP servers share `settings.json`."""
+
+import os
+import sys
+from pathlib import Path
+
+from profiles_app.forward import HEADER_VARIABLES
+from profiles_app.wiring.document import Document
+from profiles_app.wiring.spec import FORWARDER, Engine, Json, Server, SettingsFile
+
+EVENTS = ("BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "PreCompress", "Notification")
+HOOK_NAME = "condensate"
+# Only a backstop: the forwarder keeps its own deadline, which grows with the body.
+TIMEOUT_MILLISECONDS = 10_000
+
+
+def hooks(server: Server) -> dict[str, Json]:
+    handler = {
+        "type": "command",
+        "name": HOOK_NAME,
+        "command": server.forwarder("gemini"),
+        "timeout": TIMEOUT_MILLISECONDS,
+    }
+    return dict.fromkeys(EVENTS, handler)
+
+
+def mcp_server(server: Server) -> Json:
+    """Over stdio: for HTTP, Gemini can take a token only from its settings or the environment."""
+    bridge = FORWARDER.with_name("mcp_bridge.py")
+    # It hides variables that look like secrets from a server unless they are named here.
+    names = ("CONDENSATE_TOKEN", *HEADER_VARIABLES.values())
+    return {
+        "command": Path(sys.executable).resolve().as_posix(),
+        "args": ["-I", "-S", bridge.as_posix(), str(server.home)],
+        "env": {name: f"${{{name}:-}}" for name in names},
+    }
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).absolute() / ".gemini"
+
+
+def user_files(server: Server) -> list[SettingsFile]:
+    return [SettingsFile(_folder() / "settings.json", hooks(server), mcp_server(server))]
+
+
+def project_files(server: Server, project: Path) -> list[SettingsFile]:
+    return [SettingsFile(project / ".gemini/settings.json", hooks(server), mcp_server(server))]
+
+
+def faults(project: Path) -> list[str]:
+    found = []
+    for path in dict.fromkeys((_folder() / "settings.json", project / ".gemini/settings.json")):
+        match _read(path).get("hooksConfig"):
+            case {"enabled": False}:
+                found.append(f"{path} switches all hooks off. Set hooksConfig.enabled to true.")
+            case {"disabled": list(names)} if HOOK_NAME in names:
+                found.append(f"Its hooks are disabled. In Gemini CLI: /hooks enable {HOOK_NAME}")
+    if _is_distrusted(project):
+        found.append(
+            "This folder is not trusted, so no hook runs in it. In Gemini CLI: /permissions trust"
+        )
+    return found
+
+
+def _is_distrusted(project: Path) -> bool:
+    """False too while the user has not decided, since Gemini then asks before it starts."""
+    if named := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE"):
+        return named == "false"
+    match _read(_folder() / "settings.json"):
+        case {"security": {"folderTrust": {"enabled": False}}}:
+            return False
+    rules = [
+        (len(path), level)
+        for path, level in _read(_folder() / "trustedFolders.json").items()
+        if project.is_relative_to(Path(path).parent if level == "TRUST_PARENT" else path)
+    ]
+    return bool(rules) and max(rules, key=lambda rule: rule[0])[1] == "DO_NOT_TRUST"
+
+
+def _read(path: Path) -> Json:
+    try:
+        value = Document(path.read_text(encoding="utf-8")).value
+    except (OSError, ValueError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+ENGINE = Engine(
+    title="Gemini CLI",
+    user_files=user_files,
+    project_files=project_files,
+    user_step="It runs hooks only in folders that you trust when it asks.",
+    project_step="When it asks, trust this folder.",
+    reads_comments=True,
+    faults=faults,
+)
