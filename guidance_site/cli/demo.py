@@ -1,33 +1,30 @@
-import json
 import secrets
 import textwrap
-import urllib.error
-import urllib.request
 from collections.abc import Callable
-from functools import partial
-from http.client import HTTPException
-from typing import Any
 
 import click
 
 from guidance_site.cli import _site
 from guidance_site.cli._stories import STORIES, Story
 from profiles_app import home
+from profiles_app.client import Client, ClientError, Json, Unreachable, decode
 
-Json = dict[str, Any]
 # Takes a path, and a body to POST or None to GET.
 Call = Callable[[str, Json | None], Json]
-
-# The token must not travel through a proxy that the environment happens to name.
-_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 @click.command()
 def command() -> None:
     """Play bug fixes and a review, and leave a change waiting. No model key is needed."""
-    url = home.server_url()
+    try:
+        _demo(home.server_url())
+    except ClientError as error:
+        raise click.ClickException(str(error)) from None
+
+
+def _demo(url: str) -> None:
     if _answers(url):
-        _play_all(partial(_over_http, url))
+        _play_all(Client(url).call)
         click.echo(f"See them at {url}/admin/ (`condensate login` prints a sign-in link).")
         return
     with _site.opened():
@@ -41,48 +38,19 @@ def command() -> None:
 
 def _answers(url: str) -> bool:
     try:
-        with _DIRECT.open(f"{url}/healthz", timeout=3):
-            return True
-    except urllib.error.HTTPError as error:
-        raise click.ClickException(f"{url}/healthz answered {error.code}, not 200.") from None
-    except (OSError, HTTPException):
+        Client(url, token="", timeout=3).call("/healthz")
+    except Unreachable:
         return False
-    except ValueError:
-        raise click.ClickException(f"CONDENSATE_URL is {url!r}; use http://HOST:PORT.") from None
-
-
-def _authorization() -> dict[str, str]:
-    return {"Authorization": f"Bearer {home.client_token()}"}
-
-
-def _over_http(url: str, path: str, body: Json | None) -> Json:
-    data = None if body is None else json.dumps(body).encode()
-    headers = _authorization() | {"Content-Type": "application/json"}
-    try:
-        with _DIRECT.open(urllib.request.Request(url + path, data, headers), timeout=30) as answer:
-            return _decode(path, answer.status, answer.read())
-    except urllib.error.HTTPError as error:
-        return _decode(path, error.code, error.read())
-    except (OSError, HTTPException) as error:
-        raise click.ClickException(f"The server at {url} stopped answering: {error}") from None
+    return True
 
 
 def _in_process(path: str, body: Json | None) -> Json:
-    from django.test import Client
+    from django import test
 
-    client = Client(headers=_authorization() | {"Host": f"{home.DEFAULT_HOST}:{home.DEFAULT_PORT}"})
+    host = f"{home.DEFAULT_HOST}:{home.DEFAULT_PORT}"
+    client = test.Client(headers={"Authorization": f"Bearer {home.client_token()}", "Host": host})
     answer = client.get(path) if body is None else client.post(path, body, "application/json")
-    return _decode(path, answer.status_code, answer.content)
-
-
-def _decode(path: str, status: int, content: bytes) -> Json:
-    try:
-        answer: Json = json.loads(content)
-    except ValueError:
-        raise click.ClickException(f"{path} answered {status}, and not in JSON.") from None
-    if status >= 400:
-        raise click.ClickException(f"{path} answered {status}: {answer.get('error')}")
-    return answer
+    return decode(path, answer.status_code, answer.content)
 
 
 def _play_all(call: Call) -> None:
