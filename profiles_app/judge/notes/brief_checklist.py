@@ -9,9 +9,10 @@ from profiles_app.judge.checklist import items_in_force
 from profiles_app.judge.moment import Moment, NoteRule
 from profiles_app.judge.notes import input_timing
 
+# No angle brackets: Gemini CLI escapes them.
 TEXT = (
     "Before you stop, end your reply with one line per checklist item. "
-    "Write each as `<id>: <finding>`."
+    "Write each as `id: your finding`."
 )
 
 

@@ -13,7 +13,7 @@ from profiles_app.judge.prose import MARKS, asks_user
 from profiles_app.judge.shell import RunKind
 from profiles_app.judge.state import State
 
-WRITE_LINES = "End your reply with a line `<id>: <finding>` for each item that you have not given."
+WRITE_LINES = "End your reply with a line `id: your finding` for each item that still lacks one."
 RUN_SOMETHING = "Run the code or its tests; reading them is not a run."
 SHOW_FAILURE = "Do a run that fails because of this bug."
 SET_ASIDE = (
