@@ -87,6 +87,26 @@ def gemini_turn(step: Json, cwd: Path) -> Turn:
     raise ValueError(f"gemini cannot play {step}")
 
 
+def opencode_turn(step: Json, cwd: Path) -> Turn:
+    match step:
+        case {"shell": command, **more}:
+            return Turn("bash", {"command": command, "description": "Run it", **more})
+        case {"write": {"path": path, "content": content}}:
+            return Turn("write", {"filePath": str(cwd / path), "content": content})
+        case {"edit": {"path": path, "old": old, "new": new}}:
+            return Turn("edit", {"filePath": str(cwd / path), "oldString": old, "newString": new})
+        case {"patch": edit}:
+            return Turn("apply_patch", {"patchText": codex_turn(edit, cwd).text})
+        case {"todo": items}:
+            todos = [{"content": t, "status": s, "priority": "medium"} for t, s in items.items()]
+            return Turn("todowrite", {"todos": todos})
+        case {"task": prompt}:  # the steps up to the next `say` are the subagent's
+            return Turn(
+                "task", {"description": "Help", "prompt": prompt, "subagent_type": "general"}
+            )
+    raise ValueError(f"opencode cannot play {step}")
+
+
 def claude_events(turn: Turn, request: Json) -> Iterator[Json]:
     usage = {"input_tokens": 10, "output_tokens": 10}
     message = {"id": new_id("msg"), "type": "message", "role": "assistant", "content": []}
@@ -149,9 +169,20 @@ MCP_PREFIXES = {
     "claude": "mcp__condensate__",
     "codex": "mcp__condensate.",
     "gemini": "mcp_condensate_",
+    "opencode": "condensate_",
 }
-TURNS = {"claude": claude_turn, "codex": codex_turn, "gemini": gemini_turn}
-EVENTS = {"claude": claude_events, "codex": codex_events, "gemini": gemini_events}
+TURNS = {
+    "claude": claude_turn,
+    "codex": codex_turn,
+    "gemini": gemini_turn,
+    "opencode": opencode_turn,
+}
+EVENTS = {
+    "claude": claude_events,
+    "codex": codex_events,
+    "gemini": gemini_events,
+    "opencode": claude_events,
+}
 
 
 class Model:

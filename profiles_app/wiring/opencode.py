@@ -1,0 +1,31 @@
+"""OpenCode: one plugin file, which posts the callbacks and registers the MCP server."""
+
+import json
+import os
+from pathlib import Path
+
+from profiles_app.wiring.spec import Engine, Server, TextBlock
+
+PLUGIN = Path(__file__).with_name("opencode_plugin.js")
+
+
+def _plugin(server: Server, folder: Path) -> TextBlock:
+    """It never holds the token: like the forwarder, it looks one up each time."""
+    source = PLUGIN.read_text(encoding="utf-8")
+    text = source.replace('"__CONDENSATE_HOME__"', json.dumps(str(server.home)))
+    return TextBlock(folder / "plugins/condensate.js", text, comment="//")
+
+
+def _user_folder() -> Path:
+    return (
+        Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config").absolute() / "opencode"
+    )
+
+
+ENGINE = Engine(
+    title="OpenCode",
+    user_files=lambda server: [_plugin(server, _user_folder())],
+    project_files=lambda server, project: [_plugin(server, project / ".opencode")],
+    project_step="",
+    reads_comments=True,
+)

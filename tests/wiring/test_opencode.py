@@ -1,0 +1,141 @@
+"""Where the plugin is installed, and what it posts when Node plays OpenCode's part."""
+
+import json
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from click.testing import CliRunner
+
+from guidance_site.cli.connect import command
+from tests import needs
+
+TOKEN = "token-that-must-stay-private"
+PLUGIN = "user/.config/opencode/plugins/condensate.js"
+PLAYER = """
+import { Condensate } from "./plugin.mjs"
+const promptAsync = async ({ body }) => console.log(body.parts[0].text)
+const client = { session: { get: async () => ({ data: {} }), promptAsync } }
+const hooks = await Condensate({ client, directory: "/project" })
+for (const [type, properties] of JSON.parse(process.argv[3]))
+  await hooks.event?.({ event: { type, properties: { sessionID: "s", ...properties } } })
+"""
+
+
+@pytest.fixture(autouse=True)
+def user(tmp_path, monkeypatch):
+    for name in ("user", "project", "data"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "data/token").write_text(TOKEN + "\n")
+    for name in ("XDG_CONFIG_HOME", "CONDENSATE_URL", "CONDENSATE_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("CONDENSATE_HOME", str(tmp_path / "data"))
+    monkeypatch.chdir(tmp_path / "project")
+
+
+def connect(*options):
+    result = CliRunner().invoke(command, ["opencode", *options])
+    assert result.exit_code == 0, result.output
+
+
+@pytest.mark.parametrize(
+    ("options", "xdg", "place"),
+    [
+        pytest.param([], "", PLUGIN, id="user"),
+        pytest.param([], "xdg", "xdg/opencode/plugins/condensate.js", id="xdg"),
+        pytest.param(["--project"], "", "project/.opencode/plugins/condensate.js", id="project"),
+    ],
+)
+def test_one_file_with_no_token_comes_and_goes(tmp_path, monkeypatch, options, xdg, place):
+    monkeypatch.setenv("XDG_CONFIG_HOME", xdg and str(tmp_path / xdg))
+    connect(*options)
+    written = [path for path in tmp_path.rglob("*.js*") if tmp_path / "data" not in path.parents]
+    assert written == [tmp_path / place]
+    assert TOKEN not in (tmp_path / place).read_text()
+    connect(*options, "--remove")
+    assert not (tmp_path / place).exists()
+
+
+@pytest.fixture
+def play(tmp_path):
+    """Plays events against a server that always sends back. Gives its posts, and the prompts."""
+    posts = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            posts.append((self.headers, json.loads(body)))
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b'{"decision": "block", "reason": "Go on."}')
+
+    def play(events, mode="serve", **variables):
+        done = subprocess.run(
+            [needs.program("node"), tmp_path / "player.mjs", mode, json.dumps(events)],
+            env=variables,
+            capture_output=True,
+            text=True,
+        )
+        assert (done.returncode, done.stderr) == (0, "")
+        return posts, done.stdout.splitlines()
+
+    connect()
+    (tmp_path / "plugin.mjs").write_text((tmp_path / PLUGIN).read_text())
+    (tmp_path / "player.mjs").write_text(PLAYER)
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        (tmp_path / "data/url").write_text(f"http://127.0.0.1:{server.server_port}/\n")
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield play
+        server.shutdown()
+
+
+def reply(**info):
+    part = {"id": "p", "messageID": "m", "type": "text", "text": "Done."}
+    return [
+        ("message.updated", {"info": {"id": "m", "role": "assistant", "finish": "stop", **info}}),
+        ("message.part.updated", {"part": part}),
+    ]
+
+
+IDLE = ("session.idle", {})
+ATTACHED = {"info": {"permission": [{"permission": "plan_exit", "action": "deny"}]}}
+
+
+def test_a_stop_is_posted_once_with_its_reply_and_sent_back(play):
+    ((headers, body),), prompts = play([*reply(), IDLE, IDLE], CONDENSATE_SESSION="one")
+    assert headers["Authorization"] == f"Bearer {TOKEN}"
+    assert headers["X-Condensate-Session"] == "one"
+    assert "X-Condensate-Never-Continue" not in headers
+    assert (body["reply"], body["cwd"], prompts) == ("Done.", "/project", ["Go on."])
+
+
+@pytest.mark.parametrize(
+    ("first", "options"),
+    [
+        pytest.param([], {"mode": "run"}, id="run"),
+        pytest.param([], {"mode": "acp"}, id="acp"),
+        pytest.param([("session.created", ATTACHED)], {}, id="run-attach"),
+        pytest.param([], {"CONDENSATE_NEVER_CONTINUE": "1"}, id="asked"),
+    ],
+)
+def test_it_asks_for_no_send_back_that_nobody_would_wait_for(play, first, options):
+    ((headers, _),), _ = play([*first, *reply(), IDLE], **options)
+    assert headers["X-Condensate-Never-Continue"] == "1"
+
+
+@pytest.mark.parametrize(
+    ("events", "variables"),
+    [
+        pytest.param(reply(error={"name": "MessageAbortedError"}), {}, id="abort"),
+        pytest.param([*reply(), ("session.error", {})], {}, id="model-error"),
+        pytest.param(reply(summary=True), {}, id="summary"),
+        pytest.param(reply(finish="tool-calls"), {}, id="refused-tool"),
+        pytest.param([("session.created", {"info": {"parentID": "t"}}), *reply()], {}, id="child"),
+        pytest.param([("message.updated", {})], {}, id="unknown-shape"),
+        pytest.param(reply(), {"CONDENSATE_OFF": "1"}, id="off"),
+    ],
+)
+def test_idleness_that_is_no_stop_is_not_posted(play, events, variables):
+    assert play([*events, IDLE], **variables) == ([], [])
