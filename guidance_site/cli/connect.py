@@ -4,76 +4,132 @@ import contextlib
 import json
 import os
 import re
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import click
 
+from profiles_app.client import ClientError, check_url
 from profiles_app.home import client_token, home, server_url
-from profiles_app.wiring import ENGINES, changes
-from profiles_app.wiring.spec import Json, Server, SettingsFile, WiringError
+from profiles_app.wiring import ENGINES, changes, claude
+from profiles_app.wiring.spec import File, Json, Server, SettingsFile, WiringError
 
 
 @click.command()
-@click.argument("name", metavar="ENGINE", type=click.Choice(list(ENGINES), case_sensitive=False))
+@click.argument("name", required=False, type=click.Choice(list(ENGINES), case_sensitive=False))
 @click.option("--project", is_flag=True, help="Use this folder's settings, not your own.")
 @click.option("--remove", is_flag=True, help="Take out what connect added.")
-def command(name: str, project: bool, remove: bool) -> None:
+def command(name: str | None, project: bool, remove: bool) -> None:
     """Add Condensate's hooks and MCP server to an engine's settings.
 
-    Everything else in those files stays as it is, and it is safe to repeat. ENGINE is claude.
+    Everything else in those files stays as it is, and it is safe to repeat. With no engine named,
+    it does each one that is on PATH or, with --remove, each one that is connected.
     """
-    engine = ENGINES[name]
     server = Server(server_url(), home(), client_token())
-    files, others = engine.user_files(server), engine.project_files(server, Path.cwd())
-    if project:
-        files, others = others, files
     if not remove:
-        _check(server)
-    plan = changes.plan_removal if remove else changes.plan_connect
+        try:
+            check_url(server.url)
+        except ClientError as error:
+            raise click.ClickException(f"{error} No file was changed.") from None
+    names = [name] if name else _choose(server, project, remove)
+    failed = []
+    for each in names:
+        if each != names[0]:
+            click.echo()
+        try:
+            _wire(each, server, project, remove)
+        except WiringError as error:
+            failed.append(each)
+            whose = "" if name else f" for {ENGINES[each].title}"
+            click.echo(f"Error: {error}\nNo file was changed{whose}.", err=True)
+    if not remove and failed != names:
+        _advise(server)
+    if failed:
+        raise SystemExit(1)
+
+
+def _choose(server: Server, project: bool, remove: bool) -> list[str]:
+    if remove:
+        names = [name for name in ENGINES if _may_be_connected(name, server, project)]
+        if not names:
+            click.echo(
+                f"No engine is connected in {'this folder' if project else 'your settings'}."
+            )
+        return names
+    if names := [name for name in ENGINES if shutil.which(name)]:
+        return names
+    raise click.ClickException(
+        f"No engine is installed: none of {', '.join(ENGINES)} is on PATH. "
+        "To connect one all the same, name it: condensate connect ENGINE"
+    )
+
+
+def _scopes(name: str, server: Server, project: bool) -> tuple[Sequence[File], Sequence[File]]:
+    """The files to change, and those of the other scope."""
+    own, folders = ENGINES[name].user_files(server), ENGINES[name].project_files(server, Path.cwd())
+    return (folders, own) if project else (own, folders)
+
+
+def _has_plugin(name: str) -> bool:
+    return name == "claude" and claude.plugin_folder(Path.cwd()) is not None
+
+
+def _may_be_connected(name: str, server: Server, project: bool) -> bool:
     try:
-        planned = [plan(file, server.home) for file in files]
-        changes.apply(planned, server.home)
-    except WiringError as error:
-        raise click.ClickException(f"{error}\nNo file was changed.") from error
+        return any(map(changes.is_connected, _scopes(name, server, project)[0])) or _has_plugin(
+            name
+        )
+    except WiringError:
+        return True  # The attempt will name the fault.
+
+
+def _wire(name: str, server: Server, project: bool, remove: bool) -> None:
+    engine = ENGINES[name]
+    files, others = _scopes(name, server, project)
+    has_plugin, uninstall = _has_plugin(name), f"claude plugin uninstall {claude.PLUGIN}"
+    if has_plugin and not project and not any(map(changes.is_connected, files)):
+        click.echo(f"{engine.title} is connected by the plugin. To undo that: {uninstall}")
+        return
+    plan = changes.plan_removal if remove else changes.plan_connect
+    planned = [plan(file, server.home) for file in files]
+    changes.apply(planned, server.home)
 
     needed = [change for change in planned if change.is_needed]
     for change in needed:
         _show(change)
     if remove:
         click.echo(f"{engine.title} {'is disconnected' if needed else 'was not connected here'}.")
-    elif needed:
-        click.echo(f"{engine.title} is connected to {server.url}, from its next session.")
     else:
-        click.echo(f"{engine.title} is already connected to {server.url}.")
-    if project and not remove:
-        click.echo(
-            f"These files hold no token, but name this machine's paths. {engine.project_step}"
+        state = (
+            "is connected to {}, from its next session" if needed else "is already connected to {}"
         )
-    if not remove:
-        _advise(server, files)
-        for change in planned:
-            if change.keeps_comments and not engine.reads_comments:
-                warning = f"{engine.title} skips {change.path} until you take out its comments."
-                click.secho(warning, fg="yellow", err=True)
+        click.echo(f"{engine.title} {state.format(server.url)}.")
+        _warn(name, files, planned, project)
+    effect = "events still arrive" if remove else "events may arrive twice"
     if _is_connected_elsewhere(files, others):
         undo = f"condensate connect {name}{'' if project else ' --project'} --remove"
         where = "Your own settings" if project else "This folder's settings"
-        effect = "still connect it" if remove else "connect it too, so events would arrive twice"
-        click.echo(f"{where} {effect}. To undo that: {undo}")
+        click.echo(f"{where} connect it too, so {effect}. To undo that: {undo}")
+    if has_plugin:
+        click.echo(f"The plugin connects it too, so {effect}. To undo that: {uninstall}")
 
 
-def _check(server: Server) -> None:
-    try:
-        url = urlsplit(server.url)
-        usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
-        raise click.ClickException(
-            f"The server's address is {server.url!r}. "
-            "Set CONDENSATE_URL to one like http://127.0.0.1:8765. No file was changed."
-        )
+def _warn(name: str, files: Sequence[File], planned: list[changes.Change], project: bool) -> None:
+    engine = ENGINES[name]
+    if project:
+        click.echo("These files hold no token, but name this machine's paths.")
+    if step := engine.project_step if project else engine.user_step:
+        click.secho(step, fg="yellow")
+    if private := [str(file.path) for file in files if file.holds_token]:
+        click.echo(f"Your token is in {' and '.join(private)}. Keep it out of version control.")
+    hooks = [h for file in files if isinstance(file, SettingsFile) for h in file.hooks.values()]
+    if any(hook.get("type") == "http" for hook in hooks):
+        click.echo('While the server is stopped, the agent works on and shows "hook failed".')
+    for change in planned:
+        if change.keeps_comments and not engine.reads_comments:
+            warning = f"{engine.title} skips {change.path} until you take out its comments."
+            click.secho(warning, fg="yellow", err=True)
 
 
 def _show(change: changes.Change) -> None:
@@ -91,24 +147,22 @@ def _show(change: changes.Change) -> None:
 def _show_entries(sign: str, colour: str, entries: list[tuple[str, str, Json]]) -> None:
     names: dict[tuple[str, str], list[str]] = {}
     for section, name, entry in entries:
-        text = re.sub(r'Bearer [^"]+', "Bearer (hidden)", json.dumps(entry))
+        text = re.sub(r'Bearer [^"\\]+', "Bearer (hidden)", json.dumps(entry))
         names.setdefault((section, text), []).append(name)
     for (section, text), sharing in names.items():
         click.secho(f"  {sign} {section}: {', '.join(sharing)}", fg=colour)
         click.secho(f"      {text}", dim=True)
 
 
-def _advise(server: Server, files: list[SettingsFile]) -> None:
-    if any(file.holds_token for file in files):
-        click.echo("These files hold your token: keep them out of version control.")
-        click.echo('While the server is stopped, the agent works on and shows "hook failed".')
+def _advise(server: Server) -> None:
     if not server.token:
         click.echo("There is no token yet. Guidance starts once `condensate serve` has made one.")
     if named := [name for name in ("CONDENSATE_URL", "CONDENSATE_TOKEN") if os.environ.get(name)]:
         click.echo(f"Set {' and '.join(named)} where you start the agent too, for command hooks.")
+    click.echo("`condensate doctor` checks that events get through.")
 
 
-def _is_connected_elsewhere(files: list[SettingsFile], others: list[SettingsFile]) -> bool:
+def _is_connected_elsewhere(files: Sequence[File], others: Sequence[File]) -> bool:
     # In the user's home folder, a project's file and the user's are the same one.
     paths = {file.path.resolve() for file in files}
     with contextlib.suppress(WiringError):

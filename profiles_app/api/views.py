@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from rest_framework import exceptions
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
@@ -15,7 +15,8 @@ from ledger_app.serializers import InterventionSerializer
 from profiles_app import catalog, consent, documents
 from profiles_app.api import modes, wire
 from profiles_app.api.access import HasRight, require_right
-from profiles_app.models import Caller, PendingChange, Profile, Status
+from profiles_app.engines import ADAPTERS
+from profiles_app.models import Caller, PendingChange, Profile, Session, Status
 
 
 class Pages(CursorPagination):
@@ -56,6 +57,19 @@ class InterventionsView(APIView):
         session = modes.find_session(request, key)
         rows = Intervention.objects.filter(caller=session.caller.name, session=session.key)
         return _page(request, rows, InterventionSerializer().to_representation)
+
+
+class EnginesView(APIView):
+    permission_classes = [HasRight]
+    right = "profiles_app.view_session"
+
+    def get(self, request: Request) -> Response:
+        sessions = Session.objects.all()
+        if isinstance(request.auth, Caller):
+            sessions = sessions.filter(caller=request.auth)
+        heard = dict(sessions.values_list("engine").annotate(last=Max("last_heard_at")))
+        results = [{"engine": name, "last_heard_at": heard.get(name)} for name in sorted(ADAPTERS)]
+        return Response({"results": results, "next": None})
 
 
 def _describe_profile(profile: Profile) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """Claude Code: hooks go in `settings.json`, MCP servers in `.claude.json` or `.mcp.json`."""
 
 import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 from profiles_app.forward import HEADER_VARIABLES
+from profiles_app.wiring.document import Document
 from profiles_app.wiring.spec import Engine, Json, Server, SettingsFile
 
 HTTP_EVENTS = (
@@ -18,6 +20,13 @@ HTTP_EVENTS = (
 HTTP_TIMEOUT_SECONDS = 2
 # Only a backstop: the forwarder keeps its own deadline, which grows with the body.
 COMMAND_TIMEOUT_SECONDS = 10
+PLUGIN = "condensate@condensate"
+MANAGED_FOLDER = Path(
+    {
+        "darwin": "/Library/Application Support/ClaudeCode",
+        "win32": "C:/Program Files/ClaudeCode",
+    }.get(sys.platform, "/etc/claude-code")
+)
 
 
 def hooks(server: Server) -> dict[str, Json]:
@@ -57,11 +66,13 @@ def _files(server: Server, settings: Path, mcp: Path) -> list[SettingsFile]:
     ]
 
 
+def _folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
+
+
 def user_files(server: Server) -> list[SettingsFile]:
-    if named := os.environ.get("CLAUDE_CONFIG_DIR"):
-        folder = Path(named).absolute()
-        return _files(server, folder / "settings.json", folder / ".claude.json")
-    return _files(server, Path.home() / ".claude/settings.json", Path.home() / ".claude.json")
+    beside = _folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+    return _files(server, _folder() / "settings.json", beside / ".claude.json")
 
 
 def project_files(server: Server, project: Path) -> list[SettingsFile]:
@@ -70,10 +81,70 @@ def project_files(server: Server, project: Path) -> list[SettingsFile]:
     return _files(tokenless, project / ".claude/settings.json", project / ".mcp.json")
 
 
+def plugin_folder(project: Path) -> Path | None:
+    """Where our plugin is installed, if it is enabled in this project."""
+    layers = _settings(project).values()
+    switches = [each.get("enabledPlugins") for each in layers]
+    if not next((s[PLUGIN] for s in switches if isinstance(s, dict) and PLUGIN in s), False):
+        return None
+    plugins = _read(_folder() / "plugins/installed_plugins.json").get("plugins")
+    installs = plugins.get(PLUGIN) if isinstance(plugins, dict) else None
+    for install in installs if isinstance(installs, list) else []:
+        match install:
+            case {"projectPath": str(other)} if not project.is_relative_to(other):
+                continue
+            case {"installPath": str(folder)}:
+                return Path(folder)
+    return None
+
+
+def faults(project: Path) -> list[str]:
+    found = []
+    layers = _settings(project)
+    managed = {path: each for path, each in layers.items() if path.is_relative_to(MANAGED_FOLDER)}
+    for key, among in (("disableAllHooks", layers), ("allowManagedHooksOnly", managed)):
+        path = next((path for path, each in among.items() if key in each), None)
+        if path and among[path][key] is True:
+            fix = "Ask its administrator to take" if path in managed else "Take"
+            found.append(f'"{key}" in {path} switches our hooks off. {fix} that out.')
+    for path in layers:
+        document = _document(path)
+        if document and document.has_comments and "condensate" in document.text.lower():
+            found.append(f"It skips {path}, which has comments. Take them out.")
+    return found
+
+
+def _settings(project: Path) -> dict[Path, Json]:
+    """Each settings file, those that overrule others first."""
+    paths = [
+        *sorted(MANAGED_FOLDER.glob("managed-settings.d/*.json"), reverse=True),
+        MANAGED_FOLDER / "managed-settings.json",
+        project / ".claude/settings.local.json",
+        project / ".claude/settings.json",
+        _folder() / "settings.json",
+    ]
+    return {path: _read(path) for path in paths}
+
+
+def _document(path: Path) -> Document | None:
+    try:
+        return Document(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError, RecursionError):
+        return None
+
+
+def _read(path: Path) -> Json:
+    """The file as Claude Code sees it."""
+    document = _document(path)
+    is_read = document and not document.has_comments and isinstance(document.value, dict)
+    return document.value if document and is_read else {}
+
+
 ENGINE = Engine(
     title="Claude Code",
     user_files=user_files,
     project_files=project_files,
     project_step='When it asks, trust this folder and approve the MCP server "condensate".',
     reads_comments=False,
+    faults=faults,
 )

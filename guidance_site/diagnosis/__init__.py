@@ -1,0 +1,1 @@
+"""What `condensate doctor` checks. It only reads, and no finding quotes a token."""

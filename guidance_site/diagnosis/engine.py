@@ -1,0 +1,101 @@
+"""Whether one engine's events would reach the server from this folder."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from guidance_site.diagnosis import round_trip
+from guidance_site.diagnosis.entries import Inspection
+from guidance_site.diagnosis.server import Report
+from profiles_app.wiring import ENGINES, claude
+from profiles_app.wiring.spec import File, Server, WiringError
+
+GOT_THROUGH = "A test event went through, and was answered."
+
+
+@dataclass
+class EngineReport(Report):
+    is_installed: bool = False
+    is_connected: bool = False
+
+
+def examine(name: str, server: Server, *, is_up: bool) -> EngineReport:
+    """While the server or the token is at fault, no event is sent: each would only repeat that."""
+    engine, folder = ENGINES[name], Path.cwd()
+    report = EngineReport(is_installed=bool(shutil.which(name)))
+    own, project = engine.user_files(server), engine.project_files(server, folder)
+    scopes = {f"condensate connect {name}": own}
+    # In the user's home folder, a project's file and the user's are the same one.
+    if not {file.path.resolve() for file in own} & {file.path.resolve() for file in project}:
+        scopes[f"condensate connect {name} --project"] = project
+    undos = [
+        f"{connect} --remove"
+        for connect, files in scopes.items()
+        if _examine_scope(files, connect, server, report, is_up=is_up, is_project=files is project)
+    ]
+    if name == "claude" and (plugin := claude.plugin_folder(folder)):
+        _examine_plugin(plugin, report, is_up=is_up)
+        undos.append(f"claude plugin uninstall {claude.PLUGIN}")
+    if len(undos) > 1:
+        report.faults.append(
+            "It is connected twice, so events may arrive twice. "
+            f"Keep one, and undo the rest: {' or '.join(f'`{undo}`' for undo in undos)}"
+        )
+    if report.is_connected:
+        report.faults += engine.faults(folder)
+        if not report.is_installed:
+            report.facts.append(f"`{name}` is not on this shell's PATH.")
+    return report
+
+
+def _examine_scope(
+    files: Sequence[File],
+    connect: str,
+    server: Server,
+    report: EngineReport,
+    *,
+    is_up: bool,
+    is_project: bool,
+) -> bool:
+    """Whether this scope has hooks of ours."""
+    inspections = []
+    for file in files:
+        try:
+            inspections.append(Inspection(file, server, is_up=is_up, is_project=is_project))
+        except WiringError as error:
+            report.faults.append(f"{error}. Mend the file, then run: {connect}")
+    wired = [each for each in inspections if each.found]
+    if not wired:
+        return False
+    report.is_connected = True
+    report.facts.append(f"Connected in {' and '.join(str(each.file.path) for each in wired)}.")
+    for each in inspections:
+        report.faults += [f"{each.file.path}: {fault}. Run: {connect}" for fault in each.faults()]
+    if any(each.got_through for each in inspections):
+        report.facts.append(GOT_THROUGH)
+    elif is_up and not shutil.which("node") and any(e.file.path.suffix == ".js" for e in wired):
+        report.facts.append("No test event was sent: running the plugin needs `node` on PATH.")
+    return any(each.file.hooks for each in wired)
+
+
+def _examine_plugin(folder: Path, report: EngineReport, *, is_up: bool) -> None:
+    report.is_connected = True
+    report.facts.append(f"Connected by the plugin in {folder}.")
+    reinstall = (
+        f"Run: claude plugin uninstall {claude.PLUGIN}; claude plugin install {claude.PLUGIN}"
+    )
+    try:
+        hooks = json.loads((folder / "hooks/hooks.json").read_bytes())["hooks"]
+        command = hooks["Stop"][0]["hooks"][0]["command"]
+    except (OSError, ValueError, LookupError, TypeError):
+        report.faults.append(f"The plugin's hooks are missing. {reinstall}")
+        return
+    if not shutil.which("python3"):
+        report.faults.append("The plugin needs `python3` on PATH. Install Python 3.8 or later.")
+    elif is_up:
+        if failure := round_trip.by_command(command, CLAUDE_PLUGIN_ROOT=str(folder)):
+            report.faults.append(f"The plugin's hook {failure}. {reinstall}")
+        else:
+            report.facts.append(GOT_THROUGH)

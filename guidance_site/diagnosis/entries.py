@@ -1,0 +1,125 @@
+"""What is wrong with our entries in one settings file."""
+
+import json
+import re
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from guidance_site.diagnosis import round_trip
+from profiles_app.wiring import changes
+from profiles_app.wiring.spec import FORWARDER, File, Json, Server, SettingsFile, TextBlock
+
+PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+NOT_AS_WRITTEN = "is not what this installation of Condensate writes"
+
+
+class Inspection:
+    """`faults` are clauses to follow the file's path. Raises WiringError for an unreadable file."""
+
+    def __init__(self, file: File, server: Server, *, is_up: bool, is_project: bool) -> None:
+        self.file, self.server, self.is_up, self.is_project = file, server, is_up, is_project
+        self.found = changes.entries(changes.plan_removal(file, server.home).before)
+        self.got_through = False
+
+    def faults(self) -> Iterator[str]:
+        if isinstance(self.file, SettingsFile):
+            yield from self._hook_faults(self.file.hooks)
+            fault = self._mcp_fault() if self.file.mcp_server else ""
+        else:
+            fault = self._plugin_fault(self.file) if self.file.hooks else self._mcp_fault()
+        if fault:
+            yield fault
+
+    def _hook_faults(self, wanted: dict[str, Json]) -> Iterator[str]:
+        hooks = [(event, entry) for section, event, entry in self.found if section == "hooks"]
+        events = [event for event, _ in hooks]
+        if missing := [event for event in wanted if event not in events]:
+            yield (
+                f"hooks are missing for {', '.join(missing)}" if hooks else "the hooks are missing"
+            )
+        if doubled := [event for event in wanted if events.count(event) > 1]:
+            yield f"hooks are there twice for {', '.join(doubled)}"
+        for handler in {json.dumps(entry): entry for _, entry in hooks}.values():
+            if fault := self._handler_fault(handler, wanted):
+                yield f"a hook {fault}"
+
+    def _handler_fault(self, handler: Json, wanted: dict[str, Json]) -> str:
+        command = handler.get("command")
+        if fault := self._target_fault(handler, "/hooks/claude"):
+            return fault
+        # A project's file may come from a stranger, so only our own command is run from one.
+        if self.is_project and command not in [
+            None,
+            *(each.get("command") for each in wanted.values()),
+        ]:
+            return f"{NOT_AS_WRITTEN}, so it was not tried"
+        if not self.is_up:
+            return ""
+        if isinstance(command, str):
+            return self._tried(round_trip.by_command(command))
+        if not (handler.get("url") and isinstance(headers := handler.get("headers"), dict)):
+            return NOT_AS_WRITTEN
+        return self._tried(round_trip.over_http(handler["url"], headers))
+
+    def _mcp_fault(self) -> str:
+        entry = next((entry for section, _, entry in self.found if section != "hooks"), None)
+        if entry is None:
+            return "the MCP server is missing"
+        fault = self._target_fault(entry, "/mcp")
+        headers = entry.get("headers") or entry.get("http_headers")
+        if not fault and isinstance(headers, dict) and "Authorization" in headers and self.is_up:
+            fault = round_trip.over_http(f"{self.server.url}/mcp", headers, PING)
+        return fault and f"the MCP server {fault}"
+
+    def _plugin_fault(self, file: TextBlock) -> str:
+        change = changes.plan_connect(file, self.server.home)
+        if change.before is None or change.after is None or change.before.text != change.after.text:
+            return f"the plugin {NOT_AS_WRITTEN}"
+        if self.is_up and (node := shutil.which("node")):
+            fault = self._tried(round_trip.by_plugin(node, file.text))
+            return fault and f"the plugin {fault}"
+        return ""
+
+    def _target_fault(self, entry: Json, route: str) -> str:
+        """What shows without running anything. Nothing is ever sent to another address."""
+        if (url := entry.get("url")) not in (None, self.server.url + route):
+            shown = re.sub(r"(?<=//)[^/]*@|\?.*", "", str(url))
+            return f"is wired to {shown}, not to {self.server.url}"
+        match _words(entry):
+            case [python, "-I", "-S", script, *arguments] if FORWARDER.parent.name in script:
+                if not shutil.which(python):
+                    return f"needs the Python {python}, which is gone"
+                if not _is_file(script):
+                    return f"needs the forwarder {script}, which is gone"
+                if str(self.server.home) not in arguments:
+                    return f"reads its token and address from another home than {self.server.home}"
+        return ""
+
+    def _tried(self, failure: str) -> str:
+        self.got_through |= not failure
+        return failure
+
+
+def _words(entry: Json) -> list[str]:
+    match entry:
+        case {"command": str(program), "args": list(arguments)}:
+            return [program, *map(str, arguments)]
+        case (
+            {"command": str(line)}
+            | {"headersHelper": str(line)}
+            | {"http_headers_helper": str(line)}
+        ):
+            try:
+                return shlex.split(line)
+            except ValueError:
+                return []
+    return []
+
+
+def _is_file(path: str) -> bool:
+    try:
+        return Path(path).is_file()
+    except OSError:
+        return False

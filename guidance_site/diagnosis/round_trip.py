@@ -1,0 +1,83 @@
+"""Send an event through a handler as its engine would. Each function gives the failure, or "".
+
+The judge does not know the event, so it leaves no session and no row.
+"""
+
+import contextlib
+import json
+import os
+import re
+import signal
+import subprocess
+
+from profiles_app.client import Client, ClientError, Json, Rejected
+from profiles_app.forward import HEADER_VARIABLES
+
+PATIENCE_SECONDS = 10
+# In the hook format, and in OpenCode's.
+EVENT = {
+    "hook_event_name": "CondensateDoctor",
+    "session_id": "doctor",
+    "hook": "condensate.doctor",
+    "input": {"sessionID": "doctor"},
+}
+# Loads OpenCode's plugin and calls it. Only the body is swapped: a real one would start a session.
+_PLUGIN_DRIVER = """
+const [source, body] = JSON.parse((await import("node:fs")).readFileSync(0, "utf8"))
+const send = globalThis.fetch
+globalThis.fetch = async (url, options) => {
+  const response = await send(url, { ...options, body })
+  if (response.status === 200) console.log(await response.clone().text())
+  return response
+}
+const plugin = await import("data:text/javascript," + encodeURIComponent(source))
+const client = { session: { get: async () => ({}) } }
+const hooks = await plugin.Condensate({ client, directory: "" })
+await hooks["tool.execute.before"]({ tool: "bash", sessionID: "doctor" }, { args: {} })
+"""
+
+
+def over_http(url: str, headers: Json, body: Json = EVENT) -> str:
+    # As for an agent with none of our variables set.
+    filled = {name: re.sub(r"\$\{.*?}", "", str(value)) for name, value in headers.items()}
+    try:
+        Client(url, token="", timeout=PATIENCE_SECONDS).call("", body, filled)
+    except Rejected as error:
+        is_stale = error.status == 401
+        return "holds a stale token, which the server refuses" if is_stale else str(error).strip()
+    except ClientError as error:
+        return f"failed: {str(error).strip().rstrip('.')}"
+    return ""
+
+
+def by_command(command: str, **variables: str) -> str:
+    return _run(["sh", "-c", command], json.dumps(EVENT), variables)
+
+
+def by_plugin(node: str, source: str) -> str:
+    words = [node, "--input-type=module", "--eval", _PLUGIN_DRIVER]
+    return _run(words, json.dumps([source, json.dumps(EVENT)]), {})
+
+
+def _run(words: list[str], given: str, variables: dict[str, str]) -> str:
+    kept = {k: v for k, v in os.environ.items() if k not in HEADER_VARIABLES.values()}
+    try:
+        process = subprocess.Popen(
+            words,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=kept | variables,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        return f"could not be run: {error}"
+    with process:
+        try:
+            answer = process.communicate(given.encode(), PATIENCE_SECONDS)[0]
+        except subprocess.TimeoutExpired:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            return f"did not end within {PATIENCE_SECONDS} s"
+    # A handler prints the server's answer only after a 200.
+    return "" if answer.strip() == b"{}" else "ran, but brought no answer from the server"
