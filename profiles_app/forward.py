@@ -34,6 +34,10 @@ HEADER_VARIABLES = {
     "X-Condensate-Never-Continue": "CONDENSATE_NEVER_CONTINUE",
     "X-Condensate-Off": "CONDENSATE_OFF",
 }
+RECORD_FIELD = "condensate_record"
+# How far back to look in Codex's record. One line can hold a megabyte of output, escaped.
+RECORD_TAIL_BYTES = (128_000, 8_000_000)
+RECORD_WAIT_SECONDS = 0.2
 
 
 class Deadline:
@@ -133,16 +137,81 @@ def receive(connection: _socket.socket) -> bytes:
             return b""
 
 
-def post(url: str, fields: dict[str, str], body: bytes) -> bytes:
+def post(url: str, fields: dict[str, str], body: list[memoryview]) -> bytes:
     scheme, _, rest = url.partition("://")
     authority, _, path = rest.partition("/")
     head = (
         f"POST /{path} HTTP/1.1\r\nHost: {authority}\r\nConnection: close\r\n"
-        f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
+        f"Content-Type: application/json\r\nContent-Length: {sum(map(len, body))}\r\n"
     ) + "".join(f"{name}: {value}\r\n" for name, value in fields.items())
     connection = connect(scheme.lower(), authority)
-    connection.sendall(head.encode(errors="surrogateescape") + b"\r\n" + body)
+    connection.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
+    # Piece by piece, so that a large body is never copied.
+    for piece in (head.encode(errors="surrogateescape") + b"\r\n", *body):
+        connection.sendall(piece)
     return receive(connection)
+
+
+def first_string(source: bytes, key: bytes) -> bytes:
+    """The source of the first JSON string under this key. Text inside a string cannot match."""
+    at = source.find(b'"%s":' % key)
+    return source[at : at + 4096].split(b'"')[3] if at >= 0 else b""
+
+
+def last_line(path: str, mark: bytes) -> bytes:
+    """The last whole line near the file's end that has the mark, or nothing."""
+    with open(path, "rb") as file:  # noqa: PTH123
+        size = file.seek(0, 2)
+        for length in RECORD_TAIL_BYTES:
+            file.seek(max(0, size - length))
+            tail = file.read(length)
+            at = tail.rfind(mark, 0, tail.rfind(b"\n") + 1)
+            start = tail.rfind(b"\n", 0, max(at, 0)) + 1
+            if at >= 0 and (start or size <= length):
+                return tail[start : tail.index(b"\n", at)]
+    return b""
+
+
+def recorded_command(body: bytes) -> bytes:
+    import json
+
+    event = json.loads(body)
+    mark = b'"type":"CommandExecution","id":%s' % json.dumps(event["tool_use_id"]).encode()
+    # Codex writes its record from another task, which may be behind.
+    give_up = time.monotonic() + RECORD_WAIT_SECONDS
+    while not (line := last_line(event["transcript_path"], mark)):
+        if time.monotonic() > give_up:
+            return b""
+        time.sleep(0.01)
+    item = json.loads(line)["payload"]["item"]
+    facts = {key: item.get(key) for key in ("exit_code", "status", "cwd")}
+    if duration := item.get("duration"):
+        facts["duration_ms"] = duration["secs"] * 1000 + duration["nanos"] // 1_000_000
+    return json.dumps(facts).encode()
+
+
+def recorded_mode(body: bytes) -> bytes:
+    path = first_string(body, b"transcript_path").replace(b"\\\\", b"\\").decode()
+    key = b"collaboration_mode_kind"
+    turn_start = last_line(path, b'"%s":' % key)
+    return b'{"plan_mode": true}' if first_string(turn_start, key) == b"plan" else b""
+
+
+def with_codex_record(body: bytes) -> list[memoryview]:
+    """Add what Codex's hooks leave out. Only this machine has the record that holds it."""
+    facts = b""
+    try:
+        name = first_string(body, b"hook_event_name")
+        if name == b"PostToolUse" and first_string(body, b"tool_name") == b"Bash":
+            facts = recorded_command(body)
+        elif name in (b"UserPromptSubmit", b"Stop"):
+            facts = recorded_mode(body)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        pass  # The event is still worth sending.
+    if not facts:
+        return [memoryview(body)]
+    added = b', "%s": %s}' % (RECORD_FIELD.encode(), facts)
+    return [memoryview(body)[: body.rindex(b"}")], memoryview(added)]
 
 
 def forward(engine: str, home: str) -> None:
@@ -153,7 +222,8 @@ def forward(engine: str, home: str) -> None:
         return
     deadline.at += len(body) / BYTES_PER_EXTRA_SECOND
     url = setting("url", home).rstrip("/") or DEFAULT_URL
-    answer = post(f"{url}/hooks/{engine}", headers(home), body).strip()
+    pieces = with_codex_record(body) if engine == "codex" else [memoryview(body)]
+    answer = post(f"{url}/hooks/{engine}", headers(home), pieces).strip()
     # An engine hands plain text to the model, so a proxy's HTML page must not get through.
     if answer.startswith(b"{") and answer.endswith(b"}"):
         deadline.ending.acquire()  # Half an answer is worse than none.

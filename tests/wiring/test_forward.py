@@ -153,10 +153,89 @@ def test_https_needs_a_trusted_certificate(tmp_path):
         assert run(url, SSL_CERT_FILE=str(certificate)) == ANSWER
 
 
-def test_the_usual_path_loads_no_slow_module():
+def line(**payload):
+    return json.dumps({"payload": payload}, separators=(",", ":")) + "\n"
+
+
+def ended(call="call_1", exit_code=3, output=""):
+    item = {"type": "CommandExecution", "id": call, "cwd": "file:///p", "status": "failed"}
+    item |= {"aggregated_output": output, "exit_code": exit_code}
+    return line(item=item | {"duration": {"secs": 61, "nanos": 500_000_000}})
+
+
+def codex_event(record, name="PostToolUse"):
+    event = {"transcript_path": record and str(record), "hook_event_name": name}
+    return json.dumps(event | {"tool_name": "Bash", "tool_use_id": "call_1"}).encode()
+
+
+def added_for_codex(body):
+    with answering([WHOLE]) as (url, requests):
+        assert run(url, "codex", body=body + b"\n") == ANSWER
+    sent = json.loads(requests[0][2])
+    facts = sent.pop(forward.RECORD_FIELD, None)
+    assert sent == json.loads(body)
+    return facts
+
+
+FACTS = {"exit_code": 3, "status": "failed", "cwd": "file:///p", "duration_ms": 61_500}
+
+
+@pytest.mark.parametrize(
+    ("text", "facts"),
+    [
+        pytest.param(ended(), FACTS, id="last-line"),
+        pytest.param(ended() + ended("call_12", 0), FACTS, id="parallel-call"),
+        pytest.param(ended() + ended("call_2", 0, ended(exit_code=0)), FACTS, id="quoted-later"),
+        pytest.param("\n" + ended(output="x" * 1_000_000), FACTS, id="long-line"),
+        pytest.param(ended() + ended("call_2")[:60], FACTS, id="next-line-half-written"),
+        pytest.param(ended()[:-30], None, id="half-written"),
+        pytest.param(ended("call_2"), None, id="never-written"),
+        pytest.param(ended()[:-30] + "\n", None, id="corrupt"),
+        pytest.param(None, None, id="no-file"),
+    ],
+)
+def test_it_adds_how_a_codex_command_ended(tmp_path, text, facts):
+    record = tmp_path / "séance.jsonl"
+    if text is not None:
+        record.write_text(text)
+    assert added_for_codex(codex_event(record)) == facts
+
+
+@pytest.mark.parametrize("name", ["PostToolUse", "Stop"])
+def test_a_codex_session_may_have_no_record(name):
+    assert added_for_codex(codex_event(None, name)) is None
+
+
+def test_only_the_end_of_a_huge_record_is_read(tmp_path):
+    with (tmp_path / "record").open("wb") as record:
+        record.seek(100 * 2**30)
+        record.write(b"\n" + ended().encode())
+    assert added_for_codex(codex_event(tmp_path / "record")) == FACTS
+    (tmp_path / "record").unlink()
+
+
+def test_it_waits_for_a_late_record(tmp_path, monkeypatch):
+    record = tmp_path / "record"
+    record.touch()
+    monkeypatch.setattr(forward, "RECORD_WAIT_SECONDS", 60)
+    monkeypatch.setattr(forward.time, "sleep", lambda _: record.write_text(ended()))
+    assert json.loads(forward.recorded_command(codex_event(record))) == FACTS
+
+
+@pytest.mark.parametrize(
+    ("modes", "facts"), [(["default", "plan"], {"plan_mode": True}), (["plan", "default"], None)]
+)
+def test_it_adds_whether_the_latest_codex_turn_is_a_plan(tmp_path, modes, facts):
+    record = tmp_path / "record"
+    record.write_text("".join(line(collaboration_mode_kind=mode) for mode in modes))
+    assert added_for_codex(codex_event(record, "Stop")) == facts
+
+
+@pytest.mark.parametrize("engine", ["claude", "codex"])
+def test_the_usual_path_loads_no_slow_module(engine):
     with answering([WHOLE]) as (url, _):
         result = subprocess.run(
-            [sys.executable, "-I", "-S", "-X", "importtime", forward.__file__, "claude"],
+            [sys.executable, "-I", "-S", "-X", "importtime", forward.__file__, engine],
             input=EVENT,
             env={"CONDENSATE_URL": url},
             capture_output=True,

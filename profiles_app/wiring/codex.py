@@ -1,0 +1,68 @@
+"""Codex: hooks go in `hooks.json`, the MCP server in `config.toml`. Neither holds the token."""
+
+import json
+import os
+from pathlib import Path
+
+from profiles_app.forward import HEADER_VARIABLES
+from profiles_app.wiring import codex_trust
+from profiles_app.wiring.spec import MCP_NAME, Engine, File, Server, SettingsFile, TextBlock
+
+EVENTS = (
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PermissionRequest",
+    "PostToolUse",
+    "Stop",
+)
+# Only a backstop: the forwarder keeps its own deadline, which grows with the body.
+TIMEOUT_SECONDS = 10
+
+
+def mcp_table(server: Server) -> str:
+    headers = ", ".join(f'{header} = "{name}"' for header, name in HEADER_VARIABLES.items())
+    # A helper gets none of our variables. With `http_headers_helper_env_vars`, which would pass
+    # them, Codex refuses a project's file and starts the user's first turn without the server.
+    if os.environ.get("CONDENSATE_TOKEN"):
+        token = 'bearer_token_env_var = "CONDENSATE_TOKEN"'
+    else:
+        token = f"http_headers_helper = {_string(server.forwarder('--headers'))}"
+    return (
+        f"[mcp_servers.{MCP_NAME}]\n"
+        f"url = {_string(f'{server.url}/mcp')}\n"
+        f"env_http_headers = {{ {headers} }}\n"
+        f"{token}\n"
+    )
+
+
+def _string(value: str) -> str:
+    # A JSON string is a TOML string, but for the surrogate pairs of its ASCII form.
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _files(server: Server, folder: Path) -> list[File]:
+    handler = {"type": "command", "command": server.forwarder("codex"), "timeout": TIMEOUT_SECONDS}
+    return [
+        SettingsFile(folder / "hooks.json", hooks=dict.fromkeys(EVENTS, handler)),
+        TextBlock(folder / "config.toml", mcp_table(server)),
+    ]
+
+
+def user_files(server: Server) -> list[File]:
+    return _files(server, codex_trust.codex_home())
+
+
+def project_files(server: Server, project: Path) -> list[File]:
+    return _files(server, project / ".codex")
+
+
+ENGINE = Engine(
+    title="Codex",
+    user_files=user_files,
+    project_files=project_files,
+    project_step="Start `codex` here and trust this folder, then trust the hooks under /hooks.",
+    reads_comments=False,
+    user_step="Codex skips new hooks until you trust them: start `codex` and do so under /hooks.",
+    faults=codex_trust.faults,
+)

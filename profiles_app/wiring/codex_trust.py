@@ -1,0 +1,121 @@
+"""Why Codex would skip our hooks. This only reads: trust is the user's to give.
+
+The user's `config.toml` has a table `hooks.state."FILE:EVENT:GROUP:HANDLER"` for each hook that was
+reviewed, with a digest of the hook as it was then.
+"""
+
+import hashlib
+import json
+import os
+import re
+import tomllib
+from pathlib import Path
+
+from profiles_app.wiring import merge
+from profiles_app.wiring.document import BOM, Document
+from profiles_app.wiring.spec import MCP_NAME, Json
+
+_DEFAULT_TIMEOUT_SECONDS = 600
+
+
+def codex_home() -> Path:
+    named = os.environ.get("CODEX_HOME")
+    return Path(named).resolve() if named else Path.home() / ".codex"
+
+
+def faults(folder: Path) -> list[str]:
+    home, project = codex_home(), folder / ".codex"
+    user = _config(home)
+    found = _hook_faults(home / "hooks.json", user)
+    layers = [(home, user)]
+    if project.resolve() != home.resolve():
+        if _is_trusted(folder, user):
+            layers.append((project, _config(project)))
+            found += _hook_faults(project / "hooks.json", user)
+        elif _our_hooks(project / "hooks.json"):
+            found.append(
+                f"Codex ignores {project} until you trust this folder: start `codex` here and "
+                "trust it, then trust the hooks under /hooks."
+            )
+    for keys, effect in (
+        (("features", "hooks"), "runs no hooks"),
+        (("mcp_servers", MCP_NAME, "enabled"), f'skips the MCP server "{MCP_NAME}"'),
+    ):
+        values = {layer: _at(settings, *keys) for layer, settings in layers}
+        deciding = [layer for layer, value in values.items() if value is not None]
+        if deciding and values[deciding[-1]] is False:
+            where = deciding[-1] / "config.toml"
+            found.append(f"Codex {effect}: remove `{'.'.join(keys)} = false` from {where}.")
+    return found
+
+
+def _hook_faults(path: Path, user: Json) -> list[str]:
+    if (hooks := _our_hooks(path)) and path.read_bytes().startswith(BOM.encode()):
+        return [f"Codex cannot read {path}: save it as UTF-8 without a byte order mark."]
+    events: dict[tuple[str, str], list[str]] = {}
+    for event, key, digest in hooks:
+        state = ("hooks", "state", key)
+        if _at(user, *state, "enabled") is False:
+            fault = "are switched off", "switch them on"
+        elif (trusted := _at(user, *state, "trusted_hash")) is None:
+            fault = "are not trusted", "trust them"
+        elif trusted != digest:
+            fault = "have changed since you trusted them", "trust them again"
+        else:
+            continue
+        events.setdefault(fault, []).append(event)
+    return [
+        f"Codex skips the hooks for {', '.join(names)} in {path}, which {state}: "
+        f"start `codex` and {fix} under /hooks."
+        for (state, fix), names in events.items()
+    ]
+
+
+def _our_hooks(path: Path) -> list[tuple[str, str, str]]:
+    """The event of each, and the key and digest by which Codex knows it."""
+    try:
+        document = Document(path.read_bytes().decode())
+    except (OSError, ValueError, RecursionError):
+        return []
+    hooks = []
+    for location, handler in merge.our_entries(document) if _at(document.value, "hooks") else ():
+        match location:
+            case ("hooks", str(event), int(group), "hooks", int(index)):
+                label = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
+                identity = document.value["hooks"][event][group] | {
+                    "event_name": label,
+                    "hooks": [{"async": False, "timeout": _DEFAULT_TIMEOUT_SECONDS} | handler],
+                }
+                hooks.append((event, f"{path}:{label}:{group}:{index}", _digest(identity)))
+    return hooks
+
+
+def _digest(identity: Json) -> str:
+    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"
+
+
+def _is_trusted(folder: Path, user: Json) -> bool:
+    """The folder's own entry decides, else its repository's, else its main worktree's."""
+    candidates = [folder, folder.resolve()]
+    if root := next((up for up in (folder, *folder.parents) if (up / ".git").exists()), None):
+        candidates.append(root)
+        if (root / ".git").is_file():
+            pointer = (root / ".git").read_text(errors="replace").removeprefix("gitdir:").strip()
+            candidates.append(Path(pointer.partition("/.git/worktrees/")[0]))
+    levels = (_at(user, "projects", str(path), "trust_level") for path in candidates)
+    return next(filter(None, levels), None) == "trusted"
+
+
+def _config(folder: Path) -> Json:
+    try:
+        return tomllib.loads((folder / "config.toml").read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError, RecursionError):
+        # A file that does not parse is a fault of the wiring, and is reported as one.
+        return {}
+
+
+def _at(value: object, *keys: str) -> object:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
