@@ -107,7 +107,8 @@ def _wire(name: str, server: Server, project: bool, remove: bool) -> None:
         click.echo(f"{engine.title} {state.format(server.url)}.")
         _warn(name, files, planned, project)
     effect = "events still arrive" if remove else "events may arrive twice"
-    if _is_connected_elsewhere(files, others):
+    # Of two copies of our OpenCode plugin, only one speaks.
+    if (remove or name != "opencode") and _is_connected_elsewhere(files, others):
         undo = f"condensate connect {name}{'' if project else ' --project'} --remove"
         where = "Your own settings" if project else "This folder's settings"
         click.echo(f"{where} connect it too, so {effect}. To undo that: {undo}")

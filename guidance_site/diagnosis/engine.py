@@ -38,7 +38,8 @@ def examine(name: str, server: Server, *, is_up: bool) -> EngineReport:
     if name == "claude" and (plugin := claude.plugin_folder(folder)):
         _examine_plugin(plugin, report, is_up=is_up)
         undos.append(f"claude plugin uninstall {claude.PLUGIN}")
-    if len(undos) > 1:
+    # Of two copies of our OpenCode plugin, only one speaks.
+    if len(undos) > 1 and name != "opencode":
         report.faults.append(
             "It is connected twice, so events may arrive twice. "
             f"Keep one, and undo the rest: {' or '.join(f'`{undo}`' for undo in undos)}"
@@ -99,3 +100,7 @@ def _examine_plugin(folder: Path, report: EngineReport, *, is_up: bool) -> None:
             report.faults.append(f"The plugin's hook {failure}. {reinstall}")
         else:
             report.facts.append(GOT_THROUGH)
+        if failure := round_trip.by_mcp_relay(
+            ["python3", "-I", "-S", f"{folder}/launch.py", "mcp"]
+        ):
+            report.faults.append(f"The plugin's MCP server {failure}. {reinstall}")

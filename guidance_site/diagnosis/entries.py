@@ -11,7 +11,6 @@ from guidance_site.diagnosis import round_trip
 from profiles_app.wiring import changes
 from profiles_app.wiring.spec import FORWARDER, File, Json, Server, SettingsFile, TextBlock
 
-PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 NOT_AS_WRITTEN = "is not what this installation of Condensate writes"
 
 
@@ -70,7 +69,10 @@ class Inspection:
         fault = self._target_fault(entry, "/mcp")
         headers = entry.get("headers") or entry.get("http_headers")
         if not fault and isinstance(headers, dict) and "Authorization" in headers and self.is_up:
-            fault = round_trip.over_http(f"{self.server.url}/mcp", headers, PING)
+            fault = round_trip.over_http(f"{self.server.url}/mcp", headers, round_trip.PING)
+        is_as_written = isinstance(self.file, SettingsFile) and entry == self.file.mcp_server
+        if not fault and is_as_written and "args" in entry and self.is_up:
+            fault = round_trip.by_mcp_relay(_words(entry))
         return fault and f"the MCP server {fault}"
 
     def _plugin_fault(self, file: TextBlock) -> str:

@@ -21,6 +21,8 @@ EVENT = {
     "hook": "condensate.doctor",
     "input": {"sessionID": "doctor"},
 }
+PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+PONG = {"jsonrpc": "2.0", "id": 1, "result": {}}
 # Loads OpenCode's plugin and calls it. Only the body is swapped: a real one would start a session.
 _PLUGIN_DRIVER = """
 const [source, body] = JSON.parse((await import("node:fs")).readFileSync(0, "utf8"))
@@ -59,7 +61,13 @@ def by_plugin(node: str, source: str) -> str:
     return _run(words, json.dumps([source, json.dumps(EVENT)]), {})
 
 
-def _run(words: list[str], given: str, variables: dict[str, str]) -> str:
+def by_mcp_relay(words: list[str]) -> str:
+    return _run(words, json.dumps(PING) + "\n", {}, expected=PONG)
+
+
+def _run(
+    words: list[str], given: str, variables: dict[str, str], expected: Json | None = None
+) -> str:
     kept = {k: v for k, v in os.environ.items() if k not in HEADER_VARIABLES.values()}
     try:
         process = subprocess.Popen(
@@ -80,4 +88,7 @@ def _run(words: list[str], given: str, variables: dict[str, str]) -> str:
                 os.killpg(process.pid, signal.SIGKILL)
             return f"did not end within {PATIENCE_SECONDS} s"
     # A handler prints the server's answer only after a 200.
-    return "" if answer.strip() == b"{}" else "ran, but brought no answer from the server"
+    with contextlib.suppress(ValueError):
+        if json.loads(answer) == (expected or {}):
+            return ""
+    return "ran, but brought no answer from the server"

@@ -214,6 +214,11 @@ def test_connected_twice_is_a_fault_except_in_the_home_folder(desk, monkeypatch)
     desk.run("doctor")
 
 
+def test_two_copies_of_the_opencode_plugin_are_no_fault(desk):
+    desk.run("connect", "opencode")
+    assert "twice" not in desk.run("connect", "opencode", "--project") + desk.run("doctor")
+
+
 def test_a_projects_own_command_is_not_run(desk):
     desk.run("connect", "--project")
     path = desk.project / SETTINGS
