@@ -147,7 +147,8 @@ def post(url: str, fields: dict[str, str], body: list[memoryview]) -> bytes:
     connection = connect(scheme.lower(), authority)
     connection.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
     # Piece by piece, so that a large body is never copied.
-    for piece in (head.encode(errors="surrogateescape") + b"\r\n", *body):
+    connection.sendall(head.encode(errors="surrogateescape") + b"\r\n")
+    for piece in body:
         connection.sendall(piece)
     return receive(connection)
 

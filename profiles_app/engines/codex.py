@@ -13,7 +13,6 @@ from urllib.parse import unquote
 from profiles_app.engines import fields
 from profiles_app.engines.base import Adapter, Hook, prompt_event
 from profiles_app.engines.fields import Json, table, text
-from profiles_app.forward import RECORD_FIELD
 from profiles_app.judge.events import (
     Compaction,
     EnginePrompt,
@@ -28,6 +27,7 @@ from profiles_app.judge.events import (
     ToolStart,
 )
 
+RECORD_FIELD = "condensate_record"
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 _PATCH_APPLIED = ("Exit code: 0\n", "Success.")
 
