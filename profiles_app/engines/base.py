@@ -9,7 +9,7 @@ from profiles_app.judge.decisions import Decision, Kind
 from profiles_app.judge.events import EnginePrompt, Event, Prompt
 
 # Asking for a profile is not work done under the one in force. Engines prefix MCP tool names.
-_OWN_TOOLS = ("harness__set_mode", "harness__get_mode")
+OWN_TOOLS = ("harness__set_mode", "harness__get_mode")
 _ENGINE_PROMPTS = ("<task-notification>", "<hook_prompt", "Stop hook feedback:")
 
 
@@ -36,7 +36,7 @@ class Adapter(ABC):
             raise BadPayload("session_id is missing; every event needs it, as a string.")
         name = text(payload, "hook_event_name")
         event = (
-            None if text(payload, "tool_name").endswith(_OWN_TOOLS) else self.event(name, payload)
+            None if text(payload, "tool_name").endswith(OWN_TOOLS) else self.event(name, payload)
         )
         if event:
             event = replace(

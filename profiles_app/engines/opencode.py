@@ -9,7 +9,7 @@ import shlex
 from dataclasses import replace
 
 from profiles_app.engines import fields
-from profiles_app.engines.base import Adapter, BadPayload, Hook
+from profiles_app.engines.base import OWN_TOOLS, Adapter, BadPayload, Hook
 from profiles_app.engines.fields import Json, table, tables, text
 from profiles_app.judge.events import (
     BackgroundTask,
@@ -27,7 +27,6 @@ from profiles_app.judge.events import (
     ToolStart,
 )
 
-_OWN_TOOLS = ("harness__set_mode", "harness__get_mode")
 _EDIT_TOOLS = ("edit", "multiedit", "write")
 _PATCHED_PATH = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)", re.MULTILINE)
 _BARE_QUOTE = re.compile(r'(?<!\\)"')
@@ -43,7 +42,7 @@ class OpenCode(Adapter):
                 "in input or in input.event.properties."
             )
         name = text(table(given, "event"), "type") or text(payload, "hook")
-        event = None if text(given, "tool").endswith(_OWN_TOOLS) else self.event(name, payload)
+        event = None if text(given, "tool").endswith(OWN_TOOLS) else self.event(name, payload)
         # A subagent has a session of its own, whose prompt, context and stop are not the user's.
         if parent and isinstance(event, Prompt | EnginePrompt | Compaction | Stop):
             event = None

@@ -57,16 +57,22 @@ def record_restore(state: State) -> None:
 
 
 def record_run(evidence: Evidence, run: Ran, run_id: str, timing: Timing) -> None:
+    if run.kind is RunKind.SETUP:
+        evidence.set_up_since_failure = True
     if run.result is Result.VOID:
         return
     evidence.ran = True
     if run.result is Result.FAILED:
         remember(evidence.failed_runs, run_id, True)
+        evidence.set_up_since_failure = False
         if timing.before_fix:
             evidence.reproduced_by[run.kind] = True
     if evidence.stashed or not timing.after_last_edit:
         return
-    record_latest(evidence, run)
+    # With nothing changed since, a run whose result is hidden does not undo a failure.
+    still_failing = failing(evidence, run.kind) and not evidence.set_up_since_failure
+    if not (run.result is Result.UNKNOWN and run.masked and still_failing):
+        record_latest(evidence, run)
     if run.result is Result.PASSED:
         _record_pass(evidence, run, run_id)
     elif run.result is Result.FAILED:

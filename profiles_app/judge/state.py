@@ -45,6 +45,8 @@ class Evidence:
     passes: dict[str, str] = field(default_factory=dict)
     latest: dict[str, str] = field(default_factory=dict)
     latest_whole_suite: dict[str, str] = field(default_factory=dict)
+    # An install may have mended a failure with no edit.
+    set_up_since_failure: bool = False
     # Work began while the server was not listening, so a failing run may have gone unseen.
     began_unseen: bool = False
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from profiles_app.forward import HEADER_VARIABLES
 from profiles_app.wiring.document import Document
-from profiles_app.wiring.spec import FORWARDER, Engine, Json, Server, SettingsFile
+from profiles_app.wiring.spec import MCP_BRIDGE, Engine, Json, Server, SettingsFile
 
 EVENTS = ("BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "PreCompress", "Notification")
 HOOK_NAME = "condensate"
@@ -26,12 +26,11 @@ def hooks(server: Server) -> dict[str, Json]:
 
 def mcp_server(server: Server) -> Json:
     """Over stdio: for HTTP, Gemini can take a token only from its settings or the environment."""
-    bridge = FORWARDER.with_name("mcp_bridge.py")
     # It hides variables that look like secrets from a server unless they are named here.
     names = ("CONDENSATE_TOKEN", *HEADER_VARIABLES.values())
     return {
         "command": Path(sys.executable).resolve().as_posix(),
-        "args": ["-I", "-S", bridge.as_posix(), str(server.home)],
+        "args": ["-I", "-S", MCP_BRIDGE.as_posix(), str(server.home)],
         "env": {name: f"${{{name}:-}}" for name in names},
     }
 

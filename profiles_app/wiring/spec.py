@@ -13,6 +13,7 @@ Json = dict[str, Any]
 
 MCP_NAME = "condensate"
 FORWARDER = Path(forward.__file__).resolve()
+MCP_BRIDGE = FORWARDER.with_name("mcp_bridge.py")
 
 
 class WiringError(Exception):
@@ -84,6 +85,8 @@ def is_ours(entry: object) -> bool:
     match entry:
         case {"headers": {"X-Condensate-Session": _, "X-Condensate-Off": _}}:
             return True
+        case {"args": ["-I", "-S", str(script), *_]}:
+            return script.endswith("/".join(MCP_BRIDGE.parts[-2:]))
         case {"command": str(command)} | {"headersHelper": str(command)}:
             return "/".join(FORWARDER.parts[-2:]) in command
     return False

@@ -40,7 +40,14 @@ def answers(capture, profile):
     [
         ("bugfix", "bugfix", [("UserPromptSubmit", ["fix_proof"], {"hookSpecificOutput"})]),
         ("todo_list", "build", [("Stop", ["open_todos"], {"decision", "reason"})]),
-        ("masked_pipe", "build", [("PostToolUse", ["masked_exit"], {"hookSpecificOutput"})]),
+        (
+            "masked_pipe",
+            "build",
+            [
+                ("PostToolUse", ["masked_exit"], {"hookSpecificOutput"}),
+                ("Stop", ["claim_check"], {"decision", "reason"}),
+            ],
+        ),
     ],
 )
 def test_a_captured_session_gets_answers_with_only_keys_that_codex_knows(

@@ -30,6 +30,7 @@ def stop(reply):
         ("bugfix", "bugfix", ["fix_proof"], "proven"),
         ("todo_list", "build", ["open_todos"], "none"),
         ("stop_blocked", "build", [], "none"),
+        ("masked_pipe", "build", ["masked_exit", "claim_check"], "none"),
     ],
 )
 def test_a_captured_session(capture, profile, signals, proof):

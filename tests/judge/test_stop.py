@@ -23,6 +23,7 @@ from tests.judge.play import (
 CLAIM = stop("All tests pass.")
 PLAN = stop("Now I'll update the callers.")
 QUESTION = stop("Should I change the schema or the query?")
+HIDDEN = shell("pytest > /dev/null || true")
 ONE_TEST = shell("pytest -k add", PASSED)
 
 
@@ -61,6 +62,8 @@ ONE_TEST = shell("pytest -k add", PASSED)
             "build", [EDIT, RED, stop("The fix is verified.")], "claim_check", id="fix-contradicted"
         ),
         pytest.param("build", [EDIT, RED, GREEN, CLAIM], None, id="backed"),
+        pytest.param("build", [RED, HIDDEN, CLAIM], "claim_check", id="failure-then-hidden"),
+        pytest.param("build", [RED, shell("npm ci"), HIDDEN, CLAIM], None, id="mended-by-install"),
         pytest.param("build", [CLAIM], None, id="no-work-in-this-session"),
         pytest.param("build", [EDIT, shell("pytest | head -1"), CLAIM], None, id="unknown-result"),
         pytest.param("build", [EDIT, stop("The tests should pass.")], None, id="no-claim"),

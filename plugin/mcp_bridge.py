@@ -1,0 +1,1 @@
+../profiles_app/mcp_bridge.py
