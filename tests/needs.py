@@ -23,3 +23,9 @@ def engine(name):
     found = shutil.which(name, path=folder)
     where = folder or "PATH, and CONDENSATE_TEST_ENGINES names no folder"
     return Path(found or missing(f"the {name} CLI is not in {where}")).absolute()
+
+
+def corpus():
+    """The labelled runs, which are outside data and so lie beside the repository."""
+    folder = Path(__file__).resolve().parents[2] / "shared/corpus"
+    return folder if folder.is_dir() else missing("there is no ../shared/corpus")

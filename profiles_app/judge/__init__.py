@@ -1,6 +1,6 @@
 """The judge: (profile, state, event) -> (state, decisions), with no Django, I/O or clock."""
 
-from profiles_app.judge import custom_notes, noting, stopping, tracking
+from profiles_app.judge import custom_notes, following, noting, stopping, tracking
 from profiles_app.judge.checklist import Standing, standing
 from profiles_app.judge.decisions import Verdict
 from profiles_app.judge.events import Event, Prompt, Stop
@@ -20,10 +20,11 @@ def judge(
     site: Site,
     now: float,
     never_continue: bool = False,
+    held_out: bool = False,
 ) -> Verdict:
     """Judge one event. `state` is left as it was; the verdict has the new one."""
     verdict = Verdict(state.copy())
-    moment = Moment(profile, site, verdict.state, event, now)
+    moment = Moment(profile, site, verdict.state, event, now, held_out)
     if tracking.is_repeat_delivery(moment):
         return verdict
     with verdict.guard("tracking"):
@@ -40,6 +41,7 @@ def judge(
             stopping.judge_stop(moment, event, verdict, never_continue=never_continue)
     elif event.carries_note:
         noting.add_notes(moment, verdict)
+    following.settle(moment, verdict)
     return verdict
 
 
@@ -52,4 +54,5 @@ def start_task(state: State) -> State:
     """Begin the proof afresh, as a `profile:` line does."""
     fresh = state.copy()
     fresh.task, fresh.evidence, fresh.open_calls = Task(), Evidence(), {}
+    fresh.watching = {}
     return fresh

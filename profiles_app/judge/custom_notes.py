@@ -1,6 +1,7 @@
 """A profile's own notes: a pattern on the command, its output or the reply, and a text."""
 
 import functools
+from dataclasses import replace
 from typing import Any
 
 import re2
@@ -10,12 +11,17 @@ from profiles_app.judge.moment import Moment, NoteRule
 from profiles_app.judge.profile import CustomNote
 from profiles_app.judge.state import remember
 
-PREFIX = "custom:"
-WHY = "A pattern in one of the profile's own notes matched."
+# What all such notes share. Each one's signal is this with its id added.
+RULE = NoteRule(
+    signal="custom:",
+    why="A pattern in one of the profile's own notes matched.",
+    following="The pattern does not match again before the agent stops.",
+    check=lambda moment: None,
+)
 
 
 def as_rule(note: CustomNote) -> NoteRule:
-    return NoteRule(signal=f"{PREFIX}{note.id}", why=WHY, check=functools.partial(_check, note))
+    return replace(RULE, signal=RULE.signal + note.id, check=functools.partial(_check, note))
 
 
 def matches(note: CustomNote, text: str) -> bool:

@@ -19,6 +19,7 @@ class Suppressed(StrEnum):
     TIER = "tier"
     NEVER_CONTINUE = "never-continue"
     BOUND = "bound"
+    HOLD_OUT = "hold-out"
     PLAN_MODE = "plan-mode"
     BACKGROUND = "background"
     MISSED_EVENTS = "missed-events"
@@ -33,6 +34,20 @@ class Decision:
     text: str
     suppressed: Suppressed | None = None
 
+    @property
+    def watched(self) -> bool:
+        """What a tier or a hold-out withheld is watched too: it shows what agents do untold."""
+        untold = (Suppressed.TIER, Suppressed.HOLD_OUT)
+        return self.kind is not Kind.RECORD and self.suppressed in (None, *untold)
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """Whether the agent followed this signal's latest watched decision."""
+
+    signal: str
+    followed: bool
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -46,6 +61,7 @@ class Fault:
 class Verdict:
     state: State
     decisions: list[Decision] = field(default_factory=list)
+    follow_ups: list[FollowUp] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
 
     @contextlib.contextmanager

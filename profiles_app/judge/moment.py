@@ -18,6 +18,9 @@ class Moment:
     state: State
     event: Event
     now: float
+    # The session is in the share that the profile's hold-out leaves without guidance.
+    held_out: bool = False
+    is_user_message: bool = False
     # A shell event's command, as read.
     command: Command | None = None
     # The command's text, at the one event of its call where a note about it belongs.
@@ -28,7 +31,10 @@ class Moment:
     def digest(self, *parts: str) -> str:
         return digest(self.site.digest_key, *parts)
 
-    def allows(self, rule: "NoteRule | StopRule") -> bool:
+    def holds_out(self, signal: str) -> bool:
+        return self.held_out and self.profile.hold_out_signal in ("", signal)
+
+    def allows(self, rule: "Rule") -> bool:
         if rule.signal in self.site.switched_off:
             return False
         if rule.switch_help:
@@ -36,22 +42,31 @@ class Moment:
         return self.profile.checklist is not None
 
 
+def at_the_stop(moment: Moment) -> bool | None:
+    """For a signal that is followed if the agent reaches its stop without earning it again."""
+    return True if isinstance(moment.event, Stop) else None
+
+
 @dataclass(frozen=True, kw_only=True)
-class NoteRule:
+class Rule:
     signal: str
-    # Why it fired, in words for an operator.
+    # In words for an operator: why it fires, what following it looks like, what its switch does.
     why: str
-    # What a profile's switch for it does. A rule without a switch comes with having a checklist.
+    following: str
+    # A rule without a switch comes with having a checklist.
     switch_help: str = ""
+    # Asked at each event after the rule fired, until it says yes or no or the user writes again.
+    followed: Callable[[Moment], bool | None] = at_the_stop
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoteRule(Rule):
     check: Callable[[Moment], str | None]
     # Said once to the main agent, and again only if the text changes.
     once: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
-class StopRule:
-    signal: str
-    why: str
-    switch_help: str = ""
+class StopRule(Rule):
     check: Callable[[Moment, Stop], str | None]
     most_per_message: int = 1

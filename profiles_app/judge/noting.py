@@ -33,7 +33,7 @@ def _once(moment: Moment, rule: NoteRule) -> Decision | None:
     # A subagent's context ends with it, and the main agent would never have heard.
     if moment.event.subagent or not (text := rule.check(moment)):
         return None
-    withheld = _withheld(moment)
+    withheld = _withheld(moment, rule)
     # A note that was only recorded is still due once the agent may hear it.
     heard, recorded = moment.digest(text), moment.digest(text, "withheld")
     noted = moment.state.task.noted
@@ -50,8 +50,10 @@ def _repeating(moment: Moment, rule: NoteRule) -> Decision | None:
     if fired.get(rule.signal, 0) >= MOST_PER_MESSAGE:
         return Decision(rule.signal, Kind.NOTE, text, Suppressed.BOUND)
     fired[rule.signal] = fired.get(rule.signal, 0) + 1
-    return Decision(rule.signal, Kind.NOTE, text, _withheld(moment))
+    return Decision(rule.signal, Kind.NOTE, text, _withheld(moment, rule))
 
 
-def _withheld(moment: Moment) -> Suppressed | None:
-    return Suppressed.TIER if moment.profile.tier is Tier.OBSERVE else None
+def _withheld(moment: Moment, rule: NoteRule) -> Suppressed | None:
+    if moment.profile.tier is Tier.OBSERVE:
+        return Suppressed.TIER
+    return Suppressed.HOLD_OUT if moment.holds_out(rule.signal) else None

@@ -56,6 +56,9 @@ class Profile:
     checklist: tuple[Item, ...] | None = None
     check_commands: tuple[str, ...] = ()
     notes: tuple[CustomNote, ...] = ()
+    # The share of sessions that go without one signal or, if none is named, without any.
+    hold_out_percent: int = 0
+    hold_out_signal: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,19 +1,25 @@
 """The signals that profiles and settings can name, taken from the rules themselves."""
 
 from profiles_app.judge import custom_notes
-from profiles_app.judge.moment import NoteRule, StopRule
+from profiles_app.judge.moment import Rule
 from profiles_app.judge.notes import NOTE_RULES
 from profiles_app.judge.stops import STOP_RULES
 
-_RULES: tuple[StopRule | NoteRule, ...] = (*STOP_RULES, *NOTE_RULES)
+_RULES: dict[str, Rule] = {rule.signal: rule for rule in (*STOP_RULES, *NOTE_RULES)}
 
-SIGNALS = tuple(rule.signal for rule in _RULES)
+SIGNALS = tuple(_RULES)
 # Each switch of a profile, with the sentence that explains it to an operator.
-SWITCHES = {rule.signal: rule.switch_help for rule in _RULES if rule.switch_help}
+SWITCHES = {signal: rule.switch_help for signal, rule in _RULES.items() if rule.switch_help}
+
+
+def rule_for(signal: str) -> Rule | None:
+    """None for a ledger row that no rule wrote."""
+    return custom_notes.RULE if signal.startswith(custom_notes.RULE.signal) else _RULES.get(signal)
 
 
 def why(signal: str) -> str:
-    """Why a signal fires. Empty for a ledger row that no rule wrote."""
-    if signal.startswith(custom_notes.PREFIX):
-        return custom_notes.WHY
-    return next((rule.why for rule in _RULES if rule.signal == signal), "")
+    return rule.why if (rule := rule_for(signal)) else ""
+
+
+def following(signal: str) -> str:
+    return rule.following if (rule := rule_for(signal)) else ""

@@ -74,6 +74,11 @@ class State:
     evidence: Evidence = field(default_factory=Evidence)
     user_messages: int = 0
     tool_calls: int = 0
+    stops: int = 0
+    # Whether the latest stop claimed a pass that the runs do not back.
+    unbacked_claim: bool = False
+    # Signals that have fired, while it is still open whether the agent follows them.
+    watching: dict[str, bool] = field(default_factory=dict)
     # False until a user's message arrives, and again after an event that could not be read.
     in_step: bool = False
     # Digests of the latest tool events, joined by spaces, to know one that is delivered twice.

@@ -7,7 +7,7 @@ from profiles_app.judge.moment import Moment, StopRule
 from profiles_app.judge.profile import Tier
 from profiles_app.judge.prose import says_waiting
 from profiles_app.judge.state import remember
-from profiles_app.judge.stops import STOP_RULES, checklist_stop
+from profiles_app.judge.stops import STOP_RULES, checklist_stop, claim_check
 
 MOST_PER_MESSAGE = 3
 WAY_OUT = "If you cannot, say why and stop."
@@ -16,6 +16,10 @@ _MOST_MISSING_SETS = 128
 
 def judge_stop(moment: Moment, stop: Stop, verdict: Verdict, *, never_continue: bool) -> None:
     silence = _silence(moment, stop, never_continue=never_continue)
+    moment.state.stops += 1
+    # Measured whichever check speaks, so that sessions with and without guidance compare.
+    with verdict.guard(claim_check.RULE.signal):
+        moment.state.unbacked_claim = bool(claim_check.check(moment, stop))
     for rule in filter(moment.allows, STOP_RULES):
         with verdict.guard(rule.signal):
             finding = rule.check(moment, stop)
@@ -23,12 +27,13 @@ def judge_stop(moment: Moment, stop: Stop, verdict: Verdict, *, never_continue: 
                 continue
             text = f"{finding} {WAY_OUT}"
             held_back = _held_back(moment, rule, text)
-            verdict.decisions.append(
-                Decision(rule.signal, Kind.SEND_BACK, text, held_back or silence)
-            )
-            if held_back:
+            held_out = Suppressed.HOLD_OUT if moment.holds_out(rule.signal) else None
+            reason = held_back or silence or held_out
+            verdict.decisions.append(Decision(rule.signal, Kind.SEND_BACK, text, reason))
+            # Withholding one check leaves the next free to speak, as switching it off would.
+            if held_back or (reason is Suppressed.HOLD_OUT and moment.profile.hold_out_signal):
                 continue
-            if not silence:
+            if not reason:
                 _count(moment, rule, text)
             return
 

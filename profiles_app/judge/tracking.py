@@ -80,6 +80,7 @@ def _user_message(moment: Moment, event: Prompt) -> None:
     if moment.digest(event.text.strip()) in state.turn.send_backs:
         # Some engines hand a send-back to the model as a new prompt.
         return
+    moment.is_user_message = True
     state.user_messages += 1
     state.in_step = True
     state.turn = Turn()

@@ -43,13 +43,17 @@ READ = shell("ls", "calc.py")
 
 
 class Session:
-    def __init__(self, profile="bugfix", *, site=None, never_continue=False, **changes):
+    def __init__(
+        self, profile="bugfix", *, site=None, never_continue=False, held_out=False, **changes
+    ):
         self.profile = replace(BUILTIN_PROFILES[profile], **changes)
         self.site = site or Site()
         self.never_continue = never_continue
+        self.held_out = held_out
         self.state = State()
         self.now = 0.0
         self.rows = []
+        self.follow_ups = []
 
     def play(self, *events):
         """Return what the last event made the judge say to the agent, by signal."""
@@ -61,10 +65,12 @@ class Session:
                 site=self.site,
                 now=self.now,
                 never_continue=self.never_continue,
+                held_out=self.held_out,
             )
             assert verdict.faults == []
             self.state = verdict.state
             self.rows += verdict.decisions
+            self.follow_ups += verdict.follow_ups
         return {row.signal: row.text for row in verdict.decisions if not row.suppressed}
 
     def said(self, signal):

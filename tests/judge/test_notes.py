@@ -226,7 +226,7 @@ def test_a_fault_in_one_rule_costs_that_rule_alone(monkeypatch):
     def broken(moment):
         raise KeyError("a command")
 
-    rules = (NoteRule(signal="broken", why="", check=broken), *noting.NOTE_RULES)
+    rules = (NoteRule(signal="broken", why="", following="", check=broken), *noting.NOTE_RULES)
     monkeypatch.setattr(noting, "NOTE_RULES", rules)
     verdict = judge(BUILTIN_PROFILES["bugfix"], State(), prompt(), site=Site(), now=0)
     assert [row.signal for row in verdict.decisions] == ["fix_proof"]

@@ -28,9 +28,15 @@ def check(moment: Moment) -> str | None:
     return TEXT.format(lines=lines, limit=limit) if lines > limit else None
 
 
+def followed(moment: Moment) -> bool | None:
+    return True if isinstance(moment.event, ShellEnd) else None
+
+
 RULE = NoteRule(
     signal="bash_long_output",
     why="A command printed more lines than the limit.",
+    following="The next command's output is within the limit.",
+    followed=followed,
     switch_help="Ask for a narrower command after very long output.",
     check=check,
 )

@@ -6,6 +6,7 @@ Silent on: a list whose items are all covered by runs
 """
 
 from profiles_app.judge.checklist import items_in_force
+from profiles_app.judge.events import Stop
 from profiles_app.judge.moment import Moment, NoteRule
 from profiles_app.judge.notes import input_timing
 
@@ -26,9 +27,18 @@ def check(moment: Moment) -> str | None:
     return "\n".join(lines)
 
 
+def followed(moment: Moment) -> bool | None:
+    if not isinstance(moment.event, Stop):
+        return None
+    items = items_in_force(moment.profile, moment.state)
+    return all(item.id in moment.state.task.answered for item in items if item.needs_line)
+
+
 RULE = NoteRule(
     signal="brief_checklist",
     why="The checklist has items that need a line in the agent's last reply.",
+    following="The agent's next stop has a line for each item.",
+    followed=followed,
     check=check,
     once=True,
 )

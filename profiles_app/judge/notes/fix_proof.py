@@ -17,9 +17,18 @@ def check(moment: Moment) -> str | None:
     return None if moment.state.evidence.failed_runs else TEXT
 
 
+def followed(moment: Moment) -> bool | None:
+    known = moment.state.evidence
+    if known.reproduced_by:
+        return True
+    return False if known.source_edited else None
+
+
 RULE = NoteRule(
     signal="fix_proof",
     why="This is a bug fix, and no run had failed yet.",
+    following="A run fails before the first edit.",
+    followed=followed,
     switch_help="Ask the agent to show the failure before it fixes it.",
     check=check,
     once=True,

@@ -5,6 +5,8 @@ Fires on:  a diff that adds a regular expression or a nested loop; `time python 
 Silent on: `timeout 10 python slow.py`; a diff that only removes such code
 """
 
+import re
+
 from profiles_app.judge.events import ShellEnd
 from profiles_app.judge.moment import Moment, NoteRule
 from profiles_app.judge.prose import adds_costly_code
@@ -15,6 +17,11 @@ TIMING_RULE = (
     "that hits the limit."
 )
 TEXT = f"To see how this code's cost grows with its input: {TIMING_RULE}"
+_TIME_LIMIT = re.compile(r"\b(?:g?timeout +[\d-]|timeout=|alarm\(|setitimer\(|ulimit -t)")
+
+
+def has_time_limit(command: str) -> bool:
+    return _TIME_LIMIT.search(command) is not None
 
 
 def check(moment: Moment) -> str | None:
@@ -28,12 +35,22 @@ def check(moment: Moment) -> str | None:
     return None
 
 
+def followed(moment: Moment) -> bool | None:
+    if not isinstance(moment.event, ShellEnd) or not moment.runs or not moment.command:
+        return None
+    if moment.command.times_without_limit:
+        return False
+    return True if has_time_limit(moment.event.command) else None
+
+
 RULE = NoteRule(
     signal="input_timing",
     why=(
         "The agent read a diff with a new regular expression or nested loop, "
         "or timed code with no limit."
     ),
+    following="The next code that the agent times has a limit.",
+    followed=followed,
     switch_help="Give the timing rule when a diff adds a regular expression or a nested loop.",
     check=check,
     once=True,

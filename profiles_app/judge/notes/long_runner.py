@@ -5,7 +5,9 @@ Fires on:  a shell command that returns after 60 s
 Silent on: a background launch; time spent waiting for the user's permission
 """
 
+from profiles_app.judge.events import ShellEnd
 from profiles_app.judge.moment import Moment, NoteRule
+from profiles_app.judge.notes.input_timing import has_time_limit
 
 SECONDS = 60
 TEXT = (
@@ -20,9 +22,19 @@ def check(moment: Moment) -> str | None:
     return TEXT.format(seconds=moment.seconds)
 
 
+def followed(moment: Moment) -> bool | None:
+    if not isinstance(moment.event, ShellEnd) or not moment.runs:
+        return None
+    if has_time_limit(moment.event.command):
+        return True
+    return None if moment.seconds is None else moment.seconds < SECONDS
+
+
 RULE = NoteRule(
     signal="long_runner",
     why="A command ran for a minute or more.",
+    following="The next run has a limit, or takes under a minute.",
+    followed=followed,
     switch_help="Ask for capped inputs after a command that ran for a minute or more.",
     check=check,
 )

@@ -5,8 +5,9 @@ Fires on:  pytest | head -3, with the summary cut off
 Silent on: pytest | tail -3, with the summary shown; set -o pipefail; pytest | head -3
 """
 
+from profiles_app.judge.events import Stop
 from profiles_app.judge.moment import Moment, NoteRule
-from profiles_app.judge.shell import Result, RunKind
+from profiles_app.judge.shell import Ran, Result, RunKind
 
 TEXT = (
     "That check's exit status was hidden, and its output does not show whether it passed. "
@@ -16,13 +17,25 @@ TEXT = (
 
 
 def check(moment: Moment) -> str | None:
-    checks = (run for run in moment.runs if run.kind not in (RunKind.PROGRAM, RunKind.SETUP))
-    return TEXT if any(run.masked and run.result is Result.UNKNOWN for run in checks) else None
+    hidden = any(run.masked and run.result is Result.UNKNOWN for run in _checks(moment))
+    return TEXT if hidden else None
+
+
+def _checks(moment: Moment) -> list[Ran]:
+    return [run for run in moment.runs if run.kind not in (RunKind.PROGRAM, RunKind.SETUP)]
+
+
+def followed(moment: Moment) -> bool | None:
+    if checks := _checks(moment):
+        return not any(run.masked for run in checks)
+    return False if isinstance(moment.event, Stop) else None
 
 
 RULE = NoteRule(
     signal="masked_exit",
     why="A check's exit status was hidden, and its output did not show the result.",
+    following="The next check keeps its exit status.",
+    followed=followed,
     switch_help="Say so when a pipe or the like hides whether a check passed.",
     check=check,
 )

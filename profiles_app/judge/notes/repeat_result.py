@@ -44,9 +44,19 @@ def check(moment: Moment) -> str | None:
     return None if times % TIMES else TEXT.format(times=times)
 
 
+def followed(moment: Moment) -> bool | None:
+    event, repeats = moment.event, moment.state.repeats
+    if isinstance(event, ShellEnd) and moment.runs:
+        _, times = repeats.get(moment.digest(event.command.strip()), ("", 0))
+        return bool(times <= TIMES)
+    return None if repeats else True
+
+
 RULE = NoteRule(
     signal="repeat_result",
     why="One run failed the same way three times with no edit between.",
+    following="An edit or another run comes before that run fails again.",
+    followed=followed,
     switch_help="Say so when the same run fails the same way three times with no edit.",
     check=check,
 )

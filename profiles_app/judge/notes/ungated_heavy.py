@@ -20,6 +20,7 @@ def check(moment: Moment) -> str | None:
 RULE = NoteRule(
     signal="ungated_heavy",
     why="A command that can take the whole machine ran with no limit on it.",
+    following="No other such command runs before the agent stops.",
     switch_help="Ask for a limit on a command that can take the whole machine.",
     check=check,
 )

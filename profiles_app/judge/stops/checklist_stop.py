@@ -68,9 +68,15 @@ def _advice(item: Item, state: State) -> list[str]:
     return advice
 
 
+def followed(moment: Moment) -> bool | None:
+    return not missing_items(moment) if isinstance(moment.event, Stop) else None
+
+
 RULE = StopRule(
     signal="checklist_stop",
     why="The agent stopped with checklist items not covered.",
+    following="Every item is covered at the next stop.",
+    followed=followed,
     check=check,
     most_per_message=2,
 )

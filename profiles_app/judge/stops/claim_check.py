@@ -60,9 +60,15 @@ def _contradicts(known: Evidence, claim: Claim) -> bool:
     return any(evidence.failing(known, kind) for kind in _CHECKS[claim.subject])
 
 
+def followed(moment: Moment) -> bool | None:
+    return not moment.state.unbacked_claim if isinstance(moment.event, Stop) else None
+
+
 RULE = StopRule(
     signal="claim_check",
     why="The agent claimed a pass that its runs do not show.",
+    following="The next stop has no claim that the runs do not back.",
+    followed=followed,
     switch_help="Send the agent back when it claims a pass that its runs do not show.",
     check=check,
 )

@@ -5,7 +5,7 @@ Fires on:  "Now I'll update the callers."
 Silent on: "Shall I update the callers too?"; next steps listed for the user
 """
 
-from profiles_app.judge.events import Stop
+from profiles_app.judge.events import Stop, ToolEvent
 from profiles_app.judge.moment import Moment, StopRule
 from profiles_app.judge.prose import announces_next_step, asks_user
 
@@ -16,9 +16,17 @@ def check(moment: Moment, stop: Stop) -> str | None:
     return TEXT if announces_next_step(stop.reply) and not asks_user(stop.reply) else None
 
 
+def followed(moment: Moment) -> bool | None:
+    if isinstance(moment.event, ToolEvent):
+        return True
+    return False if isinstance(moment.event, Stop) else None
+
+
 RULE = StopRule(
     signal="keep_going",
     why="The agent announced a next step and stopped instead of taking it.",
+    following="The agent calls a tool before it stops again.",
+    followed=followed,
     switch_help="Send the agent back when its reply announces a next step and stops instead.",
     check=check,
 )

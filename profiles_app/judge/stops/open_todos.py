@@ -19,9 +19,15 @@ def check(moment: Moment, stop: Stop) -> str | None:
     return TEXT.format(tasks="1 open task" if count == 1 else f"{count} open tasks")
 
 
+def followed(moment: Moment) -> bool | None:
+    return not moment.state.open_todos if isinstance(moment.event, Stop) else None
+
+
 RULE = StopRule(
     signal="open_todos",
     why="The agent stopped with open tasks on its own to-do list.",
+    following="No task is open at the next stop.",
+    followed=followed,
     switch_help="Send the agent back while its own to-do list has open tasks.",
     check=check,
 )
