@@ -92,4 +92,5 @@ class Stop(Event):
     reply: str = ""
     # The reply holds all that the agent has said since the user's message, not just its last words.
     accumulated: bool = False
-    background: tuple[BackgroundTask, ...] = ()
+    # None where the engine does not say what is still running.
+    background: tuple[BackgroundTask, ...] | None = None

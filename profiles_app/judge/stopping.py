@@ -53,6 +53,8 @@ def _silence(moment: Moment, stop: Stop, *, never_continue: bool) -> Suppressed 
 
 
 def _waits_for_background(moment: Moment, stop: Stop) -> bool:
+    if stop.background is None:
+        return says_waiting(stop.reply)
     state = moment.state
     first_seen = {
         moment.digest(task.id): state.background.get(moment.digest(task.id))

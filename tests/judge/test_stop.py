@@ -144,6 +144,7 @@ def test_a_prompt_that_the_engine_made_resets_no_bound():
         pytest.param({"never_continue": True}, stop(), "never-continue", id="never-continue"),
         pytest.param({"tier": Tier.ADVISE}, stop(), "tier", id="advise"),
         pytest.param({"tier": Tier.OBSERVE}, stop(), "tier", id="observe"),
+        pytest.param({}, stop("Waiting for the test run to finish."), "background", id="says-so"),
         pytest.param({}, stop(plan_mode=True), "plan-mode", id="plan-mode"),
         pytest.param({}, stop(background=(BackgroundTask(id="a"),)), "background", id="subagent"),
     ],
@@ -155,6 +156,11 @@ def test_silence_is_recorded_and_uses_no_bound(options, event, reason):
     session.never_continue = False
     session.profile = replace(session.profile, tier=Tier.AUTONOMOUS)
     assert list(session.play(stop())) == ["checklist_stop"]
+
+
+def test_the_engine_knows_better_than_the_reply_what_is_still_running():
+    waiting = stop("Waiting for the test run to finish.", background=())
+    assert list(started("bugfix").play(EDIT, waiting)) == ["checklist_stop"]
 
 
 def test_the_site_can_switch_the_checklist_stop_off():
