@@ -10,55 +10,13 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from guidance_site.judge_settings import BadSetting, text
 from profiles_app.home import home
-from profiles_app.judge.profile import Tier
 
 env = environ.Env()
 
 POSTGRESQL = "django.db.backends.postgresql"
 SQLITE = "django.db.backends.sqlite3"
-
-
-def text(name: str) -> str:
-    # Not env.str, which takes a value that starts with "$" for the name of another variable.
-    return os.environ.get(name, "").strip()
-
-
-def _bad(name: str, remedy: str) -> ImproperlyConfigured:
-    return ImproperlyConfigured(f"{name} is {text(name)!r}; {remedy}.")
-
-
-def is_on(name: str) -> bool:
-    # Not env.bool, which reads a typing mistake as "off".
-    value = text(name).lower()
-    if value in ("", "1", "true", "on", "yes"):
-        return True
-    if value in ("0", "false", "off", "no"):
-        return False
-    raise _bad(name, "use 0, false, off or no to switch it off, or 1 to leave it on")
-
-
-def positive_number(name: str, default: int) -> int:
-    try:
-        number = int(text(name) or default)
-    except ValueError:
-        number = 0
-    if number < 1:
-        raise _bad(name, "use a whole number of 1 or more")
-    return number
-
-
-def tier(name: str) -> Tier:
-    try:
-        return Tier(text(name).lower() or Tier.AUTONOMOUS)
-    except ValueError:
-        raise _bad(name, f"use one of {', '.join(Tier)}") from None
-
-
-def program_name(name: str) -> str:
-    if len(text(name).split()) > 1:
-        raise _bad(name, "give the name of one program, with no arguments")
-    return text(name)
 
 
 def web_address(name: str) -> str:
@@ -81,7 +39,7 @@ def file_to_write(name: str) -> Path | None:
         return None
     path = Path(text(name)).expanduser().absolute()
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a folder that is closed to us
-        raise _bad(name, "that is a folder, so name a file")
+        raise BadSetting(name, "that is a folder, so name a file")
     return path
 
 

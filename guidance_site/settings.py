@@ -4,25 +4,16 @@ from pathlib import Path
 
 from django.utils.crypto import salted_hmac
 
-from guidance_site import console, environment
-from profiles_app.judge.profile import Site
-from profiles_app.judge.rules import SIGNALS
+from guidance_site import console, environment, judge_settings
 
 CONDENSATE_HOME = environment.private_home()
 SECRET_KEY = environment.secret_key(CONDENSATE_HOME)
 
-CONDENSATE_CONSENT_TIER = environment.tier("CONDENSATE_CONSENT_TIER")
+CONDENSATE_CONSENT_TIER = judge_settings.consent_tier()
 CONDENSATE_LEDGER_PATH = environment.file_to_write("CONDENSATE_LEDGER_PATH")
 CONDENSATE_PROFILES_PATH = environment.file_to_write("CONDENSATE_PROFILES_PATH")
 CONDENSATE_WEBHOOK_URL = environment.web_address("CONDENSATE_WEBHOOK_URL")
-CONDENSATE_SITE = Site(
-    switched_off=frozenset(
-        signal for signal in SIGNALS if not environment.is_on(f"CONDENSATE_{signal.upper()}")
-    ),
-    bash_output_lines=environment.positive_number(
-        "CONDENSATE_BASH_OUTPUT_LINES", Site.bash_output_lines
-    ),
-    heavy_gate=environment.program_name("CONDENSATE_HEAVY_GATE"),
+CONDENSATE_SITE = judge_settings.site(
     digest_key=salted_hmac("digests", "", secret=SECRET_KEY, algorithm="sha256").digest(),
 )
 

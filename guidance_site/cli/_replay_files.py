@@ -1,0 +1,79 @@
+"""Read the files of a replay one at a time, and keep count of what could not be read."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import click
+
+from guidance_site.cli._replay_text import count, say
+from profiles_app import transcripts
+from profiles_app.judge.decisions import Fault
+from profiles_app.transcripts import Source, Unreadable, finding
+from profiles_app.transcripts.replaying import Replay, Setup
+
+
+class Reading:
+    def __init__(self, places: Iterable[Path], since: float) -> None:
+        self.problems: list[str] = []
+        self.faults: Counter[Fault] = Counter()
+        # A file that the user named could not be read at all.
+        self.failed = False
+        # Each file, and whether the user named it.
+        self.paths: dict[str, bool] = {}
+        for place in places:
+            if os.path.isdir(place):  # noqa: PTH112 - Path.is_dir raises in a closed folder
+                for path in finding.in_folder(place, since, self._unlisted):
+                    self.paths.setdefault(str(path), False)
+            else:
+                self.paths["/dev/stdin" if str(place) == "-" else str(place)] = True
+
+    def replays(self, setup: Setup, *, progress: bool) -> Iterator[tuple[Path, Replay]]:
+        size = sum(map(_size, self.paths))
+        bar = click.progressbar(
+            length=size, label="Replaying", file=sys.stderr, hidden=not progress
+        )
+        with bar:
+            done = 0
+            for name in self.paths:
+                source = Source(Path(name))
+                for replay in self._read(source, setup):
+                    yield source.path, replay
+                    bar.update(max(0, done + source.position - bar.pos))
+                done += _size(name)
+                bar.update(max(0, done - bar.pos))
+
+    def report(self) -> None:
+        for problem in self.problems:
+            say(problem, err=True)
+        for fault, times in self.faults.items():
+            say(f"The rule {fault.rule} raised {fault.error} {count(times, 'time')}.", err=True)
+
+    def _read(self, source: Source, setup: Setup) -> Iterator[Replay]:
+        path = source.path
+        try:
+            for run in transcripts.read(source):
+                replay = Replay(run, setup)
+                yield replay
+                self.faults += replay.faults
+        except Unreadable as error:
+            self.problems.append(f"{path}: not replayed: {error}.")
+            self.failed |= self.paths[str(path)]
+            return
+        self.problems += [f"{cause}." for cause in source.unread]
+        if source.skipped:
+            self.problems.append(f"{path}: skipped {count(source.skipped, 'cut or corrupt line')}.")
+        if source.cut:
+            self.problems.append(f"{path}: the gzip data is cut or corrupt; read up to there.")
+
+    def _unlisted(self, error: OSError) -> None:
+        self.problems.append(f"{error.filename}: it cannot be read: {error.strerror}.")
+
+
+def _size(name: str) -> int:
+    try:
+        return max(1, Path(name).stat().st_size)
+    except OSError:
+        return 1

@@ -1,0 +1,44 @@
+"""Text from a transcript, made fit for a terminal."""
+
+import re
+import sys
+
+import click
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?)")
+# Control characters, lone surrogates, and marks that break a line or reorder it.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
+_WIDTH = 160
+
+
+def plain(line: str) -> str:
+    return _UNPRINTABLE.sub("", _ESCAPE_SEQUENCE.sub("", line).replace("\t", "    "))
+
+
+def say(line: str = "", *, err: bool = False, colour: str | None = None) -> None:
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    line = plain(line).encode(encoding, errors="replace").decode(encoding)
+    click.secho(line, err=err, fg=colour)
+
+
+def trimmed(text: str, head: int, tail: int, width: int = _WIDTH) -> list[str]:
+    """The first and last lines that are not blank, each cut to the width."""
+    lines = [line.rstrip() for line in text.splitlines() if line.strip()]
+    left_out = len(lines) - head - tail
+    if left_out > 1:
+        lines[head : head + left_out] = [f"[{left_out:,} more lines]"]
+    return [_cut(plain(line), width) for line in lines]
+
+
+def one_line(text: str) -> str:
+    return _cut(" ".join(plain(" ".join(text[:2000].split())).split()), _WIDTH - 60)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _cut(line: str, width: int) -> str:
+    """From the middle, since a command's pipe and a reply's claim come at the end."""
+    half = (width - 5) // 2
+    return line if len(line) <= width else f"{line[:half]} ... {line[-half:]}"

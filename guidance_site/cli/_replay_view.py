@@ -1,0 +1,140 @@
+"""One run: its prompts and stops, and each intervention with what led to it."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+import click
+
+from guidance_site.cli._replay_text import count, one_line, plain, say, trimmed
+from profiles_app.judge.events import (
+    Compaction,
+    EnginePrompt,
+    Event,
+    FileEdit,
+    Prompt,
+    ShellEnd,
+    Stop,
+    TodoChange,
+    ToolStart,
+)
+from profiles_app.transcripts.base import ProfileSet
+from profiles_app.transcripts.replaying import Replay, Step
+
+_EVENTS_BEFORE = 6
+_MOST_NAMED = 5
+_PROSE_WIDTH = 600
+_INDENT = " " * 14
+
+# A line and its colour.
+Line = tuple[str, str | None]
+
+
+def show(wanted: str, replays: Iterable[Replay]) -> None:
+    """Print the run with this id, or else the only one whose id starts so."""
+    lines: list[Line] = []
+    similar: list[str] = []
+    for replay in replays:
+        if replay.run.id == wanted:
+            lines, similar = list(_lines(replay)), [wanted]
+            break
+        if replay.run.id.startswith(wanted) and len(similar) < _MOST_NAMED:
+            lines = lines or list(_lines(replay))
+            similar.append(replay.run.id)
+    if not similar:
+        raise click.ClickException(
+            f'No run has the id "{plain(wanted)}". With --json, each run is listed with its id.'
+        )
+    if len(similar) > 1:
+        names = ", ".join(map(one_line, similar))
+        raise click.ClickException(f'Several ids start with "{plain(wanted)}", such as {names}.')
+    for line, colour in lines:
+        say(line, colour=colour)
+
+
+def _lines(replay: Replay) -> Iterator[Line]:
+    engine = f" ({one_line(replay.run.engine)})" if replay.run.engine else ""
+    yield f"Run {replay.run.id}{engine} under {replay.profile.id}", None
+    yield "", None
+    recent: deque[Line] = deque(maxlen=_EVENTS_BEFORE)
+    passed = told = 0
+    for step in replay.steps():
+        label, words, output = _describe(step.event)
+        heading = f"{step.index:>5}  {label:<7}"
+        if not step.interventions and not isinstance(step.event, Prompt | Stop | ProfileSet):
+            passed += 1
+            if label != "tool":
+                recent.append((heading + one_line(words) + _result(step.event), None))
+            continue
+        yield from _lead_up(recent, passed)
+        recent.clear()
+        passed, told = 0, told + len(step.interventions)
+        if step.interventions:
+            yield from _in_full(step, heading, words, output)
+        else:
+            yield heading + one_line(words), None
+    yield from _lead_up(recent, passed)
+    standing = replay.standing
+    missing = f" (missing: {', '.join(standing.missing)})" if standing.missing else ""
+    yield "", None
+    yield (
+        (
+            f"{count(told, 'intervention')} in {count(replay.state.tool_calls, 'tool call')}. "
+            f"Proof under {replay.profile.id}: {standing.proof}{missing}."
+        ),
+        None,
+    )
+
+
+def _lead_up(recent: deque[Line], passed: int) -> Iterator[Line]:
+    if passed > len(recent):
+        yield f"{'...':>5}  {count(passed - len(recent), 'event')} left out", None
+    yield from recent
+
+
+def _in_full(step: Step, heading: str, words: str, output: str) -> Iterator[Line]:
+    first, *rest = trimmed(words, 8, 12, _PROSE_WIDTH) or [""]
+    yield heading + first + _result(step.event), None
+    for line in rest:
+        yield _INDENT + line, None
+    for line in trimmed(output, 4, 8):
+        yield f"{_INDENT}| {line}", None
+    for decision in step.interventions:
+        yield f"    >> {decision.kind} {decision.signal}", "yellow"
+        for line in decision.text.splitlines():
+            yield f"    >> {line}", "yellow"
+    yield "", None
+
+
+def _describe(event: Event) -> tuple[str, str, str]:
+    """A label, the event's own words, and any output."""
+    match event:
+        case Prompt():
+            return "user", event.text, ""
+        case Stop():
+            return "stop", event.reply, ""
+        case ShellEnd():
+            return "shell", event.command, event.output
+        case ToolStart():
+            return "start", event.command, ""
+        case FileEdit():
+            return "edit", ", ".join(event.paths), ""
+        case TodoChange():
+            scope = "tasks" if event.whole_list else "changed tasks"
+            return "to-do", f"{sum(event.tasks.values())} of {len(event.tasks)} {scope} open", ""
+        case ProfileSet():
+            return "mode", event.profile, ""
+        case Compaction():
+            return "engine", "compacted its context", ""
+        case EnginePrompt():
+            return "engine", "sent a message of its own", ""
+    return "tool", "", ""
+
+
+def _result(event: Event) -> str:
+    facts = ["subagent"] if event.subagent else []
+    if isinstance(event, ShellEnd):
+        if event.background or event.cut_short:
+            facts.append("in the background" if event.background else "did not finish")
+        elif event.exit_code is not None:
+            facts.append(f"exit {event.exit_code}")
+    return f"  [{', '.join(facts)}]" if facts else ""

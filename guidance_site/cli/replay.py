@@ -1,0 +1,148 @@
+"""`condensate replay`: what the judge would have said on past transcripts."""
+
+import json
+import os
+import shlex
+import sys
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from guidance_site import judge_settings
+from guidance_site.cli import _replay_view
+from guidance_site.cli._replay_files import Reading
+from guidance_site.cli._replay_summary import Summary
+from guidance_site.cli._replay_text import say
+from profiles_app import profile_files
+from profiles_app.errors import Refused
+from profiles_app.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
+from profiles_app.judge.profile import Profile, Tier
+from profiles_app.transcripts import finding
+from profiles_app.transcripts.replaying import Replay, Setup
+
+DEFAULT_DAYS = 7
+_SECONDS_A_DAY = 24 * 60 * 60
+
+
+@click.command()
+@click.argument(
+    "files", metavar="[FILE]...", nargs=-1, type=click.Path(path_type=Path, readable=False)
+)
+@click.option(
+    "--profile",
+    metavar="ID|FILE",
+    default=DEFAULT_PROFILE_ID,
+    show_default=True,
+    help="A built-in profile, or a custom profile's file.",
+)
+@click.option(
+    "--days",
+    metavar="N",
+    type=click.IntRange(1, 36500),
+    help=f"How far back to look in folders: {DEFAULT_DAYS} in your own, no limit in one you name.",
+)
+@click.option("--show", metavar="ID", help="Print one run, with each intervention in context.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each run.")
+def command(
+    files: tuple[Path, ...], profile: str, days: int | None, show: str | None, as_json: bool
+) -> None:
+    """Show what Condensate would have said on past work. Nothing is run, sent or stored.
+
+    With no FILE, it reads your own Claude Code and Codex transcripts. A FILE is a transcript of
+    Claude Code, Codex or SWE-agent, a file of runs, or a folder of those.
+    """
+    if show is not None and as_json:
+        raise click.UsageError("Use --show or --json, not both.")
+    try:
+        setup = _setup(profile)
+    except Refused as error:
+        raise click.ClickException(str(error)) from None
+    if setup.profile.tier is not Tier.AUTONOMOUS:
+        withheld = "nothing is said" if setup.profile.tier is Tier.OBSERVE else "none is sent back"
+        say(f"The tier of {setup.profile.id} is {setup.profile.tier}, so {withheld}.", err=True)
+    reading = _find(files, days)
+    options = ["--profile", profile] if profile != DEFAULT_PROFILE_ID else []
+    # A bar would be torn up by lines that go to the same terminal.
+    prints_as_it_goes = as_json and sys.stdout.isatty()
+    runs = reading.replays(setup, progress=sys.stderr.isatty() and not prints_as_it_goes)
+    try:
+        if show is not None:
+            _replay_view.show(show, (replay for _, replay in runs))
+        elif as_json:
+            for _, replay in runs:
+                _print_json(replay)
+        else:
+            _summarise(runs, setup, options, reading)
+    except BrokenPipeError:
+        # Python would otherwise complain again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return
+    except click.ClickException:
+        reading.report()
+        raise
+    reading.report()
+    if reading.failed:
+        sys.exit(1)
+
+
+def _setup(name: str) -> Setup:
+    tier = judge_settings.consent_tier()
+    known = {key: replace(profile, tier=tier) for key, profile in BUILTIN_PROFILES.items()}
+    chosen = known.get(name.strip().lower()) or _custom_profile(name)
+    return Setup(chosen, known | {chosen.id: chosen}, judge_settings.site())
+
+
+def _custom_profile(name: str) -> Profile:
+    if not (name and os.path.exists(name)):  # noqa: PTH110 - Path.exists raises on a long name
+        raise Refused(
+            f"Unknown profile {json.dumps(name[:200])}. Known profiles: "
+            f"{', '.join(sorted(BUILTIN_PROFILES))}. For a custom one, name its file."
+        )
+    profiles = profile_files.load(Path(name))
+    if len(profiles) > 1:
+        raise Refused(
+            f"{name} holds {len(profiles)} profiles; name a file with one, "
+            f"such as `condensate profile export {profiles[0].id}` writes."
+        )
+    return profiles[0]
+
+
+def _find(files: tuple[Path, ...], days: int | None) -> Reading:
+    folders = [] if files else finding.own_folders()
+    days = days or (None if files else DEFAULT_DAYS)
+    since = time.time() - days * _SECONDS_A_DAY if days else float("-inf")
+    reading = Reading(files or filter(os.path.isdir, folders), since)
+    if not reading.paths:
+        period = f" from the last {'day' if days == 1 else f'{days} days'}" if days else ""
+        say(f"Found no transcript{period} in:", err=True)
+        for place in files or folders:
+            say(f"  {place}", err=True)
+        say(f"Name a file or a folder{', or try a larger --days' if days else ''}.", err=True)
+        reading.report()
+        sys.exit(1 if files else 0)
+    return reading
+
+
+def _print_json(replay: Replay) -> None:
+    interventions = [
+        {"signal": decision.signal, "event": step.index}
+        for step in replay.steps()
+        for decision in step.interventions
+    ]
+    if not replay.is_empty:
+        line = {"id": replay.run.id, "proof": replay.standing.proof}
+        click.echo(json.dumps(line | {"interventions": interventions}))
+
+
+def _summarise(
+    runs: Iterable[tuple[Path, Replay]], setup: Setup, options: list[str], reading: Reading
+) -> None:
+    summary = Summary(setup.profile.id)
+    for path, replay in runs:
+        view = shlex.join(["condensate", "replay", str(path), *options, "--show", replay.run.id])
+        summary.add(replay, view)
+    if summary.runs or not reading.failed:
+        summary.print()

@@ -1,0 +1,75 @@
+"""What every reader gives."""
+
+import heapq
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from profiles_app.engines.fields import Json, tables, text
+from profiles_app.judge.events import Event, ToolEvent, ToolStart
+
+# An event, and the time of its record.
+Timed = tuple[float, Event]
+
+_APPLIED = re.compile(r'status\\*":\s*\\*"applied')
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    engine: str
+    # Each event with its index.
+    events: Iterable[tuple[int, Event]]
+    # The file names it as a run, so it is one even with no events.
+    is_listed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProfileSet(Event):
+    """The agent asked for a profile, and the server applied it."""
+
+    profile: str
+
+
+def profile_set(tool: str, given: Json, result: str) -> ProfileSet | None:
+    # With `session`, the call may have been about any other session.
+    if tool.endswith("harness__set_mode") and not given.get("session") and _APPLIED.search(result):
+        return ProfileSet(profile=text(given, "profile"))
+    return None
+
+
+def with_subagents(own: Iterable[Timed], subagents: Iterable[Timed]) -> Iterator[tuple[int, Event]]:
+    """One numbered sequence in order of time. A call that two files record counts once."""
+
+    def merged() -> Iterator[Event]:
+        seen = set()
+        theirs = sorted(subagents, key=_time)
+        for _, event in heapq.merge(theirs, own, key=_time):
+            if isinstance(event, ToolEvent) and event.call_id:
+                mark = (event.call_id, isinstance(event, ToolStart))
+                if mark in seen:
+                    continue
+                seen.add(mark)
+            yield event
+
+    return enumerate(merged())
+
+
+def _time(timed: Timed) -> float:
+    return timed[0]
+
+
+def time_of(record: Json, otherwise: float) -> float:
+    try:
+        time = datetime.fromisoformat(text(record, "timestamp"))
+    except ValueError:
+        return otherwise
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+
+
+def texts(source: Json, key: str) -> list[str]:
+    """Content is either a string or a list of blocks."""
+    if plain := text(source, key):
+        return [plain]
+    return [text(block, "text") for block in tables(source, key) if text(block, "text")]

@@ -1,0 +1,259 @@
+"""Claude Code's transcripts, with those of the session's subagents."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from profiles_app.engines import ADAPTERS
+from profiles_app.engines.fields import Json, table, tables, text, whole_number
+from profiles_app.judge.events import Event
+from profiles_app.transcripts.base import Run, Timed, profile_set, texts, time_of, with_subagents
+from profiles_app.transcripts.source import Source, first_record
+
+_BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation", "permission-mode")
+_INTERRUPTED = "[Request interrupted by user"
+_NOTIFICATION = "<task-notification>"
+_LOCAL_OUTPUT = ("<local-command-", "<bash-input>", "<bash-stdout>", "<user-memory-input>")
+_ADDED_CONTEXT = ("<system-reminder>", "<ide_opened_file>", "<ide_selection>")
+_COMMAND = ("<command-name>", "<command-message>")
+_COMMAND_NAME = re.compile(r"<command-name>/?([^<]*)<")
+_TASK_ID = re.compile(r"<task-id>([^<]{1,200})</task-id>")
+_STILL_GOING = ("", "running", "pending")
+
+
+def recognises(record: Json) -> bool:
+    kind = text(record, "type")
+    return kind in _BOOKKEEPING or (
+        kind in ("user", "assistant") and bool(table(record, "message"))
+    )
+
+
+def read(records: Iterable[Json], source: Source) -> Iterator[Run]:
+    subagents = (
+        timed
+        for path in _subagent_files(source)
+        for timed in _Session(subagent=True).events(source.records_of(path))
+    )
+    yield Run(source.stem, "claude", with_subagents(_Session().events(records), subagents))
+
+
+def is_subagent_file(path: Path) -> bool:
+    return "subagents" in path.parent.parts[-3:] or (
+        path.name.startswith("agent-") and first_record(path).get("isSidechain") is True
+    )
+
+
+def _subagent_files(source: Source) -> list[Path]:
+    nested = source.path.parent.joinpath(source.stem, "subagents").rglob("agent-*.jsonl")
+    return sorted(nested) + _subagents_beside(source.path.parent).get(source.stem, [])
+
+
+@functools.lru_cache(maxsize=8)
+def _subagents_beside(folder: Path) -> dict[str, list[Path]]:
+    """Older versions put every session's subagents in the project's one folder."""
+    found: dict[str, list[Path]] = {}
+    for path in sorted(folder.glob("agent-*.jsonl")):
+        found.setdefault(text(first_record(path), "sessionId"), []).append(path)
+    return found
+
+
+@dataclass
+class _Call:
+    tool: str
+    given: Json
+    time: float
+    # From the engine's progress reports, which leave out the wait for permission.
+    ran_seconds: int | None = None
+
+
+class _Session:
+    def __init__(self, *, subagent: bool = False) -> None:
+        self.subagent = subagent
+        self.time = self.last_result_time = 0.0
+        self.cwd = self.mode = ""
+        self.seen: set[str] = set()
+        self.calls: dict[str, _Call] = {}
+        # Each background task's id, and its command.
+        self.background: dict[str, str] = {}
+        # The model's latest message. Only what follows it shows whether it ended the turn.
+        self.message_id = self.stop_reason = ""
+        self.reply: list[str] = []
+        # A slash command is a prompt only if the model answers it.
+        self.command = ""
+
+    def events(self, records: Iterable[Json]) -> Iterator[Timed]:
+        for record in records:
+            for event in self._record(record):
+                if event:
+                    yield self.time, event
+        for event in self._stop():
+            if event:
+                yield self.time, event
+
+    def _record(self, record: Json) -> Iterator[Event | None]:
+        if uuid := text(record, "uuid"):
+            # A resumed session may write its history again.
+            if uuid in self.seen:
+                return
+            self.seen.add(uuid)
+        kind, aside = text(record, "type"), self.subagent or record.get("isSidechain") is True
+        if kind == "user" and not aside and not _blocks(record, "tool_result"):
+            # Before the clock and the mode move on to the next turn.
+            yield from self._end_turn(record)
+        self.time = time_of(record, self.time)
+        if not aside:
+            self.mode = text(record, "permissionMode") or self.mode
+        self.cwd = text(record, "cwd") or self.cwd
+        match kind:
+            case "assistant":
+                if not aside:
+                    yield from self._message(record)
+                for block in _blocks(record, "tool_use"):
+                    call = _Call(text(block, "name"), table(block, "input"), self.time)
+                    self.calls[text(block, "id")] = call
+            case "user" if results := _blocks(record, "tool_result"):
+                for block in results:
+                    yield self._result(record, block, aside=aside)
+            case "user" if not aside:
+                yield self._user(record)
+            case "progress":
+                yield from self._progress(record)
+            case "attachment" if not aside:
+                yield from self._attachment(table(record, "attachment"))
+            case "system" if not aside:
+                yield from self._system(text(record, "subtype"))
+
+    def _hook(self, name: str, **fields: object) -> Event | None:
+        common = {"session_id": "replay", "cwd": self.cwd, "permission_mode": self.mode}
+        return ADAPTERS["claude"].parse(common | {"hook_event_name": name} | fields).event
+
+    def _message(self, record: Json) -> Iterator[Event | None]:
+        message = table(record, "message")
+        if record.get("isApiErrorMessage") or text(message, "model") == "<synthetic>":
+            return
+        if self.command:
+            yield self._prompt(self.command)
+        if not text(message, "id") or text(message, "id") != self.message_id:
+            if self.stop_reason == "end_turn":
+                yield from self._stop()
+            self.message_id, self.stop_reason, self.reply = text(message, "id"), "", []
+        self.reply += texts(message, "content")
+        if _blocks(record, "tool_use"):
+            self.stop_reason = "tool_use"
+        self.stop_reason = self.stop_reason or text(message, "stop_reason")
+
+    def _end_turn(self, record: Json) -> Iterator[Event | None]:
+        if _typed(record).startswith(_INTERRUPTED) and self.stop_reason != "end_turn":
+            self.reply = []
+        yield from self._stop()
+
+    def _stop(self) -> Iterator[Event | None]:
+        # Older versions leave the reason empty.
+        if self.reply and self.stop_reason in ("", "end_turn", "stop_sequence"):
+            tasks = [{"id": task, "command": command} for task, command in self.background.items()]
+            reply = "\n".join(self.reply)
+            yield self._hook("Stop", last_assistant_message=reply, background_tasks=tasks)
+        self.reply = []
+
+    def _user(self, record: Json) -> Event | None:
+        typed = _typed(record)
+        if typed.startswith(_NOTIFICATION):
+            return self._prompt(typed)
+        origin = text(table(record, "origin"), "kind")
+        if record.get("isMeta") or record.get("isCompactSummary") or origin not in ("", "human"):
+            return None
+        self.command = ""
+        if typed.startswith(_COMMAND):
+            name = _COMMAND_NAME.search(typed)
+            arguments = typed.partition("<command-args>")[2].partition("</command-args>")[0]
+            self.command = f"/{name[1] if name else ''} {arguments}".strip()
+            return None
+        if typed.startswith((_INTERRUPTED, "Stop hook feedback:", *_LOCAL_OUTPUT)):
+            return None
+        return self._prompt(typed) if typed or _blocks(record, "image") else None
+
+    def _prompt(self, prompt: str) -> Event | None:
+        self.command = ""
+        if prompt.startswith(_NOTIFICATION):
+            for task in _TASK_ID.findall(prompt):
+                self.background.pop(task, None)
+        return self._hook("UserPromptSubmit", prompt=prompt)
+
+    def _attachment(self, attachment: Json) -> Iterator[Event | None]:
+        match text(attachment, "type"):
+            case "queued_command" if not attachment.get("isMeta"):
+                yield self._prompt("\n".join(texts(attachment, "prompt")))
+            case "plan_mode":
+                self.mode = "plan"
+            case "plan_mode_exit" if self.mode == "plan":
+                self.mode = "default"
+
+    def _system(self, subtype: str) -> Iterator[Event | None]:
+        if subtype in ("stop_hook_summary", "turn_duration", "compact_boundary"):
+            yield from self._stop()
+        if subtype == "compact_boundary":
+            yield self._hook("SessionStart", source="compact")
+
+    def _progress(self, record: Json) -> Iterator[Event | None]:
+        data = table(record, "data")
+        match text(data, "type"):
+            case "bash_progress" if call := self.calls.get(text(record, "parentToolUseID")):
+                call.ran_seconds = whole_number(data, "elapsedTimeSeconds")
+            case "agent_progress" if text(table(data, "message"), "type") != "progress":
+                yield from self._record(table(data, "message") | {"isSidechain": True})
+
+    def _result(self, record: Json, block: Json, *, aside: bool) -> Event | None:
+        """A call is one event, at its result: calls that are asked for together run in turn."""
+        call_id = text(block, "tool_use_id")
+        if not (call := self.calls.pop(call_id, None)):
+            return None
+        shown = "\n".join(texts(block, "content"))
+        fields = {
+            "tool_name": call.tool,
+            "tool_input": call.given,
+            "tool_use_id": call_id,
+            "agent_id": "subagent" if aside else "",
+            "duration_ms": self._milliseconds(call, record),
+        }
+        self.last_result_time = self.time
+        if block.get("is_error"):
+            return self._hook("PostToolUseFailure", error=shown, **fields)
+        response = table(record, "toolUseResult") or {"stdout": shown}
+        if not aside:
+            self._follow(call, response)
+        return profile_set(call.tool, call.given, shown) or self._hook(
+            "PostToolUse", tool_response=response, **fields
+        )
+
+    def _milliseconds(self, call: _Call, record: Json) -> float | None:
+        """The timestamps include any wait for permission, so they count only if there was none."""
+        allowed_by = text(table(record, "permissionDecision"), "source")
+        if call.time and (allowed_by == "config" or self.mode == "bypassPermissions"):
+            return max(0.0, self.time - max(call.time, self.last_result_time)) * 1000
+        return None if call.ran_seconds is None else call.ran_seconds * 1000
+
+    def _follow(self, call: _Call, response: Json) -> None:
+        """Keep up with plan mode and background work, which a live hook is simply told."""
+        named = [text(call.given, key) for key in ("task_id", "shell_id", "bash_id", "agentId")]
+        status = text(table(response, "task") or response, "status")
+        if task := text(response, "backgroundTaskId"):
+            self.background[task] = text(call.given, "command")
+        elif status == "async_launched":
+            self.background[text(response, "agentId") or text(response, "taskId")] = ""
+        elif call.tool in ("KillShell", "KillBash", "TaskStop") or status not in _STILL_GOING:
+            for task in named:
+                self.background.pop(task, None)
+        elif call.tool in ("EnterPlanMode", "ExitPlanMode"):
+            self.mode = "plan" if call.tool == "EnterPlanMode" else "default"
+
+
+def _blocks(record: Json, kind: str) -> list[Json]:
+    blocks = tables(table(record, "message"), "content")
+    return [block for block in blocks if block.get("type") == kind]
+
+
+def _typed(record: Json) -> str:
+    parts = texts(table(record, "message"), "content")
+    return "\n".join(part for part in parts if not part.startswith(_ADDED_CONTEXT)).strip()

@@ -1,0 +1,110 @@
+"""The shapes that a tool call and its result have had in Codex's rollouts."""
+
+import json
+import posixpath
+import re
+import shlex
+from dataclasses import dataclass
+from typing import Self
+
+from profiles_app.engines.fields import Json, seconds, table, text, whole_number
+from profiles_app.transcripts.base import texts
+
+_SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
+_HEADER = re.compile(r"(?:Chunk ID|Exit code|Wall time): .{0,400}?^Output:\n?", re.S | re.M)
+_EXIT_CODE = re.compile(r"(?:Process exited with code|Exit code:) (-?\d{1,10})")
+_WALL_TIME = re.compile(r"Wall time: (\d{1,9}(?:\.\d+)?) seconds")
+_PROCESS = re.compile(r"Process running with session ID (\d+)")
+_NEVER_RAN = re.compile(r"aborted|(?:exec[ _]command )?(?:rejected|failed)|execution error", re.I)
+
+
+@dataclass(frozen=True)
+class Output:
+    """What the model was told of a call."""
+
+    text: str
+    exit_code: int | None = None
+    seconds: float | None = None
+    # The number of a process that is still running.
+    process: str = ""
+
+    @classmethod
+    def of(cls, item: Json) -> Self:
+        whole = "\n".join(texts(item, "output")) or text(table(item, "output"), "content")
+        if header := _HEADER.match(whole):
+            code, time = _EXIT_CODE.search(header[0]), _WALL_TIME.search(header[0])
+            process = _PROCESS.search(header[0])
+            return cls(
+                whole[header.end() :],
+                int(code[1]) if code else None,
+                float(time[1]) if time else None,
+                process[1] if process else "",
+            )
+        wrapped = _object(whole)
+        if facts := table(wrapped, "metadata"):
+            thousandths = seconds(facts, "duration_seconds")
+            took = None if thousandths is None else thousandths * 1000
+            return cls(text(wrapped, "output"), whole_number(facts, "exit_code"), took)
+        return cls(whole)
+
+
+def as_hook(item: Json) -> tuple[str, Json]:
+    """The `tool_name` and `tool_input` that a hook gets for this call."""
+    tool = text(item, "name")
+    given = table(item, "action") or _object(text(item, "arguments"))
+    if tool == "apply_patch":
+        return tool, {"command": text(item, "input") or text(given, "input")}
+    if tool in _SHELL_TOOLS or text(item, "type") == "local_shell_call":
+        given = shell_input(given)
+        command = given["command"]
+        is_patch = "*** Begin Patch" in command and command.startswith("apply_patch")
+        return "apply_patch" if is_patch else "Bash", given
+    return tool, given
+
+
+def shell_input(given: Json) -> Json:
+    command = given.get("cmd") or given.get("command")
+    if isinstance(command, list):
+        words = [word for word in command if isinstance(word, str)]
+        is_script = len(words) == 3 and words[1] in ("-c", "-lc") and words[0].endswith("sh")
+        command = words[2] if is_script else shlex.join(words)
+    return {
+        "command": command if isinstance(command, str) else "",
+        "workdir": text(given, "workdir") or text(given, "working_directory"),
+    }
+
+
+def patch_input(item: Json) -> Json:
+    lines = []
+    for path, change in table(item, "changes").items():
+        lines.append(f"*** Update File: {path}")
+        if isinstance(change, dict) and (moved := text(change, "move_path")):
+            lines.append(f"*** Move to: {moved}")
+    return {"command": "\n".join(lines)}
+
+
+def facts(record: Json, output: Output, given: Json, cwd: str) -> Json:
+    """What the forwarder adds to a live hook."""
+    exit_code = whole_number(record, "exit_code")
+    if exit_code is None:
+        exit_code = output.exit_code
+    milliseconds = None if output.seconds is None else output.seconds * 1000
+    if duration := table(record, "duration"):
+        whole, nanos = (whole_number(duration, key) or 0 for key in ("secs", "nanos"))
+        milliseconds = whole * 1000 + nanos // 1_000_000
+    refused = exit_code is None and _NEVER_RAN.match(output.text)
+    workdir = text(given, "workdir")
+    return {
+        "exit_code": exit_code,
+        "duration_ms": milliseconds,
+        "status": "declined" if refused else text(record, "status"),
+        "cwd": text(record, "cwd") or (posixpath.join(cwd, workdir) if workdir else cwd),
+    }
+
+
+def _object(source: str) -> Json:
+    try:
+        value = json.loads(source)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}

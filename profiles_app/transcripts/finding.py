@@ -1,0 +1,31 @@
+"""Where the engines keep a user's transcripts."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from profiles_app.transcripts import claude, codex
+
+_ENDINGS = (".jsonl", ".traj", ".jsonl.gz", ".traj.gz", ".jsonl.zst")
+
+
+def own_folders() -> list[Path]:
+    claude_home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+    codex_home = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
+    return [claude_home / "projects", codex_home / "sessions", codex_home / "archived_sessions"]
+
+
+def in_folder(folder: Path, since: float, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+    """Transcripts written to since that time. A subagent's is read with its parent's."""
+    for parent, folders, names in os.walk(folder, onerror=on_error):
+        folders.sort()
+        for path in (Path(parent, name) for name in sorted(names) if name.endswith(_ENDINGS)):
+            try:
+                status = path.stat()
+            except OSError as error:
+                on_error(error)
+                continue
+            # A session that was opened and closed leaves an empty file.
+            is_wanted = status.st_mtime >= since and status.st_size > 0
+            if is_wanted and not (claude.is_subagent_file(path) or codex.is_subagent_file(path)):
+                yield path

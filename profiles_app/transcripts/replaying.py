@@ -1,0 +1,70 @@
+"""Judge a past run as the server would have, in memory."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from profiles_app.judge import State, judge, profile_line, standing, start_task
+from profiles_app.judge.checklist import Standing
+from profiles_app.judge.decisions import Decision, Fault, Kind
+from profiles_app.judge.events import Event
+from profiles_app.judge.profile import Profile, Site
+from profiles_app.transcripts.base import ProfileSet, Run
+
+
+@dataclass(frozen=True)
+class Setup:
+    profile: Profile
+    # Those that a transcript can switch to, by id.
+    profiles: Mapping[str, Profile]
+    site: Site
+
+
+@dataclass(frozen=True)
+class Step:
+    index: int
+    event: Event
+    # Only what the agent would have been told.
+    interventions: list[Decision]
+
+
+class Replay:
+    def __init__(self, run: Run, setup: Setup) -> None:
+        self.run, self.setup = run, setup
+        self.profile = setup.profile
+        # A transcript is a whole record: even with no prompt in it, no event was missed.
+        self.state = State(in_step=True)
+        # An engine writes a file even for a session in which nothing was asked.
+        self.is_empty = not run.is_listed
+        self.faults: Counter[Fault] = Counter()
+
+    @property
+    def standing(self) -> Standing:
+        return standing(self.profile, self.state)
+
+    def steps(self) -> Iterator[Step]:
+        for index, event in self.run.events:
+            self.is_empty = False
+            if isinstance(event, ProfileSet):
+                self._switch(event.profile)
+                yield Step(index, event, [])
+                continue
+            if (requested := profile_line(event)) is not None and self._switch(requested):
+                self.state = start_task(self.state)
+            # The readers give each command's duration, so the judge needs no clock.
+            verdict = judge(self.profile, self.state, event, site=self.setup.site, now=0)
+            self.state = verdict.state
+            self.faults.update(verdict.faults)
+            told = [
+                decision
+                for decision in verdict.decisions
+                if not decision.suppressed and decision.kind is not Kind.RECORD
+            ]
+            yield Step(index, event, told)
+
+    def _switch(self, name: str) -> bool:
+        """Whether the profile is known. A higher tier would have waited for an operator."""
+        wanted = self.setup.profiles.get(name.strip().lower())
+        if wanted and wanted.tier.rank <= self.profile.tier.rank:
+            self.profile = wanted
+        return wanted is not None

@@ -1,0 +1,77 @@
+"""SWE-agent's trajectories. They hold no exit codes, so only a run's output shows its result."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+
+from profiles_app.engines.fields import Json, table, tables, text
+from profiles_app.judge.events import Event, ToolEnd
+from profiles_app.transcripts import runs
+from profiles_app.transcripts.base import Run, texts
+from profiles_app.transcripts.source import Source
+
+_EDITOR = re.compile(r"str_replace_editor\s+(\w+)\s+(?:'([^']*)'|\"([^\"]*)\"|(\S+))")
+_EDITED = ("File created successfully", "The file ", "Last edit to ")
+# The older tools work on one open file, whose window they print after a change.
+_WINDOW_EDITS = ("create", "edit", "insert", "append")
+_WINDOW = re.compile(r"\[File: (.{1,1000}?) \(\d+ lines total\)\]")
+_REJECTED = ("Your proposed edit has introduced", "Your edit was not applied")
+_VIEWERS = (
+    *("open", "goto", "scroll_up", "scroll_down", "filemap"),
+    *("search_dir", "search_file", "find_file", "submit", "exit_forfeit"),
+)
+
+
+def recognises(record: Json) -> bool:
+    return isinstance(record.get("trajectory"), list)
+
+
+def read(records: Iterable[Json], source: Source) -> Iterator[Run]:
+    for number, record in enumerate(records, start=1):
+        if recognises(record):
+            run_id = source.stem if number == 1 else f"{source.stem}-{number}"
+            yield Run(run_id, "swe-agent", enumerate(filter(None, _events(record))))
+        else:
+            source.skipped += 1
+
+
+def _events(record: Json) -> Iterator[Event | None]:
+    for message in tables(record, "history"):
+        if text(message, "role") == "user" and not message.get("is_demo"):
+            yield runs.event({"type": "prompt", "text": "\n".join(texts(message, "content"))}, "")
+            break
+    steps = tables(record, "trajectory")
+    project = _folder(steps[0]) if steps else ""
+    for step in steps:
+        action = text(step, "action").strip()
+        # An earlier `submit` was answered with a request to review, and a limit is no stop.
+        if step is steps[-1] and action.split()[:1] == ["submit"]:
+            yield runs.event({"type": "stop", "text": text(step, "thought")}, project)
+        elif action:
+            entry = _entry(action, step)
+            yield runs.event(entry, project) if entry else ToolEnd()
+
+
+def _entry(action: str, step: Json) -> Json | None:
+    output = text(step, "observation").replace("\r\n", "\n")
+    tool, path = action.split(maxsplit=1)[0], ""
+    if editor := _EDITOR.match(action):
+        if editor[1] != "view" and output.lstrip().startswith(_EDITED):
+            path = editor[2] or editor[3] or editor[4] or ""
+    elif tool in _WINDOW_EDITS:
+        if (window := _WINDOW.search(output)) and not output.lstrip().startswith(_REJECTED):
+            path = window[1]
+    elif tool not in _VIEWERS:
+        seconds = step.get("execution_time")
+        return {"type": "shell", "command": action, "output": output, "seconds": seconds}
+    return {"type": "edit", "path": posixpath.join(_folder(step), path)} if path else None
+
+
+def _folder(step: Json) -> str:
+    """Older versions store the state as JSON text."""
+    try:
+        state = {"state": json.loads(text(step, "state"))}
+    except (ValueError, RecursionError):
+        state = step
+    return text(table(state, "state"), "working_dir")
