@@ -39,7 +39,7 @@ def test_a_captured_bug_fix_reads_as_fail_edit_pass_stop():
     assert (red.command, red.exit_code, green.exit_code) == ("pytest -q", 1, 0)
     assert "1 failed" in red.output
     assert edit.paths == ("/home/dev/project/calc.py",)
-    assert stop == events.Stop()
+    assert stop == events.Stop(background=())
 
 
 def test_a_captured_masked_failure_exits_zero():
