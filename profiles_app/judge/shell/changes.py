@@ -2,10 +2,11 @@
 
 import posixpath
 import re
+from itertools import pairwise
 
 from profiles_app.judge.shell.effects import Change, Edited, Restored, SetAside
 from profiles_app.judge.shell.flow import Stage
-from profiles_app.judge.shell.invocation import Invocation, has_flag, operands, unwrap
+from profiles_app.judge.shell.invocation import Invocation, has_flag, operands, searched
 from profiles_app.judge.shell.paths import PathKind, absolute, classify_path, is_project_file
 from profiles_app.judge.shell.tables.wrappers import INTERPRETERS
 
@@ -20,20 +21,28 @@ _STASH_VERBS: dict[str, Change] = {
 _PATCHED_FILE = re.compile(
     r"^(?:\*\*\* (Add|Update|Delete) File: |\+\+\+ (?:b/)?)([^\t\n]+)", re.MULTILINE
 )
-_TARGET = r"""(?P<target>[rf]?['"][^'"\n]{1,200}['"]|[\w.\[\]]{1,60})"""
+_PATH = r"""[rf]?['"][^'"\n]{1,200}['"]|[\w.\[\]]{1,60}(?:\([^()\n]{1,200}\))?"""
+_TARGET = f"(?P<target>{_PATH})"
+_PATH_WRITE = r"""\.(?:write_(?:text|bytes)\(|open\(['"][wa])"""
 _INLINE_WRITES = (
     re.compile(rf"""open\(\s*{_TARGET}\s*,\s*(?:mode=)?['"](?:[wax]|r\+)"""),
-    re.compile(rf"(?:writeFile(?:Sync)?|File\.write|file_put_contents)\(\s*{_TARGET}"),
-    re.compile(rf"Path\({_TARGET}\)\.write_(?:text|bytes)\("),
-    re.compile(r"\b(?P<target>\w{1,60})\.write_(?:text|bytes)\("),
+    re.compile(rf"(?:(?:write|append)File(?:Sync)?|File\.write|file_put_contents)\(\s*{_TARGET}"),
+    re.compile(rf"(?:Path\(|/ ){_TARGET}\){_PATH_WRITE}"),
+    re.compile(rf"\b(?P<target>\w{{1,60}}){_PATH_WRITE}"),
+    re.compile(rf"(?:os\.(?:remove|unlink)|shutil\.rmtree)\({_TARGET}"),
+    re.compile(rf"(?:shutil\.(?:copy\w*|move)|os\.(?:rename|replace))\((?:{_PATH}), ?{_TARGET}"),
 )
 _BOUND_PATH = re.compile(
     r"""\b(\w{1,60}) ?= ?(?:(?:pathlib\.)?Path\()?[rf]?['"]([^'"\n]{1,200})['"]"""
 )
 _LONGEST_SCRIPT = 200_000
 _REVISION = re.compile(r"v?\d[\d.]*(-\w+)?|.*[~^@].*")
+_FILE_NAME = re.compile(r"\.|(Make|Docker|Gem|Rake)file$")
+_BRANCH = re.compile(r"(origin|upstream|feat|feature|fix|bugfix|hotfix|release|chore|dependabot)/")
+_OUTPUT_OPTIONS = {"sort": "-o", "curl": "-[sSLfk]*o|--output", "wget": "-q?O"}
 # What `go build`, `cc -o` or an agent's own trial leaves at the top of a project.
-_LEFTOVER = re.compile(r"/?((bin/)?[a-z][\w-]*(\.exe|\.test)?|test_\w+\.\w+)")
+_BINARY = re.compile(r"/?(bin/)?[a-z][\w-]*(\.exe|\.test)?")
+_LEFTOVER = re.compile(rf"{_BINARY.pattern}|/?test_\w+\.\w+")
 _SOURCE_FOLDER = re.compile(r"(src|lib|app|pkg|internal|cmd|tests?)(/|$)")
 
 
@@ -46,6 +55,10 @@ def read_changes(stage: Stage, cwd: str, is_log: bool) -> tuple[tuple[Change, ..
         return (), False
     if shelving := _shelving(stage.call):
         return (shelving,), stage.call.head[:2] != ("git", "stash")
+    if stage.call.head[:2] == ("git", "clean"):
+        words = stage.call.words
+        removes = has_flag(words, "f", "--force") and not has_flag(words, "n", "--dry-run")
+        return ((Edited(PathKind.SCRATCH),), True) if removes else ((), False)
     written, removed = _targets(stage.call, stage)
     # A redirect to a computed name is nearly always a log.
     written = [path for path in stage.writes if not _is_computed(path)] + written
@@ -59,7 +72,11 @@ def read_changes(stage: Stage, cwd: str, is_log: bool) -> tuple[tuple[Change, ..
     changes = dict.fromkeys(
         Edited(_kind(path, cwd, removal and removes_files)) for path, removal in files
     )
-    return tuple(changes), any(is_project_file(path, cwd) for path, _ in files)
+    return tuple(changes), any(
+        is_project_file(path, cwd)
+        and not (removal and removes_files and _BINARY.fullmatch(path.removeprefix(cwd)))
+        for path, removal in files
+    )
 
 
 def _kind(path: str, cwd: str, is_removed_file: bool) -> PathKind:
@@ -69,7 +86,11 @@ def _kind(path: str, cwd: str, is_removed_file: bool) -> PathKind:
 
 
 def _is_computed(path: str) -> bool:
-    return path.startswith("$") and "." not in path
+    return path.startswith("$") and "." not in path and path.strip("${}") not in ("f", "file")
+
+
+def _names_file(path: str) -> bool:
+    return path != "-" and not _is_computed(path)
 
 
 def _shelving(call: Invocation) -> Change | None:
@@ -102,7 +123,8 @@ def _checks_out_paths(arguments: tuple[str, ...]) -> bool:
     if "--" in arguments or len(names) > 1:
         return True
     return any(
-        ("." in name or _SOURCE_FOLDER.match(name))
+        (_FILE_NAME.search(name) or _SOURCE_FOLDER.match(name))
+        and not _BRANCH.match(name)
         and not _REVISION.fullmatch(posixpath.basename(name))
         for name in names
     )
@@ -118,14 +140,22 @@ def _targets(call: Invocation, stage: Stage) -> tuple[list[str], list[str]]:
     fed = [_searched(stage.source)] if "xargs" in call.wrappers else []
     if name in ("rm", "unlink"):
         return [], [path for path in operands(arguments) if path != "{}"] + fed
-    if name in ("tee", "touch", "truncate"):
+    if name in ("tee", "touch", "truncate", "sponge"):
         return [p for p in operands(arguments, ("-s", "-t")) if not _is_computed(p)], []
     if name in ("cp", "mv", "ln", "rsync", "install"):
-        return _copied(name, operands(arguments, ("-m", "--exclude")))
+        folders = [f"{path}/" for path in _option_values(arguments, "-t") if name != "rsync"]
+        valued = ("-m", "--exclude", "-t") if folders else ("-m", "--exclude")
+        return _copied(name, operands(arguments, valued) + folders)
     if name in ("patch", "apply", "apply_patch", "applypatch") and "--dry-run" not in arguments:
         return _patched(stage)
     if name == "find":
-        return _found(call, stage)
+        return [], [searched(call)] if "-delete" in arguments else []
+    if name in _OUTPUT_OPTIONS:
+        return [
+            path for path in _option_values(arguments, _OUTPUT_OPTIONS[name]) if _names_file(path)
+        ], []
+    if name == "str_replace_editor" and arguments[:1] != ("view",):
+        return list(arguments[1:2]), []
     if name == "dd":
         return [word[3:] for word in arguments if word.startswith("of=")], []
     if _edits_in_place(name, arguments):
@@ -165,33 +195,27 @@ def _patched(stage: Stage) -> tuple[list[str], list[str]]:
     return (written, removed) if written or removed else ([_ANY_FILE], [])
 
 
-def _found(call: Invocation, stage: Stage) -> tuple[list[str], list[str]]:
-    if "-delete" in call.words:
-        return [], [_searched(stage)]
-    if "-exec" not in call.words:
-        return [], []
-    words = call.words[call.words.index("-exec") + 1 :]
-    action = unwrap([_searched(stage) if w == "{}" else w for w in words if w not in (";", "+")])
-    return ([], []) if action.name == "find" else _targets(action, stage)
-
-
 def _searched(stage: Stage | None) -> str:
-    """A pattern for the files that a `find` yields."""
-    if stage is None or stage.call.name != "find":
-        return _ANY_FILE
-    words = (*stage.call.words, "", "")
-    name = words[words.index("-name") + 1] if "-name" in words else _ANY_FILE
-    return posixpath.join("." if words[1].startswith("-") else words[1], name)
+    return searched(stage.call) if stage and stage.call.name == "find" else _ANY_FILE
+
+
+def _option_values(arguments: tuple[str, ...], option: str) -> list[str]:
+    """The words that follow an option, which is given as a pattern."""
+    return [value for word, value in pairwise(arguments) if re.fullmatch(option, word)]
 
 
 def _written_by_script(script: str) -> list[str]:
-    if not any(word in script for word in ("open(", "write", "file_put_contents")):
+    if not any(
+        word in script for word in ("open(", "write", "append", "file_put", "os.", "shutil.")
+    ):
         return []
     script = script[:_LONGEST_SCRIPT]
     targets = [match["target"] for write in _INLINE_WRITES for match in write.finditer(script)]
     bound = dict(_BOUND_PATH.findall(script)) if targets else {}
     unknown = "/tmp/made" if "tempfile" in script or "/tmp/" in script else _ANY_FILE
-    return [
+    paths = [
         target.lstrip("rf")[1:-1] if target[-1] in "'\"" else bound.get(target, unknown)
         for target in targets
     ]
+    # Beside a temporary folder, a bare name is most likely joined to that folder.
+    return [posixpath.join(unknown, path) for path in paths] if "tempfile" in script else paths

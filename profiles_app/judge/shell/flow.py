@@ -7,9 +7,10 @@ import re
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from profiles_app.judge.shell.invocation import Invocation, inner_script, unwrap
+from profiles_app.judge.shell.invocation import Invocation, find_actions, inner_script, unwrap
 from profiles_app.judge.shell.paths import absolute
 from profiles_app.judge.shell.syntax import MAX_DEPTH, Pipeline, Script, Step, parse
+from profiles_app.judge.shell.tables.wrappers import INTERPRETERS
 
 # Where a link leads when the line ends.
 EXIT_ZERO, EXIT_NONZERO = -1, -2
@@ -113,6 +114,7 @@ class _Layout:
         self.stages: list[Stage] = []
         self.variables = dict(_KNOWN_VARIABLES)
         self.functions: dict[str, Script] = {}
+        self.written: dict[str, str] = {}  # Files that the line fills from a heredoc.
         self.steps_left = 2 * _MAX_STAGES  # Bounds functions that call themselves.
 
     def subshell(self, script: Script, links: _Links, shell: _Shell, context: _Context) -> _Links:
@@ -239,11 +241,20 @@ class _Layout:
             _set_options(child, call.words)
             context = replace(context, wrappers=call.wrappers, tested=False)
             return self.subshell(parse(text, context.depth), links, child, context)
+        if call.name == "cat" and step.stdin and writes:
+            self.written[absolute(writes[0], shell.folder)] = step.stdin
+        elif call.name in INTERPRETERS and self.written and call.words[1:] and not step.stdin:
+            step = replace(step, stdin=self.written.get(absolute(call.words[1], shell.folder), ""))
         links = self.stage(call, step, writes, links, shell, context)
+        for action, keeps_status in find_actions(call):
+            script = [Pipeline(";", [Step(words=action)])]
+            links = self.script(script, links.forgiven(), shell, context)
+            links = links if keeps_status else links.forgiven()
         if call.name in ("set", "setopt", "unsetopt"):
             _set_options(shell, call.words)
         elif call.name in ("cd", "pushd") and "-" not in call.words:
-            shell.folder = absolute(call.words[-1] if call.words[1:] else "~", shell.folder)
+            folder = call.words[-1] if call.words[1:] else "~"
+            shell.folder = absolute("/tmp/made" if "mktemp" in folder else folder, shell.folder)
         return _Links([], links.forgiven().zero) if call.name == "false" else links
 
     def stage(
@@ -277,6 +288,8 @@ class _Layout:
             value = "/tmp/made" if "mktemp" in value else self.expand(value)
             if len(value) <= _LONGEST_VALUE and "$" not in value:
                 self.variables[name] = value
+            elif value == "$?":
+                self.variables.pop(name, None)
 
     def expand(self, word: str) -> str:
         if "$" not in word or len(word) > _LONGEST_VALUE:

@@ -1,17 +1,18 @@
 """See through wrappers to the program that a simple command really runs."""
 
+import posixpath
 import re
 from collections.abc import Container
 from dataclasses import dataclass
 
 from profiles_app.judge.shell.tables import wrappers as table
-from profiles_app.judge.shell.tables.programs import NOT_RUNS
 
 _VERSIONED = re.compile(r"(python|pypy|pip|gcc|g\+\+|clang|clang\+\+|php|ruby)-?[\d.]+")
 _SUBCOMMAND = re.compile(r"[^\s+]\S*")  # `+nightly` picks a toolchain.
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _PYTHON_VARIABLE = re.compile(r"\$\{?(py|python\w*)\}?", re.IGNORECASE)
 _SCRIPTS_WITH_SUBCOMMANDS = ("manage.py", "setup.py", "runtests.py", "artisan", "phpunit")
+_TASK_NAME = re.compile(r"test|build|fmt|\w[\w.-]*:[\w-]+")
 _MAX_WRAPPERS = 12
 
 
@@ -97,6 +98,31 @@ def inner_script(call: Invocation, stdin: str) -> str | None:
     return stdin if stdin and not scripts else None
 
 
+def searched(call: Invocation) -> str:
+    """A pattern for the files that a `find` yields."""
+    words = (*call.words, "", "")
+    name = words[words.index("-name") + 1] if "-name" in words else "*"
+    return posixpath.join("." if words[1].startswith("-") else words[1], name)
+
+
+def find_actions(call: Invocation) -> list[tuple[list[str], bool]]:
+    """What `find -exec` starts, and whether its failure becomes that of `find`."""
+    if call.name != "find":
+        return []
+    actions: list[tuple[list[str], bool]] = []
+    words: list[str] | None = None
+    found = searched(call)
+    for word in call.words:
+        if words is None:
+            words = [] if word in ("-exec", "-execdir") else None
+        elif word in (";", "+"):
+            actions.append((words, word == "+"))
+            words = None
+        else:
+            words.append(found if word == "{}" else word)
+    return actions
+
+
 def _named(words: list[str]) -> tuple[str, ...]:
     name = program_name(words[0])
     return ("docker", "compose", *words[1:]) if name == "docker-compose" else (name, *words[1:])
@@ -116,8 +142,15 @@ def _wrapped(key: str, arguments: tuple[str, ...]) -> list[str]:
         return []
     if key in ("mise exec", "mise x", "kubectl exec") and "--" in arguments:
         return list(arguments[arguments.index("--") + 1 :])
+    if key == "nix develop":
+        starts = [i for i, word in enumerate(arguments, 1) if word in ("-c", "--command")]
+        return list(arguments[starts[0] :]) if starts else []
     options, count = table.WRAPPERS[key]
     words = _skip(arguments, options.split(), count)
+    if key.startswith("yarn workspace"):
+        return ["yarn", *words]
+    if key in ("hatch run", "pdm run", "pixi run") and words and _TASK_NAME.fullmatch(words[0]):
+        return ["task", *words]
     if key in table.SCRIPT_WRAPPERS and len(words) == 1:
         return ["sh", "-c", words[0]]
     if words and words[0].endswith(".py") and key in table.PYTHON_WRAPPERS:
@@ -140,11 +173,9 @@ def _skip(arguments: tuple[str, ...], value_options: Container[str], count: int)
 
 
 def _launched(call: Invocation) -> list[str]:
-    """The tool that `find -exec` or an interpreter starts: `python -m pytest`, `php artisan`."""
-    if call.name == "find" and "-exec" in call.words and call.words[-1] == "+":
-        action = list(call.after("-exec")[:-1])
-        edits_or_reads = not action or action[0] in NOT_RUNS or action[0] == "perl"
-        return [] if edits_or_reads else action
+    """The tool that `go run` or an interpreter starts: `python -m pytest`, `php artisan`."""
+    if call.head[:2] == ("go", "run") and "@" in call.head[-1]:
+        return _skip(call.after("go run"), (), 0)
     if call.name not in table.INTERPRETERS:
         return []
     rest = _skip(call.words[1:], ("-W", "-X", "-d"), 0)
@@ -152,5 +183,5 @@ def _launched(call: Invocation) -> list[str]:
     if not rest or "-c" in options or "-e" in options:
         return []
     is_module = call.name == "python" and "-m" in options
-    is_tool = rest[0].endswith(_SCRIPTS_WITH_SUBCOMMANDS) or ".bin/" in rest[0]
+    is_tool = rest[0].endswith(_SCRIPTS_WITH_SUBCOMMANDS) or "node_modules/" in rest[0]
     return rest if is_module or is_tool or "vendor/bin/" in rest[0] else []

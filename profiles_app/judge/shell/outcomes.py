@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from profiles_app.judge.shell import output as reading
-from profiles_app.judge.shell import statuses
+from profiles_app.judge.shell import silence, statuses
 from profiles_app.judge.shell.effects import CHECKS, Result, RunKind
 from profiles_app.judge.shell.flow import Stage
 from profiles_app.judge.shell.runs import ANY_FAMILY, Run
@@ -105,6 +105,9 @@ class _Line:
 
     def read_summaries(self) -> None:
         sections = {stage.index: self._section(stage) for stage, _ in self.running}
+        if len(self.running) == 1:
+            # Engines that send stderr after stdout break the order, so the whole output counts.
+            sections = dict.fromkeys(sections, range(len(self.lines)))
         views = {
             stage.index: reading.view_of(stage, self.stages, len(sections[stage.index]))
             for stage, _ in self.running
@@ -138,16 +141,29 @@ class _Line:
         if run.kind in CHECKS and any(map(_USAGE_ERROR.match, lines)) and not shared:
             outcome.result, outcome.succeeded = Result.VOID, False
             return
-        printed = [statuses.message_pattern(text) for text in list(self.messages.values())[:24]]
-        if printed:
-            is_message = re.compile("|".join(p for p in printed if p.strip(".{0,1}?")) or "(?!)")
-            lines = [line for line in lines if not is_message.fullmatch(line)]
+        if not outcome.masked:
+            return
+        if run.kind in CHECKS and not shared and reading.ends_in_crash(lines, view):
+            outcome.settle(False)
+            return
+        section = self._section(stage)
+        own_lines = self._without_messages(self.lines[section.start : section.stop])
         others_print = shared or any(
             other is not stage and not other.source and other.call.name in ("git", "ls", "grep")
             for other in self.stages
         )
-        if outcome.masked and reading.passed_in_silence(run, lines, view, others_print):
+        if silence.passed_a_sieve(stage, run, own_lines) or silence.passed_in_silence(
+            stage, run, self._without_messages(lines), view, others_print
+        ):
             outcome.settle(True)
+
+    def _without_messages(self, lines: list[str]) -> list[str]:
+        printed = [statuses.message_pattern(text) for text in list(self.messages.values())[:24]]
+        if not printed:
+            return lines
+        message = re.compile("|".join(p for p in printed if p.strip(".{0,1}?")) or "(?!)")
+        # `exit: $EMPTY` has lost its last space.
+        return [s for s in lines if not (message.fullmatch(s) or message.fullmatch(f"{s} "))]
 
     def _section(self, stage: Stage) -> range:
         """The lines between the headings that the line echoes before and after this stage."""
@@ -163,9 +179,7 @@ class _Line:
                 stop = position
                 break
             start = position + 1
-        # Engines that send stderr after stdout break the order; then the whole output counts.
-        is_alone = len(self.running) == 1
-        return range(len(self.lines)) if is_alone else range(start, stop)
+        return range(start, stop)
 
     def read_printed_statuses(self) -> None:
         if not self.messages:
@@ -292,7 +306,9 @@ class _Line:
             if run is None:
                 continue
             is_undecided = outcome.result is Result.UNKNOWN or (
-                exit_code != 0 and not outcome.has_spoken and outcome.result is Result.FAILED
+                exit_code != 0
+                and not outcome.has_spoken
+                and (outcome.result is Result.FAILED or outcome.masked)
             )
             proves_nothing = run.kind is RunKind.SETUP or stage.background or not outcome.reached
             if proves_nothing or (was_cut_short and is_undecided):

@@ -9,7 +9,6 @@ from profiles_app.judge.shell.flow import Stage
 from profiles_app.judge.shell.invocation import has_flag
 from profiles_app.judge.shell.runs import ANY_FAMILY, Run
 from profiles_app.judge.shell.tables import summaries
-from profiles_app.judge.shell.tables.runners import SILENT_ON_SUCCESS
 
 _FAMILIES = summaries.TEST_SUMMARIES | summaries.OTHER_SUMMARIES | summaries.NARROW_SUMMARIES
 # Summaries stand at the end and launch errors at the start; the middle of a flood is not read.
@@ -18,12 +17,10 @@ _HEAD_LINES, _TAIL_LINES = 200, 800
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # What mise, turbo, pnpm and compose put before a line of a task's output.
 _TASK_PREFIX = re.compile(r"\[[a-z][\w:.-]*\] +|[\w@/.-]+[: ][\w:-]+: +|[\w-]+ +\| +")
-_BANNER = re.compile(
-    r"> \S|\$ \S|yarn run v|Done in \d|go: (downloading|finding) |npm (warn|notice)"
-    r"|Debugger attached|Waiting for the debugger|\(node:\d+\) |\(Use `node "
+_ENGINE_LINE = re.compile(
+    r"\[took [\d.]+ ?s\]|\((\w+ completed with )?no (output|content)\)$|Exit code \d+$"
 )
-_ENGINE_LINE = re.compile(r"\[took [\d.]+ ?s\]|\((\w+ completed with )?no (output|content)\)$")
-_TROUBLE = re.compile(r"error|fail|cannot|not found|no such|denied|\.\w+[:(]\d+", re.IGNORECASE)
+_STACK_FRAME = re.compile(r"at \S.*:\d+:\d+\)?( \{)?")
 _KEEP_ALL = frozenset({"cat", "tee", "tail", "less", "more", "sort", "uniq", "tr", "cut"})
 _SHOW_FILE = frozenset({"cat", "tail", "head", "grep", "egrep", "rg", "sed"})
 _MAX_FILTERS = 8
@@ -37,6 +34,7 @@ class View:
     seen: bool
     whole: bool = False  # Had it printed anything, something would show.
     ending: bool = False  # A failure reported at its end would show.
+    start_cut: bool = False  # A `tail` may have dropped earlier lines.
 
 
 def output_lines(output: str) -> list[str]:
@@ -50,6 +48,7 @@ def output_lines(output: str) -> list[str]:
 
 def view_of(stage: Stage, stages: list[Stage], line_count: int) -> View:
     whole = ending = not stage.stderr_lost
+    start_cut = False
     current: Stage | None = stage
     for _ in range(_MAX_FILTERS):
         if current is None:
@@ -66,16 +65,20 @@ def view_of(stage: Stage, stages: list[Stage], line_count: int) -> View:
             break
         name, words = current.call.name, current.call.words
         if name == "head":
-            ending = ending and line_count < min(_head_limit(words), _TAIL_LINES)
+            ending = ending and line_count < min(_line_limit(words), _TAIL_LINES)
+        elif name == "tail":
+            # Engines trim blank lines, so a full tail can look two lines short.
+            limit = _line_limit(words)
+            start_cut = line_count >= max(limit - 2, min(limit, 3))
         elif name in ("grep", "egrep", "rg"):
             names_failure = "fail" in " ".join(words).lower()
             whole, ending = False, ending and names_failure != has_flag(words, "v")
         elif name not in _KEEP_ALL:
             whole = ending = False
-    return View(True, whole, ending)
+    return View(True, whole, ending, start_cut)
 
 
-def _head_limit(words: tuple[str, ...]) -> int:
+def _line_limit(words: tuple[str, ...]) -> int:
     if has_flag(words, "c"):
         return 0
     number = re.search(r"\d{1,9}", " ".join(words))
@@ -139,7 +142,9 @@ def verdict(run: Run, found: list[Finding], view: View) -> Result:
     ):
         return Result.FAILED
     if found and all(finding.verdict == "empty" for finding in found):
-        return Result.VOID
+        # Cargo and Go report on each package, and the last ones often have no tests.
+        is_partial = view.start_cut and found[0].family in ("cargotest", "gotest")
+        return Result.UNKNOWN if is_partial else Result.VOID
     passes = [finding for finding in found if finding.verdict in ("passed", "part")]
     if ANY_FAMILY in run.families and run.kind is RunKind.TEST and not view.ending:
         # A build or a linter that the task ran first says nothing about its tests.
@@ -149,16 +154,9 @@ def verdict(run: Run, found: list[Finding], view: View) -> Result:
     return Result.UNKNOWN
 
 
-def passed_in_silence(run: Run, lines: list[str], view: View, others_print: bool) -> bool:
-    """A tool that is silent on success said nothing, and would have been heard."""
-    if not view.whole or run.kind not in CHECKS or run.kind is RunKind.TEST:
-        return False
-    said = [line for line in lines if line and not _BANNER.match(line)]
-    if ANY_FAMILY in run.families:
-        return not said and any(line.startswith(("> ", "$ ")) for line in lines)
-    if run.families[0] not in SILENT_ON_SUCCESS:
-        return False
-    return not said or (others_print and not any(map(_TROUBLE.search, said)))
+def ends_in_crash(lines: list[str], view: View) -> bool:
+    """A JavaScript stack trace stands where the summary should."""
+    return view.ending and any(map(_STACK_FRAME.fullmatch, lines[-5:]))
 
 
 def own_findings(

@@ -25,10 +25,12 @@ _SCRATCH_FOLDER = re.compile(
     r"(^|/)(node_modules|__pycache__|\.git|\.?venv|\.tox|\.nox|\.\w*_?cache|\.next|\.turbo|\.gradle"
     r"|htmlcov|[^/]+\.egg-info|\.?scratch(pad)?|\.tmp|\.(claude|codex|gemini|opencode)/plans)(/|$)"
     r"|^(tmp|temp|dist|_?build|\.build|out|target|obj|coverage|repro|reproduction)(/|$)"
+    r"|^(frontend|backend|client|server|web|ui|app)/(dist|build|coverage)(/|$)"
     r"|^(packages|apps|crates)/[^/]+/(dist|build|target|coverage)(/|$)"
 )
 _GENERATED_NAME = re.compile(
     r"\.(log|tmp|bak|orig|rej|out|pid|pyc|o|prof|swp|tsbuildinfo)$|(^|/)\.coverage$"
+    r"|(^|/)(coverage\.(html|xml|txt)|\.ds_store)$"
 )
 _SCRATCH_NAME = re.compile(
     r"\.(diff|patch)$"
@@ -38,12 +40,15 @@ _SCRATCH_NAME = re.compile(
 )
 # Inside a package `debug.py` and `check_links.py` are source; only the top folder is a workbench.
 _SCRATCH_AT_TOP = re.compile(
-    r"(debug|tmp|temp|try|verify|demo|quick|minimal)[_-].*\.\w+$|(debug|tmp|temp|bug|issue)\d*\.\w+$"
+    r"(debug|tmp|temp|try|verify|demo|quick|minimal)[_-][^/]*\.\w+$"
+    r"|(debug|tmp|temp|bug|issue)\d*\.\w+$"
     r"|(check|show)[_-](fix|bug|issue).*|edge[_-]cases?\.\w+$"
+    r"|(check|inspect|investigate|explore|diagnose|trace|analy[sz]e|validate|confirm|simple|final"
+    r"|comprehensive|example|issue|bug)_\w+\.py$|\w+_(debug|demo|bug|issue|verification)\d*\.py$"
 )
 _TEST_FOLDER = re.compile(
     r"(^|/)(tests?|specs?|__tests__|__mocks__|__snapshots__|test_?data|test-data|fixtures|e2e"
-    r"|cypress|testutils?|androidtest|[\w.-]+[_.-]tests?)(/|$)"
+    r"|test_?(app|project)|cypress|testutils?|androidtest|[\w.-]+[_.-]tests?)(/|$)"
 )
 _TEST_NAME = re.compile(
     r"(?i:^test[_-]|^(tests?|conftest)\.|[_.-](tests?|spec|cy)\.\w+$|\.(snap|feature|bats)$)"

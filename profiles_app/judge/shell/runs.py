@@ -35,7 +35,11 @@ _VERBOSITY = re.compile(
     r"-[vqs]+|--(verbose|quiet|silent|no-header|no-colou?r|nocapture)|-r[aAfE]"
     r"|--(tb|colou?r|reporter|verbosity)=.*|-count=1"
 )
-_TEST_SCRIPT = re.compile(r"(run[_-]?)?(all[_-])?(tests?|checks?|lint|build|ci)(\.(sh|bash|py))?")
+_RUBY_TEST = re.compile(r"_(test|spec)\.rb$|test/test_\w+\.rb$")
+_TEST_SCRIPT = re.compile(
+    r"(run[_-]?)?((all|unit|integration|e2e)[_-])?(tests?|checks?|lint|build|ci)"
+    r"([_-](all|unit|integration|e2e)(?=\.sh))?(\.(sh|bash|py))?"
+)
 
 
 @dataclass(frozen=True)
@@ -101,9 +105,11 @@ def _known(call: Invocation, key: str) -> Run:
         if kind is RunKind.TEST and ("--no-run" in arguments or call.head[1:] == ("test", "-c")):
             return Run(RunKind.BUILD, ("cargo", "go"))
         fixes = kind is RunKind.LINT and not formatters.FIX_OPTIONS.isdisjoint(arguments)
+        fixes = fixes or not formatters.OWN_FIX_OPTIONS.get(key, frozenset()).isdisjoint(arguments)
         return Run(kind, families, _is_narrowed(arguments), rewrites=fixes)
     if key in formatters.FORMATTERS:
-        if not formatters.CHECK_OPTIONS.isdisjoint(arguments):
+        checking = formatters.CHECK_OPTIONS | formatters.OWN_CHECK_OPTIONS.get(key, frozenset())
+        if not checking.isdisjoint(arguments) and "--write" not in arguments:
             return Run(RunKind.LINT, ("format",), _is_narrowed(arguments))
         options = formatters.FORMATTERS[key].split()
         return Run(RunKind.SETUP, rewrites=not options or any(o in arguments for o in options))
@@ -116,14 +122,15 @@ def _known(call: Invocation, key: str) -> Run:
 
 def _task(call: Invocation, key: str) -> Run:
     arguments = call.after(key)
-    value_options = _VALUE_OPTIONS | {"-x"}
+    value_options = (_VALUE_OPTIONS | {"-x"}) - set(tasks.PLAIN_FLAGS.get(call.name, "").split())
     if key in ("tox", "nox", "nx"):
         value_options -= {"-e", "-t", "--target"}
     names = [w for w in operands(arguments, value_options) if "=" not in w and not w.isdigit()]
     if key in tasks.RUN_TOOLS_TOO and names:
         tool = unwrap(list(arguments[arguments.index(names[0]) :]))
         known = tool.match(_KNOWN)
-        if known != "build" and (known in _RUNNERS or known in formatters.FORMATTERS):
+        is_tool = known in _RUNNERS or known in formatters.FORMATTERS
+        if (is_tool and known != "build") or (known and tool.name in ("turbo", "nx", "lerna")):
             return _known(tool, known)
         if call.name == "bun" and "." in names[0]:
             return _script(call)
@@ -147,7 +154,10 @@ def _task(call: Invocation, key: str) -> Run:
 
 
 def _meaning(task: str) -> str:
-    parts = {part.lower() for part in _NAME_PART.findall(task[:200])}
+    ordered = [part.lower() for part in _NAME_PART.findall(task[:200])]
+    parts = set(ordered)
+    if ordered and ordered[0] in tasks.LEADING_VERBS:
+        parts -= tasks.SUBJECTS
     meaning = next((meaning for meaning, words in _TASK_WORDS if parts & words), "")
     return "lint" if meaning == "format" and "check" in parts else meaning
 
@@ -170,13 +180,14 @@ def _script(call: Invocation) -> Run:
     if call.name in wrappers.SHELLS or call.name == "python":
         words = words[1:]
     name = words[0].rpartition("/")[2] if words else ""
-    if _TEST_SCRIPT.fullmatch(name) and name not in ("test.py", "check.py"):
+    is_trial = name.endswith(("test.py", "check.py")) and not name.startswith("run")
+    if _TEST_SCRIPT.fullmatch(name) and not is_trial:
         return _from_meaning(_meaning(name) or "test", _is_narrowed(words[1:]))
-    if call.name == "ruby" and any(word.endswith(("_test.rb", "_spec.rb")) for word in words):
+    if call.name == "ruby" and any(map(_RUBY_TEST.search, words)):
         return Run(RunKind.TEST, ("minitest",), narrowed=True)
     if call.head == ("docker", "compose", "up"):
         return Run(RunKind.SETUP, endless="-d" not in words and "--detach" not in words)
-    return Run(RunKind.PROGRAM, ("program", "unittest", "pytest"), narrowed=True)
+    return Run(RunKind.PROGRAM, ("program", "unittest", "pytest", "ctest"), narrowed=True)
 
 
 def _has_filter(arguments: tuple[str, ...]) -> bool:

@@ -5,6 +5,7 @@ from profiles_app.judge.shell.tables import names
 FORMATTERS = {
     "black": "",
     "isort": "",
+    "pyupgrade": "",
     "ruff format": "",
     "autopep8": "-i --in-place",
     "autoflake": "-i --in-place",
@@ -45,3 +46,10 @@ CHECK_OPTIONS = names(
 )
 # With one of these a linter also rewrites files.
 FIX_OPTIONS = frozenset({"--fix", "--write", "--apply", "--autocorrect", "--autocorrect-all"})
+# Options that mean "fix" or "check" to one program alone.
+OWN_FIX_OPTIONS = {
+    "rubocop": names("-a -A"),
+    "jest": names("-u --updateSnapshot"),
+    "vitest": names("-u --update"),
+}
+OWN_CHECK_OPTIONS = {"prettier": names("-c -l"), "isort": names("-c")}

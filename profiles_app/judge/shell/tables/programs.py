@@ -13,12 +13,14 @@ NOT_RUNS = names(
     nproc uptime kill pkill killall jobs disown git gh glab hg svn jj mkdir rmdir touch mktemp chmod
     chown ln cp mv rm unlink tee patch apply_patch applypatch truncate rsync install dd tar zip
     unzip gzip gunzip zcat open pbcopy clear man history expr let xargs exec sd yes sync deactivate
-    hash iconv str_replace_editor sw_vers getconf nm objdump ldd otool"""
+    hash iconv str_replace_editor sw_vers getconf nm objdump ldd otool readelf zgrep zless
+    bzcat xzcat shuf sponge uuidgen tput tty groups locale cksum sha512sum expand pstree xattr cloc
+    tokei search_dir search_file find_file"""
 ) | names(
     """go env, go list, go doc, docker ps, docker images, docker logs, docker inspect,
     docker compose ps, docker compose logs, kubectl get, kubectl describe, kubectl logs, npm root,
     npm prefix, npm view, npm ls, npm list, mise tasks, mise ls, mise which, conda activate,
-    nvm use, journalctl""",
+    nvm use, journalctl, brew --prefix""",
     ",",
 )
 

@@ -37,6 +37,8 @@ TESTS = {
     "cargo test": "cargotest",
     "cargo t": "cargotest",
     "cargo nextest": "cargotest",
+    "cargo llvm-cov": "cargotest",
+    "cargo tarpaulin": "cargotest",
     "dotnet test": "dotnettest",
     "rspec": "rspec",
     "rails test": "minitest",
@@ -46,7 +48,7 @@ TESTS = {
     "pest": "phpunit jest",
     "artisan test": "phpunit jest",
     "ctest": "ctest",
-    "meson test": "ctest",
+    "meson test": "ctest cmake",
     "bazel test": "bazel",
     "swift test": "xctest",
     "mix test": "rspec",
@@ -127,6 +129,8 @@ LINTERS = {
     "biome ci": "biome",
     "deno lint": "biome",
     "node --check": "node",
+    "node -c": "node",
+    "ruby -c": "ruby",
     "go vet": "go",
     "staticcheck": "go",
     "golangci-lint run": "golangci",
@@ -176,6 +180,22 @@ TYPE_CHECKERS = {
 SILENT_ON_SUCCESS = frozenset(
     {"go", "golangci", "tsc", "eslint", "located", "compiler", "shellcheck", "python", "node"}
 )
+
+# Tools that always have a word for a failure: one line for each way to fail. When a `grep` that
+# would keep all of them prints nothing, the run passed.
+FAILURE_LINES = {
+    "gotest": ("FAIL\t",),
+    "pytest": ("FAILED \n1 failed", "ERROR \n1 error"),
+    "unittest": ("FAILED (",),
+    "jest": ("FAIL \n1 failed",),
+    "cargotest": ("error: ",),
+    "cargo": ("error: could not compile",),
+    "tsc": ("error TS",),
+    "mypy": (" error: ",),
+    "pyright": (" error: ",),
+    "compiler": (" error: ",),
+    "dotnet": (": error ",),
+}
 
 # Options that choose some tests or packages.
 FILTER_OPTIONS = names(

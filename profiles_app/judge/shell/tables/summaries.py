@@ -45,7 +45,11 @@ TEST_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
     "jest": {  # And vitest.
         "failed": (rf"Tests:? +.*\b{_N} failed",),
         "passed": (rf"Tests:? +.*\b{_N} passed",),
-        "empty": (r"No tests? (files )?found", r"Tests:? +\d+ skipped(, \d+ total| \(\d+\))$"),
+        "empty": (
+            r"No tests? (files )?found",
+            r"Pattern: .* - 0 matches$",
+            r"Tests:? +\d+ skipped(, \d+ total| \(\d+\))$",
+        ),
         "fault": (
             rf"Test (Suites:|Files) +{_N} failed",
             r"FAIL +\S+.*\.[cm]?[jt]sx?\b",
@@ -63,7 +67,7 @@ TEST_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
         "failed": (rf"[#\u2139] fail +{_N}", r"Result: FAIL"),
         "passed": (r"[#\u2139] fail +0", r"Result: PASS"),
         "hollow": (r"[#\u2139] tests 0",),
-        "fault": (r"not ok \d+(?!.*# TODO)", r"\u2716 failing tests"),
+        "fault": (r"not ok \d+(?!.*# TODO)", r"\u2716 failing tests", r"code: 'ERR_ASSERTION'"),
     },
     "bun": {"failed": (rf"{_N} fail$",), "passed": (r"0 fail$",), "fault": (r"\(fail\) ",)},
     "deno": {"failed": (r"FAILED \| \d+ passed",), "passed": (rf"ok \| {_N} passed",)},
@@ -80,16 +84,18 @@ TEST_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
             r"\?\s+\S+\s+\[no test files\]",
             r"go: (cannot find main module|go\.mod file not found|warning: .* matched no packages)",
             r"no Go files in ",
+            r'{"Time".*"Output":"(ok|\?) .*\[no test',
         ),
         "fault": (
             r"--- FAIL: ",
+            r'{"Time":"[^"]*","Action":"fail"',
             r"FAIL(\t|$| +\S+ +(\d|\[))",
             r"panic: ",
             r"\S+\.go:\d+:\d+: ",
             rf"DONE \d+ tests.* {_N} (failures?|errors?)",
         ),
         "passed": (rf"DONE {_N} tests", r"Test Suite Passed"),
-        "part": (r"ok\s+\S+\s+(\d[\d.]*s|\(cached\))", r"PASS$"),
+        "part": (r"ok\s+\S+\s+(\d[\d.]*s|\(cached\))", r"PASS$", r'{"Time".*"Output":"ok  '),
     },
     "cargotest": {
         "empty": (r"test result: ok\. 0 passed", r"error: no tests to run"),
@@ -118,13 +124,18 @@ TEST_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
             rf"\d+ examples?, 0 failures, .*{_N} errors? occurred",
         ),
         "passed": (rf"(\d+ \w+, )*{_N} (examples?|tests?|specs?|doctests?), 0 failures",),
-        "empty": (r"0 (examples|tests|specs), 0 failures", r"There are no tests to run"),
+        "empty": (
+            r"0 (examples|tests|specs), 0 failures",
+            r"There are no tests to run",
+            "0 failures$",
+        ),
         "fault": (r"rspec \./\S+:\d+", r"== Compilation error"),
     },
     "minitest": {
         "failed": (rf"\d+ (runs|tests), \d+ assertions, ({_N} failures|0 failures, {_N} errors)",),
         "passed": (rf"{_N} (runs|tests), \d+ assertions, 0 failures, 0 errors",),
         "empty": (r"0 (runs|tests), 0 assertions",),
+        "fault": (r".*\.rb:\d+: syntax errors?\b", r".*\.rb:\d+:in .*\((Load|Name)Error\)"),
     },
     "cucumber": {
         "failed": (rf"\d+ scenarios? .*\b{_N} failed",),
@@ -133,8 +144,8 @@ TEST_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
     "phpunit": {
         "failed": (rf"Tests: \d+, Assertions: \d+, (Errors|Failures): {_N}",),
         "passed": (rf"OK \({_N} tests?", r"OK, but "),
-        "empty": (r"No tests executed",),
-        "fault": (r"(FAILURES|ERRORS)!$",),
+        "empty": (r"No tests executed", r"Tests: \d+, Assertions: 0, Warnings: \d+\."),
+        "fault": (r"(FAILURES|ERRORS)!$", r"PHP (Fatal|Parse) error", r"thrown in \S+ on line"),
     },
     "ctest": {  # And GoogleTest, Catch2, meson and zig.
         "failed": (rf"\d+% tests passed, {_N} tests? failed", rf"Fail: +{_N}$"),
@@ -164,7 +175,7 @@ TEST_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
         "fault": (
             rf"(\[\w+\] )?Tests run: \d+, Failures: ({_N}|0, Errors: {_N})",
             rf"\d+ tests completed, {_N} failed",
-            r"\[ERROR\] (Failed to execute goal|COMPILATION ERROR)",
+            r"\[ERROR\] (Failed to execute goal|COMPILATION ERROR|\[Help 1\])",
             r"> Task \S+ FAILED",
             r"FAILURE: Build failed",
         ),
@@ -180,7 +191,11 @@ OTHER_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
     "ruff": {  # And ty.
         "passed": (r"All checks passed!", r"Found \d+ errors? \(\d+ fixed, 0 remaining"),
         "failed": (rf"Found {_N} (errors?(\.$| \(\d+ fixed)|diagnostics?)",),
-        "fault": (r"\S+\.pyi?:\d+:\d+: [A-Z]+\d+", r"[A-Z]{1,4}\d{3,4} (\[\*\] )?[A-Z`]"),
+        "fault": (
+            r"--> \S+\.pyi?:\d+:\d+$",
+            r"\S+\.pyi?:\d+:\d+: [A-Z]+\d+",
+            r"[A-Z]{1,4}\d{3,4} (\[\*\] )?[A-Z`]",
+        ),
     },
     "mypy": {
         "failed": (rf"Found {_N} errors? in \d+ files? \(",),
@@ -292,7 +307,12 @@ OTHER_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
         "part": (r"Successfully (built|tagged) \w", r"(#\d+|=> =>) (naming to|writing image)"),
     },
     "format": {
-        "fault": (r"[Ww]ould reformat", r"\d+ files? would be reformatted", r"Diff in \S+"),
+        "fault": (
+            r"[Ww]ould reformat",
+            r"\d+ files? would be reformatted",
+            r"Diff in \S+",
+            r"--> \S+\.pyi?:\d+:\d+$",
+        ),
         "failed": (r"\[warn\] Code style issues",),
         "passed": (
             r"\d+ files? (already formatted|would be left unchanged)",
@@ -342,6 +362,7 @@ OTHER_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
 NARROW_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
     "located": {"fault": (r"\S+\.\w+:\d+:(\d+:?)? ",)},
     "python": {"fault": (r"(Sorry: )?(Syntax|Indentation|Tab)Error", r"\*\*\* Error compiling")},
+    "ruby": {"passed": (r"Syntax OK",), "fault": (r".*\.rb:\d+: syntax error",)},
     "node": {"fault": (r"SyntaxError",)},
     "program": {
         "fault": (

@@ -27,6 +27,8 @@ TASK_RUNNERS = {
     "tox": "test",
     "nox": "test",
     "poe": "",
+    "rails": "",
+    "mix do": "",
     "invoke": "",
     "rake": "test",
     "composer": "",
@@ -54,6 +56,7 @@ MANY_TASKS = {
     "gradle": "program",
     "mvn": "program",
     "sbt": "program",
+    "mix do": "program",
     "rake": "program",
     "turbo": "program",
     "turbo run": "program",
@@ -69,13 +72,28 @@ OWN_MEANINGS = {
     "pnpm i": "setup",
     "bun i": "setup",
 }
+# Options that take a value for most tools, but none for these.
+PLAIN_FLAGS = {
+    "pnpm": "-r -w",
+    "yarn": "-W -R -p -t",
+    "mvn": "-o -e -C -c",
+    "gradle": "-m -t -w --parallel",
+    "make": "-e -r -R -w -j",
+    "rake": "-t",
+    "turbo": "--parallel",
+}
 # Package managers that run a tool of that name when they have no such script.
 RUN_TOOLS_TOO = frozenset({"pnpm", "pnpm run", "yarn", "yarn run", "bun", "bun run"})
+
+# After one of these, a word of `SUBJECTS` says what is checked: `build:server` serves nothing.
+LEADING_VERBS = frozenset({"test", "tests", "build", "lint", "typecheck", "check", "compile"})
+SUBJECTS = frozenset({"server", "storybook", "preview", "update", "sync", "clean"})
 
 # The first row with a word of the task's name decides: `test:watch` is endless, `lint:fix` fixes.
 TASK_WORDS = (
     ("endless", "watch serve server runserver storybook preview bootrun"),
     ("setup", "install uninstall setup deps add remove update upgrade clean init bootstrap sync"),
+    ("setup", "prepare"),
     ("fix", "fix"),
     ("types", "typecheck typechecks types type tsc mypy pyright typing"),
     ("lint", "lint lints eslint vet clippy ruff flake8 rubocop checkstyle detekt analyze analyse"),
@@ -85,5 +103,6 @@ TASK_WORDS = (
     ("test", "check checks ci verify validate coverage cov precommit"),
     ("endless", "dev start"),
     ("program", "run deploy publish release migrate seed generate gen bench benchmark demo up"),
+    ("program", "down stop restart logs status shell console reset db migrations"),
     ("setup", "help list ls info view outdated audit why version tasks trust use link config"),
 )

@@ -73,6 +73,8 @@ WRAPPERS: dict[str, tuple[str, int]] = {
     "yarn exec": ("", 0),
     "yarn dlx": ("", 0),
     "yarn workspace": ("", 1),
+    "yarn workspaces foreach": ("--from --include --exclude -j", 0),
+    "yarn workspaces run": ("", 0),
     "corepack": ("", 0),
     "cross-env": ("", 0),
     "dotenv": ("-e -f", 0),
@@ -108,6 +110,10 @@ ALIASES = {
     "bazelisk": "bazel",
     "django-admin": "manage.py",
     "django": "manage.py",
+    "jest.js": "jest",
+    "eslint.js": "eslint",
+    "vitest.mjs": "vitest",
+    "mocha.js": "mocha",
     "pip3": "pip",
 }
 
