@@ -5,11 +5,11 @@ from typing import Any
 
 from django import forms
 from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from ledger_app import words
-from ledger_app.models import Intervention
+from ledger_app.models import Intervention, InterventionQuerySet, WrongMark
 
 SPANS = {
     "hour": ("Last hour", timedelta(hours=1)),
@@ -62,6 +62,7 @@ class LedgerFilter(forms.Form):
     signal = _open_choice()
     outcome = _choice(words.OUTCOMES)
     reason = _open_choice()
+    marked = _choice({"wrong": "Wrong"})
     before = forms.IntegerField(
         required=False, min_value=1, max_value=MAX_ID, widget=forms.HiddenInput
     )
@@ -78,7 +79,7 @@ class LedgerFilter(forms.Form):
             choices = [("", "Any"), *((value, labels.get(value, value)) for value in values)]
             self.fields[column].widget.choices = choices
 
-    def rows(self) -> QuerySet[Intervention]:
+    def rows(self) -> InterventionQuerySet:
         """Every row that matches, on whichever page."""
         if not self.is_valid():
             return Intervention.objects.none()
@@ -86,6 +87,8 @@ class LedgerFilter(forms.Form):
         rows = Intervention.objects.filter(
             **{column: asked[column] for column in (*INDEXED, "outcome") if asked[column]}
         )
+        if asked["marked"]:
+            rows = rows.filter(pk__in=WrongMark.objects.values("pk"))
         if asked["time"]:
             rows = rows.filter(time__gte=timezone.now() - SPANS[asked["time"]][1])
         for word in asked["q"].split():

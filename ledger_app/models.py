@@ -19,6 +19,9 @@ class InterventionQuerySet(models.QuerySet["Intervention"]):
     def update(self, **kwargs: Any) -> NoReturn:
         raise ImmutableRow
 
+    def with_marks(self) -> "InterventionQuerySet":
+        return self.select_related("follow_through", "wrong_mark")
+
 
 class Intervention(models.Model):
     """One decision. It names its caller, session and profile by value, and so outlives them."""
@@ -40,6 +43,7 @@ class Intervention(models.Model):
 
     class Meta:
         default_permissions = ("view",)
+        permissions = [("mark_intervention", "Can mark a ledger row as wrong")]
         indexes = [
             models.Index(fields=["caller", "session", "id"], name="ledger_by_session"),
             # Each gives a filter of the ledger page its choices, and its newest rows.
@@ -63,3 +67,52 @@ class Intervention(models.Model):
         if self.pk is not None:
             raise ImmutableRow
         super().save(*args, **kwargs)
+
+    @property
+    def is_guidance(self) -> bool:
+        return self.kind in ("note", "send-back")
+
+
+class FollowThrough(models.Model):
+    """What the agent did after a note or send-back: one that was sent, or withheld by design."""
+
+    row = models.OneToOneField(
+        Intervention, models.CASCADE, primary_key=True, related_name="follow_through"
+    )
+    # Copied from the row, which never changes, so that counting reads one index and no join.
+    signal = models.CharField(max_length=64)
+    profile = models.CharField(max_length=40)
+    engine = models.CharField(max_length=32, blank=True)
+    sent = models.BooleanField()
+    # Null until a later event shows it, which may be never.
+    followed = models.BooleanField(null=True)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(
+                fields=["signal", "profile", "engine", "sent", "followed"], name="follow_counts"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Follow-through of row {self.pk}"
+
+
+class WrongMark(models.Model):
+    """An operator's word that a row should not have fired."""
+
+    MAX_REASON_LENGTH = 500
+
+    row = models.OneToOneField(
+        Intervention, models.CASCADE, primary_key=True, related_name="wrong_mark"
+    )
+    marked_by = models.CharField(max_length=150)
+    marked_at = models.DateTimeField(default=timezone.now)
+    reason = models.CharField(max_length=MAX_REASON_LENGTH, blank=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Row {self.pk} was wrong"

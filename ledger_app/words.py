@@ -7,6 +7,7 @@ REASONS = {
     "tier": "The tier does not allow it",
     "never-continue": "The session asked never to be sent back",
     "bound": "The limit on repeats was reached",
+    "hold-out": "The session is in a hold-out",
     "plan-mode": "The engine was in plan mode",
     "background": "Background work was still going",
     "missed-events": "The server missed earlier events",

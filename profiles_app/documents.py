@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import re2
 
+from profiles_app.judge import custom_notes
 from profiles_app.judge.builtin import BUILTIN_PROFILES
 from profiles_app.judge.profile import (
     CustomNote,
@@ -24,6 +25,7 @@ MAX_ID_LENGTH = 40
 MAX_TEXT_LENGTH = 1000
 MAX_ENTRIES = 50
 NOTE_TARGETS = ("command", "output", "reply")
+CUSTOM_PREFIX = custom_notes.RULE.signal
 
 _ID = re.compile(rf"[a-z0-9][a-z0-9_-]{{0,{MAX_ID_LENGTH - 1}}}")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -67,7 +69,23 @@ def parse(document: object) -> Profile:
         document = {key: value for key, value in document.items() if key != "builtin"}
     values = _fields(document, _READERS, required=("id",))
     switches = frozenset(name for name in SWITCHES if values.pop(name, False))
-    return Profile(switches=switches, **values)
+    profile = Profile(switches=switches, **values)
+    if profile.hold_out_percent and profile.hold_out_signal not in ("", *_signals_of(profile)):
+        message = (
+            f'This profile never sends "{profile.hold_out_signal}", so there is nothing to '
+            f"withhold. It sends: {', '.join(_signals_of(profile)) or 'nothing'}."
+        )
+        raise InvalidProfile(Fault(("hold_out_signal",), message))
+    return profile
+
+
+def _signals_of(profile: Profile) -> list[str]:
+    # A signal with no switch comes with the checklist.
+    return [
+        signal
+        for signal in SIGNALS
+        if (signal in profile.switches if signal in SWITCHES else profile.checklist is not None)
+    ] + [CUSTOM_PREFIX + note.id for note in profile.notes]
 
 
 @lru_cache(maxsize=256)
@@ -90,6 +108,8 @@ def dump(profile: Profile) -> dict[str, Any]:
             {"id": note.id, "on": note.on, "pattern": note.pattern, "text": note.text}
             for note in profile.notes
         ],
+        "hold_out_percent": profile.hold_out_percent,
+        "hold_out_signal": profile.hold_out_signal,
     }
 
 
@@ -143,6 +163,23 @@ def _line_limit(value: object) -> int | None:
     if value is None or (type(value) is int and value >= 1):
         return value
     raise ValueError("Use a whole number of 1 or more, or null for the site's limit.")
+
+
+def _percent(value: object) -> int:
+    if type(value) is int and 0 <= value <= 100:
+        return value
+    raise ValueError("Use a whole number from 0 to 100.")
+
+
+def _signal(value: object) -> str:
+    signal = _text(value, "signal", may_be_blank=True).strip().lower()
+    is_custom = signal.startswith(CUSTOM_PREFIX) and is_id(signal.removeprefix(CUSTOM_PREFIX))
+    if is_custom or signal in ("", *SIGNALS):
+        return signal
+    raise ValueError(
+        f'Use "" for all guidance, {CUSTOM_PREFIX}ID for a note of the profile\'s own, '
+        f"or one of {', '.join(SIGNALS)}."
+    )
 
 
 def _faults_at(step: str | int, error: ValueError) -> list[Fault]:
@@ -272,4 +309,6 @@ _READERS: dict[str, Callable[[object], object]] = {
     "checklist": _checklist,
     "check_commands": _check_commands,
     "notes": _notes,
+    "hold_out_percent": _percent,
+    "hold_out_signal": _signal,
 }

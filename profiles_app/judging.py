@@ -8,11 +8,12 @@ from datetime import datetime
 from django.conf import settings
 from django.utils import timezone
 
-from ledger_app import writing
+from ledger_app import follow_through, writing
 from ledger_app.models import Intervention, Outcome
 from profiles_app import catalog, consent, sessions
+from profiles_app.effect import hold_out
 from profiles_app.judge import judge, profile_line, start_task
-from profiles_app.judge.decisions import Decision
+from profiles_app.judge.decisions import Decision, Verdict
 from profiles_app.judge.events import Event
 from profiles_app.models import Caller, PendingChange, Session, Trigger
 from profiles_app.storage import write_transaction
@@ -49,18 +50,23 @@ def record_event(
             # An assignment saves the row, so what was read is no longer what is stored.
             before = {}
         definition = sessions.settle(session, now)
+        state = session.state
+        arm = hold_out.arm_of(session, definition, state, now)
         verdict = judge(
-            definition,
-            session.state,
+            arm.profile if arm else definition,
+            state,
             event,
             site=settings.CONDENSATE_SITE,
             now=now.timestamp(),
             never_continue=never_continue,
+            held_out=arm is not None and arm.enrolment.held_out,
         )
         session.state = verdict.state
         sessions.update_proof(session, definition, verdict.state, now)
         _save_changes(session, before)
-        writing.append([_row(session, hook_event, decision, now) for decision in verdict.decisions])
+        _write_ledger(session, hook_event, verdict, now)
+        if arm:
+            arm.measure(verdict.state)
     for fault in verdict.faults:
         logger.error("The rule %s raised %s and was skipped.", fault.rule, fault.error)
     return Judged(verdict.decisions, waiting, refusal)
@@ -77,6 +83,19 @@ def _save_changes(session: Session, before: dict[str, object]) -> None:
     after = {field: getattr(session, field) for field in _JUDGED_FIELDS}
     changed = {field: value for field, value in after.items() if value != before.get(field)}
     Session.objects.filter(pk=session.pk).update(**changed)
+
+
+def _write_ledger(session: Session, hook_event: str, verdict: Verdict, now: datetime) -> None:
+    # First, since a follow-up is about an earlier row and this event may repeat its signal.
+    for follow_up in verdict.follow_ups:
+        follow_through.settle(
+            session.caller.name, session.key, follow_up.signal, followed=follow_up.followed
+        )
+    rows = [_row(session, hook_event, decision, now) for decision in verdict.decisions]
+    writing.append(rows)
+    follow_through.watch(
+        [row for row, decision in zip(rows, verdict.decisions, strict=True) if decision.watched]
+    )
 
 
 def _row(session: Session, hook_event: str, decision: Decision, now: datetime) -> Intervention:

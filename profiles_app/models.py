@@ -175,6 +175,9 @@ class Session(models.Model):
     state_json = models.TextField(blank=True, editable=False)
     started_at = models.DateTimeField(default=timezone.now)
     last_heard_at = models.DateTimeField(null=True, blank=True)
+    # The task's real result, as last posted.
+    success = models.BooleanField(null=True, blank=True)
+    outcome_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         default_permissions = ("view", "change")
@@ -222,6 +225,41 @@ class Assignment(models.Model):
 
     def __str__(self) -> str:
         return f"{self.session}: {self.profile_id}"
+
+
+class Enrolment(models.Model):
+    """A session's arm in a profile's hold-out, and how it has fared under that profile."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="enrolments", db_index=False)
+    # These three name the experiment, as it stood at the session's first event in it.
+    profile = models.ForeignKey(Profile, models.PROTECT, related_name="enrolments")
+    signal = models.CharField(max_length=64, blank=True)
+    percent = models.PositiveSmallIntegerField()
+    held_out = models.BooleanField()
+    enrolled_at = models.DateTimeField(default=timezone.now)
+    stopped = models.BooleanField(default=False)
+    # Null without a checklist.
+    proven = models.BooleanField(null=True)
+    unbacked_claim = models.BooleanField(default=False)
+    # Big, because the database squares it.
+    tool_calls = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(name="one_arm_per_profile", fields=["session", "profile"])
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.session}: {'held out' if self.held_out else 'guided'}"
+
+
+class Effect(Enrolment):
+    """Gives the console's Effect page its address and its right."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ("view",)
 
 
 class PendingChangeQuerySet(models.QuerySet["PendingChange"]):

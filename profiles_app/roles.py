@@ -18,18 +18,22 @@ class Role:
 
 
 ROLES = (
-    Role("Viewers", "View", "Read sessions, pending changes, profiles, callers and the ledger."),
+    Role(
+        "Viewers",
+        "View",
+        "Read sessions, pending changes, profiles, callers, the ledger and Effect.",
+    ),
     Role(
         "Confirmers",
         "Confirm",
-        "View, confirm or reject a pending change, and change a session's profile.",
-        ("confirm_pendingchange", "change_session"),
+        "View, decide a pending change, change a session's profile, and mark a row as wrong.",
+        ("confirm_pendingchange", "change_session", "mark_intervention"),
     ),
     Role(
         "Editors",
         "Edit",
-        "View, add, change and delete profiles, and change or revoke callers.",
-        ("add_profile", "change_profile", "delete_profile", "change_caller"),
+        "View, add, change and delete profiles, change or revoke callers, and mark a row as wrong.",
+        ("add_profile", "change_profile", "delete_profile", "change_caller", "mark_intervention"),
     ),
 )
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from django.db import IntegrityError, transaction
 from django.db.models import Case, CharField, F, Value, When
 from django.db.models.functions import Coalesce
+from django.utils import timezone
 
 from ledger_app.writing import storable
 from profiles_app.errors import Refused
@@ -14,6 +15,7 @@ from profiles_app.judge.builtin import DEFAULT_PROFILE_ID
 from profiles_app.judge.profile import Profile as Definition
 from profiles_app.judge.profile import Tier
 from profiles_app.models import MAX_KEY_LENGTH, Caller, Profile, Session
+from profiles_app.storage import write_transaction
 
 
 def check_key(key: str) -> None:
@@ -74,3 +76,8 @@ def update_proof(session: Session, definition: Definition, state: State, now: da
     if not has_run_out:
         result = standing(definition, state)
         session.proof, session.missing = result.proof, list(result.missing)
+
+
+def record_outcome(session: Session, *, success: bool) -> None:
+    with write_transaction():
+        Session.objects.filter(pk=session.pk).update(success=success, outcome_at=timezone.now())

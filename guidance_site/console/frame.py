@@ -34,6 +34,7 @@ SECTIONS = (
     PENDING,
     Section("Sessions", "forum", "profiles_app.session"),
     Section("Ledger", "receipt_long", "ledger_app.intervention"),
+    Section("Effect", "science", "profiles_app.effect"),
     Section("Profiles", "tune", "profiles_app.profile"),
     Section("Callers", "key", "profiles_app.caller"),
     Section("Operators", "group", "auth.user"),

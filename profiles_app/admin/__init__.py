@@ -1,5 +1,5 @@
 """The console's pages. Importing a module registers its page."""
 
-from profiles_app.admin import callers, operators, pending, profiles, sessions
+from profiles_app.admin import callers, effect, operators, pending, profiles, sessions
 
-__all__ = ["callers", "operators", "pending", "profiles", "sessions"]
+__all__ = ["callers", "effect", "operators", "pending", "profiles", "sessions"]

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
 
-from ledger_app.admin import PAGE_SIZE, PageAdmin
+from ledger_app.pages import PAGE_SIZE, PageAdmin
 from profiles_app import credentials
 from profiles_app.admin.plain_form import PlainForm, origin, posted
 from profiles_app.errors import Refused

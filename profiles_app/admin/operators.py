@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
 
-from ledger_app.admin import PAGE_SIZE, PageAdmin
+from ledger_app.pages import PAGE_SIZE, PageAdmin
 from profiles_app import credentials, sign_in_limit
 from profiles_app.admin.operator_forms import (
     NewOperatorForm,

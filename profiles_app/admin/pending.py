@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.db.models.functions import Coalesce
@@ -12,9 +11,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 
+from ledger_app.pages import PAGE_SIZE, ReadOnlyAdmin
 from profiles_app import consent, sessions
 from profiles_app.admin import pending_words
-from profiles_app.admin.story_page import PAGE_SIZE, StoryAdmin
 from profiles_app.errors import Conflict, Refused
 from profiles_app.models import MAX_REASON_LENGTH, PendingChange, Status
 
@@ -31,7 +30,7 @@ class DecisionForm(forms.Form):
 
 
 @admin.register(PendingChange)
-class PendingChangeAdmin(StoryAdmin):
+class PendingChangeAdmin(ReadOnlyAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[PendingChange]:
         return PendingChange.objects.select_related("session__caller", "profile")
 
@@ -39,7 +38,7 @@ class PendingChangeAdmin(StoryAdmin):
         return request.user.has_perm("profiles_app.confirm_pendingchange")
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        self.check_may_view(request)
+        self.require(self.has_view_permission(request))
         changes = PendingChange.objects.select_related("session__caller")
         changes = changes.defer("session__state_json")
         waiting = changes.waiting()
@@ -48,7 +47,7 @@ class PendingChangeAdmin(StoryAdmin):
         )
         past = past.order_by("-ended_at", "-pk")
         waiting = waiting.order_by("expires_at", "pk")
-        return self.render(
+        return self.page(
             request,
             "pending_list",
             title="Pending changes",
@@ -59,18 +58,17 @@ class PendingChangeAdmin(StoryAdmin):
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        change = self.find(request, object_id)
+        change = self.found(request, object_id)
         form, refusal = DecisionForm(), ""
         if request.method == "POST":
-            if not self.has_confirm_permission(request):
-                raise PermissionDenied
+            self.require(self.has_confirm_permission(request))
             form = DecisionForm(request.POST)
             if form.is_valid():
                 refusal = self._decide(request, change, **form.cleaned_data)
                 if not refusal:
                     return redirect(change)
-                change = self.find(request, object_id)
-        return self.render(
+                change = self.found(request, object_id)
+        return self.page(
             request,
             "pending",
             title=f"Change to {change.profile_id}",

@@ -19,6 +19,8 @@ _FIELDS = {
     "bash_output_lines": ("Long-output limit", "How many lines a command may print with no note."),
     "check_commands": ("Extra checks", "Commands that count as checks."),
     "notes": ("Own notes", "Notes that the profile adds when a pattern matches."),
+    "hold_out_percent": ("Share held out", "Sessions that go without guidance, to compare."),
+    "hold_out_signal": ("What to withhold", "What a held-out session goes without."),
 }
 
 
@@ -73,6 +75,10 @@ def _lines(name: str, value: Any) -> list[str]:
             return [f"{item['id']}: {item['label']}" for item in value] or ["The brief's own"]
         case "bash_output_lines":
             return [f"{value} lines" if value else "The server's default"]
+        case "hold_out_percent":
+            return [f"{value}%" if value else "None"]
+        case "hold_out_signal":
+            return [value or "All guidance"]
         case "notes":
             sentence = "{id}: when the {on} matches {pattern}, say “{text}”"
             return [sentence.format(**note) for note in value] or ["None"]

@@ -16,6 +16,8 @@ _SECTIONS = {
     "checklist": "Checklist item",
     "check_commands": "Check command",
     "notes": "Note",
+    "hold_out_percent": "Share held out",
+    "hold_out_signal": "What to withhold",
 }
 
 
@@ -41,6 +43,8 @@ class Draft:
     checklist: list[Row]
     check_commands: str
     notes: list[Row]
+    hold_out_percent: str
+    hold_out_signal: str
     errors: dict[str, str] = field(default_factory=dict)
     # Every error again, with the name of its field.
     summary: list[str] = field(default_factory=list)
@@ -62,6 +66,8 @@ class Draft:
             notes=[
                 Row(vars(note) | {"pattern": _one_line(note.pattern)}) for note in profile.notes
             ],
+            hold_out_percent=str(profile.hold_out_percent or ""),
+            hold_out_signal=profile.hold_out_signal,
         )
 
     @classmethod
@@ -76,6 +82,8 @@ class Draft:
             checklist=_rows(data, "item", ("id", "label"), choice="need"),
             check_commands=typed(data.get("check_commands", "")),
             notes=_rows(data, "note", ("id", "pattern", "text"), choice="on"),
+            hold_out_percent=data.get("hold_out_percent", "").strip(),
+            hold_out_signal=data.get("hold_out_signal", ""),
         )
 
     def validate(self) -> Definition | None:
@@ -84,6 +92,7 @@ class Draft:
         if limit and not (limit.isdecimal() and len(limit) < 100 and int(limit)):
             self.add_error(("bash_output_lines",), "Use a whole number of 1 or more, or nothing.")
             limit = ""
+        share = self.hold_out_percent.removesuffix("%").strip() or "0"
         document = {
             "id": self.id,
             "description": self.description,
@@ -93,6 +102,8 @@ class Draft:
             "checklist": self._items() if self.has_checklist else None,
             "check_commands": [line for line in self.check_commands.split("\n") if line.strip()],
             "notes": [row.values for row in self.notes],
+            "hold_out_percent": int(share) if share.isdecimal() and len(share) < 10 else share,
+            "hold_out_signal": self.hold_out_signal,
         }
         try:
             definition = documents.parse(document)

@@ -6,9 +6,10 @@ from typing import Any
 from django.conf import settings
 
 from profiles_app import documents
+from profiles_app.admin.profile_form import Draft
 from profiles_app.judge.profile import Need, Tier
 from profiles_app.judge.profile import Profile as Definition
-from profiles_app.judge.rules import SWITCHES
+from profiles_app.judge.rules import SIGNALS, SWITCHES
 from profiles_app.models import ProfileRevision
 
 TIERS = {
@@ -48,6 +49,15 @@ def checklist_overrides() -> list[str]:
     return [f"CONDENSATE_{name.upper()}" for name in sorted(off)]
 
 
+def hold_out_signals(draft: Draft | None) -> dict[str, str]:
+    """The form's choices. What was chosen stays among them, even if its note has gone."""
+    if draft is None:
+        return {}
+    own = [documents.CUSTOM_PREFIX + row.values["id"].strip().lower() for row in draft.notes]
+    signals = filter(None, [*SIGNALS, *own, draft.hold_out_signal])
+    return {"": "All guidance"} | {signal: f"Only {signal}" for signal in signals}
+
+
 def changes(old: Definition | None, new: Definition) -> list[Change]:
     before, after = _facts(old) if old else {}, _facts(new)
     found = [
@@ -80,6 +90,8 @@ def _facts(profile: Definition) -> dict[str, str]:
             f"Note {note.id}": f"{TARGETS[note.on]} matches {note.pattern}\n{note.text}"
             for note in profile.notes
         },
+        "Share held out": f"{profile.hold_out_percent}%" if profile.hold_out_percent else "none",
+        "What to withhold": profile.hold_out_signal or "all guidance",
     }
 
 

@@ -8,7 +8,6 @@ from typing import Any
 from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.admin.utils import unquote
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
@@ -17,7 +16,7 @@ from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
-from ledger_app.admin import ModelAdmin
+from ledger_app.pages import PageAdmin
 from ledger_app.writing import storable
 from profiles_app import catalog, documents, profile_files
 from profiles_app.admin import profile_trial
@@ -35,7 +34,7 @@ REVISIONS_PER_PAGE = 20
 
 
 @admin.register(Profile)
-class ProfileAdmin(ModelAdmin):
+class ProfileAdmin(PageAdmin):
     ordering = ("id",)
     search_fields = ("id",)
 
@@ -62,7 +61,7 @@ class ProfileAdmin(ModelAdmin):
         ]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        _require(self.has_view_permission(request))
+        self.require(self.has_view_permission(request))
         query = storable(request.GET.get("q", "").strip())
         profiles = Profile.objects.live().alias(is_builtin=Q(document__isnull=True))
         if query:
@@ -81,10 +80,10 @@ class ProfileAdmin(ModelAdmin):
     def add_view(
         self, request: HttpRequest, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        _require(self.has_add_permission(request))
+        self.require(self.has_add_permission(request))
         if request.method != "POST":
             if "copy" in request.GET:
-                _require(self.has_view_permission(request))
+                self.require(self.has_view_permission(request))
                 source = _find(request.GET["copy"]).definition
                 start = replace(source, id=f"{source.id[: documents.MAX_ID_LENGTH - 5]}-copy")
             else:
@@ -103,7 +102,7 @@ class ProfileAdmin(ModelAdmin):
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        _require(self.has_view_permission(request))
+        self.require(self.has_view_permission(request))
         profile = _find(object_id, or_deleted=True)
         if request.method == "POST":
             return self._save(request, profile)
@@ -114,8 +113,8 @@ class ProfileAdmin(ModelAdmin):
         return self._page(request, template, profile.id, profile, draft=draft)
 
     def _save(self, request: HttpRequest, profile: Profile) -> HttpResponse:
-        _require(self.has_change_permission(request, profile))
-        _require(not profile.deleted_at or self.has_add_permission(request))
+        self.require(self.has_change_permission(request, profile))
+        self.require(not profile.deleted_at or self.has_add_permission(request))
         draft = replace(Draft.posted(request.POST), id=profile.id)
         opened = request.POST.get("version", "")
         version = int(opened) if opened.isdecimal() and len(opened) < 10 else -1
@@ -137,7 +136,7 @@ class ProfileAdmin(ModelAdmin):
     def history_view(
         self, request: HttpRequest, object_id: str, extra_context: Any = None
     ) -> HttpResponse:
-        _require(self.has_view_permission(request))
+        self.require(self.has_view_permission(request))
         profile = _find(object_id, or_deleted=True)
         revisions = profile.revisions.order_by("-version")
         page = Paginator(revisions, REVISIONS_PER_PAGE).get_page(request.GET.get("p"))
@@ -155,9 +154,9 @@ class ProfileAdmin(ModelAdmin):
     def delete_view(
         self, request: HttpRequest, object_id: str, extra_context: Any = None
     ) -> HttpResponse:
-        _require(self.has_delete_permission(request))
+        self.require(self.has_delete_permission(request))
         profile = _find(object_id, or_deleted=True)
-        _require(not profile.builtin)
+        self.require(not profile.builtin)
         if profile.deleted_at:
             return redirect(f"{PAGE}history", profile.id)
         if request.method == "POST":
@@ -172,7 +171,7 @@ class ProfileAdmin(ModelAdmin):
         return self._page(request, "delete", title, profile, uses=catalog.uses(profile))
 
     def import_view(self, request: HttpRequest) -> HttpResponse:
-        _require(self.has_add_permission(request))
+        self.require(self.has_add_permission(request))
         faults = []
         if uploads := request.FILES.getlist("files"):
             try:
@@ -197,7 +196,7 @@ class ProfileAdmin(ModelAdmin):
         return self._page(request, "import", "Import profiles", faults=faults)
 
     def export_view(self, request: HttpRequest, object_id: str | None = None) -> HttpResponse:
-        _require(self.has_view_permission(request))
+        self.require(self.has_view_permission(request))
         if object_id is None:
             name = "profiles"
             text = profile_files.render(row.definition for row in Profile.objects.live().custom())
@@ -208,11 +207,11 @@ class ProfileAdmin(ModelAdmin):
         return HttpResponse(text, "application/json", headers=headers)
 
     def try_view(self, request: HttpRequest) -> HttpResponse:
-        _require(self.has_view_permission(request) or self.has_add_permission(request))
+        self.require(self.has_view_permission(request) or self.has_add_permission(request))
         sample = profile_trial.SampleForm(request.POST)
         definition: Definition | None
         if "saved" in request.POST:
-            _require(self.has_view_permission(request))
+            self.require(self.has_view_permission(request))
             definition, faults = _find(request.POST["saved"]).definition, []
         else:
             # The id plays no part in judging, so a draft need not have one yet.
@@ -231,9 +230,7 @@ class ProfileAdmin(ModelAdmin):
         profile: Profile | None = None,
         **more: Any,
     ) -> HttpResponse:
-        context = self.admin_site.each_context(request) | {
-            "title": title,
-            "opts": self.opts,
+        context: dict[str, Any] = {
             "original": profile,
             "profile": profile,
             "version": profile and profile.version,
@@ -244,15 +241,11 @@ class ProfileAdmin(ModelAdmin):
             "tiers": words.TIERS,
             "needs": words.NEEDS,
             "targets": words.TARGETS,
+            "hold_out_signals": words.hold_out_signals(more.get("draft")),
             "most_items": MAX_ITEMS,
             "site_lines": settings.CONDENSATE_SITE.bash_output_lines,
         }
-        return render(request, f"console/profile/{template}.html", context | more)
-
-
-def _require(allowed: bool) -> None:
-    if not allowed:
-        raise PermissionDenied
+        return self.page(request, f"profile/{template}", title, **context | more)
 
 
 def _find(object_id: str, *, or_deleted: bool = False) -> Profile:

@@ -24,6 +24,7 @@ _WITHHELD_BECAUSE: dict[str, str] = {
     Suppressed.TIER: "The session's tier did not allow it.",
     Suppressed.NEVER_CONTINUE: "The session asked never to be sent back.",
     Suppressed.BOUND: "The limit on repeats was reached, so that the agent is never trapped.",
+    Suppressed.HOLD_OUT: "The session is in a hold-out, to compare with those that are told.",
     Suppressed.PLAN_MODE: "The agent was only planning.",
     Suppressed.BACKGROUND: "The agent was waiting for background work.",
     Suppressed.MISSED_EVENTS: "The server missed events, and the agent is not blamed for that.",
@@ -88,7 +89,9 @@ class Entry:
 
     @property
     def signal(self) -> str:
-        return "" if self.row.mode_change else self.row.signal.removeprefix(custom_notes.PREFIX)
+        return (
+            "" if self.row.mode_change else self.row.signal.removeprefix(custom_notes.RULE.signal)
+        )
 
     @property
     def why(self) -> str:
@@ -119,7 +122,7 @@ def timeline(session: Session, before: int | None) -> Timeline:
         ids = rows.filter(pk__gte=before).order_by("pk").values_list("pk", flat=True)
         later = next(iter(ids[ROWS_PER_PAGE : ROWS_PER_PAGE + 1]), None)
         rows = rows.filter(pk__lt=before)
-    found = list(rows.order_by("-pk")[: ROWS_PER_PAGE + 1])
+    found = list(rows.with_marks().order_by("-pk")[: ROWS_PER_PAGE + 1])
     shown = found[:ROWS_PER_PAGE]
     earlier = shown[-1].pk if len(found) > len(shown) else None
     return Timeline(_fold(reversed(shown)), earlier, later)
@@ -128,9 +131,10 @@ def timeline(session: Session, before: int | None) -> Timeline:
 def _fold(rows: Iterable[Intervention]) -> list[Entry]:
     """One stop can suppress several checks, so the repeats in a run need not be neighbours."""
     entries: list[Entry] = []
-    run: dict[tuple[str, str, str], Entry] = {}
+    run: dict[tuple[object, ...], Entry] = {}
     for row in rows:
-        identity = (row.signal, row.reason, row.text)
+        watch, mark = getattr(row, "follow_through", None), getattr(row, "wrong_mark", None)
+        identity = (row.signal, row.reason, row.text, bool(watch and watch.followed), mark)
         if same := run.get(identity):
             same.count, same.until = same.count + 1, row.time
             continue

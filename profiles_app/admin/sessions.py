@@ -3,30 +3,28 @@
 from typing import Any
 
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 
-from ledger_app.admin import ReadOnlyAdmin
+from ledger_app.pages import PAGE_SIZE, ReadOnlyAdmin, cursor
 from profiles_app import consent, sessions
 from profiles_app.admin import session_story
 from profiles_app.admin.pending_words import TIER_MEANS
 from profiles_app.admin.session_forms import LIVE_FOR, AssignForm, SessionFilter
-from profiles_app.admin.story_page import PAGE_SIZE, StoryAdmin, cursor
 from profiles_app.errors import Refused
 from profiles_app.models import Assignment, Profile, Session
 
 
 @admin.register(Session)
-class SessionAdmin(StoryAdmin):
+class SessionAdmin(ReadOnlyAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Session]:
         return Session.objects.select_related("caller", "assignment")
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         """Newest first by id, and never counted, so that a page reads only the rows it needs."""
-        self.check_may_view(request)
+        self.require(self.has_view_permission(request))
         now = timezone.now()
         filters = SessionFilter(request.GET, label_suffix="")
         found = Session.objects.select_related("caller").defer("state_json").order_by("-pk")
@@ -34,7 +32,7 @@ class SessionAdmin(StoryAdmin):
         if (before := cursor(request)) is not None:
             found = found.filter(pk__lt=before)
         rows = list(found[: PAGE_SIZE + 1])
-        return self.render(
+        return self.page(
             request,
             "session_list",
             title="Sessions",
@@ -48,17 +46,16 @@ class SessionAdmin(StoryAdmin):
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        session = self.find(request, object_id)
+        session = self.found(request, object_id)
         may_change = request.user.has_perm("profiles_app.change_session")
         story = _story(session, cursor(request))
         form = AssignForm(initial={"profile": session.profile_id}, label_suffix="")
         if request.method == "POST":
-            if not may_change:
-                raise PermissionDenied
+            self.require(may_change)
             form = AssignForm(request.POST, label_suffix="")
             if form.is_valid() and _assign(request, session, form):
                 return redirect(request.path)
-        return self.render(
+        return self.page(
             request,
             "session",
             title=f"Session {session.key}",
@@ -99,12 +96,7 @@ def _story(session: Session, before: int | None) -> dict[str, Any]:
         "tool_calls": state.tool_calls,
         "waiting": session.changes.waiting().first(),
         "timeline": session_story.timeline(session, before),
+        "enrolments": session.enrolments.order_by("pk"),
         "before": before,
         "live_since": now - LIVE_FOR,
     }
-
-
-@admin.register(Assignment)
-class AssignmentAdmin(ReadOnlyAdmin):
-    list_display = ("session", "profile", "tier", "trigger", "operator", "assigned_at")
-    list_select_related = ("session", "profile")

@@ -88,6 +88,8 @@ def describe_session(request: Request, session: Session) -> dict[str, Any]:
         "assigned_until": session.assigned_until,
         "started_at": session.started_at,
         "last_heard_at": session.last_heard_at,
+        "outcome": session.outcome_at
+        and {"success": session.success, "posted_at": session.outcome_at},
         "pending": change
         and {
             "id": change.pk,

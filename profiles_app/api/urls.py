@@ -8,6 +8,7 @@ urlpatterns = [
     re_path(r"^mcp/?$", mcp.McpView.as_view()),
     re_path(r"^api/set_mode/?$", views.SetModeView.as_view()),
     re_path(r"^api/sessions/(?P<key>[\s\S]+)/interventions/?$", views.InterventionsView.as_view()),
+    re_path(r"^api/sessions/(?P<key>[\s\S]+)/outcome/?$", views.OutcomeView.as_view()),
     re_path(r"^api/sessions/(?P<key>[\s\S]+)$", views.SessionView.as_view()),
     re_path(r"^api/engines/?$", views.EnginesView.as_view()),
     re_path(r"^api/profiles/?$", views.ProfilesView.as_view()),

@@ -12,10 +12,11 @@ from rest_framework.views import APIView
 
 from ledger_app.models import Intervention
 from ledger_app.serializers import InterventionSerializer
-from profiles_app import catalog, consent, documents
+from profiles_app import catalog, consent, documents, sessions
 from profiles_app.api import modes, wire
-from profiles_app.api.access import HasRight, require_right
+from profiles_app.api.access import HasRight, IsCaller, require_right
 from profiles_app.engines import ADAPTERS
+from profiles_app.errors import Refused
 from profiles_app.models import Caller, PendingChange, Profile, Session, Status
 
 
@@ -59,15 +60,29 @@ class InterventionsView(APIView):
         return _page(request, rows, InterventionSerializer().to_representation)
 
 
+class OutcomeView(APIView):
+    permission_classes = [IsCaller | HasRight]
+    right = "profiles_app.change_session"
+
+    def post(self, request: Request, key: str) -> Response:
+        session = modes.find_session(request, key)
+        success = wire.read_object(request).get("success")
+        # Not coerced: a script's "false" would count as a success.
+        if not isinstance(success, bool):
+            raise Refused('"success" must be true or false, without quotes.')
+        sessions.record_outcome(session, success=success)
+        return Response({"status": "recorded", "success": success})
+
+
 class EnginesView(APIView):
     permission_classes = [HasRight]
     right = "profiles_app.view_session"
 
     def get(self, request: Request) -> Response:
-        sessions = Session.objects.all()
+        visible = Session.objects.all()
         if isinstance(request.auth, Caller):
-            sessions = sessions.filter(caller=request.auth)
-        heard = dict(sessions.values_list("engine").annotate(last=Max("last_heard_at")))
+            visible = visible.filter(caller=request.auth)
+        heard = dict(visible.values_list("engine").annotate(last=Max("last_heard_at")))
         results = [{"engine": name, "last_heard_at": heard.get(name)} for name in sorted(ADAPTERS)]
         return Response({"results": results, "next": None})
 

@@ -5,7 +5,16 @@ import pytest
 from playwright.sync_api import expect
 
 WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
-SECTIONS = ["Overview", "Pending changes", "Sessions", "Ledger", "Profiles", "Callers", "Operators"]
+SECTIONS = [
+    "Overview",
+    "Pending changes",
+    "Sessions",
+    "Ledger",
+    "Effect",
+    "Profiles",
+    "Callers",
+    "Operators",
+]
 PATIENCE = 30_000
 
 

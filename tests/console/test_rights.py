@@ -35,8 +35,17 @@ def everything():
     ("group", "beyond_viewing"),
     [
         ("Viewers", set()),
-        ("Confirmers", {"confirm_pendingchange", "change_session"}),
-        ("Editors", {"add_profile", "change_profile", "delete_profile", "change_caller"}),
+        ("Confirmers", {"confirm_pendingchange", "change_session", "mark_intervention"}),
+        (
+            "Editors",
+            {
+                "add_profile",
+                "change_profile",
+                "delete_profile",
+                "change_caller",
+                "mark_intervention",
+            },
+        ),
     ],
 )
 def test_migrating_puts_a_role_back_in_step(db, group, beyond_viewing):

@@ -151,26 +151,11 @@
     }
   }
 
-  // Unfold leaves these without a name or a role, deep inside templates that are better not copied.
-  function repairUnfold() {
-    const names = { "#searchbar": "Search", "#searchbar-submit": "Search", "select[name=action]": "Action" };
-    for (const [selector, name] of Object.entries(names)) {
-      for (const element of all(selector)) element.setAttribute("aria-label", name);
-    }
-    for (const icon of all("span.material-symbols-outlined:not([title], [aria-label])")) {
-      const control = icon.closest("a, button");
-      const isItsOnlyName =
-        control && !control.title && !control.ariaLabel && control.textContent.trim() === icon.textContent.trim();
-      if (!isItsOnlyName) icon.setAttribute("aria-hidden", "true");
-    }
-  }
-
   document.addEventListener("DOMContentLoaded", () => {
     plainTitle = document.title;
     for (const region of all("[data-live][id]")) served.set(region.id, region.outerHTML);
     showCount(Number(document.querySelector("[data-pending-count]")?.textContent ?? 0));
     showTimes();
-    repairUnfold();
     new MutationObserver(showTimes).observe(document.body, { childList: true, subtree: true });
     const statusUrl = document.querySelector("[data-status-url]")?.dataset.statusUrl;
     if (statusUrl) keepFresh(statusUrl);

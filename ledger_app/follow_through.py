@@ -1,0 +1,87 @@
+"""Recording and counting whether notes were followed, and how many were marked as wrong."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from django.db.models import Count
+
+from ledger_app.models import FollowThrough, Intervention, Outcome, WrongMark
+
+
+def watch(rows: Sequence[Intervention]) -> None:
+    if not rows:
+        return
+    FollowThrough.objects.bulk_create(
+        FollowThrough(
+            row=row,
+            signal=row.signal,
+            profile=row.profile,
+            engine=row.engine,
+            sent=row.outcome == Outcome.EMITTED,
+        )
+        for row in rows
+    )
+
+
+def settle(caller: str, session: str, signal: str, *, followed: bool) -> None:
+    """Answer for the session's latest watched row of this signal."""
+    watched = Intervention.objects.filter(
+        caller=caller, session=session, signal=signal, follow_through__isnull=False
+    )
+    latest = watched.order_by("-pk").values("pk")[:1]
+    FollowThrough.objects.filter(pk__in=latest).update(followed=followed)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Watched rows that are alike in all that is counted."""
+
+    signal: str
+    profile: str
+    engine: str
+    sent: bool
+    followed: bool | None
+    rows: int
+    wrong: int
+
+
+def groups() -> list[Group]:
+    # In the order of the index, which then answers alone and with no sorting.
+    alike = FollowThrough.objects.values_list("signal", "profile", "engine", "sent", "followed")
+    marked = alike.filter(pk__in=WrongMark.objects.values("pk"))
+    wrong = {found[:-1]: found[-1] for found in marked.annotate(rows=Count("*"))}
+    return [Group(*found, wrong.get(found[:-1], 0)) for found in alike.annotate(rows=Count("*"))]
+
+
+@dataclass
+class Uptake:
+    fired: int = 0
+    # Those for which a later event showed one way or the other.
+    settled: int = 0
+    followed: int = 0
+
+
+@dataclass
+class Tally:
+    sent: Uptake = field(default_factory=Uptake)
+    withheld: Uptake = field(default_factory=Uptake)
+    wrong: int = 0
+
+    @property
+    def fired(self) -> int:
+        return self.sent.fired + self.withheld.fired
+
+
+def tally(found: Iterable[Group], by: Literal["signal", "profile", "engine"]) -> dict[str, Tally]:
+    """The most frequent first."""
+    tallies: dict[str, Tally] = defaultdict(Tally)
+    for group in found:
+        total = tallies[getattr(group, by)]
+        uptake = total.sent if group.sent else total.withheld
+        uptake.fired += group.rows
+        uptake.settled += group.rows if group.followed is not None else 0
+        uptake.followed += group.rows if group.followed else 0
+        total.wrong += group.wrong
+    return dict(sorted(tallies.items(), key=lambda pair: (-pair[1].fired, pair[0])))

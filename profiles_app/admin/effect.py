@@ -1,0 +1,51 @@
+"""Effect: whether notes are followed, and whether guided sessions do better than held-out ones."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from ledger_app import follow_through
+from ledger_app.pages import ReadOnlyAdmin
+from profiles_app.admin import effect_plots
+from profiles_app.effect import comparison
+from profiles_app.judge import rules
+from profiles_app.models import Effect
+
+
+@admin.register(Effect)
+class EffectAdmin(ReadOnlyAdmin):
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Effect]:
+        # One page of totals, and none for a row.
+        return Effect.objects.none()
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        self.require(self.has_view_permission(request))
+        return self.page(
+            request,
+            "effect/page",
+            "Effect",
+            experiments=[(one, effect_plots.panels(one)) for one in comparison.experiments()],
+            min_sessions=comparison.MIN_SESSIONS,
+            outcome_url=f"{request.build_absolute_uri('/')}api/sessions/KEY/outcome",
+            **_follow_through(request),
+        )
+
+
+def _follow_through(request: HttpRequest) -> dict[str, Any]:
+    groups = shown = follow_through.groups()
+    filters = []
+    for name in ("profile", "engine"):
+        if chosen := request.GET.get(name, ""):
+            shown = [group for group in shown if getattr(group, name) == chosen]
+        choices = sorted({chosen, *(getattr(group, name) for group in groups)} - {""})
+        filters.append({"name": name, "chosen": chosen, "choices": choices})
+    notes = follow_through.tally(shown, "signal")
+    return {
+        "anything_fired": bool(groups),
+        "filters": filters,
+        "by_note": [(name, tally, rules.following(name)) for name, tally in notes.items()],
+        "by_profile": [(*pair, "") for pair in follow_through.tally(shown, "profile").items()],
+        "by_engine": [(*pair, "") for pair in follow_through.tally(shown, "engine").items()],
+    }
