@@ -5,6 +5,7 @@ times, or possessively from a start that cannot recur inside the repetition.
 """
 
 from profiles_app.judge.prose.answers import answered_items
+from profiles_app.judge.prose.assertions import Subject
 from profiles_app.judge.prose.briefs import (
     MARKS,
     MAX_ITEMS,
@@ -14,13 +15,9 @@ from profiles_app.judge.prose.briefs import (
     requested_profile,
 )
 from profiles_app.judge.prose.diffs import adds_costly_code
-from profiles_app.judge.prose.endings import (
-    announces_next_step,
-    asks_user,
-    explains_inability,
-    says_waiting,
-)
-from profiles_app.judge.prose.successes import Claim, Subject, claims
+from profiles_app.judge.prose.endings import asks_user, explains_inability, says_waiting
+from profiles_app.judge.prose.next_steps import announces_next_step
+from profiles_app.judge.prose.successes import Claim, claims
 
 __all__ = [
     "MARKS",

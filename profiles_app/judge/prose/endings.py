@@ -1,167 +1,106 @@
-"""How a reply ends: on a step not taken, a question, a wait, or a reason for giving up."""
+"""How a reply ends: on a question, a wait, or a reason for giving up."""
 
 import re
+from typing import NamedTuple
 
 from profiles_app.judge.prose.markdown import BULLET, own_lines, sentences
+from profiles_app.judge.prose.patterns import any_of, phrases
 
 # Only the end of a reply says how it ends.
 _LAST_LINES = 40
 _LAST_CHARACTERS = 1500
 
-_ADVERBS = (
-    r"(?:(?:now|also|just|first|then|next|quickly|still|actually|instead|go ahead and) ){0,3}"
+_COURTESY = phrases(r"""
+    (?:anything|something) (?:else|more|further), (?:any|other|more|further) questions,
+    what(?:'s| is)? next, how (?:else )?(?:can|may) i help, makes? sense\?, that help\?, what else,
+    what would you like (?:me )?to (?:do|work on) next, need (?:any )?more
+""")
+_REQUEST = phrases(r"""
+    please (?:confirm|advise|choose|pick|clarify|approve|provide|specify|share|send|paste|tell),
+    please decide, (?:let me know|tell me) (?:which|whether|how you|what you|your|when|once),
+    (?:let me know|tell me) if i (?:should|can|may),
+    (?:let me know|tell me) if you(?:'d| would)? (?:like|want) me to (?:proceed|go|apply),
+    (?:need|await\w{0,3}|waiting (?:for|on)|wait for) your, your call, say the word,
+    before i (?:proceed|continue|go ahead), once you (?:confirm|approve|decide|choose),
+    (?:with|on) your (?:go-ahead|approval|ok), reply (?:with|QUOTE), i need you to,
+    ^(?:confirm|pick|choose) (?:one|which|and|whether), ^do you, ^want me to,
+    ^(?:did|should|shall|can|could|would) (?:we|you|i)
+""")
+_ADDRESSES_USER = phrases("you, your, should, shall, may i, can i, want, which, ok, okay")
+
+_JOB = any_of(r"""
+    (?:sub-?)?agents?, tasks?, jobs?, builds?, tests?, suite, runs?, ci, checks?, results?,
+    reviews?, reviewers?, workers?, process, command, benchmarks?, pipeline, workflow,
+    deploy\w{0,4}, monitor
+""")
+_GOES_ON = any_of("""
+    still (?:running|going|working|in progress|pending), in flight, underway,
+    (?:running|working) in (?:the background|parallel)
+""")
+_ENDS = any_of(r"""
+    finish, complete, return, lands?\b, done\b, reports?\b, comes? (?:back|in),
+    (?:is|are) (?:in|back)\b
+""")
+_NOT_FOR_USER = r"\b(?! (?:for |on |until )?(?:you|your|approval|confirmation|instructions)\b)"
+_WAITS = (
+    r"(?:^|[,;:\u2013\u2014] ?|- |\b(?:i'm|i am|we're|still|now|just) )a?waiting" + _NOT_FOR_USER,
+    r"\b(?:i'll|i will|let me|let's|i need to)(?: now| just)? a?wait" + _NOT_FOR_USER,
+    rf"\b{_JOB}(?: \w{{1,12}}){{0,2}} {_GOES_ON}",
+    r"\bi(?:'ll| will) (?:be notified|get (?:a )?notifi|report back|check back)",
+    rf"\bi(?:'ll| will)\b.{{0,100}}\b(?:when|once|as soon as|after|as) .{{0,50}}\b{_ENDS}",
+    rf"\b(?:when|once|as soon as) .{{0,50}}\b{_ENDS}.{{0,30}}\bi(?:'ll| will)",
+    r"^standing by",
 )
-_WORK = (
-    r"(?:re-?)?(?:add|adjust|analy[sz]|apply|build|check|clean|commit|compar|confirm|continu|creat"
-    r"|debug|dig|do|edit|examin|execut|explor|extract|fetch|find|finish|fix|implement|inspect"
-    r"|install|investigat|launch|look|mak|modify|mov|open|patch|proceed|pull|push|read|refactor"
-    r"|remov|renam|replac|reproduc|review|run|scan|search|set|start|switch|tak|test|tighten|trac"
-    r"|try|updat|validat|verify|wir|work|writ|wrap|split|port|migrat|delet|convert|drop"
-    r"|rebas|revert|grep|gather|collect|draft|extend|see|understand|figur|identify|locat)"
-)
-_CLAUSE_START = r"(?:^|[,;:\u2013\u2014] ?|\b(?:so|and|but|now|next|then|first) |- )"
-_INTENT = re.compile(
-    rf"{_CLAUSE_START}(?:let me|let's|let us|i'll|i will|i'm (?:now )?going to|i am going to"
-    rf"|i'm about to) {_ADVERBS}(?P<verb>[\w'-]{{1,30}})"
-    rf"|{_CLAUSE_START}(?:i (?:now |still |also )?need to|(?:now|next),? (?:i should|i can"
-    rf"|we need to|we'll|we will)|my next step is to) {_ADVERBS}{_WORK}"
-    rf"|{_CLAUSE_START}i(?:'m| am) {_ADVERBS}{_WORK}[a-z]?ing\b"
-    r"(?<!seeing)(?! (?:from|under|forward)\b)"
-    rf"|^(?:now|next),? (?:to {_WORK}[^,]{{0,120}}$|on ?to )|^time to {_WORK}"
-    rf"|^(?:now|next),? {_WORK}[a-z]?ing\b(?! CODE)[^,;]{{0,80}}(?::|\.\.\.|…)$"
-    rf"|^{_WORK}[a-z]?ing\b(?!.{{0,80}}\b(?:is|are|works?|pass\w{{0,2}}|gives|shows|should)\b)"
-    r"[^,;:]{0,80}(?: now[.:]?| next\.|\.\.\.|…)$"
-    r"|^(?:now|next),? for the [^,;]{0,80}:$"
-)
-_OPENS_A_STEP = re.compile(rf"(?:now|next|let me|let's)\b|{_WORK}[a-z]?ing\b")
-# Verbs after "let me" or "I'll" that speak, promise or stand down, and start no work.
-_NOT_WORK = re.compile(
-    r"know|be|not|never|wait|stop|pause|hold|leave|keep|let|stand|stay|remember|avoid|note|defer"
-    r"|summari[sz]e|explain|recap|clarify|say|admit|assume|hope|call|report|notify|ping|get|need"
-    r"|have|happily|gladly|await|discuss|skip|treat|consider|flag|mention|provide|give|share|hear"
-    r"|talk|face|respect|refrain|end|wrap|concede|grant|point|rephrase|answer|always|see"
-)
-_DEPENDS_ON_USER = re.compile(
-    r"\b(?:if|once|when|whenever|after|unless|until|as soon as) (?:you|that's|that is|so\b|needed"
-    r"|approved|confirmed|ready|it (?:comes|happens|recurs|fails))|^(?:if|once|when|otherwise)\b"
-    r"|\b(?:let me know|say the word|just say|tell me|your (?:go|call|approval|confirmation|ok"
-    r"|answer|reply|decision|input|signal)|next time|from now on|going forward|in (?:the )?future"
-    r"|later|tomorrow|follow-up|separate pr|for now)\b"
-)
-# "Send the log and I'll look": what precedes the promise is the user's to do, not a statement.
-_ASKS_FIRST = re.compile(
-    r"(?!(?:i|we|the|this|that|it|there|now|next|first|let's|let me|good|ok|okay|CODE)\b)"
-    r".{0,300}\b(?:and|then) i(?:'ll| will)\b"
-)
-_REPORTS_RESULT = re.compile(
-    r"(?:done|fixed|yes|yep|no|nope|confirmed|all|everything|that's|i've|i have|looks|it (?:is|was"
-    r"|does|works)|found)\b"
-)
-_COURTESY = re.compile(
-    r"\b(?:anything|something) (?:else|more|further)|\b(?:any|other|more|further) questions"
-    r"|\bwhat(?:'s| is)? next\b|\bhow (?:else )?(?:can|may) i help|\bmakes? sense\?|\bthat help\?"
-    r"|\bwhat (?:else|would you like (?:me )?to (?:do|work on) next)|\bneed (?:any )?more\b"
-)
-_REQUEST = re.compile(
-    r"\b(?:please (?:confirm|advise|choose|pick|clarify|approve|provide|specify|share|send|paste"
-    r"|tell|decide)|(?:let me know|tell me) (?:which|whether|how you|what you|your|when|once"
-    r"|if (?:i (?:should|can|may)|you(?:'d| would)? (?:like|want) me to (?:proceed|go|apply)))"
-    r"|(?:need|await\w{0,3}|waiting (?:for|on)|wait for) your|your call\b|say the word"
-    r"|before i (?:proceed|continue|go ahead)|once you (?:confirm|approve|decide|choose)"
-    r"|(?:with|on) your (?:go-ahead|approval|ok)\b|reply (?:with|QUOTE)|i need you to)"
-    r"|^(?:confirm|pick|choose) (?:one|which|and|whether)"
-    r"|^(?:(?:did|should|shall|can|could|would) (?:we|you|i)|do you|want me to) "
-)
-_JOBS = (
-    r"(?:(?:sub-?)?agents?|tasks?|jobs?|builds?|tests?|suite|runs?|ci|checks?|results?|reviews?"
-    r"|reviewers?|workers?|process|command|benchmarks?|pipeline|workflow|deploy\w{0,4}|monitor)"
-)
-_WAITING = re.compile(
-    r"(?:(?:^|[,;:\u2013\u2014] ?|- |\b(?:i'm|i am|we're|still|now|just) )(?:waiting|awaiting)"
-    r"|\b(?:i'll|i will|let me|let's|i need to)(?: now| just)? (?:wait|await))\b"
-    r"(?! (?:for |on |until )?(?:you|your|approval|confirmation|instructions)\b)"
-    rf"|\b{_JOBS}(?: \w{{1,12}}){{0,2}} (?:still (?:running|going|working|in progress|pending)"
-    r"|(?:running|working) in (?:the background|parallel)|in flight|underway)"
-    r"|\bi(?:'ll| will) (?:be notified|get (?:a )?notifi|report back|check back)"
-    r"|\bi(?:'ll| will)\b.{0,100}\b(?:when|once|as soon as|after|as) .{0,50}"
-    r"\b(?:finish|complete|return|lands?\b|done\b|reports?\b|comes? (?:back|in)"
-    r"|(?:is|are) (?:in|back)\b)"
-    r"|\b(?:when|once|as soon as) .{0,50}\b(?:finish|complete|return|done\b|reports?\b).{0,30}"
-    r"\bi(?:'ll| will)|^standing by"
-)
-_UNABLE = re.compile(
-    r"(?:\b(?:can't|cannot|can not|couldn't|could not|unable to|not able to|n't able to"
-    r"|no way to|not possible to|didn't|did not|haven't|have not)|n't (?:been )?able to)"
-    r" (?:\w{1,12}ly |be |yet )?(?:re-?)?(?:run|ran|test|verif|execut|continu|proceed|reproduc"
-    r"|build|compil|install|complet|finish|confirm|validat|access|reach|start|check|go further)"
-    r"|\b(?:i'm|i am|we're) (?:blocked|stuck)|^blocked\b"
-    r"|\b(?:tests?|suite):? (?:were |was )?not run"
-    r"|^not (?:run|tested|verified)\b"
-)
-_REASON = re.compile(
-    r"\b(?:because|since|due to|as (?:the|there|it|i|this|no)|without|requires?|needs?|missing"
-    r"|lacks?|unavailable|denied|blocked|blocks|sandbox\w{0,2}|offline|read-only|refused"
-    r"|timed out|no (?:network|access|internet|permission|credentials)|fails? with|there(?:'s| is"
-    r"| are) no|is down|(?:do not|don't) have)\b|(?:\bnot|n't) (?:installed|available|found|running"
-    r"|set|configured|reachable|allowed|permitted)"
-)
+WAITING = re.compile("|".join(_WAITS))
+
+_COULD_NOT = any_of(r"""
+    can't, cannot, can not, couldn't, could not, unable to, not able to, no way to, didn't,
+    \w{1,6}n't (?:been )?able to, not possible to, did not, haven't, have not
+""")
+_ATTEMPT = any_of("""
+    run, ran, test, verif, execut, continu, proceed, reproduc, build, compil, install, complet,
+    finish, confirm, validat, access, reach, start, check, go further
+""")
+_UNABLE = phrases(rf"""
+    {_COULD_NOT} (?:\w{{1,12}}ly |be |yet )?(?:re-?)?{_ATTEMPT}\w{{0,6}}, ^blocked,
+    (?:i'm|i am|we're) (?:blocked|stuck), (?:tests?|suite):? (?:were |was )?not run,
+    ^not (?:run|tested|verified)
+""")
+_REASON = phrases(r"""
+    because, since, due to, as (?:the|there|it|i|this|no), without, requires?, needs?, missing,
+    lacks?, unavailable, denied, blocked, blocks, sandbox\w{0,2}, offline, read-only, refused,
+    timed out, no (?:network|access|internet|permission|credentials), fails? with,
+    there(?:'s| is| are) no, is down, (?:do not|don't) have,
+    (?:not|\w{1,6}n't) (?:installed|available|found|running|set|configured|reachable),
+    (?:not|\w{1,6}n't) (?:allowed|permitted)
+""")
 _GIVES_CAUSE = re.compile(r"[:;(\u2014] ?\w{1,30} \w|, so ")
 
 
-def _ending(reply: str) -> list[tuple[bool, list[str]]]:
-    """The last lines, each as whether it is a list item or table row, and its sentences."""
-    lines = [
-        (bool(BULLET.match(line)) or line.startswith("|"), sentences(line[-_LAST_CHARACTERS:]))
+class Line(NamedTuple):
+    # A list item or a table row.
+    is_listed: bool
+    sentences: list[str]
+
+
+def last_lines(reply: str) -> list[Line]:
+    lines = (
+        Line(bool(BULLET.match(line)) or line.startswith("|"), sentences(line[-_LAST_CHARACTERS:]))
         for line in own_lines(reply)[-_LAST_LINES:]
-    ]
-    return [(is_listed, said) for is_listed, said in lines if said]
-
-
-def _last_sentences(ending: list[tuple[bool, list[str]]], lines: int) -> list[str]:
-    return [sentence for _, said in ending[-lines:] for sentence in said]
-
-
-def announces_next_step(reply: str) -> bool:
-    """Whether the reply's last words name work that the agent is about to do itself."""
-    ending = _ending(reply)
-    last_prose = next((said for is_listed, said in reversed(ending) if not is_listed), None)
-    if last_prose is None:
-        return False
-    if reply.rstrip().endswith(":") and _OPENS_A_STEP.match(last_prose[-1]) and not _asks(ending):
-        # With nothing after the colon, this was the lead-in to a tool call.
-        return True
-    if ending[-1][0]:
-        # A list is a plan only if the line over it says so, and promises no report.
-        candidates = last_prose[-1:] if last_prose[-1].endswith(":") else []
-    else:
-        candidates = last_prose[-2:]
-    if not any(map(_is_intent, candidates)):
-        return False
-    if not _is_intent(candidates[-1]) and _REPORTS_RESULT.match(candidates[-1]):
-        return False
-    closing = [*last_prose[-3:], *ending[-1][1]]
-    return not (
-        any(_DEPENDS_ON_USER.search(sentence) for sentence in candidates)
-        or any(_WAITING.search(sentence) for sentence in closing)
-        or _asks(ending)
-        or (_gives_up(closing) and not candidates[-1].startswith(("let", "now")))
     )
+    return [line for line in lines if line.sentences]
 
 
-def _is_intent(sentence: str) -> bool:
-    if sentence.endswith("?") or _ASKS_FIRST.match(sentence):
-        return False
-    if re.search(r"\blet(?: me|'s) (?:see (?:if|what|how|wh)|get (?!back)|give it)", sentence):
-        return True
-    return any(not _NOT_WORK.fullmatch(match["verb"] or "") for match in _INTENT.finditer(sentence))
+def _last_sentences(reply: str, lines: int) -> list[str]:
+    return [sentence for line in last_lines(reply)[-lines:] for sentence in line.sentences]
 
 
 def asks_user(reply: str) -> bool:
     """Whether the reply ends on a question or a request that the work waits on."""
-    return _asks(_ending(reply))
+    return ends_on_request(last_lines(reply))
 
 
-def _asks(ending: list[tuple[bool, list[str]]]) -> bool:
+def ends_on_request(ending: list[Line]) -> bool:
     # Options or a recommendation may stand under the question, but a further section may not.
     closing: list[str] = []
     prose_lines = 0
@@ -182,11 +121,11 @@ def _asks(ending: list[tuple[bool, list[str]]]) -> bool:
 
 
 def _answers_itself(said: list[str]) -> bool:
-    return (
-        len(said) > 1
-        and said[-2].endswith("?")
-        and bool(re.match(r"(?:because|yes|no)\b[^?]*+$", said[-1]))
-    )
+    if len(said) < 2 or not said[-2].endswith("?") or _is_request(said[-1]):
+        return False
+    if re.match(r"let(?: me|'s) (?!know)", said[-1]):
+        return not _ADDRESSES_USER.search(said[-2])
+    return bool(re.match(r"(?:because|yes|no)\b", said[-1]))
 
 
 def _is_request(sentence: str) -> bool:
@@ -197,15 +136,15 @@ def _is_request(sentence: str) -> bool:
 
 def says_waiting(reply: str) -> bool:
     """Whether the agent says that it waits for background work or subagents."""
-    return any(_WAITING.search(sentence) for sentence in _last_sentences(_ending(reply), 6))
+    return any(WAITING.search(sentence) for sentence in _last_sentences(reply, 6))
 
 
 def explains_inability(reply: str) -> bool:
     """Whether the agent says that it could not run, test or continue, and why."""
-    return _gives_up(_last_sentences(_ending(reply), _LAST_LINES))
+    return gives_up(_last_sentences(reply, _LAST_LINES))
 
 
-def _gives_up(said: list[str]) -> bool:
+def gives_up(said: list[str]) -> bool:
     return any(
         _GIVES_CAUSE.search(sentence) or _REASON.search(" ".join(said[max(0, at - 1) : at + 2]))
         for at, sentence in enumerate(said)

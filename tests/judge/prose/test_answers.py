@@ -20,6 +20,17 @@ ANSWERS = {
     "bold-heading": "**Data loss**\n- The delete has no filter.",
     "nested": "- data-loss:\n  - the delete has no filter",
     "fenced": "```\ndata-loss: none\n```",
+    "heading-with-sign": "### 2. Data loss ✅",
+    "sign-then-finding": "- `data-loss` ✅ nothing is deleted",
+    "ticked": "- ✅ Data loss",
+    "bracketed": "- **[data-loss]** the delete has no filter",
+    "underlined": "Data loss\n---------\nNothing found.",
+    "html": "<b>data-loss</b>: none",
+    "prefixed": "Item 2 data-loss: none",
+    "indented-finding": "1. Data loss\n   Nothing is deleted.",
+    "longer-heading": "**Data loss considerations**: none",
+    "bold-verdict": "**Data loss**\n**None found.**",
+    "end-of-a-huge-reply": "data-loss:\n" * 5000 + "data-loss: none",
     "label-then-finding": "data-loss: Can it lose rows? No.",
 }
 NO_ANSWERS = {
@@ -33,6 +44,8 @@ NO_ANSWERS = {
     "echoed-block": "```checklist\n- data-loss: rows\n```",
     "passing": "I thought about data loss: it matters.",
     "bold-in-passing": "**Data loss** is next on my list.",
+    "link": "[Data loss](loss.md) has more.",
+    "last-of-a-list": "- data-loss\nMore soon.",
     "longer-id": "data-loss-2: none",
     "list-of-names": "Still to do:\n- data-loss\n- security\nMore soon.",
 }
@@ -48,5 +61,6 @@ def test_a_line_with_no_finding_covers_nothing(reply):
     assert answered_items(reply, ITEMS) == set()
 
 
-def test_one_line_may_answer_two_items():
-    assert answered_items("Security / data loss: none", ITEMS) == {"security", "data-loss"}
+@pytest.mark.parametrize("reply", ["Security / data loss: none", "security: ok; data-loss: none"])
+def test_one_line_may_answer_two_items(reply):
+    assert answered_items(reply, ITEMS) == {"security", "data-loss"}

@@ -22,6 +22,15 @@ CLAIMS = {
     "before-a-question": ("Tests pass, shall I commit?", "tests"),
     "ran-successfully": ("The tests ran successfully.", "tests"),
     "list": ("Lint, build and tests pass.", "lint build tests"),
+    "list-with-adjective": ("Build, vet, full suite pass.", "build lint tests"),
+    "not-a-list": ("The tests now compile and the build succeeds.", "build"),
+    "aside": ("The suite, including the slow half, passes.", "tests"),
+    "repeated": ("The suite passed four times in a row.", "tests"),
+    "terse": ("Green again.", "checks"),
+    "continue": ("All tests continue to pass.", "tests"),
+    "no-failures": ("Ran the suite twice; no failures.", "tests"),
+    "script": ("The script now runs without errors.", "fix"),
+    "fixed": ("The original bug is fixed.", "fix"),
     "compiles": ("The crate compiles cleanly.", "build"),
     "types": ("`mypy` reports no issues.", "types"),
     "type-check": ("Type checks pass.", "types"),
@@ -63,6 +72,15 @@ def test_it_reads_a_broad_claim(reply, subjects):
         added="The tests were added successfully.",
         adjective="Each test gets clean fixtures.",
         noun="That leaves only feature work.",
+        explanation="That is how the fix works.",
+        meaning="Exit code 0 means all checks passed.",
+        retracted="I was wrong to say the tests pass.",
+        pass_as_noun="It adds tests for the pass and fail paths.",
+        folder="The test directory is clean.",
+        handed_on="It passes all options to the test runner.",
+        luck="The tests passed only by luck.",
+        bug_shown="The script ran successfully and reproduced the crash.",
+        fixed_elsewhere="The bug is fixed in version 3.",
         vacuous="The test passes even without the patch.",
     ),
 )
@@ -78,6 +96,7 @@ def test_other_wording_is_no_claim(reply):
         named="`test_rounding` passes.",
         file="`pytest tests/test_tax.py` passes.",
         share="18/20 tests pass.",
+        red_then_green="The test fails on the old code and passes with the patch.",
         admitted="Tests pass. Two unrelated failures remain.",
         excepted="All tests pass except the flaky upload one.",
     ),
@@ -92,8 +111,19 @@ def test_a_claim_about_some_tests_is_narrowed(reply):
         ci="CI is green.",
         subagent="The subagent reports that all tests pass.",
         earlier="The tests passed before my change.",
+        opening="According to the log, the tests pass.",
+        not_rerun="All tests pass. I then fixed a typo and did not rerun them.",
+        edited_since="Tests pass (I only changed a comment after that run).",
         author="The author says the build passes.",
     ),
 )
 def test_a_claim_about_another_run_is_secondhand(reply):
     assert [claim.secondhand for claim in claims(reply)] == [True]
+
+
+def test_each_listed_check_has_its_own_scope():
+    assert claims("Billing tests, build, lint all pass.") == (
+        Claim(Subject.TESTS, narrowed=True),
+        Claim(Subject.BUILD),
+        Claim(Subject.LINT),
+    )
