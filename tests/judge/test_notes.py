@@ -69,6 +69,16 @@ def red_after(seconds):
         pytest.param("build", [shell("pytest | tail", FAILED)], "masked_exit", 0, id="red-summary"),
         pytest.param("build", [shell("pytest", "", None)], "masked_exit", 0, id="no-status-sent"),
         pytest.param("build", [shell("python a.py | head")], "masked_exit", 0, id="not-a-check"),
+        pytest.param(
+            "build",
+            [shell("make && ./app; echo $?", "bad flag\n2")],
+            "masked_exit",
+            0,
+            id="printed",
+        ),
+        pytest.param(
+            "build", [shell("pytest | head -1; echo $?", "..\n0")], "masked_exit", 1, id="of-head"
+        ),
         pytest.param("explore", [MASKED], "masked_exit", 0, id="masked-under-explore"),
         pytest.param("build", [shell("make -j")], "ungated_heavy", 1, id="heavy"),
         pytest.param("build", [shell("nice make -j")], "ungated_heavy", 0, id="gated"),

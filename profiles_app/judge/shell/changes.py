@@ -42,7 +42,8 @@ _BRANCH = re.compile(r"(origin|upstream|feat|feature|fix|bugfix|hotfix|release|c
 _OUTPUT_OPTIONS = {"sort": "-o", "curl": "-[sSLfk]*o|--output", "wget": "-q?O"}
 # What `go build`, `cc -o` or an agent's own trial leaves at the top of a project.
 _BINARY = re.compile(r"/?(bin/)?[a-z][\w-]*(\.exe|\.test)?")
-_LEFTOVER = re.compile(rf"{_BINARY.pattern}|/?test_\w+\.\w+")
+_DATA_FILE = r"[^/]+\.(csv|tsv|parquet|pkl|pickle|npy|npz|h5|db|sqlite3?|zip|tar|gz)"
+_LEFTOVER = re.compile(rf"{_BINARY.pattern}|/?test_\w+\.\w+|/?{_DATA_FILE}")
 _SOURCE_FOLDER = re.compile(r"(src|lib|app|pkg|internal|cmd|tests?)(/|$)")
 
 

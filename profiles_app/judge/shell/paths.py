@@ -57,6 +57,9 @@ _TEST_NAME = re.compile(
 _DOCS_NAME = re.compile(
     r"\.(md|mdx|markdown|rst|adoc)$"
     r"|^(readme|changelog|changes|news|license|licence|notice|authors|contributing)(\.txt)?$"
+    # Like docs, these change nothing that a run could show.
+    r"|^(\.(gitignore|gitattributes|editorconfig|mailmap)|codeowners|\.env\.(example|sample))$"
+    r"|\.(png|jpe?g|gif|webp|ico|mp4|mov|webm|pdf)$"
 )
 _DOCS_FOLDER = re.compile(r"(docs?|documentation|changelog\.d|\.changeset)(/|$)")
 _LONGEST_PATH = 1024

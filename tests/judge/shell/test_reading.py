@@ -102,6 +102,7 @@ CHANGES = {
     "named-patch": ("apply_patch <<E\n*** Add File: tests/a.py\n+x\nE", [TEST]),
     "formatter": ("black .", []),
     "saved-report": ("pytest | tee report.json", []),
+    "trial-data": ("rm -f out*.csv", [Edited(PathKind.SCRATCH)]),
     "trial-script": ("rm test_fix.py", [Edited(PathKind.SCRATCH)]),
     "removed-test": ("rm tests/test_fix.py", [Edited(PathKind.TEST)]),
     "built-binary": ("rm ./shop", [Edited(PathKind.SCRATCH)]),
