@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from django.db.models import Count
 
@@ -44,15 +44,16 @@ class Group:
     sent: bool
     followed: bool | None
     rows: int
-    wrong: int
+    wrong: int = field(kw_only=True)
 
 
 def groups() -> list[Group]:
     # In the order of the index, which then answers alone and with no sorting.
     alike = FollowThrough.objects.values_list("signal", "profile", "engine", "sent", "followed")
     marked = alike.filter(pk__in=WrongMark.objects.values("pk"))
+    counted: Iterable[Any] = alike.annotate(rows=Count("*"))
     wrong = {found[:-1]: found[-1] for found in marked.annotate(rows=Count("*"))}
-    return [Group(*found, wrong.get(found[:-1], 0)) for found in alike.annotate(rows=Count("*"))]
+    return [Group(*found, wrong=wrong.get(found[:-1], 0)) for found in counted]
 
 
 @dataclass

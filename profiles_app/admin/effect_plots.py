@@ -32,9 +32,12 @@ class Panel:
 
 
 def panels(experiment: Experiment) -> list[Panel]:
+    """None at all while no measure has enough data."""
+    if not (experiment.success.difference or experiment.tool_calls.difference):
+        return []
     proven = _panel(
         "Ended proven",
-        "A send-back raises this by design. It does not show that the work got better.",
+        "A send-back raises this by design. It is no sign of better work.",
         experiment.proven,
     )
     if experiment.tool_calls.difference and not experiment.proven.guided.size:
@@ -42,14 +45,14 @@ def panels(experiment: Experiment) -> list[Panel]:
     return [
         _panel(
             "Task succeeded",
-            "The posted outcome: the only measure here of whether the work got better.",
+            "The posted outcome. Only this can show that the work got better.",
             experiment.success,
             tones=("good", "bad"),
         ),
         proven,
         _panel(
             "Unbacked claims",
-            "The last reply claimed a pass that the runs do not back. A send-back lowers this too.",
+            "The last reply claims a pass that the runs do not back.",
             experiment.unbacked_claims,
         ),
         _panel(
@@ -107,7 +110,8 @@ def _plotted(
     line: Line, interval: Interval, left: float, right: float, sign: str = "", unit: str = ""
 ) -> Line:
     points = (interval.value, interval.low, interval.high)
-    value, low, high = (f"{x:{sign}.1f}{unit}".replace("-", "\N{MINUS SIGN}") for x in points)
+    numbers = (f"{x:{sign if x else ''}.1f}{unit}" for x in points)
+    value, low, high = (number.replace("-", "\N{MINUS SIGN}") for number in numbers)
     at = Interval(*(round(100 * (x - left) / (right - left), 2) for x in points))
     return replace(line, value=value, span=f"{low} to {high}", at=at)
 

@@ -119,7 +119,7 @@ class OperatorAdmin(PageAdmin):
         return self._set_password(request, form, reverse(CHANGE, args=[pk]))
 
     def own_password_view(self, request: HttpRequest) -> HttpResponse:
-        user = self.found(request, str(request.user.pk))
+        user = User.objects.get(username=request.user.get_username())
         form = PasswordForm(posted(request), user=user, ask_current=user.has_usable_password())
         return self._set_password(request, form, reverse("admin:index"))
 

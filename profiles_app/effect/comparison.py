@@ -57,7 +57,7 @@ class Experiment:
 
 
 def experiments() -> list[Experiment]:
-    """Those that run, then the others; the latest first."""
+    """Those that run come first; then those with enough data; then the latest."""
     running = [
         (profile.id, profile.hold_out_signal, profile.hold_out_percent)
         for row in Profile.objects.live().filter(document__hold_out_percent__gt=0).order_by("id")
@@ -70,7 +70,7 @@ def experiments() -> list[Experiment]:
         _experiment(*key, running=key in running, arms=arms[key])
         for key in dict.fromkeys([*arms, *running])
     ]
-    return sorted(found, key=lambda experiment: not experiment.running)
+    return sorted(found, key=lambda one: (not one.running, one.tool_calls.difference is None))
 
 
 def _arms() -> list[Any]:

@@ -8,7 +8,7 @@ from django.utils.crypto import salted_hmac
 
 from profiles_app.judge import State, standing
 from profiles_app.judge.profile import Profile as Definition
-from profiles_app.models import Enrolment, Proof, Session
+from profiles_app.models import Enrolment, Session
 
 
 def draw(session: Session, profile: Definition, now: datetime) -> Enrolment:
@@ -41,7 +41,7 @@ class Arm:
         row, proof = self.enrolment, standing(self.profile, state).proof
         measures = {
             "tool_calls": row.tool_calls + state.tool_calls - self.tool_calls,
-            "proven": None if proof == Proof.NONE else proof == Proof.PROVEN,
+            "proven": None if proof == "none" else proof == "proven",
         }
         if state.stops > self.stops:
             measures |= {"stopped": True, "unbacked_claim": state.unbacked_claim}

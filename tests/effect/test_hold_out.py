@@ -127,7 +127,7 @@ def test_a_small_experiment_has_not_enough_data(agent, define, viewer):
     assert "no session has run under this hold-out" in viewer.get(EFFECT).text
     agent.send(START, stop())
     page = viewer.get(EFFECT).text
-    assert page.count("Not enough data") == 4
+    assert "Not enough data" in page
     assert '<svg role="img"' not in page
 
 
@@ -151,3 +151,12 @@ def test_the_page_makes_as_many_queries_for_1_experiment_as_for_10(agent, define
             assert viewer.get(EFFECT).status_code == 200
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def test_each_measure_waits_for_its_own_data(agent, define, viewer):
+    define("trial", hold_out_percent=50)
+    for number in range(60):
+        agent.send(START, stop(), key=str(number))
+    [(_, panels)] = viewer.get(EFFECT).context["experiments"]
+    verdicts = ["Not enough data", "No checklist", "No clear difference", "No clear difference"]
+    assert [panel.verdict for panel in panels] == verdicts
