@@ -65,6 +65,9 @@ class Reading:
         self.problems += [f"{cause}." for cause in source.unread]
         if source.skipped:
             self.problems.append(f"{path}: skipped {count(source.skipped, 'cut or corrupt line')}.")
+        if source.skipped_events:
+            events = count(source.skipped_events, "unknown or incomplete event")
+            self.problems.append(f"{path}: skipped {events}.")
         if source.cut:
             self.problems.append(f"{path}: the gzip data is cut or corrupt; read up to there.")
 

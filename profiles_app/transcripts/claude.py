@@ -40,9 +40,9 @@ def read(records: Iterable[Json], source: Source) -> Iterator[Run]:
 
 
 def is_subagent_file(path: Path) -> bool:
-    return "subagents" in path.parent.parts[-3:] or (
-        path.name.startswith("agent-") and first_record(path).get("isSidechain") is True
-    )
+    if "subagents" in path.parent.parts[-3:]:
+        return path.name.startswith(("agent-", "journal."))
+    return path.name.startswith("agent-") and first_record(path).get("isSidechain") is True
 
 
 def _subagent_files(source: Source) -> list[Path]:
@@ -142,7 +142,8 @@ class _Session:
         self.reply += texts(message, "content")
         if _blocks(record, "tool_use"):
             self.stop_reason = "tool_use"
-        self.stop_reason = self.stop_reason or text(message, "stop_reason")
+        reason = text(message, "stop_reason").replace("stop_sequence", "end_turn")
+        self.stop_reason = self.stop_reason or reason
 
     def _end_turn(self, record: Json) -> Iterator[Event | None]:
         if _typed(record).startswith(_INTERRUPTED) and self.stop_reason != "end_turn":
@@ -151,7 +152,8 @@ class _Session:
 
     def _stop(self) -> Iterator[Event | None]:
         # Older versions leave the reason empty.
-        if self.reply and self.stop_reason in ("", "end_turn", "stop_sequence"):
+        if self.stop_reason == "end_turn" or (self.reply and not self.stop_reason):
+            self.stop_reason = ""
             tasks = [{"id": task, "command": command} for task, command in self.background.items()]
             reply = "\n".join(self.reply)
             yield self._hook("Stop", last_assistant_message=reply, background_tasks=tasks)

@@ -97,6 +97,8 @@ class _Session:
         self.seen: set[str] = set()
         # The model's last words, while it has called no tool since.
         self.reply: str | None = None
+        # A copy that a stop hook took ends at the final answer, before the turn's end is marked.
+        self.is_final = False
         # Older versions do not mark a turn's start and end.
         self.marks_turns = False
         self.last_prompt: str | None = None
@@ -107,7 +109,7 @@ class _Session:
             for event in self._record(record):
                 if event:
                     yield self.time, event
-        if not self.marks_turns and (stop := self._stop()):
+        if (self.is_final or not self.marks_turns) and (stop := self._stop()):
             yield self.time, stop
 
     def _record(self, record: Json) -> Iterator[Event | None]:
@@ -167,6 +169,7 @@ class _Session:
                 words = "\n".join(texts(item, "content"))
                 if text(item, "role") == "assistant":
                     self.last_prompt = None
+                    self.is_final = text(item, "phase") == "final_answer"
                     self.reply = None if text(item, "phase") == "commentary" else words
                 elif words.startswith("<hook_prompt"):
                     yield self._stop()

@@ -32,7 +32,7 @@ def _events(run: Json, source: Source) -> Iterator[tuple[int, Event]]:
         if isinstance(entry, dict) and (found := event(entry, text(run, "cwd"))):
             yield index, found
         else:
-            source.skipped += 1
+            source.skipped_events += 1
 
 
 def event(entry: Json, cwd: str) -> Event | None:

@@ -28,6 +28,8 @@ class Source:
     path: Path
     # Lines that held no usable record.
     skipped: int = 0
+    # Entries of a run's list that were no usable event.
+    skipped_events: int = 0
     # The compressed stream broke off.
     cut: bool = False
     # How many of the file's bytes have been read.
