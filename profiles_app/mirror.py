@@ -25,7 +25,8 @@ from profiles_app.models import (
     Profile,
     Trigger,
 )
-from profiles_app.storage import write_private, write_transaction
+from profiles_app.private_files import write_private
+from profiles_app.storage import write_transaction
 
 logger = logging.getLogger(__name__)
 

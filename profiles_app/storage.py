@@ -1,11 +1,8 @@
-"""How writes reach the database and the disk."""
+"""How writes reach the database."""
 
-import os
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
 
 from django.db import connection, transaction
 
@@ -20,19 +17,3 @@ def write_transaction() -> Iterator[None]:
     queues = connection.vendor == "sqlite" and not connection.in_atomic_block
     with _SQLITE_WRITER if queues else nullcontext(), transaction.atomic():
         yield
-
-
-def write_private(path: Path, text: str) -> None:
-    """Replace a file with one of mode 0600. A reader sees the old text or the new, never part."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    draft = Path(name)
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(descriptor)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

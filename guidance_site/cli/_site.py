@@ -96,7 +96,7 @@ def prepare_to_serve() -> None:
 
 
 def save_local_token(token: str) -> None:
-    from profiles_app.storage import write_private
+    from profiles_app.private_files import write_private
 
     write_private(home.token_file(), token + "\n")
 

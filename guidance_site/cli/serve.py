@@ -36,7 +36,7 @@ def command(host: str, port: int) -> None:
         f"{os.environ.get('CONDENSATE_ALLOWED_HOSTS', '')},{name}"
     )
     with _site.opened():
-        from profiles_app.storage import write_private
+        from profiles_app.private_files import write_private
 
         address, port = _free_address(host, port)
         url = f"http://{name}:{port}"

@@ -10,7 +10,7 @@ from guidance_site import login_service
 from guidance_site.login_service import Launchd, Service, Systemd
 from profiles_app import home
 from profiles_app.errors import Refused
-from profiles_app.storage import write_private
+from profiles_app.private_files import write_private
 
 PATIENCE_SECONDS = 30
 
