@@ -1,0 +1,82 @@
+"""Anthropic's Messages API."""
+
+from functools import cached_property
+from typing import Any
+
+import anthropic
+
+from host_app.loop.conversation import Call, Message
+from host_app.loop.models import base
+from profiles_app.client import Json
+
+_MOST_TOKENS = 16_000
+_TOOL = {"name": base.TOOL, "description": base.TOOL_DESCRIPTION, "input_schema": base.TOOL_SCHEMA}
+_CUT: dict[str, Any] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "context",
+    "refusal": "refusal",
+}
+
+
+class Messages(base.Model):
+    unreachable = anthropic.APIConnectionError
+
+    @cached_property
+    def _client(self) -> anthropic.Anthropic:
+        return anthropic.Anthropic(base_url=self.url, api_key=None if self.keys else base.NO_KEY)
+
+    def _request(self, instructions: str, messages: list[Message]) -> Message:
+        request: Json = {"system": instructions, "messages": _turns(messages), "tools": [_TOOL]}
+        if self.effort:
+            request["extra_body"] = {"output_config": {"effort": self.effort}}
+        answer = self._client.messages.create(
+            model=self.id, max_tokens=_MOST_TOKENS, **base.encodable(request)
+        ).to_dict(warnings=False)
+        blocks = answer["content"]
+        return Message(
+            "assistant",
+            "\n".join(block["text"] for block in blocks if block["type"] == "text"),
+            [_call(block) for block in blocks if block["type"] == "tool_use"],
+            native={base.ANTHROPIC.name: blocks},
+            cut=_CUT.get(answer.get("stop_reason"), ""),
+        )
+
+
+def _call(block: Json) -> Call:
+    name = str(block.get("name") or "unnamed")
+    return Call(str(block.get("id") or ""), name, base.as_arguments(block.get("input")))
+
+
+def _turns(messages: list[Message]) -> list[Json]:
+    turns: list[Json] = []
+    for message in messages:
+        if message.role == "assistant":
+            turns.append({"role": "assistant", "content": _blocks(message)})
+            if message.calls:
+                results = [
+                    {"type": "tool_result", "tool_use_id": call.id, "content": call.result}
+                    for call in message.calls
+                ]
+                turns.append({"role": "user", "content": results})
+        elif turns and turns[-1]["role"] == "user":
+            turns[-1]["content"].append({"type": "text", "text": message.text})
+        else:
+            turns.append({"role": "user", "content": [{"type": "text", "text": message.text}]})
+    # Each step sends all the earlier ones again.
+    turns[-1]["content"][-1]["cache_control"] = {"type": "ephemeral"}
+    return turns
+
+
+def _blocks(message: Message) -> list[Json]:
+    """Thinking must go back unchanged and in its place."""
+    uses = (
+        {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
+        for call in message.calls
+    )
+    given = message.native.get(base.ANTHROPIC.name, [{"type": "text", "text": message.text}])
+    blocks = [
+        next(uses) if block["type"] == "tool_use" else block
+        for block in given
+        if block["type"] != "text" or block["text"].strip()
+    ]
+    return [*blocks, *uses] or [{"type": "text", "text": base.NO_TEXT}]
