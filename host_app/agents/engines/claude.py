@@ -1,0 +1,68 @@
+"""Claude Code."""
+
+from pathlib import Path
+
+from host_app.agents.engines import common
+from host_app.threads import Thread
+from profiles_app.wiring import claude as wiring
+from profiles_app.wiring.spec import MCP_NAME
+
+PACKAGE = "@anthropic-ai/claude-code"
+WORKING = r"esc to interrupt"
+WAITING = r"Enter to confirm|Esc to cancel"
+# It runs these even after `--`.
+_SUBCOMMANDS = """
+    agents attach auth auto-mode config doctor gateway help import install kill logs mcp plugin
+    plugins project purge rc remote-control respawn rm setup-token stop ultrareview update upgrade
+""".split()
+
+
+def _folder(env: dict[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or common.user_home(env) / ".claude")
+
+
+def command(thread: Thread, env: dict[str, str], *, headless: bool) -> list[str]:
+    known = common.conversation(thread)
+    if known and any(_folder(env).glob(f"projects/*/{known}.jsonl")):
+        session = ["--resume", known]
+    else:
+        session = ["--session-id", common.new_conversation(thread)]
+    choices = common.option("--model", thread.model) + common.option("--effort", thread.thinking)
+    return ["claude", *session, *choices, *["-p"] * headless]
+
+
+def task_arguments(task: str, *, headless: bool) -> list[str] | None:
+    return None if task in _SUBCOMMANDS else ["--", task]
+
+
+def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
+    project, server = Path(thread.cwd), common.server(thread)
+    if wiring.plugin_folder(project):
+        return argv
+    added = []
+    beside = _folder(env) if env.get("CLAUDE_CONFIG_DIR") else common.user_home(env)
+    if not common.is_connected("mcpServers", beside / ".claude.json", project / ".mcp.json"):
+        servers = {"mcpServers": {MCP_NAME: wiring.mcp_server(server)}}
+        # With `=`, or this option would take the words after it as more files.
+        added.append(f"--mcp-config={common.write_json(thread, 'claude-mcp.json', servers)}")
+    in_project = (project / ".claude" / name for name in ("settings.json", "settings.local.json"))
+    if not common.is_connected("hooks", _folder(env) / "settings.json", *in_project):
+        hooks = {"hooks": common.hook_groups(wiring.hooks(server))}
+        path = common.write_json(thread, "claude-hooks.json", hooks)
+        if any(word.partition("=")[0] == "--settings" for word in argv):
+            # Only one --settings counts, and that stays the user's.
+            added += ["--plugin-dir", _plugin(thread, Path(path))]
+        else:
+            added += ["--settings", path]
+    return [argv[0], *added, *argv[1:]]
+
+
+def _plugin(thread: Thread, hooks: Path) -> str:
+    folder = thread.folder / "claude-plugin"
+    for name in (".claude-plugin", "hooks"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    common.write_json(
+        thread, "claude-plugin/.claude-plugin/plugin.json", {"name": "condensate-run"}
+    )
+    hooks.replace(folder / "hooks/hooks.json")
+    return str(folder)

@@ -1,0 +1,107 @@
+"""Codex."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+from host_app.agents.engines import common
+from host_app.threads import Thread
+from profiles_app.forward import HEADER_VARIABLES
+from profiles_app.wiring import codex as wiring
+from profiles_app.wiring.codex_trust import _at, _config, _digest, _is_trusted, _our_hooks
+from profiles_app.wiring.spec import MCP_NAME, Json
+
+PACKAGE = "@openai/codex"
+WORKING = r"esc to interrupt"
+WAITING = r"Press enter to (?:confirm|continue)"
+# The file that Codex names as the source of a hook given with -c.
+_FLAGS_SOURCE = "/<session-flags>/config.toml"
+_START_EVENT = "codex-start.json"
+_HEADLESS = ("exec", "e", "review")
+
+
+def command(thread: Thread, env: dict[str, str], *, headless: bool) -> list[str]:
+    known = _conversation(thread)
+    # The folder is the user's explicit choice. The sandbox and approvals stay as they set them.
+    form = ["exec", "--skip-git-repo-check"] if headless else ["resume", known] if known else []
+    effort = ["-c", f"model_reasoning_effort={_toml(thread.thinking)}"] if thread.thinking else []
+    return ["codex", *form, *common.option("--model", thread.model), *effort]
+
+
+def _conversation(thread: Thread) -> str:
+    """Codex picks the id itself, so a hook of ours keeps the event that tells it."""
+    try:
+        event = json.loads(thread.read(_START_EVENT))
+        return str(event["session_id"]) if Path(event["transcript_path"]).exists() else ""
+    except (ValueError, LookupError, TypeError):
+        return ""
+
+
+def task_arguments(task: str, *, headless: bool) -> list[str] | None:
+    return None if task == "-" else ["--", task]
+
+
+def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
+    named = env.get("CODEX_HOME")
+    home = Path(named).resolve() if named else common.user_home(env) / ".codex"
+    user, layers = _config(home), [home]
+    if _is_trusted(Path(thread.cwd), user):
+        layers += [folder / ".codex" for folder in common.project_folders(thread)]
+    settings = _hooks(thread, user, layers)
+    if not any(_at(_config(layer), "mcp_servers", MCP_NAME) for layer in layers):
+        settings[f"mcp_servers.{MCP_NAME}"] = _mcp_server(thread, env)
+    added = [word for key, value in settings.items() for word in ("-c", f"{key}={_toml(value)}")]
+    options = argv[: argv.index("--")] if "--" in argv else argv
+    if not {*_HEADLESS, "--no-daemon"}.intersection(options):
+        # A shared daemon would run the hooks with another session's variables.
+        added.append("--no-daemon")
+    # Any -c after a subcommand hides all those before it, so ours go beside the last.
+    last = [at for at, word in enumerate(options) if re.match(r"-c|--config\b", word)]
+    at = last[-1] if last else 1
+    return [*argv[:at], *added, *argv[at:]]
+
+
+def _hooks(thread: Thread, user: Json, layers: list[Path]) -> Json:
+    """Each is trusted by its own digest, for this run. No other hook gains any trust."""
+    connected = [hook for layer in layers for hook in _our_hooks(layer / "hooks.json")]
+    running = {
+        event
+        for event, key, digest in connected
+        if _at(user, "hooks", "state", key, "trusted_hash") == digest
+        and _at(user, "hooks", "state", key, "enabled") is not False
+    }
+    # Were the user to trust these during the run, their events would arrive twice.
+    state: Json = {key: {"enabled": False} for event, key, _ in connected if event not in running}
+    forwarder = common.server(thread).forwarder("codex")
+    commands = {event: [forwarder] for event in wiring.EVENTS if event not in running}
+    record = f"cat > {shlex.quote(str(thread.folder / _START_EVENT))} || true"
+    commands.setdefault("SessionStart", []).append(record)
+    settings: Json = {}
+    for event, lines in commands.items():
+        label = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
+        handlers = [
+            {"type": "command", "command": line, "timeout": wiring.TIMEOUT_SECONDS}
+            for line in lines
+        ]
+        settings[f"hooks.{event}"] = [{"hooks": [handler]} for handler in handlers]
+        for group, handler in enumerate(handlers):
+            digest = _digest({"event_name": label, "hooks": [{"async": False} | handler]})
+            state[f"{_FLAGS_SOURCE}:{label}:{group}:0"] = {"trusted_hash": digest}
+    return settings | {"hooks.state": state}
+
+
+def _mcp_server(thread: Thread, env: dict[str, str]) -> Json:
+    server = common.server(thread)
+    entry = {"url": f"{server.url}/mcp", "env_http_headers": HEADER_VARIABLES}
+    if env.get("CONDENSATE_TOKEN"):
+        return entry | {"bearer_token_env_var": "CONDENSATE_TOKEN"}
+    return entry | {"http_headers_helper": server.forwarder("--headers")}
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_toml(key)}={_toml(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)

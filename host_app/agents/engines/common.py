@@ -1,0 +1,71 @@
+"""What the engines' launches share."""
+
+import json
+import uuid
+from pathlib import Path
+
+from host_app.threads import Thread
+from profiles_app import home
+from profiles_app.wiring import merge
+from profiles_app.wiring.document import Document
+from profiles_app.wiring.spec import Json, Server
+
+CONVERSATION = "conversation"
+
+
+def server(thread: Thread) -> Server:
+    return Server(thread.url or home.server_url(), home.home(), thread.token or home.client_token())
+
+
+def option(name: str, value: str) -> list[str]:
+    return [name, value] if value else []
+
+
+def user_home(env: dict[str, str]) -> Path:
+    """By the agent's variables, which an entry may set apart from ours."""
+    return Path(env.get("HOME") or Path.home())
+
+
+def project_folders(thread: Thread) -> list[Path]:
+    """The thread's folder and those above it, as far as its repository's root."""
+    folders = [Path(thread.cwd), *Path(thread.cwd).parents]
+    root = next((at for at, folder in enumerate(folders) if (folder / ".git").exists()), 0)
+    return folders[: root + 1]
+
+
+def is_connected(section: str, *paths: Path) -> bool:
+    """Whether `condensate connect` has written to this section of any of these JSON files."""
+    for path in paths:
+        try:
+            document = Document(path.read_text(encoding="utf-8"))
+        except (OSError, ValueError, RecursionError):
+            continue
+        if isinstance(document.value, dict) and any(
+            location[0] == section for location, _ in merge.our_entries(document)
+        ):
+            return True
+    return False
+
+
+def hook_groups(handlers: dict[str, Json]) -> dict[str, list[Json]]:
+    return {event: [{"hooks": [handler]}] for event, handler in handlers.items()}
+
+
+def write_json(thread: Thread, name: str, value: Json) -> str:
+    thread.write(name, json.dumps(value, indent=2))
+    return str(thread.folder / name)
+
+
+def conversation(thread: Thread) -> str:
+    """The engine's id for the thread's conversation. Empty before it has one."""
+    return thread.read(CONVERSATION).strip()
+
+
+def new_conversation(thread: Thread) -> str:
+    thread.write(CONVERSATION, str(uuid.uuid4()))
+    return conversation(thread)
+
+
+def is_quoted(task: str) -> bool:
+    """yargs, which Gemini CLI and OpenCode use, takes such quotes off an option's value."""
+    return task[0] in "'\"" and task[0] == task[-1]

@@ -1,0 +1,23 @@
+"""The agents that need no entry in a file."""
+
+import sys
+
+from host_app.agents.engines import ENGINES
+from host_app.agents.entries import Agent
+
+ENGINE_NAMES = tuple(ENGINES)
+LOOP = "condensate"
+
+AGENTS = {
+    name: Agent(command=(name,), working=engine.WORKING, waiting=engine.WAITING, ready_made=True)
+    for name, engine in ENGINES.items()
+} | {
+    LOOP: Agent(
+        # -P keeps a project's own modules from shadowing ours.
+        command=(sys.executable, "-P", "-m", "host_app.loop"),
+        working=r"^working\.\.\.\s*\Z",
+        waiting=r"^.*\[y/N\]\s*\Z",
+        settle_ms=1000,
+        ready_made=True,
+    )
+}
