@@ -1,0 +1,185 @@
+"""Type into an agent: once, whole, and never into a dialog.
+
+The text and its `submit` each wait in a tmux buffer that pasting deletes. So whoever takes over
+from a process that was killed can ask tmux what is still to be typed.
+"""
+
+import contextlib
+import fcntl
+import os
+import re
+import sys
+import termios
+import time
+from collections.abc import Iterator
+
+from host_app import threads
+from host_app.terminal import records, state, tmux
+from host_app.terminal.records import Queued, Run, Typed
+from host_app.terminal.waiting import wait_until
+from host_app.threads import Thread
+from profiles_app.errors import Refused
+
+_SUBMIT_DELAY = 0.15
+_READ_SECONDS = 2
+_RETRY_SECONDS = 1.5
+# In canonical mode the kernel silently drops the rest of a longer line.
+_LONGEST_LINE = 4095 if sys.platform == "linux" else 1023
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_ENDED = "Its agent has just ended, and nothing was typed. Reply again to restart it."
+
+
+def as_keys(text: str) -> str:
+    """A control character becomes its picture, such as ␛, so that none acts as a key."""
+    lines = re.sub(r"\r\n?", "\n", text).rstrip("\n")
+    return _CONTROLS.sub(lambda c: chr(0x2400 + ord(c[0])) if c[0] < " " else "\ufffd", lines)
+
+
+def reply(thread: Thread, text: str) -> None:
+    run = records.live_run(thread)
+    with threads.locked(thread.folder / records.KEYBOARD_LOCK):
+        if Queued.load(thread):
+            _check_no_dialog(thread, run, _pane(thread))
+            raise Refused("It is busy: earlier text is still to be typed, once it is quiet.")
+        pane = _pane(thread)
+        _check_no_dialog(thread, run, pane)
+        if is_starting(thread, run, pane):
+            raise Refused("It is busy: its agent is still starting. Try again in a moment.")
+        _check_fits(pane, text)
+        if not _type(thread, run, Queued(text=text), pane):
+            raise Refused(_ENDED)
+
+
+def is_starting(thread: Thread, run: Run, pane: tmux.Pane) -> bool:
+    """A program that has drawn nothing may yet open with a dialog. Some never draw anything."""
+    if (thread.folder / records.LAUNCH).exists():
+        return True
+    is_new = time.time() - run.started_at < run.settle + 5
+    return is_new and not pane.screen and not Typed.load(thread)
+
+
+def type_queued(thread: Thread, run: Run) -> None:
+    """For the watcher, once the agent is quiet. Whatever cannot be typed yet stays queued."""
+    with threads.locked(thread.folder / records.KEYBOARD_LOCK), contextlib.suppress(Refused):
+        if not (queued := Queued.load(thread)):
+            return
+        pane = _pane(thread)
+        if untyped(thread):
+            _check_no_dialog(thread, run, pane)
+            if is_starting(thread, run, pane):
+                return
+            try:
+                _check_fits(pane, queued.text)
+            except Refused as error:
+                thread.write(records.UNTYPED, queued.text)
+                kept = f"The text is kept in {thread.folder / records.UNTYPED}."
+                Typed(at=time.time(), error=f"{error} {kept}").save(thread)
+                Queued.delete(thread)
+                return
+        _type(thread, run, queued, pane)
+
+
+def untyped(thread: Thread) -> str:
+    if not (queued := Queued.load(thread)):
+        return ""
+    with contextlib.suppress(tmux.Gone):
+        if queued.loaded and f"{thread.id}.text" not in tmux.buffers():
+            return ""
+    return queued.text
+
+
+def _type(thread: Thread, run: Run, queued: Queued, before: tmux.Pane) -> bool:
+    """False if the agent ended before the text reached it."""
+    text, submit = f"{thread.id}.text", f"{thread.id}.submit"
+    if not queued.loaded:
+        tmux.load(text, as_keys(queued.text))
+        tmux.load(submit, run.submit)
+        Queued(text=queued.text, loaded=True).save(thread)
+    if text in tmux.buffers():
+        Typed(at=time.time()).save(thread)
+        if not tmux.paste(thread.id, text, bracketed=True):
+            return False
+    # The text may itself end the agent.
+    with contextlib.suppress(tmux.Gone):
+        # A busy program would otherwise read the text and `submit` together, as one paste.
+        wait_until(lambda: not _has_unread_input(before), _READ_SECONDS)
+        time.sleep(_SUBMIT_DELAY)
+        pane = _pane(thread)
+        if _dialog_has_opened(run, pane, queued.text):
+            return True
+        is_due = submit in tmux.buffers()
+        if is_due:
+            Typed(at=time.time()).save(thread)
+            tmux.paste(thread.id, submit, bracketed=False)
+        Queued.delete(thread)
+        if is_due and pane.screen != before.screen and _was_swallowed(thread, pane):
+            tmux.load(submit, run.submit)
+            Typed(at=time.time()).save(thread)
+            tmux.paste(thread.id, submit, bracketed=False)
+    return True
+
+
+def _was_swallowed(thread: Thread, pane: tmux.Pane) -> bool:
+    """The program showed the text and read `submit`, and then not even its cursor moved."""
+    if _is_canonical(pane) or wait_until(lambda: _pane(thread) != pane, _RETRY_SECONDS, 0.1):
+        return False
+    return not _has_unread_input(pane)
+
+
+def _pane(thread: Thread) -> tmux.Pane:
+    pane = tmux.look(thread.id)
+    if not pane or pane.dead:
+        raise tmux.Gone(_ENDED)
+    return pane
+
+
+def _check_no_dialog(thread: Thread, run: Run, pane: tmux.Pane) -> None:
+    reading = state.read(pane.screen, "", run.waiting)
+    attach = f"condensate attach {thread.id}"
+    if reading.error:
+        raise Refused(f"{reading.error} A dialog may be open, so nothing was typed: {attach}")
+    if reading.dialog is not None:
+        raise Refused(
+            f"It shows a dialog ({reading.dialog}), so nothing was typed. To answer it: {attach}"
+        )
+
+
+def _dialog_has_opened(run: Run, pane: tmux.Pane, text: str) -> bool:
+    """The echo of a text that merely quotes a dialog is not one."""
+    screen, typed = pane.screen, "".join(text.split())
+    while (reading := state.read(screen, "", run.waiting)).dialog is not None:
+        words = "".join(reading.matched.split())
+        if not words or words not in typed:
+            return True
+        screen = screen.replace(reading.matched, "", 1)
+    return bool(reading.error)
+
+
+def _check_fits(pane: tmux.Pane, text: str) -> None:
+    longest = max(map(len, as_keys(text).encode().split(b"\n")))
+    if longest > _LONGEST_LINE and _is_canonical(pane):
+        raise Refused(
+            f"This program's terminal takes lines of up to {_LONGEST_LINE} bytes, and the text has "
+            f"one of {longest}, so nothing was typed. Break the line, or name a file that holds it."
+        )
+
+
+@contextlib.contextmanager
+def _terminal(pane: tmux.Pane) -> Iterator[int]:
+    descriptor = os.open(pane.tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _is_canonical(pane: tmux.Pane) -> bool:
+    with contextlib.suppress(OSError, termios.error), _terminal(pane) as descriptor:
+        return bool(termios.tcgetattr(descriptor)[3] & termios.ICANON)
+    return False
+
+
+def _has_unread_input(pane: tmux.Pane) -> bool:
+    with contextlib.suppress(OSError), _terminal(pane) as descriptor:
+        return any(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4)))
+    return False
