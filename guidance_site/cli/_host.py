@@ -1,0 +1,77 @@
+"""What the host's commands share."""
+
+import logging
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from host_app import agents, choice, threads
+from host_app.threads import Thread
+from profiles_app.errors import Refused
+
+# What a bare --agent stands for. No agent can have this name.
+PICK = "?"
+
+
+@contextmanager
+def hosting() -> Iterator[None]:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("host_app").setLevel(logging.INFO)
+    try:
+        yield
+    except (Refused, OSError) as error:
+        raise click.ClickException(plain(str(error))) from None
+
+
+def plain(text: str) -> str:
+    """An agent's words must not steer the user's terminal."""
+    return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
+
+
+def tell(text: str) -> None:
+    """On stderr, so that stdout holds only the agent's output or the thread's id."""
+    click.echo(plain(text), err=True)
+
+
+def load_config() -> agents.Config:
+    config = agents.load(str(Path.cwd()))
+    for problem in config.problems:
+        tell(problem)
+    return config
+
+
+def choose(config: agents.Config, name: str | None) -> str:
+    """The agent or preset that was named or picked, else the remembered one."""
+    if name != PICK:
+        name = name or choice.remembered(config)
+        config.resolve(name)
+        return name
+    names = list(dict.fromkeys([*config.agents, *config.presets]))
+    if not sys.stdin.isatty():
+        raise Refused(f"There is no terminal to pick in. Name one of: {', '.join(names)}.")
+    for number, listed in enumerate(names, 1):
+        entry = config.agents.get(listed)
+        remark = (
+            "preset" if not entry else "" if shutil.which(entry.command[0]) else "not installed"
+        )
+        tell(f"{number:3}  {listed}  {remark}".rstrip())
+    default = names.index(choice.remembered(config)) + 1
+    picked: int = click.prompt("Agent", default, type=click.IntRange(1, len(names)), err=True)
+    return names[picked - 1]
+
+
+def for_each(thread_ids: tuple[str, ...], act: Callable[[Thread], str]) -> None:
+    """One thread's refusal does not keep the others from their turn."""
+    failed = False
+    with hosting():
+        for thread_id in dict.fromkeys(thread_ids):
+            try:
+                click.echo(f"{thread_id}: {act(threads.find(thread_id))}")
+            except Refused as error:
+                tell(f"{thread_id}: {error}")
+                failed = True
+    sys.exit(int(failed))

@@ -1,0 +1,17 @@
+import os
+
+import click
+
+from guidance_site.cli import _host
+from host_app import hub
+
+
+@click.command()
+@click.argument("thread_ids", metavar="THREAD...", nargs=-1, required=True)
+@click.argument("text")
+def command(thread_ids: tuple[str, ...], text: str) -> None:
+    """Type TEXT into each THREAD's agent, restarting one that has ended.
+
+    A menu or a dialog takes no reply: attach to answer it.
+    """
+    _host.for_each(thread_ids, lambda thread: hub.reply(thread, text, os.environ))

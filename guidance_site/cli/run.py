@@ -1,0 +1,153 @@
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from guidance_site.cli import _host
+from guidance_site.cli._host import tell
+from host_app import choice, foreground, local_server, starting, steering, terminal
+from host_app.status import State, Status
+from host_app.threads import Thread
+from profiles_app.client import ClientError
+from profiles_app.errors import Refused
+from profiles_app.judge.builtin import BUILTIN_PROFILES
+
+UNPROVEN = 3
+POLL_SECONDS = 0.5
+
+
+@click.command()
+@click.argument("brief")
+@click.option("--kind", help="The guidance profile: review, build, bugfix, explore or your own.")
+@click.option(
+    "--type",
+    "thread_type",
+    type=click.Choice(list(steering.KIND_OF_TYPE)),
+    help="The thread's type, from which the kind follows.",
+)
+@click.option(
+    "--agent",
+    is_flag=False,
+    flag_value=_host.PICK,
+    metavar="[NAME]",
+    help="An agent or a preset, remembered for next time. With no name, pick from a list.",
+)
+@click.option("--model", default="", help="The agent's model.")
+@click.option("--thinking", default="", help="The agent's level of thinking.")
+@click.option("--worktree", is_flag=True, help="Work in a new git worktree.")
+@click.option("--detach", is_flag=True, help="Print the thread's id, and leave the agent running.")
+@click.option("--headless", is_flag=True, help="Do not attach, even in a terminal.")
+@click.option("--yes", is_flag=True, help="Let the condensate loop run commands without asking.")
+def command(
+    brief: str,
+    kind: str | None,
+    thread_type: str | None,
+    agent: str | None,
+    model: str,
+    thinking: str,
+    worktree: bool,
+    detach: bool,
+    headless: bool,
+    yes: bool,
+) -> None:
+    """Start an agent on BRIEF, under the profile for its kind of task.
+
+    Exits 0 when the work is proven or has no checklist, 3 when it is unproven, and 1 when the agent
+    failed. Put -- before a BRIEF that starts with -, or give - to read it from stdin.
+    """
+    attaches = sys.stdin.isatty() and sys.stdout.isatty() and not (headless or detach)
+    with _host.hosting():
+        config = _host.load_config()
+        name = _host.choose(config, agent)
+        order = starting.Order(
+            brief=os.fsdecode(sys.stdin.buffer.read()) if brief == "-" else brief,
+            cwd=str(Path.cwd()),
+            kind=kind or "",
+            type=thread_type or "",
+            agent=name,
+            model=model,
+            thinking=thinking,
+            worktree=worktree,
+            unattended=yes,
+            url=os.environ.get("CONDENSATE_URL", "").rstrip("/"),
+            token=os.environ.get("CONDENSATE_TOKEN", "").strip(),
+        )
+        if news := local_server.ensure_running():
+            tell(news)
+        entry = config.agents[config.resolve(name).agent]
+        if entry.has_headless_form and not (detach or attaches):
+            ready = starting.prepared(order, os.environ, steering.within_the_wait, headless=True)
+            with ready as (thread, launch):
+                _announce(thread, agent and name)
+                status = foreground.run(thread, launch)
+        else:
+            thread = starting.start(order, os.environ)
+            _announce(thread, agent and name)
+            if detach:
+                click.echo(thread.id)
+                return
+            status = _attach(thread) if attaches else _wait(thread)
+    sys.exit(_exit_code(thread, status))
+
+
+def _announce(thread: Thread, chosen: str | None) -> None:
+    if chosen:
+        choice.remember(chosen)
+    place = f" in {thread.cwd}" if thread.worktree else ""
+    tell(f"Thread {thread.id} runs {thread.agent}{place}.")
+
+
+def _attach(thread: Thread) -> Status:
+    try:
+        argv, env = terminal.attach_command(thread)
+        subprocess.run(argv, env=env)
+    except Refused:
+        # It may have ended before there was time to attach.
+        if terminal.status(thread).ended_at is None:
+            raise
+    status = terminal.status(thread)
+    if status.ended_at is None:
+        tell(f"It is still running. To go back: condensate attach {thread.id}")
+        sys.exit(0)
+    if status.state is State.FAILED:
+        click.echo(_host.plain(terminal.screen(thread)).strip())
+    return status
+
+
+def _wait(thread: Thread) -> Status:
+    while (status := terminal.status(thread)).state is State.WORKING:
+        time.sleep(POLL_SECONDS)
+    click.echo(_host.plain(terminal.screen(thread)).strip())
+    if status.ended_at is None:
+        tell(f"It is still running: condensate attach {thread.id}, or condensate stop {thread.id}")
+    return status
+
+
+def _exit_code(thread: Thread, status: Status) -> int:
+    if status.state is State.BLOCKED:
+        tell(f"The agent waits for a person. {status.question}")
+        return 1
+    if status.state is not State.DONE:
+        code = "" if status.exit_code is None else f" (exit status {status.exit_code})"
+        tell(f"The agent {status.state}{code}. {status.error}")
+        return 1
+    try:
+        guidance, cause = steering.guidance(thread), "It did not run under its profile."
+    except ClientError as error:
+        guidance, cause = steering.Guidance(), str(error)
+    if guidance.proof == "unproven":
+        tell(f"Unproven. Missing: {', '.join(guidance.missing)}.")
+        return UNPROVEN
+    if guidance.proof == "proven":
+        tell("Proven.")
+    elif thread.kind and thread.kind != guidance.profile and _may_have_checklist(thread.kind):
+        tell(f"Unproven: the proof for {thread.kind} is not known. {cause}")
+        return UNPROVEN
+    return 0
+
+
+def _may_have_checklist(kind: str) -> bool:
+    return kind not in BUILTIN_PROFILES or BUILTIN_PROFILES[kind].checklist is not None

@@ -1,0 +1,104 @@
+import json
+import shutil
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from guidance_site.cli import _host
+from host_app import choice, hub, steering, terminal, threads
+from host_app.status import State
+from profiles_app.client import ClientError, Unreachable
+
+_COLUMNS = ("thread", "state", "agent", "model", "profile", "proof")
+_COLOURS = {State.BLOCKED: "yellow", State.FAILED: "red"}
+
+
+@click.command()
+@click.argument("thread_ids", metavar="[THREAD]...", nargs=-1)
+@click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each thread.")
+@click.option("--remove", is_flag=True, help="Remove these ended threads and their worktrees.")
+@click.option(
+    "--agent",
+    is_flag=False,
+    flag_value=_host.PICK,
+    metavar="[NAME]",
+    help="Choose the agent or preset for new threads. With no name, pick from a list.",
+)
+def command(thread_ids: tuple[str, ...], as_json: bool, remove: bool, agent: str | None) -> None:
+    """List threads, those that need you first. With a THREAD, show its screen too."""
+    if remove:
+        if not thread_ids:
+            raise click.UsageError("Name the threads to remove.")
+        _host.for_each(thread_ids, _remove)
+    with _host.hosting():
+        config = _host.load_config()
+        if agent:
+            choice.remember(_host.choose(config, agent))
+        if thread_ids:
+            rows = [hub.Row(one, hub.status(one)) for one in map(threads.find, thread_ids)]
+        else:
+            rows, problems = hub.rows()
+            rows = hub.without_expired(rows, config.cleanup_days)
+            for problem in problems:
+                _host.tell(problem)
+        described = _describe(rows)
+        if as_json:
+            for row, fields in zip(rows, described, strict=True):
+                screen = {"screen": terminal.screen(row.thread)} if thread_ids else {}
+                click.echo(json.dumps(fields | screen))
+            return
+        _print_table(described)
+        if thread_ids:
+            for row in rows:
+                click.echo(f"\n{_host.plain(terminal.screen(row.thread)).rstrip()}")
+        else:
+            click.echo(f"\nA new thread runs {choice.remembered(config)}.")
+
+
+def _remove(thread: threads.Thread) -> str:
+    hub.remove(thread)
+    return "removed"
+
+
+def _describe(rows: list[hub.Row]) -> list[dict[str, Any]]:
+    described = []
+    # Each is asked once, or a server that hangs would cost its timeout for every row.
+    silent_servers = set()
+    for row in rows:
+        thread, guidance = row.thread, steering.Guidance()
+        try:
+            if thread.url not in silent_servers:
+                guidance = steering.guidance(thread)
+        except Unreachable as error:
+            silent_servers.add(thread.url)
+            _host.tell(f"Profiles and proof are not known. {error}")
+        except ClientError:
+            pass
+        own = {
+            name: getattr(thread, name) for name in ("agent", "model", "kind", "cwd", "worktree")
+        }
+        described.append(
+            {"id": thread.id, "title": row.title} | own | asdict(row.status) | asdict(guidance)
+        )
+    return described
+
+
+def _print_table(described: list[dict[str, Any]]) -> None:
+    if not described:
+        click.echo('There are no threads. Start one: condensate run --type bug "what is wrong"')
+        return
+    table = [[name.upper() for name in (*_COLUMNS, "summary")], *map(_cells, described)]
+    widths = [max(len(cells[column]) for cells in table) for column in range(len(_COLUMNS))]
+    room = max(40, shutil.get_terminal_size((200, 0)).columns - sum(widths) - 2 * len(widths))
+    colours = [None, *(_COLOURS.get(fields["state"]) for fields in described)]
+    for cells, colour in zip(table, colours, strict=True):
+        padded = [cell.ljust(width) for cell, width in zip(cells, widths, strict=False)]
+        click.secho("  ".join([*padded, cells[-1][:room]]).rstrip(), fg=colour)
+
+
+def _cells(fields: dict[str, Any]) -> list[str]:
+    state = f"blocked: {fields['blocked_on']}" if fields["blocked_on"] else fields["state"]
+    summary = fields["question"] or fields["error"] or fields["summary"] or fields["title"]
+    cells = [fields["id"], state, *(fields[name] or "-" for name in _COLUMNS[2:]), summary]
+    return [" ".join(_host.plain(cell).split()) for cell in cells]

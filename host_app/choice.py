@@ -1,0 +1,20 @@
+"""Which agent or preset runs a thread that names none."""
+
+import shutil
+
+from host_app import agents, threads
+from profiles_app.private_files import write_private
+
+
+def remembered(config: agents.Config) -> str:
+    """The last one chosen, else the first engine that is installed, else our own loop."""
+    path = threads.root() / "choice"
+    name = path.read_text().strip() if path.exists() else ""
+    if name in config.agents or name in config.presets:
+        return name
+    return next(filter(shutil.which, agents.ENGINE_NAMES), agents.LOOP)
+
+
+def remember(name: str) -> None:
+    threads.root().mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_private(threads.root() / "choice", name)

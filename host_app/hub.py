@@ -1,0 +1,102 @@
+"""What a person does with threads: list them, reply, stop and remove."""
+
+import contextlib
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from host_app import agents, foreground, steering, terminal, threads, worktrees
+from host_app.starting import BRIEF
+from host_app.status import State, Status
+from host_app.threads import Thread
+from profiles_app.errors import Refused
+
+_DAY = 24 * 60 * 60
+_TITLE_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Row:
+    thread: Thread
+    status: Status
+
+    @property
+    def title(self) -> str:
+        return self.thread.read(BRIEF).strip().partition("\n")[0][:_TITLE_LENGTH]
+
+
+def status(thread: Thread) -> Status:
+    return foreground.status(thread) or terminal.status(thread)
+
+
+def rows() -> tuple[list[Row], list[str]]:
+    """Every thread, those that need a person first, and a line for each that cannot be read."""
+    found, problems = [], []
+    for thread_id in threads.ids():
+        try:
+            thread = threads.find(thread_id)
+            found.append(Row(thread, status(thread)))
+        except Refused as error:
+            problems.append(str(error))
+    order = list(State)
+    found.sort(key=lambda row: (order.index(row.status.state), -row.thread.created_at))
+    return found, problems
+
+
+def reply(
+    thread: Thread,
+    text: str,
+    inherited: Mapping[str, str],
+    set_mode: steering.SetMode = steering.within_the_wait,
+) -> str:
+    """Type a reply, restarting the agent if it has ended. Return what was done."""
+    text = text.strip()
+    if text == "/stop":
+        stop(thread)
+        return "stopped"
+    if not text:
+        raise Refused("The reply is empty.")
+    if text.startswith("!"):
+        raise Refused("A reply cannot start with !, which agents run as a shell command.")
+    # Two replies at once must not both restart it.
+    with threads.locked(thread.folder / "reply.lock"):
+        thread = threads.find(thread.id)
+        if status(thread).ended_at is None:
+            if foreground.status(thread):
+                raise Refused("It runs headless, and takes a reply once it has ended.")
+            terminal.reply(thread, text)
+            return "typed"
+        launch = agents.launch(agents.load(thread.cwd), thread, None, inherited, headless=False)
+        steering.steer(thread, set_mode)
+        terminal.start(thread, replace(launch, typed=text, has_task=True))
+        foreground.forget(thread)
+    return "restarted; the reply is typed once it is ready"
+
+
+def stop(thread: Thread) -> None:
+    if foreground.status(thread):
+        foreground.stop(thread)
+    else:
+        terminal.stop(thread)
+
+
+def remove(thread: Thread) -> None:
+    if status(thread).ended_at is None:
+        raise Refused(f"Its agent is still running. First: condensate stop {thread.id}")
+    worktrees.remove(thread)
+    terminal.forget(thread)
+    thread.delete()
+
+
+def without_expired(listed: list[Row], days: float) -> list[Row]:
+    """Remove the threads that ended more than `days` ago, and return the rest. 0 keeps all."""
+    kept = []
+    for row in listed:
+        ended_at = row.status.ended_at
+        if days and ended_at is not None and ended_at < time.time() - days * _DAY:
+            # One with unsaved work in its worktree stays.
+            with contextlib.suppress(Refused):
+                remove(row.thread)
+                continue
+        kept.append(row)
+    return kept

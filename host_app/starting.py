@@ -1,0 +1,109 @@
+"""Turn an order into a thread whose agent is ready to start."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from host_app import agents, choice, steering, terminal, worktrees
+from host_app.status import Launch
+from host_app.threads import Thread
+from profiles_app.errors import Refused
+
+BRIEF = "brief.txt"
+# The server's own settings, which an agent that it starts must neither see nor act on.
+_SERVER_ONLY = ("DATABASE_URL", "DJANGO_SETTINGS_MODULE")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    brief: str = field(repr=False)
+    cwd: str
+    kind: str = ""
+    type: str = ""
+    # An agent or a preset. Empty for the remembered choice.
+    agent: str = ""
+    model: str = ""
+    thinking: str = ""
+    worktree: bool = False
+    unattended: bool = False
+    depth: int = 0
+    url: str = ""
+    token: str = field(default="", repr=False)
+
+
+def server_environment() -> dict[str, str]:
+    """What an agent inherits when the server starts it, for the console or for a head."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name == "CONDENSATE_HOME" or not (name.startswith("CONDENSATE_") or name in _SERVER_ONLY)
+    }
+
+
+def start(
+    order: Order,
+    inherited: Mapping[str, str],
+    set_mode: steering.SetMode = steering.within_the_wait,
+) -> Thread:
+    """Start an agent in a terminal of its own."""
+    terminal.check_available()
+    with prepared(order, inherited, set_mode, headless=False) as (thread, launch):
+        terminal.start(thread, launch)
+    return thread
+
+
+@contextlib.contextmanager
+def prepared(
+    order: Order, inherited: Mapping[str, str], set_mode: steering.SetMode, *, headless: bool
+) -> Iterator[tuple[Thread, Launch]]:
+    """A thread under its profile. If its agent cannot start, nothing of it is left."""
+    config = agents.load(order.cwd)
+    thread, wants_worktree = _thread(order, config)
+    try:
+        if wants_worktree:
+            worktrees.create(thread)
+        thread.write(BRIEF, order.brief)
+        launch = agents.launch(config, thread, order.brief, inherited, headless=headless)
+        thread.save()
+        steering.steer(thread, set_mode)
+        yield thread, launch
+    except Refused:
+        worktrees.remove(thread)
+        if thread.folder.exists():
+            thread.delete()
+        raise
+
+
+def _thread(order: Order, config: agents.Config) -> tuple[Thread, bool]:
+    if "\0" in order.brief:
+        raise Refused("The brief holds a NUL, which no program can take as an argument.")
+    preset = config.resolve(order.agent or choice.remembered(config))
+    cwd = Path(order.cwd, preset.dir)
+    if not (cwd.is_absolute() and os.path.isdir(cwd)):  # noqa: PTH112 (Path raises on a NUL)
+        raise Refused(f"{cwd} is not a folder. Give the full path of one that exists.")
+    thread = Thread(
+        agent=preset.agent,
+        model=order.model or preset.model,
+        thinking=order.thinking or preset.thinking,
+        kind=_kind(order),
+        cwd=str(cwd),
+        unattended=order.unattended,
+        depth=order.depth,
+        url=order.url,
+        token=order.token,
+    )
+    return thread, order.worktree or preset.worktree
+
+
+def _kind(order: Order) -> str:
+    if order.kind and order.type:
+        raise Refused("Give a kind or a type, not both.")
+    if order.type and order.type not in steering.KIND_OF_TYPE:
+        known = ", ".join(steering.KIND_OF_TYPE)
+        raise Refused(f"There is no thread type {order.type[:40]!r}. The types are {known}.")
+    kind = order.kind.strip().lower() or steering.KIND_OF_TYPE.get(order.type, "")
+    if not kind.isprintable() or " " in kind:
+        raise Refused(f"A kind is a profile's id, such as bugfix, not {kind[:40]!r}.")
+    return kind

@@ -1,0 +1,44 @@
+"""How an agent is started, and how it stands."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    argv: list[str]
+    # The whole environment, not additions to it.
+    env: dict[str, str] = field(repr=False)
+    cwd: str
+    # Typed at the first quiet prompt: a first task, or the reply that restarted the agent.
+    typed: str = field(default="", repr=False)
+    # Whether it has ever been given a task or a reply.
+    has_task: bool = True
+    # Patterns for the `regex` library, searched in the screen with IGNORECASE and MULTILINE.
+    working: str = ""
+    waiting: str = ""
+    submit: str = "\r"
+    settle_ms: int = 3000
+
+
+class State(StrEnum):
+    """In the order in which they need a person."""
+
+    BLOCKED = "blocked"
+    FAILED = "failed"
+    DONE = "done"
+    WORKING = "working"
+    STOPPED = "stopped"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    state: State
+    # "dialog", "question" or "first-prompt".
+    blocked_on: str = ""
+    question: str = ""
+    summary: str = ""
+    # Set once the process has ended. An agent can be `done` and still alive.
+    ended_at: float | None = None
+    exit_code: int | None = None
+    error: str = ""

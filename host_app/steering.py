@@ -1,0 +1,91 @@
+"""Put a thread's session under its profile before the first prompt, and read back its proof."""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from host_app.threads import Thread
+from profiles_app.client import ClientError, Json, TimedOut
+
+logger = logging.getLogger(__name__)
+
+WAIT_SECONDS = 3
+KIND_OF_TYPE = {
+    "pull-request": "review",
+    "bug": "bugfix",
+    "feature": "build",
+    "question": "explore",
+}
+REASON = "The kind of its thread."
+# Takes a thread, and returns what `harness__set_mode` returns.
+SetMode = Callable[[Thread], Json]
+
+
+def over_mcp(thread: Thread) -> Json:
+    arguments = {"session": thread.id, "profile": thread.kind, "reason": REASON}
+    call = {"name": "harness__set_mode", "arguments": arguments}
+    answer = thread.client(WAIT_SECONDS).call(
+        "/mcp",
+        {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call},
+        {"Accept": "application/json, text/event-stream"},
+    )
+    match answer:
+        case {"result": {"structuredContent": dict(result)}}:
+            return result
+        case {"error": {"message": message}}:
+            return {"status": "error", "error": message}
+    return {"status": "error", "error": "The answer holds no result."}
+
+
+def within_the_wait(thread: Thread) -> Json:
+    """A socket's timeout starts again at each byte, so a server that trickles would outlast it."""
+    answer: Future[Json] = Future()
+
+    def ask() -> None:
+        try:
+            answer.set_result(over_mcp(thread))
+        except ClientError as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=ask, daemon=True).start()
+    try:
+        return answer.result(WAIT_SECONDS)
+    except TimeoutError:
+        raise TimedOut(f"No answer within {WAIT_SECONDS} s.") from None
+
+
+def steer(thread: Thread, set_mode: SetMode = within_the_wait) -> None:
+    """Call it whenever the thread's session is created. The agent starts whatever the outcome."""
+    if thread.assigned or not thread.kind:
+        return
+    try:
+        answer = set_mode(thread)
+    except ClientError as error:
+        outcome, detail = "timeout" if isinstance(error, TimedOut) else "error", str(error)
+    else:
+        thread.assigned = answer.get("status") in ("applied", "pending")
+        outcome = answer["status"] if thread.assigned else "refused"
+        detail = str(answer.get("url") or answer.get("error") or "-")
+        thread.save()
+    detail = "".join(letter if letter.isprintable() else " " for letter in detail[:500])
+    line = f"steer_profile key={thread.id} kind={thread.kind} outcome={outcome} detail={detail}"
+    logger.log(logging.INFO if outcome == "applied" else logging.WARNING, line)
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    thread.write("host.log", f"{thread.read('host.log')}{now} {line}\n")
+
+
+@dataclass(frozen=True)
+class Guidance:
+    profile: str = ""
+    # Empty when the server could not be asked, or has not heard of the session.
+    proof: str = ""
+    missing: tuple[str, ...] = ()
+
+
+def guidance(thread: Thread) -> Guidance:
+    """Raises ClientError."""
+    session = thread.client(WAIT_SECONDS).call(f"/api/sessions/{thread.id}")
+    return Guidance(session["profile"], session["proof"], tuple(session["missing"]))

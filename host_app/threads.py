@@ -1,0 +1,107 @@
+"""A thread's record. Each thread is a folder of private files on the host's own machine."""
+
+import fcntl
+import json
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from profiles_app import home
+from profiles_app.client import Client
+from profiles_app.errors import Refused
+from profiles_app.private_files import write_private
+
+_ID = re.compile(r"t-[0-9a-f]{8}")
+
+
+def root() -> Path:
+    return home.home() / "threads"
+
+
+@dataclass(kw_only=True)
+class Thread:
+    # Also the name of the agent's session.
+    id: str = field(default_factory=lambda: f"t-{secrets.token_hex(4)}")
+    agent: str
+    model: str = ""
+    thinking: str = ""
+    # The guidance profile to ask for. Empty leaves the caller's default.
+    kind: str = ""
+    # The server has answered `applied` or `pending`, so it is never asked again.
+    assigned: bool = False
+    cwd: str
+    worktree: str = ""
+    # The condensate loop runs commands without asking.
+    unattended: bool = False
+    # How many heads stand above it.
+    depth: int = 0
+    # Empty for the local server's own, which are looked up each time.
+    url: str = ""
+    token: str = field(default="", repr=False)
+    created_at: float = field(default_factory=time.time)
+
+    @property
+    def folder(self) -> Path:
+        return root() / self.id
+
+    def client(self, timeout: float) -> Client:
+        return Client(self.url or home.server_url(), self.token or home.client_token(), timeout)
+
+    def save(self) -> None:
+        self.write("thread.json", json.dumps(asdict(self)))
+
+    def write(self, name: str, text: str) -> None:
+        for folder in (home.home(), root(), self.folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_private(self.folder / name, text)
+
+    def read(self, name: str) -> str:
+        """Empty if there is no such file."""
+        try:
+            return (self.folder / name).read_bytes().decode(errors="surrogateescape")
+        except FileNotFoundError:
+            return ""
+
+    def delete(self) -> None:
+        shutil.rmtree(self.folder)
+
+
+def find(thread_id: str) -> Thread:
+    if not _ID.fullmatch(thread_id) or not (root() / thread_id / "thread.json").exists():
+        raise Refused(f"There is no thread {thread_id[:40]!r}. `condensate threads` lists them.")
+    path = root() / thread_id / "thread.json"
+    try:
+        stored = json.loads(path.read_bytes())
+        return Thread(**{key: stored[key] for key in Thread.__dataclass_fields__ if key in stored})
+    except (OSError, ValueError, TypeError) as error:
+        raise Refused(f"{path} cannot be read ({error}). Mend it or delete its folder.") from None
+
+
+def ids() -> list[str]:
+    return sorted(path.parent.name for path in root().glob("t-*/thread.json"))
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait for a lock that the system releases if its holder is killed."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.touch(mode=0o600)
+    with path.open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with path.open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
