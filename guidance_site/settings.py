@@ -4,7 +4,7 @@ from pathlib import Path
 
 from django.utils.crypto import salted_hmac
 
-from guidance_site import console, environment, judge_settings
+from guidance_site import console, environment, judge_settings, sharing
 
 CONDENSATE_HOME = environment.private_home()
 SECRET_KEY = environment.secret_key(CONDENSATE_HOME)
@@ -22,6 +22,10 @@ DEBUG = False
 ALLOWED_HOSTS = environment.allowed_hosts()
 DATABASES = {"default": environment.database(CONDENSATE_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+# `serve` sets CONDENSATE_LISTENS_ON to its --host.
+CONDENSATE_SHARED = sharing.why_shared(
+    judge_settings.text("CONDENSATE_LISTENS_ON"), ALLOWED_HOSTS, DATABASES["default"]["ENGINE"]
+)
 
 INSTALLED_APPS = [
     "unfold",
@@ -33,6 +37,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "ledger_app",
     "profiles_app",
+    "host_app",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -126,5 +131,6 @@ LOGGING = {
         "django": {"handlers": [], "level": "WARNING"},
         # A client's mistake is reported to the client.
         "django.request": {"level": "ERROR"},
+        "host_app.steering": {"level": "INFO"},
     },
 }

@@ -1,4 +1,4 @@
-"""The three roles that an operator can have. Each is a Django group that follows this table."""
+"""The roles that an operator can have. Each is a Django group that follows this table."""
 
 from dataclasses import dataclass
 
@@ -35,13 +35,20 @@ ROLES = (
         "View, add, change and delete profiles, change or revoke callers, and mark a row as wrong.",
         ("add_profile", "change_profile", "delete_profile", "change_caller", "mark_intervention"),
     ),
+    Role(
+        "Runners",
+        "Run agents",
+        "View, read threads' briefs and screens, and start, type into, stop and remove them. "
+        "That can run any command on the server's machine.",
+        ("view_thread", "run_thread"),
+    ),
 )
 
 
 def keep_in_step(using: str) -> None:
     rights = Permission.objects.using(using).filter(content_type__app_label__in=CONSOLE_APPS)
+    # Threads hold briefs and screens, which are private.
+    viewing = Q(codename__startswith="view_") & ~Q(content_type__app_label="host_app")
     for role in ROLES:
         group, _ = Group.objects.using(using).get_or_create(name=role.group)
-        group.permissions.set(
-            rights.filter(Q(codename__startswith="view_") | Q(codename__in=role.rights))
-        )
+        group.permissions.set(rights.filter(viewing | Q(codename__in=role.rights)))

@@ -35,6 +35,7 @@ def command(host: str, port: int) -> None:
     os.environ["CONDENSATE_ALLOWED_HOSTS"] = (
         f"{os.environ.get('CONDENSATE_ALLOWED_HOSTS', '')},{name}"
     )
+    os.environ["CONDENSATE_LISTENS_ON"] = host
     with _site.opened():
         from profiles_app.private_files import write_private
 

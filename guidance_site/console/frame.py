@@ -25,13 +25,18 @@ class Section:
         return reverse(f"admin:{self.model.replace('.', '_')}_changelist")
 
     def is_open_to(self, request: HttpRequest) -> bool:
-        page = admin.site.get_model_admin(apps.get_model(self.model))
+        try:
+            page = admin.site.get_model_admin(apps.get_model(self.model))
+        except LookupError:
+            # The site works without host_app.
+            return False
         return admin.site.has_permission(request) and page.has_view_or_change_permission(request)
 
 
 PENDING = Section("Pending changes", "pending_actions", "profiles_app.pendingchange")
 SECTIONS = (
     PENDING,
+    Section("Threads", "terminal", "host_app.thread"),
     Section("Sessions", "forum", "profiles_app.session"),
     Section("Ledger", "receipt_long", "ledger_app.intervention"),
     Section("Effect", "science", "profiles_app.effect"),

@@ -17,6 +17,8 @@ class Tool:
     arguments: dict[str, dict[str, Any]]
     required: tuple[str, ...] = ()
     read_only: bool = False
+    # Whether an engine may call it without asking its user.
+    harmless: bool = True
     # Takes the request and the arguments. Raises `Refused` to give the agent an error.
     call: Callable[[Request, dict[str, Any]], dict[str, Any]]
 
@@ -32,8 +34,8 @@ class Tool:
             # Without these hints, engines ask the user before every call.
             "annotations": {
                 "readOnlyHint": self.read_only,
-                "destructiveHint": False,
-                "openWorldHint": False,
+                "destructiveHint": not self.harmless,
+                "openWorldHint": not self.harmless,
             },
             # Claude Code otherwise hides the tool until the model searches for it.
             "_meta": {"anthropic/alwaysLoad": True},

@@ -8,6 +8,7 @@ WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 SECTIONS = [
     "Overview",
     "Pending changes",
+    "Threads",
     "Sessions",
     "Ledger",
     "Effect",

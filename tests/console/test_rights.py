@@ -35,6 +35,7 @@ def everything():
     ("group", "beyond_viewing"),
     [
         ("Viewers", set()),
+        ("Runners", {"run_thread"}),
         ("Confirmers", {"confirm_pendingchange", "change_session", "mark_intervention"}),
         (
             "Editors",
@@ -55,6 +56,7 @@ def test_migrating_puts_a_role_back_in_step(db, group, beyond_viewing):
     names = set(rights.values_list("codename", flat=True))
     assert {name for name in names if not name.startswith("view_")} == beyond_viewing
     assert {"view_intervention", "view_session", "view_pendingchange"} <= names
+    assert ("view_thread" in names) == (group == "Runners")
 
 
 def test_the_migrations_match_the_models(db, capsys):
@@ -96,7 +98,7 @@ def test_the_console_takes_no_change_without_the_right(request, change, who, sta
 
 @pytest.mark.parametrize("page", ["", "add/", "{}/change/", "{}/password/", "{}/link/"])
 def test_only_an_administrator_manages_operators(signed_in, page):
-    client = signed_in("all", "Viewers", "Confirmers", "Editors")
+    client = signed_in("all", "Viewers", "Confirmers", "Editors", "Runners")
     url = OPERATORS + page.format(client.user.pk)
     assert client.get(url).status_code == client.post(url).status_code == 403
 

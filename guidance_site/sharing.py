@@ -1,0 +1,25 @@
+"""Whether a server is one person's own. Only such a server starts agents and types into them."""
+
+import ipaddress
+
+from guidance_site.environment import POSTGRESQL
+
+
+def why_shared(listens_on: str, allowed_hosts: list[str], database_engine: str) -> str:
+    """The end of a sentence that starts "This server"; empty if it is not shared."""
+    if not listens_on:
+        return "was not started by `condensate serve`, so it may listen beyond loopback"
+    if not _is_loopback(listens_on):
+        return f"listens on {listens_on}"
+    if names := [name for name in allowed_hosts if not _is_loopback(name)]:
+        return f"answers to {', '.join(names)} (CONDENSATE_ALLOWED_HOSTS)"
+    if database_engine == POSTGRESQL:
+        return "uses PostgreSQL"
+    return ""
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

@@ -1,0 +1,184 @@
+"""The console's Threads page.
+
+A brief, a reply or a refusal that may quote a screen is only ever drawn into the answer.
+Django's messages are kept in a cookie or the database, so they get fixed wording alone.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from django.contrib import admin, messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
+
+from host_app import choice, forms, hub, in_server, models, terminal, threads
+from host_app.starting import BRIEF
+from host_app.status import State
+from host_app.threads import Thread
+from ledger_app.pages import ReadOnlyAdmin
+from ledger_app.writing import storable
+from profiles_app.admin.plain_form import posted
+from profiles_app.errors import Refused
+
+LIST = "admin:host_app_thread_changelist"
+ONE = "admin:host_app_thread_change"
+
+_STATES = {
+    State.BLOCKED: ("Needs input", "wait"),
+    State.FAILED: ("Failed", "bad"),
+    State.DONE: ("Done", "good"),
+    State.WORKING: ("Working", "info"),
+    State.STOPPED: ("Stopped", ""),
+}
+
+
+@dataclass(frozen=True)
+class Result:
+    thread_id: str
+    text: str
+    refused: bool = False
+
+
+@admin.register(models.Thread)
+class ThreadAdmin(ReadOnlyAdmin):
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            path("", self._guarded(self._list), name="host_app_thread_changelist"),
+            path("start/", self._guarded(self._start), name="host_app_thread_add"),
+            path("<slug:thread_id>/", self._guarded(self._one), name="host_app_thread_change"),
+        ]
+
+    def _guarded(self, view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+        def guarded(request: HttpRequest, **named: str) -> HttpResponse:
+            self.require(self.has_view_permission(request))
+            self.require(request.method != "POST" or _may_run(request))
+            if cause := in_server.why_closed(request):
+                return self.page(request, "threads/closed", "Threads", status=403, cause=cause)
+            return view(request, **named)
+
+        return self.admin_site.admin_view(guarded)
+
+    def _list(self, request: HttpRequest) -> HttpResponse:
+        results = _act(request, request.POST.getlist("marked"))
+        if _announce_if_all_done(request, results):
+            return redirect(LIST)
+        config = forms.config_for(forms.last_folder())
+        rows, problems = hub.rows()
+        if "X-Console-Poll" not in request.headers:
+            rows = hub.without_expired(rows, config.cleanup_days)
+        return self.page(
+            request,
+            "threads/list",
+            "Threads",
+            lines=_lines(rows),
+            waiting=sum(row.status.state == State.BLOCKED for row in rows),
+            problems=[storable(problem) for problem in (*config.problems, *problems)],
+            runs=choice.remembered(config),
+            **_after(request, results),
+        )
+
+    def _start(self, request: HttpRequest) -> HttpResponse:
+        self.require(_may_run(request))
+        form = forms.StartForm(posted(request))
+        if form.is_valid():
+            try:
+                thread = in_server.start(request, form.order())
+            except (Refused, OSError) as error:
+                form.add_error(None, storable(str(error)))
+            else:
+                form.remember()
+                return redirect(ONE, thread.id)
+        problems = [storable(problem) for problem in form.config.problems]
+        return self.page(request, "threads/start", "Start a thread", form=form, problems=problems)
+
+    def _one(self, request: HttpRequest, thread_id: str) -> HttpResponse:
+        results = _act(request, [thread_id])
+        if _announce_if_all_done(request, results):
+            return redirect(request.path if thread_id in threads.ids() else LIST)
+        try:
+            thread = threads.find(thread_id)
+            row, screen = hub.Row(thread, hub.status(thread)), terminal.screen(thread)
+        except Refused:
+            # The list says what is wrong with a thread that cannot be read.
+            raise Http404("There is no such thread.") from None
+        return self.page(
+            request,
+            "threads/thread",
+            f"Thread {thread.id}",
+            line=_lines([row])[0],
+            screen=storable(screen).rstrip(),
+            brief=storable(thread.read(BRIEF)),
+            folder=storable(thread.cwd),
+            **_after(request, results),
+        )
+
+
+def _may_run(request: HttpRequest) -> bool:
+    return request.user.has_perm("host_app.run_thread")
+
+
+def _act(request: HttpRequest, thread_ids: list[str]) -> list[Result]:
+    """One thread's refusal does not keep the others from their turn."""
+    if request.method != "POST":
+        return []
+    results = []
+    for thread_id in dict.fromkeys(thread_ids):
+        try:
+            results.append(Result(thread_id, _act_on(request, threads.find(thread_id))))
+        except (Refused, OSError) as error:
+            results.append(Result(thread_id[:40], storable(str(error)), refused=True))
+    return results or [Result("", "Mark at least one thread first.", refused=True)]
+
+
+def _act_on(request: HttpRequest, thread: Thread) -> str:
+    match request.POST.get("action"):
+        case "reply":
+            return in_server.reply(request, thread, forms.as_typed(request.POST.get("reply", "")))
+        case "stop":
+            hub.stop(thread)
+            return "stopped"
+        case "remove":
+            hub.remove(thread)
+            return "removed"
+    raise Refused("The action must be reply, stop or remove.")
+
+
+def _announce_if_all_done(request: HttpRequest, results: list[Result]) -> bool:
+    if not results or any(result.refused for result in results):
+        return False
+    messages.success(request, " ".join(f"{one.thread_id}: {one.text}." for one in results))
+    return True
+
+
+def _after(request: HttpRequest, results: list[Result]) -> dict[str, Any]:
+    """After a refusal the reply stays in its box, and only the refused rows stay marked."""
+    return {
+        "may_run": _may_run(request),
+        "results": results,
+        "marked": {result.thread_id for result in results if result.refused},
+        "reply": request.POST.get("reply", ""),
+    }
+
+
+def _lines(rows: list[hub.Row]) -> list[dict[str, Any]]:
+    sessions = in_server.sessions_of(row.thread for row in rows)
+    return [
+        {
+            "id": row.thread.id,
+            "title": storable(row.title),
+            "agent": row.thread.agent,
+            "model": storable(row.thread.model),
+            "by_head": row.thread.depth > 0,
+            "started_at": datetime.fromtimestamp(row.thread.created_at, UTC),
+            "state": _STATES[row.status.state][0],
+            "tone": _STATES[row.status.state][1],
+            "blocked_on": row.status.blocked_on,
+            "ended": row.status.ended_at is not None,
+            "says": storable(row.status.question or row.status.error or row.status.summary),
+            "session": sessions.get(row.thread.id),
+        }
+        for row in rows
+    ]

@@ -1,0 +1,98 @@
+"""The host inside the server: who may use it, and threads' sessions without HTTP.
+
+A request to itself would hold one of the server's few threads while it waited for another.
+"""
+
+import ipaddress
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from django.conf import settings
+from django.http import HttpRequest
+from django.utils import timezone
+
+from host_app import hub, starting, steering
+from host_app.threads import Thread
+from profiles_app import catalog, consent, credentials, home, sessions
+from profiles_app.client import Json
+from profiles_app.errors import Refused
+from profiles_app.models import Caller, Session
+
+_PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via")
+# An agent would read a leading dash as an option.
+_MODEL = re.compile(r"(?!-)\S{0,200}")
+
+
+def why_closed(request: HttpRequest) -> str:
+    """Why this request may not reach the host; empty if it may."""
+    if settings.CONDENSATE_SHARED:
+        return f"This server is shared: it {settings.CONDENSATE_SHARED}."
+    if any(name.lower().startswith(_PROXY_HEADERS) for name in request.headers):
+        return "This request came through a proxy."
+    try:
+        if ipaddress.ip_address(request.META.get("REMOTE_ADDR", "")).is_loopback:
+            return ""
+    except ValueError:
+        pass
+    return "This request did not come from the server's own machine."
+
+
+def start(request: HttpRequest, order: starting.Order) -> Thread:
+    if not (_MODEL.fullmatch(order.model) and order.model.isprintable()):
+        raise Refused("A model is an id of up to 200 characters, with no space or leading dash.")
+    if order.kind:
+        # Here a mistyped kind can be refused, which beats an agent under the wrong profile.
+        order = replace(order, kind=catalog.find(order.kind).id)
+    # The server's own shell may name another server, which must not get this one's tokens.
+    if os.environ.get("CONDENSATE_URL") or os.environ.get("CONDENSATE_TOKEN"):
+        order = replace(order, url=_read(home.url_file()), token=order.token or _local_token())
+    return starting.start(order, starting.server_environment(), partial(_set_mode, request))
+
+
+def reply(request: HttpRequest, thread: Thread, text: str) -> str:
+    return hub.reply(thread, text, starting.server_environment(), partial(_set_mode, request))
+
+
+def caller_of(thread: Thread) -> Caller | None:
+    """None if its token is revoked, or is another server's."""
+    return credentials.caller_with(thread.token or _local_token())
+
+
+def sessions_of(listed: Iterable[Thread]) -> dict[str, Session]:
+    """By thread id, in one query. Any caller can name a session so, hence the token decides."""
+    local = _local_token()
+    hashes = {thread.id: credentials._hash(thread.token or local) for thread in listed}
+    found = (
+        Session.objects.filter(key__in=hashes, caller__token_hash__in=set(hashes.values()))
+        .select_related("caller")
+        .defer("state_json")
+        .annotate(in_force=sessions.profile_in_force(timezone.now()))
+    )
+    return {one.key: one for one in found if one.caller.token_hash == hashes[one.key]}
+
+
+def _set_mode(request: HttpRequest, thread: Thread) -> Json:
+    caller = caller_of(thread)
+    if caller is None:
+        if thread.url:
+            return steering.within_the_wait(thread)
+        return {"status": "error", "error": "The thread's token is unknown or revoked."}
+    try:
+        change = consent.set_mode(caller, thread.id, thread.kind, steering.REASON)
+    except Refused as error:
+        return {"status": "error", "error": str(error)}
+    if change is None:
+        return {"status": "applied"}
+    return {"status": "pending", "url": request.build_absolute_uri(change.get_absolute_url())}
+
+
+def _local_token() -> str:
+    return _read(home.token_file())
+
+
+def _read(path: Path) -> str:
+    return path.read_text().strip() if path.exists() else ""
