@@ -1,0 +1,117 @@
+"""The loop as its user meets it: `condensate run`, with a real server."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests import needs
+from tests.host.loop.stand_ins import Model, bash, until
+from tests.server import COMMAND
+
+TEST = f"{sys.executable} -B -m unittest"
+FIX = "sed -i.bak 's/len(values) + 1/len(values)/' stats.py"
+CHECK = """\
+import unittest
+from stats import mean
+
+class Mean(unittest.TestCase):
+    def test_mean(self):
+        self.assertEqual(mean([2, 4]), 3)
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    folder = tmp_path / "project"
+    folder.mkdir()
+    (folder / "stats.py").write_text(
+        "def mean(values):\n  return sum(values) / (len(values) + 1)\n"
+    )
+    (folder / "test_stats.py").write_text(CHECK)
+    subprocess.run(["git", "init", "-q"], cwd=folder, check=True)
+    return folder
+
+
+@pytest.fixture
+def condensate(installation, project):
+    installation.serve()
+
+    def condensate(*arguments, **env):
+        return subprocess.run(
+            [*COMMAND, *arguments],
+            env=installation.env | env,
+            cwd=project,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=180,
+        )
+
+    return condensate
+
+
+def fix_the_bug(condensate, env):
+    brief = "mean([2, 4]) is wrong. Fix it."
+    return condensate("run", "--agent", "condensate", "--type", "bug", "--yes", brief, **env)
+
+
+def test_it_fixes_a_bug_is_sent_back_once_and_exits_0(condensate, installation, serve, provider):
+    model = serve(Model(bash(TEST), bash(FIX), "I changed the divisor.", bash(TEST), "It passes."))
+    ran = fix_the_bug(condensate, model.env(provider))
+    assert ran.returncode == 0, ran.stderr
+    assert "Proven." in ran.stderr
+    assert [result.splitlines()[-2] for result in model.results()] == [
+        f"[exit code {code}]" for code in (1, 0, 0)
+    ]
+    assert "verified" in model.last_heard(3)
+    thread_id = re.search(r"t-[0-9a-f]{8}", ran.stderr)[0]
+    rows = installation.call(f"/api/sessions/{thread_id}/interventions")[1]["results"]
+    stops = [(row["signal"], row["outcome"]) for row in rows if row["hook_event"] == "Stop"]
+    assert stops == [("checklist_stop", "emitted")]
+
+
+def test_one_that_never_tests_exits_3(condensate, serve, provider):
+    ran = fix_the_bug(condensate, serve(Model(bash(FIX), "Changed.")).env(provider))
+    assert ran.returncode == 3, ran.stderr
+    assert "Missing: reproduced, verified" in ran.stderr
+
+
+def test_with_no_key_it_exits_1_and_names_the_variables(condensate):
+    ran = fix_the_bug(condensate, {})
+    assert ran.returncode == 1
+    assert "Set ANTHROPIC_API_KEY or OPENAI_API_KEY" in ran.stderr
+
+
+def test_detached_it_takes_a_reply_and_resumes_after_a_stop(condensate, serve):
+    needs.program("tmux")
+    model = serve(Model("First answer.", "Second answer.", "Third answer."))
+    env = model.env("openai")
+    started = condensate("run", "--agent", "condensate", "--detach", "--yes", "One.", **env)
+    assert started.returncode == 0, started.stderr
+    thread_id = started.stdout.strip()
+
+    def reaches(state, text=""):
+        row = json.loads(condensate("threads", "--json", thread_id).stdout)
+        return row["state"] == state and text in row["screen"]
+
+    try:
+        until(lambda: reaches("done", "First answer."))
+        assert condensate("reply", thread_id, "Two,\nin two lines.").returncode == 0
+        until(lambda: reaches("done", "Second answer."))
+        assert condensate("stop", thread_id).returncode == 0
+        until(lambda: reaches("stopped"))
+        assert condensate("reply", thread_id, "Three.", **env).returncode == 0
+        until(lambda: reaches("done", "Third answer."))
+    finally:
+        condensate("stop", thread_id)
+        condensate("threads", "--remove", thread_id)
+    assert [turn["content"] for turn in model.requests[-1]["messages"][1:]] == [
+        "One.",
+        "First answer.",
+        "Two,\nin two lines.",
+        "Second answer.",
+        "Three.",
+    ]
