@@ -46,8 +46,7 @@ def launch(
     if engine := ENGINES.get(Path(argv[0]).name):
         argv = engine.wire(argv, env, thread)
     if headless and aside:
-        thread.write(_TASK, "")
-        (thread.folder / _TASK).write_bytes(os.fsencode(aside))
+        thread.write(_TASK, aside)
         argv, aside = ["/bin/sh", "-c", 'exec "$@" < "$0"', str(thread.folder / _TASK), *argv], ""
     return Launch(
         argv=argv,

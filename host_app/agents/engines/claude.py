@@ -1,5 +1,6 @@
 """Claude Code."""
 
+import uuid
 from pathlib import Path
 
 from host_app.agents.engines import common
@@ -8,13 +9,13 @@ from profiles_app.wiring import claude as wiring
 from profiles_app.wiring.spec import MCP_NAME
 
 PACKAGE = "@anthropic-ai/claude-code"
-WORKING = r"esc to interrupt"
-WAITING = r"Enter to confirm|Esc to cancel"
+WORKING = common.near_the_end(r"esc to interrupt", 3)
+WAITING = common.dialog(r"enter to (?:confirm|continue|select)|esc to cancel", 2)
 # It runs these even after `--`.
 _SUBCOMMANDS = """
     agents attach auth auto-mode config doctor gateway help import install kill logs mcp plugin
     plugins project purge rc remote-control respawn rm setup-token stop ultrareview update upgrade
-""".split()
+""".split()  # noqa: SIM905
 
 
 def _folder(env: dict[str, str]) -> Path:
@@ -26,7 +27,8 @@ def command(thread: Thread, env: dict[str, str], *, headless: bool) -> list[str]
     if known and any(_folder(env).glob(f"projects/*/{known}.jsonl")):
         session = ["--resume", known]
     else:
-        session = ["--session-id", common.new_conversation(thread)]
+        session = ["--session-id", str(uuid.uuid4())]
+        thread.write(common.CONVERSATION, session[1])
     choices = common.option("--model", thread.model) + common.option("--effort", thread.thinking)
     return ["claude", *session, *choices, *["-p"] * headless]
 
@@ -59,8 +61,7 @@ def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
 
 def _plugin(thread: Thread, hooks: Path) -> str:
     folder = thread.folder / "claude-plugin"
-    for name in (".claude-plugin", "hooks"):
-        (folder / name).mkdir(parents=True, exist_ok=True)
+    (folder / "hooks").mkdir(parents=True, exist_ok=True)
     common.write_json(
         thread, "claude-plugin/.claude-plugin/plugin.json", {"name": "condensate-run"}
     )

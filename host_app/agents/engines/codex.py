@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from pathlib import Path
 
 from host_app.agents.engines import common
@@ -13,29 +12,19 @@ from profiles_app.wiring.codex_trust import _at, _config, _digest, _is_trusted, 
 from profiles_app.wiring.spec import MCP_NAME, Json
 
 PACKAGE = "@openai/codex"
-WORKING = r"esc to interrupt"
-WAITING = r"Press enter to (?:confirm|continue)"
+WORKING = common.near_the_end(r"esc to interrupt\)", 8)
+WAITING = common.dialog(r"\benter(?:/esc)? (?:to )?(?:confirm|continue|select|submit)\b", 1)
 # The file that Codex names as the source of a hook given with -c.
 _FLAGS_SOURCE = "/<session-flags>/config.toml"
-_START_EVENT = "codex-start.json"
 _HEADLESS = ("exec", "e", "review")
 
 
 def command(thread: Thread, env: dict[str, str], *, headless: bool) -> list[str]:
-    known = _conversation(thread)
+    known, _ = common.recorded(thread)
     # The folder is the user's explicit choice. The sandbox and approvals stay as they set them.
     form = ["exec", "--skip-git-repo-check"] if headless else ["resume", known] if known else []
     effort = ["-c", f"model_reasoning_effort={_toml(thread.thinking)}"] if thread.thinking else []
     return ["codex", *form, *common.option("--model", thread.model), *effort]
-
-
-def _conversation(thread: Thread) -> str:
-    """Codex picks the id itself, so a hook of ours keeps the event that tells it."""
-    try:
-        event = json.loads(thread.read(_START_EVENT))
-        return str(event["session_id"]) if Path(event["transcript_path"]).exists() else ""
-    except (ValueError, LookupError, TypeError):
-        return ""
 
 
 def task_arguments(task: str, *, headless: bool) -> list[str] | None:
@@ -75,8 +64,7 @@ def _hooks(thread: Thread, user: Json, layers: list[Path]) -> Json:
     state: Json = {key: {"enabled": False} for event, key, _ in connected if event not in running}
     forwarder = common.server(thread).forwarder("codex")
     commands = {event: [forwarder] for event in wiring.EVENTS if event not in running}
-    record = f"cat > {shlex.quote(str(thread.folder / _START_EVENT))} || true"
-    commands.setdefault("SessionStart", []).append(record)
+    commands.setdefault("SessionStart", []).append(common.recorder(thread))
     settings: Json = {}
     for event, lines in commands.items():
         label = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()

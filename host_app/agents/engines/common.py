@@ -1,7 +1,7 @@
 """What the engines' launches share."""
 
 import json
-import uuid
+import shlex
 from pathlib import Path
 
 from host_app.threads import Thread
@@ -11,6 +11,7 @@ from profiles_app.wiring.document import Document
 from profiles_app.wiring.spec import Json, Server
 
 CONVERSATION = "conversation"
+_START_EVENT = "start-event.json"
 
 
 def server(thread: Thread) -> Server:
@@ -61,9 +62,32 @@ def conversation(thread: Thread) -> str:
     return thread.read(CONVERSATION).strip()
 
 
-def new_conversation(thread: Thread) -> str:
-    thread.write(CONVERSATION, str(uuid.uuid4()))
-    return conversation(thread)
+def recorder(thread: Thread) -> str:
+    """A SessionStart hook that keeps its event, for an engine that picks the id itself."""
+    path = shlex.quote(str(thread.folder / _START_EVENT))
+    # The first test is for a nested thread, which may inherit this hook.
+    return f'[ "$CONDENSATE_SESSION" = {thread.id} ] && cat > {path} || true'
+
+
+def recorded(thread: Thread) -> tuple[str, Path | None]:
+    """The id and the transcript that the recorder learnt of, if that transcript exists."""
+    try:
+        event = json.loads(thread.read(_START_EVENT))
+        known, transcript = str(event["session_id"]), Path(event["transcript_path"])
+    except (ValueError, LookupError, TypeError):
+        return "", None
+    return (known, transcript) if transcript.is_file() else ("", None)
+
+
+def near_the_end(mark: str, lines: int) -> str:
+    """A pattern for a mark with at most so many lines of text below: higher up, it is a quote."""
+    return rf"(?:{mark})(?=.*+(?:\s*+\S.*+){{0,{lines}}}+\s*+\Z)"
+
+
+def dialog(mark: str, lines: int) -> str:
+    """A pattern that matches on a dialog's question, or on its mark if it asks none."""
+    question, found = r"\w[]'\")]?\?(?!\S)", near_the_end(mark, lines)
+    return rf"{question}(?=.*+(?:\n(?!.*{question}).*+){{0,14}}?\n.*?{found})|{found}"
 
 
 def is_quoted(task: str) -> bool:

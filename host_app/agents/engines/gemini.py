@@ -1,6 +1,10 @@
-"""Gemini CLI."""
+"""Gemini CLI.
 
-import sys
+It has no option for settings, and reads a system file only if root owns it. So a thread gets a
+GEMINI_CLI_HOME of its own: links to all of the user's files, and a copy of `settings.json`.
+"""
+
+import contextlib
 from pathlib import Path
 
 from host_app.agents.engines import common
@@ -11,31 +15,26 @@ from profiles_app.wiring.document import Document
 from profiles_app.wiring.spec import MCP_NAME, Json
 
 PACKAGE = "@google/gemini-cli"
-WORKING = r"\(esc to cancel, \d"
-WAITING = r"● +\d+\. "
-_DEFAULTS = "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"
-_SYSTEM_FOLDER = (
-    "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
-)
+WORKING = common.near_the_end(r"\(esc to cancel, \d", 14)
+WAITING = common.dialog(r"│ +● +\d+\. |│.*\bEnter to (?:select|submit)", 20)
+_HOME = "GEMINI_CLI_HOME"
+_OWN_HOME = "gemini-home"
+_SETTINGS = ".gemini/settings.json"
+# Linked even before they exist, so that a sign-in outlives the thread.
+_SIGN_IN = ("oauth_creds.json", "google_accounts.json")
 
 
-def _folder(env: dict[str, str]) -> Path:
-    return Path(env.get("GEMINI_CLI_HOME") or common.user_home(env)) / ".gemini"
+def _home(env: dict[str, str]) -> Path:
+    return Path(env.get(_HOME) or common.user_home(env)).absolute()
 
 
 def command(thread: Thread, env: dict[str, str], *, headless: bool) -> list[str]:
-    known = common.conversation(thread)
-    records = _folder(env).glob(f"tmp/*/chats/session-*-{known[:8]}.json*") if known else ()
-    if any(map(_has_an_answer, records)):
-        session = ["--resume", known]
-    else:
-        session = ["--session-id", common.new_conversation(thread)]
+    # Not --session-id: Gemini restarts itself once a folder is trusted, and then rejects that id.
+    _amend(thread, env, {"SessionStart": {"type": "command", "command": common.recorder(thread)}})
+    known, transcript = common.recorded(thread)
+    # It opens a transcript at once, but refuses to resume one that holds no exchange.
+    session = ["--resume", known] if transcript and b'"gemini"' in transcript.read_bytes() else []
     return ["gemini", *session, *common.option("--model", thread.model)]
-
-
-def _has_an_answer(record: Path) -> bool:
-    """It opens a record at once, but refuses to resume one that holds no exchange."""
-    return b'"gemini"' in record.read_bytes()
 
 
 def task_arguments(task: str, *, headless: bool) -> list[str] | None:
@@ -44,29 +43,40 @@ def task_arguments(task: str, *, headless: bool) -> list[str] | None:
 
 
 def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
-    """Our file takes the place of the system's defaults, so it starts as a copy of them."""
-    system = Path(env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{_SYSTEM_FOLDER}/settings.json")
-    defaults = Path(env.get(_DEFAULTS) or system.with_name("system-defaults.json"))
-    user, project = _folder(env) / "settings.json", Path(thread.cwd, ".gemini/settings.json")
-    has_hooks, has_mcp = (
-        common.is_connected(section, system, defaults, user, project)
-        for section in ("hooks", "mcpServers")
-    )
-    if has_hooks and has_mcp:
-        return argv
-    server = common.server(thread)
-    try:
-        settings = _read(defaults)
-        if not has_hooks:
-            for event, groups in common.hook_groups(wiring.hooks(server)).items():
-                settings.setdefault("hooks", {}).setdefault(event, []).extend(groups)
-        if not has_mcp:
-            settings.setdefault("mcpServers", {})[MCP_NAME] = wiring.mcp_server(server)
-    except (OSError, ValueError, TypeError, AttributeError) as error:
-        raise Refused(f"Gemini CLI's {defaults} cannot be read ({error}). Mend it.") from None
-    env[_DEFAULTS] = common.write_json(thread, "gemini-defaults.json", settings)
+    files, server = (_home(env) / _SETTINGS, Path(thread.cwd, _SETTINGS)), common.server(thread)
+    if not common.is_connected("hooks", *files):
+        _amend(thread, env, wiring.hooks(server))
+    if not common.is_connected("mcpServers", *files):
+        _amend(thread, env, {}, wiring.mcp_server(server))
     return argv
 
 
-def _read(path: Path) -> Json:
-    return dict(Document(path.read_text(encoding="utf-8")).value) if path.exists() else {}
+def _amend(
+    thread: Thread, env: dict[str, str], hooks: dict[str, Json], mcp_server: Json | None = None
+) -> None:
+    source, own = _home(env), thread.folder / _OWN_HOME
+    path = source / _SETTINGS
+    try:
+        text = path.read_text(encoding="utf-8") if path.exists() else ""
+        settings = Document(text.strip() or "{}").value
+        for event, groups in common.hook_groups(hooks).items():
+            settings.setdefault("hooks", {}).setdefault(event, []).extend(groups)
+        if mcp_server:
+            settings.setdefault("mcpServers", {})[MCP_NAME] = mcp_server
+        common.write_json(thread, f"{_OWN_HOME}/{_SETTINGS}", settings)
+        if source != own:
+            _link(source, own)
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        raise Refused(f"Gemini CLI's {path} cannot be used ({error}). Mend it.") from None
+    env.setdefault("GEMINI_CLI_TRUSTED_FOLDERS_PATH", str(source / ".gemini/trustedFolders.json"))
+    env[_HOME] = str(own)
+
+
+def _link(source: Path, own: Path) -> None:
+    """The whole home, since `~` in a setting, such as a policy's path, now means `own`."""
+    folder = source / ".gemini"
+    # Conversations stay where the user's own Gemini finds them.
+    (folder / "tmp").mkdir(parents=True, exist_ok=True)
+    for path in (*source.iterdir(), *folder.iterdir(), *(folder / name for name in _SIGN_IN)):
+        with contextlib.suppress(FileExistsError):
+            (own / path.relative_to(source)).symlink_to(path)

@@ -10,8 +10,10 @@ from profiles_app.wiring import opencode as wiring
 from profiles_app.wiring.document import Document
 
 PACKAGE = "opencode-ai"
-WORKING = r"esc (?:again to )?interrupt"
-WAITING = r"Permission required"
+WORKING = common.near_the_end(r"esc (?:again to )?interrupt", 2)
+WAITING = r"△ Permission required|" + common.near_the_end(
+    r"enter (?:confirm|submit)|esc dismiss", 2
+)
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 # OpenCode picks the id itself. A subagent's session has a parent, and a nested thread another name.
 _RECORDER = """\
