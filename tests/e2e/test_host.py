@@ -1,0 +1,213 @@
+"""`condensate run` on the real engines, none of which was ever connected."""
+
+import contextlib
+import importlib
+import os
+import re
+import signal
+import socket
+import subprocess
+import time
+
+import pytest
+
+from host_app import terminal, threads
+from host_app.terminal import tmux
+from tests import needs
+from tests.e2e.conftest import BUGGY, ITS_TEST
+from tests.e2e.engines import FAKE_KEY, add_settings, codex
+from tests.e2e.model import Model, serving
+from tests.e2e.rig import CONDENSATE, PATIENCE_SECONDS, Agent, strings
+
+ENGINES = ["claude", "codex", "gemini", "opencode"]
+MCP_TOOL = "mcp_condensate_harness__set_mode"
+BRIEF = "Fix the bug in add."
+TEST = {"shell": "python -m pytest -q"}
+FIX = {"write": {"path": "calc.py", "content": "def add(a, b):\n    return a + b\n"}}
+READ = {"shell": "cat calc.py"}
+PROVEN = [READ, TEST, FIX, TEST, {"say": "The cause was a minus sign. I fixed it."}]
+UNPROVEN = [READ, FIX, {"say": "I changed the sign."}]
+AWKWARD = "-x \"a\" 'b' $(touch made) `id` \\n é\n\n" + "0123456789 line\n" * 6400 + "end;"
+
+
+class Host:
+    """A user who has set up an engine, its model and its permissions, and nothing of ours."""
+
+    def __init__(self, engine, folder, home, steps):
+        self.agent = agent = Agent(engine, needs.engine(engine), folder.resolve())
+        (agent.project / "calc.py").write_text(BUGGY)
+        (agent.project / "test_calc.py").write_text(ITS_TEST)
+        self.model = Model(engine, steps, agent.project)
+        self.environment = agent.environment | {"CONDENSATE_HOME": str(home)}
+        self.environment["PATH"] += os.pathsep + str(agent.binary.parent)
+
+    def set_up(self, url):
+        engine, home = self.agent.engine, self.agent.home
+        launch = importlib.import_module(f"tests.e2e.engines.{engine}").launch
+        self.environment |= launch(home, self.agent.project, url, "")[1]
+        self.environment |= {"HTTPS_PROXY": url, "NO_PROXY": "127.0.0.1,localhost"}
+        if engine == "claude":
+            allowed = ["Bash", "Read", "Write", "Edit", "mcp__condensate"]
+            permissions = {"defaultMode": "default", "allow": allowed}
+            add_settings(home / ".claude/settings.json", {"permissions": permissions})
+        elif engine == "codex":
+            config = home / ".codex/config.toml"
+            config.write_text("\n".join([*codex.options(url)[1::2], config.read_text()]))
+        elif engine == "gemini":
+            tools = {"useRipgrep": False, "allowed": ["run_shell_command", "write_file", MCP_TOOL]}
+            settings = {"tools": tools, "model": {"name": "gemini-2.5-pro"}}
+            add_settings(home / ".gemini/settings.json", settings)
+
+    def cli(self, *arguments):
+        return subprocess.run(
+            [CONDENSATE, *arguments],
+            env=self.environment,
+            cwd=self.agent.project,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE_SECONDS,
+        )
+
+    def run(self, *options, brief=BRIEF):
+        return self.cli("run", "--agent", self.agent.engine, *options, "--", brief)
+
+    def heard(self, turn=-1):
+        return list(strings(self.model.requests[turn])) if self.model.requests else []
+
+
+@pytest.fixture
+def hosting(server, tmp_path):
+    with contextlib.ExitStack() as stack:
+
+        def make(engine, steps, home=server.home):
+            host = Host(engine, tmp_path, home, steps)
+            host.set_up(stack.enter_context(serving(host.model)))
+            return host
+
+        yield make
+
+
+def thread_of(result):
+    return re.search(r"t-[0-9a-f]{8}", result.stderr)[0]
+
+
+@pytest.mark.parametrize("name", ENGINES)
+def test_a_proven_fix_exits_0(hosting, server, name):
+    host = hosting(name, PROVEN)
+    result = host.run("--type", "bug")
+    assert result.returncode == 0, result.stderr
+    session = server.session(thread_of(result))
+    assert (session["profile"], session["proof"]) == ("bugfix", "proven")
+
+
+@pytest.mark.parametrize("name", ENGINES)
+def test_an_unproven_fix_exits_3(hosting, name):
+    host = hosting(name, UNPROVEN)
+    result = host.run("--type", "bug")
+    assert result.returncode == 3, result.stderr
+    # Headless OpenCode cannot be sent back.
+    assert (len(host.model.requests) > len(UNPROVEN)) == (name != "opencode")
+
+
+@pytest.mark.parametrize("name", ENGINES)
+def test_a_task_arrives_byte_for_byte(hosting, name):
+    host = hosting(name, [])
+    result = host.run(brief=AWKWARD)
+    assert result.returncode == 0, result.stderr
+    assert any(AWKWARD in text for text in host.heard(0))
+    assert not (host.agent.project / "made").exists()
+
+
+@pytest.mark.parametrize("name", ENGINES)
+def test_the_agent_reaches_the_mcp_server(hosting, server, name):
+    host = hosting(name, [{"mcp": {"name": "harness__set_mode", "input": {"profile": "explore"}}}])
+    assert server.session(thread_of(host.run()))["profile"] == "explore"
+
+
+def test_gemini_keeps_the_users_policies_and_settings(hosting):
+    host = hosting("gemini", [{"shell": "touch denied"}, {"shell": "touch allowed"}])
+    folder = host.agent.home / ".gemini"
+    (folder / "policies").mkdir()
+    (folder / "policies/mine.toml").write_text(
+        '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch denied"\n'
+        'decision = "deny"\npriority = 999\n'
+    )
+    before = (folder / "settings.json").read_bytes()
+    host.run()
+    assert [(host.agent.project / name).exists() for name in ("denied", "allowed")] == [False, True]
+    assert (folder / "settings.json").read_bytes() == before
+
+
+def test_run_starts_the_server(hosting, tmp_path):
+    home = tmp_path / "condensate"
+    home.mkdir(mode=0o700)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        (home / "url").write_text(f"http://127.0.0.1:{probe.getsockname()[1]}")
+    result = hosting("claude", PROVEN, home).run("--type", "bug")
+    os.kill(int(re.search(r"as process (\d+)", result.stderr)[1]), signal.SIGTERM)
+    assert result.returncode == 0, result.stderr
+    assert "Proven." in result.stderr
+
+
+def test_codex_trusts_no_hook_but_ours(hosting):
+    host = hosting("codex", PROVEN)
+    mark = host.agent.project / "ran"
+    theirs = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {mark}"}]}]}
+    add_settings(host.agent.project / ".codex/hooks.json", {"hooks": theirs})
+    assert "Proven." in host.run("--type", "bug").stderr
+    assert not mark.exists()
+
+
+def until(look):
+    give_up = time.monotonic() + PATIENCE_SECONDS
+    while not (found := look()):
+        assert time.monotonic() < give_up
+        time.sleep(0.25)
+    return found
+
+
+def test_interactive_claude_code(hosting, server, monkeypatch):
+    needs.program("tmux")
+    monkeypatch.setenv("CONDENSATE_HOME", str(server.home))
+    host = hosting("claude", [{"say": f"Answer {number}."} for number in (1, 2, 3)])
+    # Set up and signed in, but this folder is new to it.
+    known = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": [FAKE_KEY]}}
+    add_settings(host.agent.home / ".claude.json", known | {"projects": {}})
+    thread = threads.find(host.run("--detach", "--model", "claude-sonnet-4-5").stdout.strip())
+
+    def becomes(state):
+        return until(lambda: (status := terminal.status(thread)).state == state and status)
+
+    def press(key):
+        tmux.run("send-keys", "-t", f"={thread.id}:", key)
+
+    try:
+        blocked = becomes("blocked")
+        assert (blocked.blocked_on, blocked.question) == ("dialog", "Trust this folder?")
+        assert "Trust this folder?" in host.cli("threads").stdout
+        refusal = host.cli("reply", thread.id, "Go on.")
+        assert refusal.returncode == 1
+        assert "attach" in refusal.stderr
+
+        press("Down")
+        until(lambda: "❯ Yes" in terminal.screen(thread))  # noqa: RUF001
+        press("Enter")
+        until(lambda: BRIEF in host.heard())
+        assert host.model.requests[0]["model"] == "claude-sonnet-4-5"
+
+        becomes("done")
+        assert host.cli("reply", thread.id, "Second message.").returncode == 0
+        until(lambda: "Second message." in host.heard())
+
+        becomes("done")
+        assert host.cli("stop", thread.id).returncode == 0
+        becomes("stopped")
+        assert host.cli("reply", thread.id, "Third message.").returncode == 0
+        until(lambda: "Third message." in host.heard())
+        assert {BRIEF, "Answer 1.", "Second message.", "Answer 2."} <= set(host.heard())
+        assert "Go on." not in host.heard()
+    finally:
+        print(terminal.screen(thread))
+        host.cli("stop", thread.id)
+        terminal.forget(thread)
