@@ -101,11 +101,10 @@ def _type(thread: Thread, run: Run, queued: Queued, before: tmux.Pane) -> bool:
             return False
     # The text may itself end the agent.
     with contextlib.suppress(tmux.Gone):
-        # A busy program would otherwise read the text and `submit` together, as one paste.
-        wait_until(lambda: not _has_unread_input(before), _READ_SECONDS)
-        time.sleep(_SUBMIT_DELAY)
+        is_read = _wait_until_read(before)
         pane = _pane(thread)
-        if _dialog_has_opened(run, pane, queued.text):
+        # The watcher sends `submit` later.
+        if not is_read or _dialog_has_opened(run, pane, queued.text):
             return True
         is_due = submit in tmux.buffers()
         if is_due:
@@ -119,6 +118,18 @@ def _type(thread: Thread, run: Run, queued: Queued, before: tmux.Pane) -> bool:
     return True
 
 
+def _wait_until_read(pane: tmux.Pane) -> bool:
+    """A busy program would read the text and `submit` together, and take both for a paste."""
+    deadline = time.monotonic() + _READ_SECONDS
+    while time.monotonic() < deadline:
+        # tmux writes a moment after it is told to, so an empty queue counts only if it stays so.
+        was_empty = not _has_unread_input(pane)
+        time.sleep(_SUBMIT_DELAY)
+        if _is_canonical(pane) or (was_empty and not _has_unread_input(pane)):
+            return True
+    return False
+
+
 def _was_swallowed(thread: Thread, pane: tmux.Pane) -> bool:
     """The program showed the text and read `submit`, and then not even its cursor moved."""
     if _is_canonical(pane) or wait_until(lambda: _pane(thread) != pane, _RETRY_SECONDS, 0.1):
@@ -128,7 +139,7 @@ def _was_swallowed(thread: Thread, pane: tmux.Pane) -> bool:
 
 def _pane(thread: Thread) -> tmux.Pane:
     pane = tmux.look(thread.id)
-    if not pane or pane.dead:
+    if not pane or pane.is_ending:
         raise tmux.Gone(_ENDED)
     return pane
 

@@ -30,7 +30,7 @@ def start(thread: Thread, launch: Launch) -> None:
     _check_can_start(launch)
     folder = thread.folder
     with threads.locked(folder / records.RUN_LOCK):
-        if (pane := tmux.look(thread.id)) and not pane.dead:
+        if (pane := tmux.look(thread.id)) and not pane.is_ending:
             raise Refused("Its agent is already running.")
         tmux.remove(thread.id)
         run = _begin_run(thread, launch)
@@ -135,7 +135,7 @@ def _is_watched(thread: Thread) -> bool:
 
 def _revive_watcher(thread: Thread) -> None:
     with threads.locked(thread.folder / records.RUN_LOCK):
-        if _is_watched(thread) or not (pane := tmux.look(thread.id)) or pane.dead:
+        if _is_watched(thread) or not (pane := tmux.look(thread.id)) or pane.is_ending:
             return
         # What it last said may no longer hold, and must not be repeated until the next one speaks.
         if (watched := Watched.load(thread)) and pane.screen != screen(thread):
@@ -155,20 +155,16 @@ def check_on(thread: Thread) -> tmux.Pane | None:
         pane = tmux.look(thread.id)
         # tmux learns of the exit and of the terminal's closing at different moments.
         for _ in range(20):
-            if not pane or _has_exited(pane) or is_running(pane.pid):
+            if not pane or (pane.dead and pane.exit_code is not None) or is_running(pane.pid):
                 break
             time.sleep(0.05)
             pane = tmux.look(thread.id)
-        if pane and not _has_exited(pane):
+        if pane and pane.exit_code is None:
             if (run := Run.load(thread)) and not run.pid:
                 replace(run, pid=pane.pid).save(thread)
             return pane
         _record_end(thread, pane)
         return None
-
-
-def _has_exited(pane: tmux.Pane) -> bool:
-    return pane.dead and pane.exit_code is not None
 
 
 def _record_end(thread: Thread, pane: tmux.Pane | None) -> None:

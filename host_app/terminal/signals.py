@@ -10,7 +10,8 @@ _KEPT_BYTES = 4096
 # Where each kind of run ends. A kind is named by the byte that follows ESC, and "" is plain text.
 _STRING_END = re.compile(rb"[\x18\x1a\x1b]")
 _ENDS = {
-    "": re.compile(rb"[\x07\x1b]"),
+    # Colours and cursor moves are most of any output. Passing over them here keeps up with a flood.
+    "": re.compile(rb"\x07|\x1b(?!\[[0-9;:]*+[\x40-\x7e])"),
     "[": re.compile(rb"[\x07\x18\x1a\x1b\x40-\x7e]"),
     "]": re.compile(rb"[\x07\x18\x1a\x1b]"),
     **dict.fromkeys("PX^_k", _STRING_END),

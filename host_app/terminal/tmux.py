@@ -31,7 +31,7 @@ _ABSENT = re.compile(
 _SERVER_VARIABLES = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "PYTHONPATH")
 _PANE = (
     "#{pid},#{pane_pid},#{pane_dead},#{pane_dead_status},#{pane_dead_signal},#{session_attached},"
-    "#{keys},#{alternate_on},#{cursor_x} #{cursor_y},#{pane_tty}"
+    "#{keys},#{history_size},#{alternate_on},#{cursor_x} #{cursor_y},#{pane_tty}"
 )
 # tmux 3.2 cannot be told to leave this out.
 _EPITAPH = re.compile(r"\n*Pane is dead \(.*\)\Z")
@@ -44,17 +44,23 @@ class Gone(Refused):
 @dataclass(frozen=True, kw_only=True)
 class Pane:
     pid: int
-    # Its terminal has closed. The exit status can come a moment later.
+    # Its terminal has closed. The exit status can come a moment earlier or later.
     dead: bool
     # Negative for a signal.
     exit_code: int | None
     attached: bool
     # How many keys people have pressed in it.
     keys: int
+    # Moves as the screen scrolls, even if every line is the same.
+    history: int
     alternate_screen: bool
     cursor: str
     tty: str
     screen: str
+
+    @property
+    def is_ending(self) -> bool:
+        return self.dead or self.exit_code is not None
 
 
 def program() -> str:
@@ -160,7 +166,8 @@ def look(session: str) -> Pane | None:
     except Gone:
         return None
     facts, _, text = shown.partition("\n")
-    server, pid, dead, code, killer, attached, keys, alternate, cursor, tty = facts.split(",")
+    fields = facts.split(",")
+    server, pid, dead, code, killer, attached, keys, history, alternate, cursor, tty = fields
     exit_code = int(code) if code else -_signal_number(killer) if killer else None
     screen = "\n".join(line.rstrip() for line in text.split("\n")).rstrip()
     if dead == "1":
@@ -175,6 +182,7 @@ def look(session: str) -> Pane | None:
         exit_code=exit_code,
         attached=attached != "0",
         keys=int(keys or 0),
+        history=int(history),
         alternate_screen=alternate == "1",
         cursor=cursor,
         tty=tty,

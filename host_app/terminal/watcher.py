@@ -70,7 +70,7 @@ class Watcher:
         if self.output.is_set() or is_due or not is_running(self.pane.pid):
             self.output.clear()
             pane = tmux.look(self.thread.id)
-            if not pane or pane.dead or pane.pid != self.pane.pid:
+            if not pane or pane.is_ending or pane.pid != self.pane.pid:
                 return bool(pane and pane.pid == self.pane.pid and lifecycle.check_on(self.thread))
             self._take_in(pane, now)
         typed = Typed.load(self.thread)
@@ -108,7 +108,7 @@ class Watcher:
         if pane.screen != self.seen.screen or self.seen.reading.error:
             reading = state.read(pane.screen, self.run.working, self.run.waiting)
             self.seen = replace(self.seen, reading=reading)
-        if pane.screen != self.seen.screen:
+        if pane.screen != self.seen.screen or pane.history != self.pane.history:
             self.seen = replace(self.seen, screen=pane.screen, changed_at=time.time())
         self.pane, self.keys, self.looked_at = pane, pane.keys, now
 

@@ -1,0 +1,49 @@
+"""A small raw-mode agent. It appends each read of its terminal to the file `keys`."""
+
+import os
+import sys
+import time
+import tty
+from pathlib import Path
+
+options = set(sys.argv[1:])
+
+
+def draw(text):
+    os.write(1, b"\x1b[2J\x1b[H" + text.encode())
+
+
+def wait_for(name):
+    while not Path(name).exists():
+        time.sleep(0.02)
+
+
+tty.setraw(0)
+if "brackets" in options:
+    os.write(1, b"\x1b[?2004h")
+if "dialogs" in options:
+    for name in ("first", "second"):
+        draw(f"Trust the {name} folder?\r\n> No, exit\r\n  Yes")
+        wait_for(name)
+draw("ready> ")
+if "busy" in options:
+    wait_for("free")
+swallows = "swallows-one-enter" in options
+line, submitted = b"", 0
+while data := os.read(0, 65536):
+    with Path("keys").open("ab") as keys:
+        keys.write(data)
+    if data == b"\r" and swallows:
+        swallows = False
+    # An Enter that arrives together with other keys is taken as part of a paste.
+    elif data == b"\r":
+        submitted += 1
+        draw(f"submitted {submitted}\r\nready> ")
+        line = b""
+    elif "dialog-on-text" in options:
+        draw("Trust the late folder?")
+        wait_for("late")
+        draw("ready> text")
+    else:
+        line += data
+        draw("ready> " + line[-60:].decode("ascii", "ignore").replace("\x1b", ""))
