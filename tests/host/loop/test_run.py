@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests import needs
-from tests.host.loop.stand_ins import Model, bash, until
+from tests.host.loop.stand_ins import Fault, Model, bash, until
 from tests.server import COMMAND
 
 TEST = f"{sys.executable} -B -m unittest"
@@ -115,3 +115,28 @@ def test_detached_it_takes_a_reply_and_resumes_after_a_stop(condensate, serve):
         "Second answer.",
         "Three.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("turn", "question"),
+    [
+        pytest.param(bash("ls"), "Run it? [y/N]", id="approval"),
+        pytest.param(Fault(429, "Slow down."), "rate limit", id="model-failure"),
+    ],
+)
+def test_the_hub_shows_when_it_needs_a_person(condensate, serve, turn, question):
+    needs.program("tmux")
+    env = serve(Model(turn)).env("openai")
+    thread_id = condensate("run", "--agent", "condensate", "--detach", "Go.", **env).stdout.strip()
+
+    def settled():
+        row = json.loads(condensate("threads", "--json", thread_id).stdout)
+        return row["state"] != "working" and row
+
+    try:
+        row = until(settled)
+    finally:
+        condensate("stop", thread_id)
+        condensate("threads", "--remove", thread_id)
+    assert row["state"] == "blocked"
+    assert question in row["question"]
