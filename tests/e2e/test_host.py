@@ -211,3 +211,43 @@ def test_interactive_claude_code(hosting, server, monkeypatch):
         print(terminal.screen(thread))
         host.cli("stop", thread.id)
         terminal.forget(thread)
+
+
+@pytest.mark.parametrize("name", ["codex", "gemini", "opencode"])
+def test_a_reply_returns_to_its_own_conversation(hosting, server, monkeypatch, name):
+    needs.program("tmux")
+    monkeypatch.setenv("CONDENSATE_HOME", str(server.home))
+    host = hosting(name, [{"say": "First answer."}])
+    # For a model that it knows, Codex opens a dialog that offers a newer one.
+    options = ["--model", "scripted"] if name == "codex" else []
+    thread = threads.find(thread_of(host.run(*options)))
+    assert host.run(*options, brief="A later thread in the same folder.").returncode == 0
+    try:
+        assert host.cli("reply", thread.id, "Second message.").returncode == 0
+        until(lambda: "Second message." in host.heard())
+        heard = "\n".join(host.heard())
+        assert "First answer." in heard
+        assert "A later thread" not in heard
+    finally:
+        print(terminal.screen(thread))
+        host.cli("stop", thread.id)
+        terminal.forget(thread)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        pytest.param(["claude", "--settings", '{"verbose": false}', "-p"], id="claude"),
+        pytest.param(["codex", "exec", "--skip-git-repo-check", "-c", "model=gpt-5.5"], id="codex"),
+    ],
+)
+def test_an_entry_with_settings_of_its_own_is_wired_too(hosting, server, monkeypatch, command):
+    needs.program("tmux")
+    monkeypatch.setenv("CONDENSATE_HOME", str(server.home))
+    host = hosting(command[0], PROVEN)
+    # Long enough that its silence is not taken for the end of its turn.
+    entries = {command[0]: {"command": command, "settleMs": 60_000}}
+    add_settings(host.agent.home / ".config/roost/roost.json", {"agentProfiles": entries})
+    result = host.run("--type", "bug")
+    terminal.forget(threads.find(thread_of(result)))
+    assert server.session(thread_of(result))["proof"] == "proven", result.stdout

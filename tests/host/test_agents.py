@@ -14,7 +14,7 @@ from host_app.agents import js_regex
 from host_app.terminal import state
 from host_app.threads import Thread
 from profiles_app.errors import Refused
-from profiles_app.wiring import ENGINES, changes
+from profiles_app.wiring import ENGINES, changes, codex_trust
 from profiles_app.wiring.spec import Server
 
 
@@ -259,6 +259,16 @@ def test_codex_hooks_that_were_never_trusted_give_way_to_the_runs_own():
     states = settings["hooks"]["state"]
     assert states[f"{files[0].path}:stop:0:0"] == {"enabled": False}
     assert "trusted_hash" in states["/<session-flags>/config.toml:stop:0:0"]
+
+
+def test_codex_hooks_that_are_trusted_are_not_added_again():
+    ours = Path("ours").absolute()
+    hooks, config = files = ENGINES["codex"].user_files(Server("http://127.0.0.1:1", ours))
+    changes.apply([changes.plan_connect(file, ours) for file in files], ours)
+    with config.path.open("a") as file:
+        for _, key, digest in codex_trust._our_hooks(hooks.path):
+            file.write(f'[hooks.state."{key}"]\ntrusted_hash = "{digest}"\n')
+    assert "forward.py" not in " ".join(launch(thread("codex")).argv)
 
 
 CLAUDE_PROMPT = "\n────\n> \n────\n  manual mode on"

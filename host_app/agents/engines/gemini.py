@@ -30,7 +30,8 @@ def _home(env: dict[str, str]) -> Path:
 
 def command(thread: Thread, env: dict[str, str], *, headless: bool) -> list[str]:
     # Not --session-id: Gemini restarts itself once a folder is trusted, and then rejects that id.
-    _amend(thread, env, {"SessionStart": {"type": "command", "command": common.recorder(thread)}})
+    recorder = {"type": "command", "name": "condensate-thread", "command": common.recorder(thread)}
+    _amend(thread, env, {"SessionStart": recorder})
     known, transcript = common.recorded(thread)
     # It opens a transcript at once, but refuses to resume one that holds no exchange.
     session = ["--resume", known] if transcript and b'"gemini"' in transcript.read_bytes() else []
