@@ -38,7 +38,8 @@ def server_environment() -> dict[str, str]:
     return {
         name: value
         for name, value in os.environ.items()
-        if name == "CONDENSATE_HOME" or not (name.startswith("CONDENSATE_") or name in _SERVER_ONLY)
+        if name.startswith(("CONDENSATE_HOME", "CONDENSATE_LOOP_"))
+        or not (name.startswith("CONDENSATE_") or name in _SERVER_ONLY)
     }
 
 

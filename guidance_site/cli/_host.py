@@ -34,7 +34,7 @@ def plain(text: str) -> str:
 
 def tell(text: str) -> None:
     """On stderr, so that stdout holds only the agent's output or the thread's id."""
-    click.echo(plain(text), err=True)
+    click.echo(plain(text).rstrip(), err=True)
 
 
 def load_config() -> agents.Config:

@@ -25,14 +25,14 @@ def codex_home() -> Path:
 
 def faults(folder: Path) -> list[str]:
     home, project = codex_home(), folder / ".codex"
-    user = _config(home)
+    user = read_config(home)
     found = _hook_faults(home / "hooks.json", user)
     layers = [(home, user)]
     if project.resolve() != home.resolve():
-        if _is_trusted(folder, user):
-            layers.append((project, _config(project)))
+        if is_trusted(folder, user):
+            layers.append((project, read_config(project)))
             found += _hook_faults(project / "hooks.json", user)
-        elif _our_hooks(project / "hooks.json"):
+        elif our_hooks(project / "hooks.json"):
             found.append(
                 f"Codex ignores {project} until you trust this folder: start `codex` here and "
                 "trust it, then trust the hooks under /hooks."
@@ -41,7 +41,7 @@ def faults(folder: Path) -> list[str]:
         (("features", "hooks"), "runs no hooks"),
         (("mcp_servers", MCP_NAME, "enabled"), f'skips the MCP server "{MCP_NAME}"'),
     ):
-        values = {layer: _at(settings, *keys) for layer, settings in layers}
+        values = {layer: value_at(settings, *keys) for layer, settings in layers}
         deciding = [layer for layer, value in values.items() if value is not None]
         if deciding and values[deciding[-1]] is False:
             where = deciding[-1] / "config.toml"
@@ -50,14 +50,14 @@ def faults(folder: Path) -> list[str]:
 
 
 def _hook_faults(path: Path, user: Json) -> list[str]:
-    if (hooks := _our_hooks(path)) and path.read_bytes().startswith(BOM.encode()):
+    if (hooks := our_hooks(path)) and path.read_bytes().startswith(BOM.encode()):
         return [f"Codex cannot read {path}: save it as UTF-8 without a byte order mark."]
     events: dict[tuple[str, str], list[str]] = {}
     for event, key, digest in hooks:
         state = ("hooks", "state", key)
-        if _at(user, *state, "enabled") is False:
+        if value_at(user, *state, "enabled") is False:
             fault = "are switched off", "switch them on"
-        elif (trusted := _at(user, *state, "trusted_hash")) is None:
+        elif (trusted := value_at(user, *state, "trusted_hash")) is None:
             fault = "are not trusted", "trust them"
         elif trusted != digest:
             fault = "have changed since you trusted them", "trust them again"
@@ -71,14 +71,16 @@ def _hook_faults(path: Path, user: Json) -> list[str]:
     ]
 
 
-def _our_hooks(path: Path) -> list[tuple[str, str, str]]:
+def our_hooks(path: Path) -> list[tuple[str, str, str]]:
     """The event of each, and the key and digest by which Codex knows it."""
     try:
         document = Document(path.read_bytes().decode())
     except (OSError, ValueError, RecursionError):
         return []
     hooks = []
-    for location, handler in merge.our_entries(document) if _at(document.value, "hooks") else ():
+    for location, handler in (
+        merge.our_entries(document) if value_at(document.value, "hooks") else ()
+    ):
         match location:
             case ("hooks", str(event), int(group), "hooks", int(index)):
                 label = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
@@ -86,16 +88,16 @@ def _our_hooks(path: Path) -> list[tuple[str, str, str]]:
                     "event_name": label,
                     "hooks": [{"async": False, "timeout": _DEFAULT_TIMEOUT_SECONDS} | handler],
                 }
-                hooks.append((event, f"{path}:{label}:{group}:{index}", _digest(identity)))
+                hooks.append((event, f"{path}:{label}:{group}:{index}", hook_digest(identity)))
     return hooks
 
 
-def _digest(identity: Json) -> str:
+def hook_digest(identity: Json) -> str:
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"
 
 
-def _is_trusted(folder: Path, user: Json) -> bool:
+def is_trusted(folder: Path, user: Json) -> bool:
     """The folder's own entry decides, else its repository's, else its main worktree's."""
     candidates = [folder, folder.resolve()]
     if root := next((up for up in (folder, *folder.parents) if (up / ".git").exists()), None):
@@ -103,11 +105,11 @@ def _is_trusted(folder: Path, user: Json) -> bool:
         if (root / ".git").is_file():
             pointer = (root / ".git").read_text(errors="replace").removeprefix("gitdir:").strip()
             candidates.append(Path(pointer.partition("/.git/worktrees/")[0]))
-    levels = (_at(user, "projects", str(path), "trust_level") for path in candidates)
+    levels = (value_at(user, "projects", str(path), "trust_level") for path in candidates)
     return next(filter(None, levels), None) == "trusted"
 
 
-def _config(folder: Path) -> Json:
+def read_config(folder: Path) -> Json:
     try:
         return tomllib.loads((folder / "config.toml").read_text(encoding="utf-8-sig"))
     except (OSError, ValueError, RecursionError):
@@ -115,7 +117,7 @@ def _config(folder: Path) -> Json:
         return {}
 
 
-def _at(value: object, *keys: str) -> object:
+def value_at(value: object, *keys: str) -> object:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value

@@ -266,7 +266,7 @@ def test_codex_hooks_that_are_trusted_are_not_added_again():
     hooks, config = files = ENGINES["codex"].user_files(Server("http://127.0.0.1:1", ours))
     changes.apply([changes.plan_connect(file, ours) for file in files], ours)
     with config.path.open("a") as file:
-        for _, key, digest in codex_trust._our_hooks(hooks.path):
+        for _, key, digest in codex_trust.our_hooks(hooks.path):
             file.write(f'[hooks.state."{key}"]\ntrusted_hash = "{digest}"\n')
     assert "forward.py" not in " ".join(launch(thread("codex")).argv)
 

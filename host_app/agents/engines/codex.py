@@ -8,7 +8,13 @@ from host_app.agents.engines import common
 from host_app.threads import Thread
 from profiles_app.forward import HEADER_VARIABLES
 from profiles_app.wiring import codex as wiring
-from profiles_app.wiring.codex_trust import _at, _config, _digest, _is_trusted, _our_hooks
+from profiles_app.wiring.codex_trust import (
+    hook_digest,
+    is_trusted,
+    our_hooks,
+    read_config,
+    value_at,
+)
 from profiles_app.wiring.spec import MCP_NAME, Json
 
 PACKAGE = "@openai/codex"
@@ -34,11 +40,11 @@ def task_arguments(task: str, *, headless: bool) -> list[str] | None:
 def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
     named = env.get("CODEX_HOME")
     home = Path(named).resolve() if named else common.user_home(env) / ".codex"
-    user, layers = _config(home), [home]
-    if _is_trusted(Path(thread.cwd), user):
+    user, layers = read_config(home), [home]
+    if is_trusted(Path(thread.cwd), user):
         layers += [folder / ".codex" for folder in common.project_folders(thread)]
     settings = _hooks(thread, user, layers)
-    if not any(_at(_config(layer), "mcp_servers", MCP_NAME) for layer in layers):
+    if not any(value_at(read_config(layer), "mcp_servers", MCP_NAME) for layer in layers):
         settings[f"mcp_servers.{MCP_NAME}"] = _mcp_server(thread, env)
     added = [word for key, value in settings.items() for word in ("-c", f"{key}={_toml(value)}")]
     options = argv[: argv.index("--")] if "--" in argv else argv
@@ -53,12 +59,12 @@ def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
 
 def _hooks(thread: Thread, user: Json, layers: list[Path]) -> Json:
     """Each is trusted by its own digest, for this run. No other hook gains any trust."""
-    connected = [hook for layer in layers for hook in _our_hooks(layer / "hooks.json")]
+    connected = [hook for layer in layers for hook in our_hooks(layer / "hooks.json")]
     running = {
         event
         for event, key, digest in connected
-        if _at(user, "hooks", "state", key, "trusted_hash") == digest
-        and _at(user, "hooks", "state", key, "enabled") is not False
+        if value_at(user, "hooks", "state", key, "trusted_hash") == digest
+        and value_at(user, "hooks", "state", key, "enabled") is not False
     }
     # Were the user to trust these during the run, their events would arrive twice.
     state: Json = {key: {"enabled": False} for event, key, _ in connected if event not in running}
@@ -74,7 +80,7 @@ def _hooks(thread: Thread, user: Json, layers: list[Path]) -> Json:
         ]
         settings[f"hooks.{event}"] = [{"hooks": [handler]} for handler in handlers]
         for group, handler in enumerate(handlers):
-            digest = _digest({"event_name": label, "hooks": [{"async": False} | handler]})
+            digest = hook_digest({"event_name": label, "hooks": [{"async": False} | handler]})
             state[f"{_FLAGS_SOURCE}:{label}:{group}:0"] = {"trusted_hash": digest}
     return settings | {"hooks.state": state}
 
