@@ -65,6 +65,9 @@ class ThreadAdmin(ReadOnlyAdmin):
         results = _act(request, request.POST.getlist("marked"))
         if _announce_if_all_done(request, results):
             return redirect(LIST)
+        return self._list_page(request, results)
+
+    def _list_page(self, request: HttpRequest, results: list[Result]) -> HttpResponse:
         config = forms.config_for(forms.last_folder())
         rows, problems = hub.rows()
         if "X-Console-Poll" not in request.headers:
@@ -102,6 +105,9 @@ class ThreadAdmin(ReadOnlyAdmin):
             thread = threads.find(thread_id)
             row, screen = hub.Row(thread, hub.status(thread)), terminal.screen(thread)
         except Refused:
+            if results:
+                # It was removed while the reply was written, which must not be lost.
+                return self._list_page(request, results)
             # The list says what is wrong with a thread that cannot be read.
             raise Http404("There is no such thread.") from None
         return self.page(

@@ -149,6 +149,7 @@ def test_a_thread_is_removed_only_once_stopped(runner, start):
     until(lambda: runner.get(page).context["line"]["state"] == "Stopped")
     assert runner.post(page, {"action": "remove"}).url == LIST
     assert runner.get(page).status_code == 404
+    assert "too late</textarea>" in runner.post(page, {"action": "reply", "reply": "too late"}).text
 
 
 def test_private_text_stays_text_and_is_not_stored(runner, start, caplog, capsys):
