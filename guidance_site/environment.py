@@ -4,19 +4,12 @@ import os
 import secrets
 import tempfile
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from guidance_site.judge_settings import BadSetting, text
 from profiles_app.home import home
-
-env = environ.Env()
-
-POSTGRESQL = "django.db.backends.postgresql"
-SQLITE = "django.db.backends.sqlite3"
 
 
 def web_address(name: str) -> str:
@@ -86,32 +79,6 @@ def _create_key(path: Path) -> None:
             os.link(draft.name, path)
         except FileExistsError:
             return
-
-
-def database(folder: Path) -> dict[str, Any]:
-    config: dict[str, Any] = {"ENGINE": SQLITE, "NAME": str(folder / "condensate.sqlite3")}
-    if url := text("DATABASE_URL"):
-        try:
-            config = env.db_url_config(url) if "://" in url else {}
-        except (ValueError, ImproperlyConfigured):
-            config = {}
-    if config.get("ENGINE") == POSTGRESQL:
-        config["CONN_HEALTH_CHECKS"] = True
-        config.setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
-    elif config.get("ENGINE") == SQLITE and config["NAME"] != ":memory:":
-        config["OPTIONS"] = {
-            # A transaction that starts as a read fails at once if another writes first.
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 20,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
-        }
-    else:
-        # The value is left out, since it may hold a password.
-        raise ImproperlyConfigured(
-            "DATABASE_URL is not understood; use postgres://USER:PASSWORD@HOST:PORT/NAME "
-            "or sqlite:////PATH, or unset it for SQLite in CONDENSATE_HOME."
-        )
-    return config | {"CONN_MAX_AGE": 600}
 
 
 def allowed_hosts() -> list[str]:

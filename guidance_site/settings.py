@@ -4,7 +4,7 @@ from pathlib import Path
 
 from django.utils.crypto import salted_hmac
 
-from guidance_site import console, environment, judge_settings, sharing
+from guidance_site import console, database, environment, judge_settings, sharing
 
 CONDENSATE_HOME = environment.private_home()
 SECRET_KEY = environment.secret_key(CONDENSATE_HOME)
@@ -20,7 +20,7 @@ CONDENSATE_SITE = judge_settings.site(
 # Never a setting: Django's debug pages show request bodies.
 DEBUG = False
 ALLOWED_HOSTS = environment.allowed_hosts()
-DATABASES = {"default": environment.database(CONDENSATE_HOME)}
+DATABASES = {"default": database.configuration(CONDENSATE_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # `serve` sets CONDENSATE_LISTENS_ON to its --host.
 CONDENSATE_SHARED = sharing.why_shared(

@@ -2,7 +2,7 @@
 
 import ipaddress
 
-from guidance_site.environment import POSTGRESQL
+from guidance_site.database import POSTGRESQL
 
 
 def why_shared(listens_on: str, allowed_hosts: list[str], database_engine: str) -> str:

@@ -2,11 +2,10 @@ import re
 
 from django.contrib import admin, auth
 from django.core.exceptions import DisallowedHost
-from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_http_methods
 
 from guidance_site import wanted_page
 from profiles_app import credentials
@@ -15,16 +14,6 @@ from profiles_app.api.wire import error_body
 _PREFETCH_HEADERS = ("Sec-Purpose", "Purpose", "X-Purpose", "X-Moz")
 # A chat program fetches a link that is pasted into it, to draw a preview.
 _PREVIEWER = re.compile("bot|preview|externalhit|whatsapp", re.IGNORECASE)
-
-
-@require_safe
-def healthz(request: HttpRequest) -> HttpResponse:
-    try:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1")
-    except Error:
-        return JsonResponse(error_body("The database does not answer."), status=503)
-    return JsonResponse({"status": "ok"})
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

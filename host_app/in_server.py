@@ -65,7 +65,7 @@ def caller_of(thread: Thread) -> Caller | None:
 def sessions_of(listed: Iterable[Thread]) -> dict[str, Session]:
     """By thread id, in one query. Any caller can name a session so, hence the token decides."""
     local = _local_token()
-    hashes = {thread.id: credentials._hash(thread.token or local) for thread in listed}
+    hashes = {thread.id: credentials.hash_secret(thread.token or local) for thread in listed}
     found = (
         Session.objects.filter(key__in=hashes, caller__token_hash__in=set(hashes.values()))
         .select_related("caller")

@@ -20,7 +20,7 @@ FIRST_OPERATOR = "operator"
 _CALLER_NAME = re.compile(r"\w[\w.@+-]{0,63}")
 
 
-def _hash(secret: str) -> str:
+def hash_secret(secret: str) -> str:
     # The secrets are 256 random bits, so a slow hash would add nothing but time.
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
@@ -44,7 +44,7 @@ def create_token(name: str, token: str = "") -> str:
                 f'The caller "{name}" has a token already. '
                 f"To replace it, first run: condensate token revoke {name}"
             )
-        caller.token_hash, caller.revoked_at = _hash(token), None
+        caller.token_hash, caller.revoked_at = hash_secret(token), None
         caller.save()
     return token
 
@@ -58,7 +58,7 @@ def revoke_token(name: str) -> None:
 
 def caller_with(token: str) -> Caller | None:
     try:
-        return Caller.objects.get(token_hash=_hash(token))
+        return Caller.objects.get(token_hash=hash_secret(token))
     except Caller.DoesNotExist:
         return None
 
@@ -71,7 +71,7 @@ def create_sign_in_link(username: str | None = None) -> str:
         user = _operator(username)
         SignInLink.objects.filter(expires_at__lte=now).delete()
         SignInLink.objects.create(
-            user=user, secret_hash=_hash(secret), expires_at=now + LINK_LIFETIME
+            user=user, secret_hash=hash_secret(secret), expires_at=now + LINK_LIFETIME
         )
     return secret
 
@@ -93,7 +93,9 @@ def _operator(username: str | None) -> User:
 
 
 def redeem_sign_in_link(secret: str) -> User | None:
-    links = SignInLink.objects.filter(secret_hash=_hash(secret), expires_at__gt=timezone.now())
+    links = SignInLink.objects.filter(
+        secret_hash=hash_secret(secret), expires_at__gt=timezone.now()
+    )
     link = links.select_related("user").first()
     # Of two requests at once, only one deletes the row.
     if link is None or not links.delete()[0] or not link.user.is_active:

@@ -87,7 +87,7 @@ def test_asking_for_a_profile_is_not_work_under_the_current_one():
 @pytest.mark.parametrize("engine", ADAPTERS)
 @pytest.mark.parametrize("session_id", [None, "", " ", 7])
 def test_a_missing_session_id_is_named(engine, session_id):
-    with pytest.raises(BadPayload, match="session_?(?i:id) is missing"):
+    with pytest.raises(BadPayload, match=r"session_?(?i:id) is missing"):
         ADAPTERS[engine].parse({"hook_event_name": "Stop", "session_id": session_id})
 
 

@@ -11,7 +11,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from guidance_site.environment import POSTGRESQL, SQLITE
+from guidance_site.database import POSTGRESQL, SQLITE
 from guidance_site.sharing import why_shared
 from host_app import hub, terminal, threads
 from host_app.starting import BRIEF
