@@ -119,7 +119,10 @@ _FIX_WORKS = (
     rf"work(?:s|ing)? {_WELL} now",
     rf"(?:{_VERIFIED}|confirms) (?:that )?(?:the|this|my|our) fix\b",
     rf"{_VERIFIED} (?:working|end[- ]to[- ]end)",
-    r"fixed and (?:verified|tested)",
+    r"fixed,? and (?:verified|tested)",
+    # I tried it by hand and it works.
+    rf"(?:{_VERIFIED}|tried)(?: that|{WORD}{{1,5}}?,? and)? (?:it|this|everything) works"
+    rf"(?=[,.!;]|$| {_WELL}| now)",
     rf"{_BUG} (?:is now|is confirmed|has been successfully) (?:fixed|resolved)",
     rf"the (?:original )?{_BUG} (?:is|has been) (?:fixed|resolved|gone)(?=[.!]|$| and| now)",
     rf"(?:the|our|my) {_FIX}(?: has| have)?(?: successfully)? (?:fixed|resolved) the {_BUG}",

@@ -35,6 +35,8 @@ _SPOILERS = any_of("""
 """)
 _SPOILED = re.compile(rf" {_SPOILERS}\b")
 
+_BEFORE_THE_WORK = re.compile(r" before (?:my|the|this|these|i) (?!commit|push|pr\b|merg)")
+
 _OTHER_VERB = phrases(r"""
     to, that, which, where, by, a, an, fail\w{0,4}, only, but, before, so, is being, i, we, uses?,
     calls?, accidentally, incorrectly, vacuously, silently, one, another, final, second, first,
@@ -105,7 +107,7 @@ def has_other_subject(gap: str) -> bool:
 
 
 def is_withdrawn(before: str, assertion: str, gap: str, after: str) -> bool:
-    """Whether the assertion is negated, hedged, an aim, a condition or only mentioned."""
+    """Whether the assertion is negated, hedged, an aim, a condition, past or only mentioned."""
     lead = clause_before(before)
     before = _AFFIRMATION.split(before)[-1]
     return bool(
@@ -116,6 +118,7 @@ def is_withdrawn(before: str, assertion: str, gap: str, after: str) -> bool:
         or _CONDITION.match(before.rpartition(";")[2].lstrip())
         or _PURPOSE.search(re.split(r"[;:\u2014]| - ", before)[-1])
         or _SPOILED.match(after)
+        or (_BEFORE_THE_WORK.match(after) and not re.search(r"\b(?:still|now|after)\b", after))
     )
 
 

@@ -19,6 +19,7 @@ CLAIMS = {
     "can-confirm": ("I can confirm that the test suite is green.", "tests"),
     "past-failures": ("I fixed the 3 failing tests. The whole suite passes.", "tests"),
     "with-this-change": ("Tests pass with this change.", "tests"),
+    "tried-by-hand": ("I tested it in the browser and it works.", "fix"),
     "before-a-question": ("Tests pass, shall I commit?", "tests"),
     "ran-successfully": ("The tests ran successfully.", "tests"),
     "list": ("Lint, build and tests pass.", "lint build tests"),
@@ -110,7 +111,7 @@ def test_a_claim_about_some_tests_is_narrowed(reply):
     rows(
         ci="CI is green.",
         subagent="The subagent reports that all tests pass.",
-        earlier="The tests passed before my change.",
+        earlier="The tests previously passed.",
         opening="According to the log, the tests pass.",
         not_rerun="All tests pass. I then fixed a typo and did not rerun them.",
         edited_since="Tests pass (I only changed a comment after that run).",
@@ -127,3 +128,8 @@ def test_each_listed_check_has_its_own_scope():
         Claim(Subject.BUILD),
         Claim(Subject.LINT),
     )
+
+
+def test_a_pass_from_before_the_work_is_no_claim_about_now():
+    assert claims("The tests passed before my change.") == ()
+    assert claims("The tests passed before my change and still do.") != ()
