@@ -1,6 +1,7 @@
 """Reads settings from the environment. Empty means unset, and every error names its setting."""
 
 import os
+import re
 import secrets
 import tempfile
 from pathlib import Path
@@ -25,6 +26,34 @@ def web_address(name: str) -> str:
             f"{name} is not understood; use an address that starts with http:// or https://."
         )
     return url
+
+
+def public_url() -> str:
+    name = "CONDENSATE_PUBLIC_URL"
+    url = text(name).lower().removesuffix("/").removesuffix(":443")
+    found = re.fullmatch(r"https://(?:[a-z0-9][a-z0-9.-]*|\[[0-9a-f:]+\])(?::([0-9]{1,5}))?", url)
+    if text(name) and not (found and 0 < int(found[1] or 443) < 2**16):
+        # The value is left out, since it may hold a password.
+        raise ImproperlyConfigured(
+            f"{name} is not understood; use https://HOST or https://HOST:PORT, with no path."
+        )
+    return url
+
+
+def limit(name: str, *, default: int, most: int) -> int:
+    """0 stands for no limit."""
+    value = text(name) or str(default)
+    if not (re.fullmatch("[0-9]{1,18}", value) and int(value) <= most):
+        raise BadSetting(name, f"use a whole number from 1 to {most}, or 0 for no limit")
+    return int(value)
+
+
+def log_format() -> str:
+    name = "CONDENSATE_LOG_FORMAT"
+    chosen = text(name).lower() or "text"
+    if chosen not in ("text", "json"):
+        raise BadSetting(name, "use text or json")
+    return chosen
 
 
 def file_to_write(name: str) -> Path | None:
@@ -82,12 +111,14 @@ def _create_key(path: Path) -> None:
 
 
 def allowed_hosts() -> list[str]:
-    return ["127.0.0.1", "localhost", "[::1]", *_named_hosts()]
+    public = re.sub(r"^https://|:[0-9]+$", "", public_url())
+    return ["127.0.0.1", "localhost", "[::1]", *_named_hosts(), *filter(None, [public])]
 
 
 def https_origins() -> list[str]:
     # Not for a pattern, which would let a neighbouring site post to the console.
-    return [f"https://{host}" for host in _named_hosts() if not host.startswith((".", "*"))]
+    named = [f"https://{host}" for host in _named_hosts() if not host.startswith((".", "*"))]
+    return [*named, *filter(None, [public_url()])]
 
 
 def _named_hosts() -> list[str]:

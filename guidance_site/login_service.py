@@ -15,7 +15,7 @@ LABEL = "local.condensate"
 RESTART_SECONDS = 5
 _CLIENT_SETTING = re.compile("CONDENSATE_(URL|TOKEN|SESSION|NEVER_CONTINUE|OFF|TEST_.*)")
 # A database's or a webhook's URL holds its password.
-_SECRET = re.compile("URL|KEY|TOKEN|SECRET|PASSWORD")
+_SECRET = re.compile("(?<!_PUBLIC_)URL|KEY|TOKEN|SECRET|PASSWORD")
 
 
 @dataclass(frozen=True)

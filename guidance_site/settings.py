@@ -13,6 +13,10 @@ CONDENSATE_CONSENT_TIER = judge_settings.consent_tier()
 CONDENSATE_LEDGER_PATH = environment.file_to_write("CONDENSATE_LEDGER_PATH")
 CONDENSATE_PROFILES_PATH = environment.file_to_write("CONDENSATE_PROFILES_PATH")
 CONDENSATE_WEBHOOK_URL = environment.web_address("CONDENSATE_WEBHOOK_URL")
+CONDENSATE_PUBLIC_URL = environment.public_url()
+CONDENSATE_RATE_LIMIT = environment.limit("CONDENSATE_RATE_LIMIT", default=5000, most=1_000_000)
+CONDENSATE_RETENTION_DAYS = environment.limit("CONDENSATE_RETENTION_DAYS", default=0, most=36_500)
+CONDENSATE_LOG_FORMAT = environment.log_format()
 CONDENSATE_SITE = judge_settings.site(
     digest_key=salted_hmac("digests", "", secret=SECRET_KEY, algorithm="sha256").digest(),
 )
@@ -24,7 +28,10 @@ DATABASES = {"default": database.configuration(CONDENSATE_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # `serve` sets CONDENSATE_LISTENS_ON to its --host.
 CONDENSATE_SHARED = sharing.why_shared(
-    judge_settings.text("CONDENSATE_LISTENS_ON"), ALLOWED_HOSTS, DATABASES["default"]["ENGINE"]
+    judge_settings.text("CONDENSATE_LISTENS_ON"),
+    ALLOWED_HOSTS,
+    DATABASES["default"]["ENGINE"],
+    CONDENSATE_PUBLIC_URL,
 )
 
 INSTALLED_APPS = [
@@ -40,6 +47,7 @@ INSTALLED_APPS = [
     "host_app",
 ]
 MIDDLEWARE = [
+    "guidance_site.proxy.forwarded",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -83,6 +91,15 @@ SESSION_COOKIE_NAME = "condensate_session"
 CSRF_COOKIE_NAME = "condensate_csrf"
 # Behind a proxy that ends TLS, a form comes from https:// while the server sees http://.
 CSRF_TRUSTED_ORIGINS = environment.https_origins()
+if CONDENSATE_PUBLIC_URL:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = CONDENSATE_PUBLIC_URL.removeprefix("https://")
+    # Probes and local agents come straight to the port, and a redirect would lose a POST's body.
+    SECURE_REDIRECT_EXEMPT = [r"^(hooks|api)/", r"^(mcp|healthz|metrics)/?$"]
 AUTHENTICATION_BACKENDS = ["profiles_app.sign_in_limit.LimitedBackend"]
 CACHES = {
     "default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"},
@@ -120,17 +137,20 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "discreet": {
+        "json": {"()": "guidance_site.logs.JsonFormatter"},
+        "text": {
             "()": "guidance_site.logs.DiscreetFormatter",
             "fmt": "%(asctime)s %(levelname)s %(name)s: %(message)s",
-        }
+        },
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": CONDENSATE_LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         # A client's mistake is reported to the client.
         "django.request": {"level": "ERROR"},
+        "guidance_site.cli.serve": {"level": "INFO"},
+        "profiles_app.retention": {"level": "INFO"},
         "host_app.steering": {"level": "INFO"},
     },
 }

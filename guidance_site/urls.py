@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
-from guidance_site import health, views
+from guidance_site import health, metrics, views
 from guidance_site.console import frame
 
 admin.site.site_header = admin.site.site_title = "Condensate"
@@ -11,6 +11,7 @@ admin.site.site_url = None
 urlpatterns = [
     path("", include("profiles_app.api.urls")),
     re_path(r"^healthz/?$", health.healthz, name="healthz"),
+    re_path(r"^metrics/?$", metrics.MetricsView.as_view()),
     path("login/<str:secret>", views.sign_in, name="sign-in"),
     path("admin/status", frame.status, name="console-status"),
     # The stock admin has a page for each Django app, which means nothing to an operator.

@@ -1,4 +1,5 @@
 import errno
+import logging
 import multiprocessing
 import os
 import socket
@@ -10,6 +11,8 @@ import click
 from guidance_site.cli import _site
 from profiles_app import home
 from profiles_app.errors import Refused
+
+logger = logging.getLogger(__name__)
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -43,11 +46,7 @@ def command(host: str, port: int) -> None:
         url = f"http://{name}:{port}"
         _site.prepare_to_serve()
         write_private(home.url_file(), url + "\n")
-        click.echo(f"Condensate is serving on {url}, with its files in {home.home()}")
-        try:
-            click.echo(f"Sign in (the link works once): {_site.sign_in_link(url)}")
-        except Refused as error:
-            click.echo(f"No sign-in link was made. {error}", err=True)
+        _announce(url)
     server = Granian(
         "guidance_site.wsgi:application",
         address=address,
@@ -65,6 +64,23 @@ def command(host: str, port: int) -> None:
         workers_kill_timeout=3,
     )
     server.serve(target_loader=_load_application, wrap_loader=False)
+
+
+def _announce(url: str) -> None:
+    from django.conf import settings
+
+    serving = f"Condensate is serving on {url}, with its files in {home.home()}"
+    if settings.CONDENSATE_LOG_FORMAT == "json":
+        # A collector reads standard output too, and must not be handed a way in.
+        logging.captureWarnings(True)
+        logger.info("%s. `condensate login` prints a sign-in link.", serving)
+        return
+    click.echo(serving)
+    try:
+        link = _site.sign_in_link(settings.CONDENSATE_PUBLIC_URL or url)
+        click.echo(f"Sign in (the link works once): {link}")
+    except Refused as error:
+        click.echo(f"No sign-in link was made. {error}", err=True)
 
 
 def _free_address(host: str, port: int) -> tuple[str, int]:
@@ -92,7 +108,19 @@ def _load_application() -> Any:
     from guidance_site.wsgi import application
 
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    return application
+    return _in_service(application)
+
+
+def _in_service(application: Any) -> Any:
+    """These imports need Django to be set up."""
+    from django.conf import settings
+
+    from guidance_site import metrics
+    from profiles_app import retention
+
+    if days := settings.CONDENSATE_RETENTION_DAYS:
+        threading.Thread(target=retention.keep_pruning, args=[days], daemon=True).start()
+    return metrics.measured(application)
 
 
 def _exit_with_parent() -> None:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.conf import settings
+from django.http import HttpRequest
 from django.utils import timezone
 from rest_framework import exceptions
 from rest_framework.request import Request
@@ -12,7 +14,7 @@ from profiles_app.api import wire
 from profiles_app.api.access import caller_of
 from profiles_app.errors import Refused
 from profiles_app.judge import standing
-from profiles_app.models import Caller, Session
+from profiles_app.models import Caller, PendingChange, Session
 
 
 def text_argument(arguments: dict[str, Any], name: str) -> str:
@@ -33,6 +35,11 @@ def session_argument(request: Request, arguments: dict[str, Any]) -> str:
     return key
 
 
+def change_url(request: HttpRequest, change: PendingChange) -> str:
+    """The link is for an operator, who may not reach the address that the agent used."""
+    return request.build_absolute_uri(settings.CONDENSATE_PUBLIC_URL + change.get_absolute_url())
+
+
 def set_mode(request: Request, arguments: dict[str, Any]) -> dict[str, Any]:
     key = session_argument(request, arguments)
     profile = text_argument(arguments, "profile")
@@ -41,8 +48,7 @@ def set_mode(request: Request, arguments: dict[str, Any]) -> dict[str, Any]:
     change = consent.set_mode(caller_of(request), key, profile, text_argument(arguments, "reason"))
     if change is None:
         return {"status": "applied"}
-    url = request.build_absolute_uri(change.get_absolute_url())
-    return {"status": "pending", "id": change.pk, "url": url}
+    return {"status": "pending", "id": change.pk, "url": change_url(request, change)}
 
 
 def find_session(request: Request, key: str) -> Session:
@@ -94,6 +100,6 @@ def describe_session(request: Request, session: Session) -> dict[str, Any]:
         and {
             "id": change.pk,
             "profile": change.profile_id,
-            "url": request.build_absolute_uri(change.get_absolute_url()),
+            "url": change_url(request, change),
         },
     }

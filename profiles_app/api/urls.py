@@ -10,6 +10,7 @@ urlpatterns = [
     re_path(r"^api/sessions/(?P<key>[\s\S]+)/interventions/?$", views.InterventionsView.as_view()),
     re_path(r"^api/sessions/(?P<key>[\s\S]+)/outcome/?$", views.OutcomeView.as_view()),
     re_path(r"^api/sessions/(?P<key>[\s\S]+)$", views.SessionView.as_view()),
+    re_path(r"^api/schema/?$", views.SchemaView.as_view()),
     re_path(r"^api/engines/?$", views.EnginesView.as_view()),
     re_path(r"^api/profiles/?$", views.ProfilesView.as_view()),
     re_path(r"^api/pending/?$", views.PendingView.as_view()),

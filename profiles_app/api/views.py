@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
 from django.db.models import Max, QuerySet
 from rest_framework import exceptions
 from rest_framework.pagination import CursorPagination
@@ -13,7 +14,7 @@ from rest_framework.views import APIView
 from ledger_app.models import Intervention
 from ledger_app.serializers import InterventionSerializer
 from profiles_app import catalog, consent, documents, sessions
-from profiles_app.api import modes, wire
+from profiles_app.api import modes, openapi, wire
 from profiles_app.api.access import HasRight, IsCaller, require_right
 from profiles_app.engines import ADAPTERS
 from profiles_app.errors import Refused
@@ -118,7 +119,7 @@ def _describe_change(request: Request, change: PendingChange) -> dict[str, Any]:
     described = {
         "id": change.pk,
         "status": change.current_status,
-        "url": request.build_absolute_uri(change.get_absolute_url()),
+        "url": modes.change_url(request, change),
         "caller": change.session.caller.name,
         "session": change.session.key,
         "profile": change.profile_id,
@@ -175,6 +176,14 @@ class DecisionView(APIView):
             body = wire.error_body(str(error)) | {"change": _describe_change(request, change)}
             return Response(body, status=409)
         return Response(_describe_change(request, change))
+
+
+class SchemaView(APIView):
+    authentication_classes = []
+    permission_classes = []
+
+    def get(self, request: Request) -> Response:
+        return Response(openapi.document(settings.SESSION_COOKIE_NAME))
 
 
 class NoSuchRouteView(APIView):
