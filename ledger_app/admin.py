@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 from ledger_app import export, words
 from ledger_app.filters import LedgerFilter
 from ledger_app.models import Intervention, WrongMark
-from ledger_app.pages import PAGE_SIZE, ReadOnlyAdmin
+from ledger_app.pages import ReadOnlyAdmin, listing
 
 
 class MarkForm(forms.Form):
@@ -36,20 +36,17 @@ class InterventionAdmin(ReadOnlyAdmin):
         self.require(self.has_view_permission(request))
         form = LedgerFilter(request.GET)
         form.offer_choices()
-        matches = form.rows().with_marks().order_by("-pk")
-        if before := form.cleaned_data.get("before"):
-            matches = matches.filter(pk__lt=before)
-        # One more than a page tells whether older rows exist, with no count.
-        rows = list(matches[: PAGE_SIZE + 1])
+        found = listing(request, form.rows().with_marks(), indexed=form.is_indexed)
         return self.page(
             request,
             "ledger/list",
             "Ledger",
             status=400 if form.errors else 200,
             form=form,
-            filtered=bool(set(form.changed_data) - {"before"}),
-            lines=[_line(row) for row in rows[:PAGE_SIZE]],
-            older=rows[PAGE_SIZE - 1].pk if len(rows) > PAGE_SIZE else None,
+            filtered=bool(form.conditions),
+            lines=[_line(row) for row in found.rows],
+            older=found.older,
+            reach=found.reach,
         )
 
     def change_view(

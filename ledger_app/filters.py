@@ -72,6 +72,17 @@ class LedgerFilter(forms.Form):
         for field in self.fields.values():
             field.widget.attrs["class"] = "c-input"
 
+    @property
+    def conditions(self) -> set[str]:
+        return set(self.changed_data) - {"before"}
+
+    @property
+    def is_indexed(self) -> bool:
+        """Whether a page of matches is found without reading many rows that do not match."""
+        asked = self.conditions
+        # Operators make marks one by one, so they are few.
+        return "marked" in asked or (len(asked) <= 1 and asked <= set(INDEXED))
+
     def offer_choices(self) -> None:
         for column in INDEXED:
             labels = words.REASONS if column == "reason" else {}

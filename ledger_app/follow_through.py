@@ -7,7 +7,9 @@ from typing import Any, Literal
 
 from django.db.models import Count
 
+from ledger_app import daily
 from ledger_app.models import FollowThrough, Intervention, Outcome, WrongMark
+from ledger_app.reach import Reach
 
 
 def watch(rows: Sequence[Intervention]) -> None:
@@ -23,6 +25,7 @@ def watch(rows: Sequence[Intervention]) -> None:
         )
         for row in rows
     )
+    daily.count(rows)
 
 
 def settle(caller: str, session: str, signal: str, *, followed: bool) -> None:
@@ -47,9 +50,9 @@ class Group:
     wrong: int = field(kw_only=True)
 
 
-def groups() -> list[Group]:
-    # In the order of the index, which then answers alone and with no sorting.
-    alike = FollowThrough.objects.values_list("signal", "profile", "engine", "sent", "followed")
+def groups(reach: Reach) -> list[Group]:
+    watched = reach.limit(FollowThrough.objects.all())
+    alike = watched.values_list("signal", "profile", "engine", "sent", "followed")
     marked = alike.filter(pk__in=WrongMark.objects.values("pk"))
     counted: Iterable[Any] = alike.annotate(rows=Count("*"))
     wrong = {found[:-1]: found[-1] for found in marked.annotate(rows=Count("*"))}

@@ -79,7 +79,7 @@ class FollowThrough(models.Model):
     row = models.OneToOneField(
         Intervention, models.CASCADE, primary_key=True, related_name="follow_through"
     )
-    # Copied from the row, which never changes, so that counting reads one index and no join.
+    # Copied from the row, which never changes, so that counting needs no join.
     signal = models.CharField(max_length=64)
     profile = models.CharField(max_length=40)
     engine = models.CharField(max_length=32, blank=True)
@@ -89,14 +89,23 @@ class FollowThrough(models.Model):
 
     class Meta:
         default_permissions = ()
-        indexes = [
-            models.Index(
-                fields=["signal", "profile", "engine", "sent", "followed"], name="follow_counts"
-            )
-        ]
 
     def __str__(self) -> str:
         return f"Follow-through of row {self.pk}"
+
+
+class DailyCount(models.Model):
+    """What reached agents on one day, in UTC. It outlives the rows that it counts."""
+
+    day = models.DateField(primary_key=True)
+    notes = models.PositiveBigIntegerField(default=0)
+    send_backs = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Guidance on {self.day}"
 
 
 class WrongMark(models.Model):

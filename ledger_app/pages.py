@@ -1,11 +1,15 @@
 """What the console's pages share."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+
+from ledger_app.reach import EVERYTHING, Reach
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
@@ -50,6 +54,30 @@ class ReadOnlyAdmin(PageAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+
+@dataclass(frozen=True)
+class Listing:
+    """One page of a table that is too large to count, newest first."""
+
+    rows: list[Any]
+    # The next page's `before`.
+    older: int | None
+    # Has an edge only if the page ran out of reach before it was full.
+    reach: Reach = EVERYTHING
+
+
+def listing(request: HttpRequest, matches: QuerySet[Any], *, indexed: bool) -> Listing:
+    """Unless an index finds the matches, only the rows within reach are read."""
+    table = matches.model.objects.all()
+    if (before := cursor(request)) is not None:
+        table, matches = table.filter(pk__lt=before), matches.filter(pk__lt=before)
+    reach = EVERYTHING if indexed else Reach.over(table, request)
+    # One more than a page tells whether older rows exist.
+    rows = list(reach.limit(matches).order_by("-pk")[: PAGE_SIZE + 1])
+    if len(rows) > PAGE_SIZE:
+        return Listing(rows[:PAGE_SIZE], rows[PAGE_SIZE - 1].pk)
+    return Listing(rows, None, reach)
 
 
 def cursor(request: HttpRequest) -> int | None:

@@ -22,7 +22,7 @@ LIST = "admin:profiles_app_caller_changelist"
 
 class CallerForm(PlainForm):
     default_profile = forms.ModelChoiceField(
-        Profile.objects.filter(deleted_at__isnull=True).order_by("pk"),
+        Profile.objects.live().order_by("pk"),
         required=False,
         empty_label=f"None (use {DEFAULT_PROFILE_ID})",
         help_text="For this caller's sessions that have no profile assigned.",

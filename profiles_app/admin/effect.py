@@ -7,11 +7,13 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from ledger_app import follow_through
+from ledger_app.models import FollowThrough
 from ledger_app.pages import ReadOnlyAdmin
+from ledger_app.reach import Reach
 from profiles_app.admin import effect_plots
 from profiles_app.effect import comparison
 from profiles_app.judge import rules
-from profiles_app.models import Effect
+from profiles_app.models import Effect, Enrolment
 
 
 @admin.register(Effect)
@@ -22,11 +24,13 @@ class EffectAdmin(ReadOnlyAdmin):
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         self.require(self.has_view_permission(request))
+        reach = Reach.over(Enrolment.objects.all(), request)
         return self.page(
             request,
             "effect/page",
             "Effect",
-            experiments=[(one, effect_plots.panels(one)) for one in comparison.experiments()],
+            experiments=[(one, effect_plots.panels(one)) for one in comparison.experiments(reach)],
+            sessions_reach=reach,
             min_sessions=comparison.MIN_SESSIONS,
             outcome_url=f"{request.build_absolute_uri('/')}api/sessions/KEY/outcome",
             **_follow_through(request),
@@ -34,7 +38,8 @@ class EffectAdmin(ReadOnlyAdmin):
 
 
 def _follow_through(request: HttpRequest) -> dict[str, Any]:
-    groups = shown = follow_through.groups()
+    reach = Reach.over(FollowThrough.objects.all(), request)
+    groups = shown = follow_through.groups(reach)
     filters = []
     for name in ("profile", "engine"):
         if chosen := request.GET.get(name, ""):
@@ -43,6 +48,7 @@ def _follow_through(request: HttpRequest) -> dict[str, Any]:
         filters.append({"name": name, "chosen": chosen, "choices": choices})
     notes = follow_through.tally(shown, "signal")
     return {
+        "notes_reach": reach,
         "anything_fired": bool(groups),
         "filters": filters,
         "by_note": [(name, tally, rules.following(name)) for name, tally in notes.items()],

@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from ledger_app.models import Intervention
+from ledger_app.reach import Reach
 from profiles_app.admin import overview_chart
 from profiles_app.admin.session_forms import LIVE_FOR
 from profiles_app.models import PendingChange, Proof, Session
@@ -27,7 +28,7 @@ def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
         waiting = PendingChange.objects.waiting().select_related("session__caller")
         page["waiting"] = {"oldest": list(waiting.order_by("requested_at")[:CHANGES_SHOWN])}
     if _may_view(request, Session):
-        page["sessions"] = _sessions(now)
+        page["sessions"] = _sessions(now, Reach.over(Session.objects.all(), request))
         page["engines"] = sorted(ENGINES)
     if _may_view(request, Intervention):
         page["chart"] = overview_chart.chart(now)
@@ -38,12 +39,16 @@ def _may_view(request: HttpRequest, model: type[Model]) -> bool:
     return admin.site.get_model_admin(model).has_view_or_change_permission(request)
 
 
-def _sessions(now: datetime) -> dict[str, Any]:
-    heard = Session.objects.filter(last_heard_at__isnull=False)
+def _sessions(now: datetime, reach: Reach) -> dict[str, Any]:
+    # An index on `last_heard_at` would lift the reach, but every event would pay to keep it.
+    heard = reach.limit(Session.objects.filter(last_heard_at__isnull=False))
     live = Q(last_heard_at__gte=now - LIVE_FOR)
-    latest = heard.select_related("caller").defer("state_json").annotate(is_live=live)
+    # Ids first, so that only the rows that are shown are joined and carried through the sort.
+    ids = heard.order_by("-last_heard_at").values("pk")[:SESSIONS_SHOWN]
+    latest = Session.objects.filter(pk__in=ids).select_related("caller").defer("state_json")
     return {
-        "latest": list(latest.order_by("-last_heard_at")[:SESSIONS_SHOWN]),
+        "reach": reach,
+        "latest": list(latest.annotate(is_live=live).order_by("-last_heard_at")),
         **heard.filter(last_heard_at__gte=now - RECENT).aggregate(
             live=Count("pk", filter=live),
             proven=Count("pk", filter=Q(proof=Proof.PROVEN)),

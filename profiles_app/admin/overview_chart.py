@@ -2,32 +2,18 @@
 
 import math
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta
 
-from django.core.cache import cache
-from django.db.models import Count, Q, Value
-
-from ledger_app.models import Intervention, Outcome
-from profiles_app.judge.decisions import Kind
+from ledger_app.models import DailyCount
 
 DAYS = 14
-# The page asks every two seconds, and counting reads each row. So the counts are kept for a second
-# per this many rows: a small ledger is always current, and a large one costs no more to watch.
-ROWS_PER_CACHED_SECOND = 10_000
-
-
-@dataclass(frozen=True)
-class Day:
-    date: date
-    notes: int
-    send_backs: int
 
 
 @dataclass(frozen=True)
 class Bar:
     """One day's stack, in hundredths of the plot's size from its top left corner."""
 
-    day: Day
+    count: DailyCount
     x: float
     notes_y: float
     notes_height: float
@@ -44,7 +30,7 @@ class Chart:
 
 
 def chart(now: datetime) -> Chart:
-    days = _count(now.astimezone(UTC).date())
+    days = _days(now.astimezone(UTC).date())
     top = _round_up(max(day.notes + day.send_backs for day in days))
     bars = []
     for index, day in enumerate(days):
@@ -65,24 +51,7 @@ def _round_up(count: int) -> int:
     return max(4, math.ceil(count / step) * step)
 
 
-def _count(today: date) -> list[Day]:
-    key = f"overview-chart:{today}"
-    days: list[Day] | None = cache.get(key)
-    if days is not None:
-        return days
+def _days(today: date) -> list[DailyCount]:
     dates = [today - timedelta(days=ago) for ago in reversed(range(DAYS))]
-    # A range of the time index for each day. To group by date, SQLite would call Python per row.
-    first, *others = (
-        Intervention.objects.filter(time__gte=start, time__lt=start + timedelta(days=1))
-        .values(day=Value(index))
-        .annotate(
-            rows=Count("pk"),
-            notes=Count("pk", filter=Q(kind=Kind.NOTE, outcome=Outcome.EMITTED)),
-            send_backs=Count("pk", filter=Q(kind=Kind.SEND_BACK, outcome=Outcome.EMITTED)),
-        )
-        for index, start in enumerate(datetime.combine(day, time(), UTC) for day in dates)
-    )
-    counts = sorted(first.union(*others, all=True), key=lambda count: count["day"])
-    days = [Day(dates[count["day"]], count["notes"], count["send_backs"]) for count in counts]
-    cache.set(key, days, sum(count["rows"] for count in counts) // ROWS_PER_CACHED_SECOND)
-    return days
+    counted = DailyCount.objects.in_bulk(dates)
+    return [counted.get(day) or DailyCount(day=day) for day in dates]

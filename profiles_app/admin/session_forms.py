@@ -22,7 +22,7 @@ _ANY = ("", "Any")
 
 
 def _profile_ids() -> list[str]:
-    profiles = Profile.objects.filter(deleted_at=None).order_by("id")
+    profiles = Profile.objects.live().order_by("id")
     return list(profiles.values_list("id", flat=True))
 
 
@@ -70,7 +70,7 @@ class SessionFilter(forms.Form):
 
 
 def _assignable() -> list[tuple[str, str]]:
-    profiles = Profile.objects.filter(deleted_at=None).order_by("id")
+    profiles = Profile.objects.live().order_by("id")
     return [(profile.id, f"{profile.id} ({profile.definition.tier})") for profile in profiles]
 
 

@@ -128,6 +128,12 @@ def timeline(session: Session, before: int | None) -> Timeline:
     return Timeline(_fold(reversed(shown)), earlier, later)
 
 
+def page_with(row: Intervention) -> int | None:
+    """The `before` of a timeline that holds the row, or None if the latest one does."""
+    later = Intervention.objects.filter(caller=row.caller, session=row.session, pk__gt=row.pk)
+    return row.pk + 1 if later[ROWS_PER_PAGE - 1 :].exists() else None
+
+
 def _fold(rows: Iterable[Intervention]) -> list[Entry]:
     """One stop can suppress several checks, so the repeats in a run need not be neighbours."""
     entries: list[Entry] = []

@@ -5,10 +5,12 @@ from typing import Any
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 
-from ledger_app.pages import PAGE_SIZE, ReadOnlyAdmin, cursor
+from ledger_app.models import Intervention
+from ledger_app.pages import ReadOnlyAdmin, cursor, listing
 from profiles_app import consent, sessions
 from profiles_app.admin import session_story
 from profiles_app.admin.pending_words import TIER_MEANS
@@ -22,24 +24,41 @@ class SessionAdmin(ReadOnlyAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Session]:
         return Session.objects.select_related("caller", "assignment")
 
+    def get_urls(self) -> list[URLPattern]:
+        of_row = self.admin_site.admin_view(self.of_row_view)
+        return [
+            path("of-row/<int:pk>/", of_row, name="profiles_app_session_of_row"),
+            *super().get_urls(),
+        ]
+
+    def of_row_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        """Opens a ledger row's session at that row. The row knows it only by name."""
+        self.require(self.has_view_permission(request))
+        row = get_object_or_404(Intervention, pk=pk)
+        session = Session.objects.filter(caller__name=row.caller, key=row.session).first()
+        if session is None:
+            messages.info(request, "This row's session is no longer stored.")
+            return redirect("admin:ledger_app_intervention_change", pk)
+        page = reverse("admin:profiles_app_session_change", args=[session.pk])
+        before = session_story.page_with(row)
+        return redirect(f"{page}{f'?before={before}' if before else ''}#row-{pk}")
+
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        """Newest first by id, and never counted, so that a page reads only the rows it needs."""
         self.require(self.has_view_permission(request))
         now = timezone.now()
         filters = SessionFilter(request.GET, label_suffix="")
-        found = Session.objects.select_related("caller").defer("state_json").order_by("-pk")
-        found = filters.narrow(found.annotate(in_force=sessions.profile_in_force(now)), now)
-        if (before := cursor(request)) is not None:
-            found = found.filter(pk__lt=before)
-        rows = list(found[: PAGE_SIZE + 1])
+        every = Session.objects.select_related("caller").defer("state_json")
+        matches = filters.narrow(every.annotate(in_force=sessions.profile_in_force(now)), now)
+        found = listing(request, matches, indexed=not filters.has_changed())
         return self.page(
             request,
             "session_list",
             title="Sessions",
             filters=filters,
-            sessions=rows[:PAGE_SIZE],
-            before=before,
-            older=rows[PAGE_SIZE - 1].pk if len(rows) > PAGE_SIZE else None,
+            sessions=found.rows,
+            before=cursor(request),
+            older=found.older,
+            reach=found.reach,
             live_since=now - LIVE_FOR,
         )
 

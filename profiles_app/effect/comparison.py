@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from django.db.models import Count, F, Max, Min, Q, Sum
 
+from ledger_app.reach import EVERYTHING, Reach
 from profiles_app.effect.intervals import Interval, Mean, Share
 from profiles_app.models import Enrolment, Profile
 
@@ -56,7 +57,7 @@ class Experiment:
         return gap is not None and not gap.low <= 0 <= gap.high
 
 
-def experiments() -> list[Experiment]:
+def experiments(reach: Reach = EVERYTHING) -> list[Experiment]:
     """Those that run come first; then those with enough data; then the latest."""
     running = [
         (profile.id, profile.hold_out_signal, profile.hold_out_percent)
@@ -64,7 +65,7 @@ def experiments() -> list[Experiment]:
         for profile in [row.definition]
     ]
     arms: dict[tuple[str, str, int], dict[bool, dict[str, Any]]] = defaultdict(dict)
-    for arm in _arms():
+    for arm in _arms(reach):
         arms[arm["profile"], arm["signal"], arm["percent"]][arm["held_out"]] = arm
     found = [
         _experiment(*key, running=key in running, arms=arms[key])
@@ -73,9 +74,10 @@ def experiments() -> list[Experiment]:
     return sorted(found, key=lambda one: (not one.running, one.tool_calls.difference is None))
 
 
-def _arms() -> list[Any]:
+def _arms(reach: Reach) -> list[Any]:
     stopped = Q(stopped=True)
-    arms = Enrolment.objects.values("profile", "signal", "percent", "held_out").annotate(
+    enrolled = reach.limit(Enrolment.objects.all())
+    arms = enrolled.values("profile", "signal", "percent", "held_out").annotate(
         sessions=Count("pk"),
         first=Min("enrolled_at"),
         last=Max("enrolled_at"),

@@ -2,23 +2,18 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.contrib.auth.models import Permission, User
-from django.core.cache import cache
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from ledger_app import follow_through
 from ledger_app.models import Intervention
 from profiles_app.admin import overview_chart
 from profiles_app.models import Caller, PendingChange, Session
+from tests.api.events import EDIT, prompt, stop
 
 pytestmark = pytest.mark.django_db
 NOON = datetime(2030, 3, 14, 12, tzinfo=UTC)
-
-
-@pytest.fixture(autouse=True)
-def no_kept_counts():
-    yield
-    cache.clear()
 
 
 def session(key="s", ago=timedelta(0), **fields):
@@ -37,7 +32,8 @@ def change(key="s", left=timedelta(hours=1), **fields):
 
 
 def row(time=NOON, kind="note", outcome="emitted", **fields):
-    return Intervention.objects.create(time=time, kind=kind, outcome=outcome, **fields)
+    made = Intervention.objects.create(time=time, kind=kind, outcome=outcome, **fields)
+    follow_through.watch([made])
 
 
 def sign_in(client, *rights):
@@ -142,20 +138,22 @@ def test_more_data_costs_no_more_queries(admin_client):
 )
 def test_the_chart_counts_what_reached_an_agent(fields, bars):
     row(**fields)
-    days = [(bar.day.notes, bar.day.send_backs) for bar in overview_chart.chart(NOON).bars]
+    days = [(bar.count.notes, bar.count.send_backs) for bar in overview_chart.chart(NOON).bars]
     assert days == [bars.get(index, (0, 0)) for index in range(14)]
 
 
-@pytest.mark.parametrize(
-    ("rows_per_second", "notes"),
-    [pytest.param(10_000, 2, id="small-ledger"), pytest.param(0.001, 1, id="large-ledger")],
-)
-def test_only_a_large_ledgers_counts_are_kept(monkeypatch, rows_per_second, notes):
-    monkeypatch.setattr(overview_chart, "ROWS_PER_CACHED_SECOND", rows_per_second)
-    row()
-    overview_chart.chart(NOON)
-    row()
-    assert overview_chart.chart(NOON).notes == notes
+def test_a_days_counts_add_up_and_outlive_its_rows():
+    for kind in ("note", "send-back", "note"):
+        row(kind=kind)
+    Intervention.objects.all().delete()
+    chart = overview_chart.chart(NOON)
+    assert (chart.notes, chart.send_backs) == (2, 1)
+
+
+def test_the_chart_counts_a_real_send_back(viewer, agent):
+    agent.send(prompt("profile: bugfix"), EDIT, stop("Done."))
+    sent = Intervention.objects.filter(kind="send-back", outcome="emitted").count()
+    assert viewer.get("/admin/").context["chart"].send_backs == sent > 0
 
 
 def test_a_poll_leaves_a_message_for_the_next_page(admin_client):
