@@ -43,7 +43,7 @@ class McpView(APIView):
             return Response(_failure(None, INVALID_REQUEST, cause), status=400)
         if "id" not in message:
             return Response(status=202)
-        if not isinstance(message["id"], str | int):
+        if type(message["id"]) not in (str, int):
             cause = '"id" must be text or a whole number.'
             return Response(_failure(None, INVALID_REQUEST, cause), status=400)
         try:

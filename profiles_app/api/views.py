@@ -6,13 +6,14 @@ from typing import Any
 from django.conf import settings
 from django.db.models import Max, QuerySet
 from rest_framework import exceptions
-from rest_framework.pagination import CursorPagination
+from rest_framework.pagination import Cursor, CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from ledger_app.models import Intervention
 from ledger_app.serializers import InterventionSerializer
+from ledger_app.writing import storable
 from profiles_app import catalog, consent, documents, sessions
 from profiles_app.api import modes, openapi, wire
 from profiles_app.api.access import HasRight, IsCaller, require_right
@@ -26,6 +27,13 @@ class Pages(CursorPagination):
     page_size = 100
     page_size_query_param = "limit"
     max_page_size = 1000
+
+    def decode_cursor(self, request: Request) -> Cursor | None:
+        cursor = super().decode_cursor(request)
+        # PostgreSQL raises on a NUL, even in a comparison.
+        if cursor and storable(position := str(cursor.position)) != position:
+            raise exceptions.NotFound(self.invalid_cursor_message)
+        return cursor
 
 
 def _page(request: Request, rows: QuerySet[Any], describe: Callable[[Any], object]) -> Response:

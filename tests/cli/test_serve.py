@@ -9,7 +9,8 @@ import pytest
 from tests.api.events import prompt, shell
 
 
-def test_the_first_start_sets_everything_up(installation):
+def test_the_first_start_sets_everything_up(install):
+    installation = install("sqlite")
     server = installation.serve()
     modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in server.home.iterdir()}
     assert stat.S_IMODE(server.home.stat().st_mode) == 0o700
@@ -48,6 +49,9 @@ def test_switches_come_from_the_environment(installation):
         ("CONDENSATE_LEDGER_PATH", "{folder}"),
         ("CONDENSATE_PROFILES_PATH", "{folder}/corrupt"),
         ("CONDENSATE_HOME", "{folder}/corrupt"),
+        ("CONDENSATE_RETENTION_DAYS", "99999999"),
+        ("CONDENSATE_RATE_LIMIT", "-1"),
+        ("CONDENSATE_LOG_FORMAT", "xml"),
         ("DATABASE_URL", "nonsense"),
         ("DATABASE_URL", "sqlite:///{folder}/corrupt"),
     ],
@@ -95,7 +99,8 @@ def wait_until_closed(port):
     pytest.fail("The worker outlived its server.")
 
 
-def test_the_profiles_file_outlives_the_database(installation, tmp_path):
+def test_the_profiles_file_outlives_the_database(install, tmp_path):
+    installation = install("sqlite")
     mirrored = {"CONDENSATE_PROFILES_PATH": str(tmp_path / "profiles.json")}
     server = installation.serve(**mirrored)
     server.call("/api/set_mode", {"session": "s", "profile": "review"})

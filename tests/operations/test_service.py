@@ -1,0 +1,13 @@
+from guidance_site.login_service import Service
+
+
+def test_the_login_service_carries_a_teams_settings(monkeypatch):
+    settings = {
+        "CONDENSATE_PUBLIC_URL": "https://guide.invalid",
+        "CONDENSATE_LOG_FORMAT": "json",
+        "CONDENSATE_RATE_LIMIT": "100",
+        "CONDENSATE_RETENTION_DAYS": "90",
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    assert settings.items() <= Service.from_environment("127.0.0.1", 8765).settings.items()
