@@ -10,6 +10,7 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from ledger_app.writing import storable
+from profiles_app import statements
 from profiles_app.errors import Refused
 from profiles_app.models import Caller, SignInLink
 from profiles_app.storage import write_transaction
@@ -57,10 +58,7 @@ def revoke_token(name: str) -> None:
 
 
 def caller_with(token: str) -> Caller | None:
-    try:
-        return Caller.objects.get(token_hash=hash_secret(token))
-    except Caller.DoesNotExist:
-        return None
+    return statements.find(Caller, token_hash=hash_secret(token))
 
 
 def create_sign_in_link(username: str | None = None) -> str:

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from ledger_app import follow_through, writing
 from ledger_app.models import Intervention, Outcome
-from profiles_app import catalog, consent, sessions
+from profiles_app import catalog, consent, sessions, statements
 from profiles_app.effect import hold_out
 from profiles_app.judge import judge, profile_line, start_task
 from profiles_app.judge.decisions import Decision, Verdict
@@ -79,10 +79,10 @@ def _begin_task(session: Session, profile_name: str, now: datetime) -> PendingCh
 
 
 def _save_changes(session: Session, before: dict[str, object]) -> None:
-    """Most events change only two columns, and the ORM spends time on each that it writes."""
-    after = {field: getattr(session, field) for field in _JUDGED_FIELDS}
-    changed = {field: value for field, value in after.items() if value != before.get(field)}
-    Session.objects.filter(pk=session.pk).update(**changed)
+    """Most events change only two columns, and so leave every index and foreign key alone."""
+    changed = tuple(name for name in _JUDGED_FIELDS if getattr(session, name) != before.get(name))
+    if changed:
+        statements.update(session, changed)
 
 
 def _write_ledger(session: Session, hook_event: str, verdict: Verdict, now: datetime) -> None:

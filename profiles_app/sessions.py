@@ -9,6 +9,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from ledger_app.writing import storable
+from profiles_app import statements
 from profiles_app.errors import Refused
 from profiles_app.judge import State, standing
 from profiles_app.judge.builtin import DEFAULT_PROFILE_ID
@@ -32,10 +33,8 @@ def check_key(key: str) -> None:
 def lock(caller: Caller, key: str) -> Session:
     """The caller's session, made if it is new, and locked until the transaction ends."""
     check_key(key)
-    locking = Session.objects.select_for_update()
-    try:
-        session = locking.get(caller_id=caller.pk, key=key)
-    except Session.DoesNotExist:
+    session = statements.find(Session, lock=True, caller_id=caller.pk, key=key)
+    if session is None:
         fallback = Profile.definition_of(caller.fallback_profile_id)
         try:
             with transaction.atomic():
@@ -44,7 +43,7 @@ def lock(caller: Caller, key: str) -> Session:
                 )
         except IntegrityError:
             # Another first event of this session got there first.
-            session = locking.get(caller_id=caller.pk, key=key)
+            session = Session.objects.select_for_update().get(caller_id=caller.pk, key=key)
     session.caller = caller
     return session
 

@@ -23,6 +23,7 @@ class HookView(APIView):
         if adapter is None:
             raise exceptions.NotFound(f"Unknown engine. Known engines: {', '.join(ADAPTERS)}.")
         if wire.flag_header(request, "OFF"):
+            wire.discard_body(request)
             return Response({})
         try:
             hook = adapter.parse(wire.read_object(request))

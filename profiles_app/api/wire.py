@@ -1,5 +1,6 @@
 """Bodies and headers in, errors out."""
 
+import gc
 import json
 from collections.abc import Iterable
 from contextlib import suppress
@@ -15,6 +16,7 @@ from profiles_app.errors import Conflict, Refused
 
 MAX_DEPTH = 200
 _CHUNK = 1024 * 1024
+_CONTAINERS = (dict, list)
 
 
 class TooLarge(exceptions.APIException):
@@ -49,6 +51,12 @@ def read_json(request: Request) -> object:
     return _parse(_read_body(request))
 
 
+def discard_body(request: Request) -> None:
+    """The server hangs up on a body that is left unread, and an engine reports that as an error."""
+    with suppress(exceptions.APIException):
+        _read_body(request)
+
+
 def _read_body(request: Request) -> bytes:
     limit: int = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     try:
@@ -69,6 +77,8 @@ def _read_body(request: Request) -> bytes:
 
 def _parse(raw: bytes) -> object:
     too_deep = f"The body is nested deeper than {MAX_DEPTH}."
+    # Parsed JSON has no cycles, yet the collector would walk a large body again and again.
+    gc.disable()
     try:
         data = json.loads(raw)
     except json.JSONDecodeError as error:
@@ -79,6 +89,8 @@ def _parse(raw: bytes) -> object:
         raise exceptions.ParseError("The body holds a number with too many digits.") from None
     except RecursionError:
         raise exceptions.ParseError(too_deep) from None
+    finally:
+        gc.enable()
     if _is_too_deep(data):
         raise exceptions.ParseError(too_deep)
     return data
@@ -91,7 +103,7 @@ def _is_too_deep(data: object) -> bool:
             child
             for parent in level
             for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
+            if type(child) in _CONTAINERS
         ]
         if not level:
             return False

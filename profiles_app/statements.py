@@ -1,0 +1,64 @@
+"""The statements that every event runs, with their SQL written once.
+
+The ORM takes several times longer to build such a query than the database takes to answer it.
+Names and conversions still come from the models' fields.
+"""
+
+from functools import cache
+from typing import Any, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Model
+
+M = TypeVar("M", bound=Model)
+
+
+def find(model: type[M], *, lock: bool = False, **equal: str | int) -> M | None:
+    """The row with these values in the columns of a unique key."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    sql, names, conversions = _select(model, tuple(equal), lock)
+    with connection.cursor() as cursor:
+        cursor.execute(sql, list(equal.values()))
+        row = cursor.fetchone()
+    if row is None:
+        return None
+    values = list(row)
+    for place, convert, column in conversions:
+        values[place] = convert(values[place], column, connection)
+    return model.from_db(DEFAULT_DB_ALIAS, names, values)
+
+
+def update(row: Model, names: tuple[str, ...]) -> None:
+    """Like `row.save(update_fields=names)`, with no signals."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    sql, fields = _update(type(row), names)
+    values = [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+    with connection.cursor() as cursor:
+        cursor.execute(sql, [*values, row.pk])
+
+
+@cache
+def _select(model: Any, key: tuple[str, ...], lock: bool) -> tuple[str, list[str], list[Any]]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    quote, meta = connection.ops.quote_name, model._meta
+    columns = [field.cached_col for field in meta.concrete_fields]
+    listed = ", ".join(quote(column.target.column) for column in columns)
+    tests = " AND ".join(f"{quote(meta.get_field(name).column)} = %s" for name in key)
+    sql = f"SELECT {listed} FROM {quote(meta.db_table)} WHERE {tests}"
+    if lock and connection.features.has_select_for_update:
+        sql += " FOR UPDATE"
+    conversions = [
+        (place, convert, column)
+        for place, column in enumerate(columns)
+        for convert in connection.ops.get_db_converters(column)
+        + column.get_db_converters(connection)
+    ]
+    return sql, [column.target.attname for column in columns], conversions
+
+
+@cache
+def _update(model: Any, names: tuple[str, ...]) -> tuple[str, list[Any]]:
+    quote, meta = connections[DEFAULT_DB_ALIAS].ops.quote_name, model._meta
+    fields = [meta.get_field(name) for name in names]
+    changes = ", ".join(f"{quote(field.column)} = %s" for field in fields)
+    return f"UPDATE {quote(meta.db_table)} SET {changes} WHERE {quote(meta.pk.column)} = %s", fields
