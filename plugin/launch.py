@@ -6,13 +6,13 @@
 A plugin's MCP entry can only name a fixed address. The relay finds the server as the hooks do.
 """
 
-import __future__
-
 import sys
 
 
 def load(module: str) -> dict:
     """Not an import: the annotations need a newer Python than macOS has."""
+    import __future__
+
     path = __file__[: -len("launch.py")] + module + ".py"
     names = {"__name__": module, "__file__": path}
     with open(path, "rb") as file:  # noqa: PTH123
@@ -20,7 +20,9 @@ def load(module: str) -> dict:
     return names
 
 
-forward = load("forward")
+# An import, since Python then keeps the bytecode for the next event.
+sys.path.append(__file__[: -len("/launch.py")])
+forward = vars(__import__("forward"))
 
 
 def home() -> str:

@@ -1,18 +1,23 @@
 """The command hook: post the event on stdin to the server, and print its answer.
 
-    python -I -S forward.py ENGINE [HOME]      forward one event
-    python -I -S forward.py --headers [HOME]   print the request headers, for an MCP client
+    python -I -S run_forward.py ENGINE [HOME]      forward one event
+    python -I -S run_forward.py --headers [HOME]   print the request headers, for an MCP client
 
 Whatever goes wrong, it prints nothing and exits 0, so that the agent goes on.
 
 Start-up is its whole cost. So it imports nothing from this package, and even `os`, `socket` and
-`json` stay off the usual path.
+`json` stay off the usual path. Annotations are quoted for the plugin, which may get Python 3.8.
 """
 
 import _socket
 import _thread
 import sys
 import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import Any
 
 if sys.platform == "win32":
     from os import _exit, environ
@@ -29,6 +34,8 @@ else:
 DEFAULT_URL = "http://127.0.0.1:8765"
 DEADLINE_SECONDS = 1.0
 BYTES_PER_EXTRA_SECOND = 4_000_000
+# A longer body is passed on as it arrives.
+PIECE_BYTES = 1_000_000
 HEADER_VARIABLES = {
     "X-Condensate-Session": "CONDENSATE_SESSION",
     "X-Condensate-Never-Continue": "CONDENSATE_NEVER_CONTINUE",
@@ -67,7 +74,7 @@ def setting(name: str, home: str) -> str:
         return ""
 
 
-def headers(home: str) -> dict[str, str]:
+def headers(home: str) -> "dict[str, str]":
     values = {header: variable(name) for header, name in HEADER_VARIABLES.items()}
     values["Authorization"] = f"Bearer {setting('token', home)}"
     return {
@@ -101,7 +108,7 @@ def connect(scheme: str, authority: str) -> _socket.socket:
     raise ConnectionError
 
 
-def unchunk(data: bytes) -> bytes | None:
+def unchunk(data: bytes) -> "bytes | None":
     body = b""
     while True:
         line, ended, data = data.partition(b"\r\n")
@@ -137,12 +144,16 @@ def receive(connection: _socket.socket) -> bytes:
             return b""
 
 
-def post(url: str, fields: dict[str, str], body: list[memoryview]) -> bytes:
+def post(url: str, fields: "dict[str, str]", body: "Iterable[bytes | memoryview]") -> bytes:
+    """A list is sent with its length. Any other body must come as HTTP chunks."""
+    framing = "Transfer-Encoding: chunked"
+    if isinstance(body, list):
+        framing = f"Content-Length: {sum(map(len, body))}"
     scheme, _, rest = url.partition("://")
     authority, _, path = rest.partition("/")
     head = (
         f"POST /{path} HTTP/1.1\r\nHost: {authority}\r\nConnection: close\r\n"
-        f"Content-Type: application/json\r\nContent-Length: {sum(map(len, body))}\r\n"
+        f"Content-Type: application/json\r\n{framing}\r\n"
     ) + "".join(f"{name}: {value}\r\n" for name, value in fields.items())
     connection = connect(scheme.lower(), authority)
     connection.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
@@ -173,22 +184,36 @@ def last_line(path: str, mark: bytes) -> bytes:
     return b""
 
 
-def recorded_command(body: bytes) -> bytes:
-    import json
+class Decoding:
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_int = int
+    parse_float = parse_constant = float
 
-    event = json.loads(body)
-    mark = b'"type":"CommandExecution","id":%s' % json.dumps(event["tool_use_id"]).encode()
+
+def recorded_command(body: bytes) -> bytes:
+    # The core of `json`, without the `re` and `enum` that would add half to the whole run.
+    import _json
+
+    quote, scan = _json.encode_basestring_ascii, _json.make_scanner(Decoding)  # type: ignore[arg-type]
+    event: Any = scan(body.decode().lstrip(), 0)[0]
+    mark = b'"type":"CommandExecution","id":%s' % quote(event["tool_use_id"]).encode()
     # Codex writes its record from another task, which may be behind.
     give_up = time.monotonic() + RECORD_WAIT_SECONDS
     while not (line := last_line(event["transcript_path"], mark)):
         if time.monotonic() > give_up:
             return b""
         time.sleep(0.01)
-    item = json.loads(line)["payload"]["item"]
+    item = scan(line.decode(), 0)[0]["payload"]["item"]
     facts = {key: item.get(key) for key in ("exit_code", "status", "cwd")}
     if duration := item.get("duration"):
         facts["duration_ms"] = duration["secs"] * 1000 + duration["nanos"] // 1_000_000
-    return json.dumps(facts).encode()
+    members = [
+        f'"{key}": {quote(value) if isinstance(value, str) else value}'
+        for key, value in facts.items()
+        if type(value) in (str, int)
+    ]
+    return b"{%s}" % ", ".join(members).encode()
 
 
 def recorded_mode(body: bytes) -> bytes:
@@ -198,7 +223,7 @@ def recorded_mode(body: bytes) -> bytes:
     return b'{"plan_mode": true}' if first_string(turn_start, key) == b"plan" else b""
 
 
-def with_codex_record(body: bytes) -> list[memoryview]:
+def with_codex_record(body: bytes) -> "list[memoryview]":
     """Add what Codex's hooks leave out. Only this machine has the record that holds it."""
     facts = b""
     try:
@@ -207,7 +232,7 @@ def with_codex_record(body: bytes) -> list[memoryview]:
             facts = recorded_command(body)
         elif name in (b"UserPromptSubmit", b"Stop"):
             facts = recorded_mode(body)
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except Exception:
         pass  # The event is still worth sending.
     if not facts:
         return [memoryview(body)]
@@ -215,16 +240,38 @@ def with_codex_record(body: bytes) -> list[memoryview]:
     return [memoryview(body)[: body.rindex(b"}")], memoryview(added)]
 
 
+def read(deadline: Deadline, most: int = PIECE_BYTES) -> bytes:
+    piece = sys.stdin.buffer.read(most)
+    deadline.at += len(piece) / BYTES_PER_EXTRA_SECOND
+    return piece
+
+
+def chunks(piece: bytes, deadline: Deadline) -> "Iterator[bytes]":
+    while piece:
+        yield b"%x\r\n%s\r\n" % (len(piece), piece)
+        piece = read(deadline)
+    yield b"0\r\n\r\n"
+
+
+def event_body(engine: str, deadline: Deadline) -> "Iterable[bytes | memoryview]":
+    if engine == "codex":
+        # Whole, since the call's id comes after its output.
+        return with_codex_record(read(deadline, -1))
+    first = read(deadline)
+    return [first] if len(first) < PIECE_BYTES else chunks(first, deadline)
+
+
 def forward(engine: str, home: str) -> None:
     deadline = Deadline()
-    # Read even when switched off, or the engine's write would meet a closed pipe.
-    body = sys.stdin.buffer.read()
-    if variable("CONDENSATE_OFF").lower() in ("1", "true", "yes", "on"):
-        return
-    deadline.at += len(body) / BYTES_PER_EXTRA_SECOND
-    url = setting("url", home).rstrip("/") or DEFAULT_URL
-    pieces = with_codex_record(body) if engine == "codex" else [memoryview(body)]
-    answer = post(f"{url}/hooks/{engine}", headers(home), pieces).strip()
+    try:
+        if variable("CONDENSATE_OFF").lower() in ("1", "true", "yes", "on"):
+            return
+        url = setting("url", home).rstrip("/") or DEFAULT_URL
+        answer = post(f"{url}/hooks/{engine}", headers(home), event_body(engine, deadline)).strip()
+    finally:
+        # Whatever became of the event, or the engine's write would meet a closed pipe.
+        while read(deadline):
+            pass
     # An engine hands plain text to the model, so a proxy's HTML page must not get through.
     if answer.startswith(b"{") and answer.endswith(b"}"):
         deadline.ending.acquire()  # Half an answer is worse than none.
@@ -246,8 +293,12 @@ def main(engine: str, home: str = "") -> None:
     sys.stdout.flush()
 
 
-if __name__ == "__main__":
+def run(arguments: "list[str]") -> None:
     try:
-        main(*sys.argv[1:])
+        main(*arguments)
     finally:
         _exit(0)
+
+
+if __name__ == "__main__":
+    run(sys.argv[1:])

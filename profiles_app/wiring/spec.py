@@ -12,7 +12,7 @@ from profiles_app import forward
 Json = dict[str, Any]
 
 MCP_NAME = "condensate"
-FORWARDER = Path(forward.__file__).resolve()
+FORWARDER = Path(forward.__file__).resolve().with_name("run_forward.py")
 MCP_BRIDGE = FORWARDER.with_name("mcp_bridge.py")
 
 
@@ -88,5 +88,5 @@ def is_ours(entry: object) -> bool:
         case {"args": ["-I", "-S", str(script), *_]}:
             return script.endswith("/".join(MCP_BRIDGE.parts[-2:]))
         case {"command": str(command)} | {"headersHelper": str(command)}:
-            return "/".join(FORWARDER.parts[-2:]) in command
+            return any(f"profiles_app/{name}.py" in command for name in ("run_forward", "forward"))
     return False

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from profiles_app import forward, home
+from profiles_app.wiring.spec import FORWARDER
 from tests import needs
 
 EVENT = b'{"hook_event_name": "Stop"}'
@@ -27,7 +28,10 @@ def answering(pieces, tls=None):
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if self.headers["Transfer-Encoding"] == "chunked":
+                while chunk := self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]:
+                    body += chunk
             requests.append((self.path, dict(self.headers), body))
             with contextlib.suppress(OSError):
                 for piece in pieces:
@@ -46,7 +50,7 @@ def answering(pieces, tls=None):
 def run(url, *arguments, body=EVENT, **variables):
     """What the forwarder printed. It must always exit 0, with nothing on stderr."""
     result = subprocess.run(
-        [sys.executable, "-I", "-S", forward.__file__, *(arguments or ["claude"])],
+        [sys.executable, "-I", "-S", FORWARDER, *(arguments or ["claude"])],
         input=body,
         env={"CONDENSATE_URL": url, **variables},
         capture_output=True,
@@ -231,12 +235,24 @@ def test_it_adds_whether_the_latest_codex_turn_is_a_plan(tmp_path, modes, facts)
     assert added_for_codex(codex_event(record, "Stop")) == facts
 
 
+@pytest.mark.parametrize(
+    ("size", "is_streamed"),
+    [(forward.PIECE_BYTES - 1, False), (forward.PIECE_BYTES, True), (2_500_000, True)],
+)
+def test_it_streams_a_long_body(size, is_streamed):
+    with answering([WHOLE]) as (url, requests):
+        assert run(url, body=b"x" * size) == ANSWER
+    _, fields, body = requests[0]
+    assert (body, "Transfer-Encoding" in fields) == (b"x" * size, is_streamed)
+
+
 @pytest.mark.parametrize("engine", ["claude", "codex"])
-def test_the_usual_path_loads_no_slow_module(engine):
+def test_the_usual_path_loads_no_slow_module(engine, tmp_path):
+    (tmp_path / "record").write_text(ended())
     with answering([WHOLE]) as (url, _):
         result = subprocess.run(
-            [sys.executable, "-I", "-S", "-X", "importtime", forward.__file__, engine],
-            input=EVENT,
+            [sys.executable, "-I", "-S", "-X", "importtime", FORWARDER, engine],
+            input=codex_event(tmp_path / "record"),
             env={"CONDENSATE_URL": url},
             capture_output=True,
         )
