@@ -24,7 +24,6 @@ SESSIONS = "profiles_app/session/"
 PAGES = {
     "Overview": "",
     "Pending changes": "profiles_app/pendingchange/",
-    "Threads": "host_app/thread/",
     "Sessions": SESSIONS,
     "Sessions, filtered": f"{SESSIONS}?proof=unproven&engine=claude",
     "Sessions, a search with no match": f"{SESSIONS}?q=absent",
@@ -83,9 +82,10 @@ def console(rows: int, database_url: str) -> Iterator[Console]:
                     if server.poll() is not None:
                         sys.exit("The server did not start.")
                     time.sleep(0.05)
-                link = subprocess.check_output([CONDENSATE, "login"], env=env, text=True)
+                login = [str(CONDENSATE), "login"]
+                link = subprocess.run(login, env=env, capture_output=True, text=True, check=True)
                 browser = build_opener(HTTPCookieProcessor(), ProxyHandler({}))
-                browser.open(link.split()[-1]).close()
+                browser.open(link.stdout.split()[-1]).close()
                 yield Console(url_file.read_text().strip(), browser)
             finally:
                 server.terminate()
@@ -105,7 +105,9 @@ def main() -> None:
     small_url, large_url = parser.parse_args().urls
     with console(1000, small_url) as small, console(1_000_000, large_url) as large:
         print("| Page | 1,000 rows, ms | 1,000,000 rows, ms | Ratio |\n|---|---|---|---|")
-        report(small, large, PAGES, LOADS)
+        # A server on PostgreSQL counts as shared, and a shared one has no Threads page.
+        threads = {} if large_url else {"Threads": "host_app/thread/"}
+        report(small, large, PAGES | threads, LOADS)
         report(small, large, ON_REQUEST, 1)
 
 

@@ -53,7 +53,7 @@ def _statements(rows: int, vendor: str) -> list[str]:
         'operator', started_at, '' FROM profiles_app_session WHERE id % 100 = 0""",
         f"""{_numbers(rows)} INSERT INTO ledger_app_intervention (id, time, caller, session, engine,
         profile, hook_event, signal, kind, outcome, reason, text)
-        SELECT i, {moment(rows)}, 'team-' || {session} % {CALLERS}, 'task-' || {session},
+        SELECT i, {moment(rows)}, 'team-' || ({session} % {CALLERS}), 'task-' || {session},
         {_one_of(ENGINES, session)}, {_one_of(PROFILES, session)}, 'PostToolUse',
         {_one_of(SIGNALS, "i")},
         CASE WHEN i % 11 < 8 THEN 'note' WHEN i % 11 < 10 THEN 'send-back' ELSE 'record' END,

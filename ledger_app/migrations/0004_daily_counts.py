@@ -1,11 +1,13 @@
 from datetime import UTC
 
+from django.apps.registry import Apps
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.models import Count, Q
 from django.db.models.functions import TruncDate
 
 
-def count_past_days(apps, schema_editor):
+def count_past_days(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     database = schema_editor.connection.alias
     rows = apps.get_model("ledger_app", "Intervention").objects.using(database)
     days = (

@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 
-from ledger_app.pages import PAGE_SIZE, ReadOnlyAdmin
+from ledger_app.pages import PAGE_SIZE, ReadOnlyAdmin, listing
 from profiles_app import consent, sessions
 from profiles_app.admin import pending_words
 from profiles_app.errors import Conflict, Refused
@@ -45,14 +45,16 @@ class PendingChangeAdmin(ReadOnlyAdmin):
         past = changes.exclude(pk__in=waiting.values("pk")).annotate(
             ended_at=Coalesce("decided_at", "expires_at")
         )
-        past = past.order_by("-ended_at", "-pk")
+        # All but the few that wait are past, so the newest ids fill a page.
+        found = listing(request, past, indexed=True)
         waiting = waiting.order_by("expires_at", "pk")
         return self.page(
             request,
             "pending_list",
             title="Pending changes",
-            waiting=Paginator(waiting, PAGE_SIZE).get_page(request.GET.get("waiting")),
-            past=Paginator(past, PAGE_SIZE).get_page(request.GET.get("past")),
+            waiting=Paginator(waiting, PAGE_SIZE).get_page(request.GET.get("p")),
+            past=found.rows,
+            older=found.older,
         )
 
     def change_view(

@@ -1,13 +1,15 @@
 from datetime import UTC, datetime, timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.contrib.auth.models import Permission, User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from ledger_app import follow_through
-from ledger_app.models import Intervention
+from ledger_app.models import DailyCount, Intervention
 from profiles_app.admin import overview_chart
 from profiles_app.models import Caller, PendingChange, Session
 from tests.api.events import EDIT, prompt, stop
@@ -148,6 +150,17 @@ def test_a_days_counts_add_up_and_outlive_its_rows():
     Intervention.objects.all().delete()
     chart = overview_chart.chart(NOON)
     assert (chart.notes, chart.send_backs) == (2, 1)
+
+
+def test_an_upgrade_counts_the_days_that_the_ledger_already_holds():
+    row(kind="send-back")
+    row(NOON - timedelta(days=1))
+    row(outcome="suppressed", reason="tier")
+    DailyCount.objects.all().delete()
+    migration = import_module("ledger_app.migrations.0004_daily_counts")
+    migration.count_past_days(apps, connection.schema_editor())
+    days = [(bar.count.notes, bar.count.send_backs) for bar in overview_chart.chart(NOON).bars]
+    assert days[-2:] == [(1, 0), (0, 1)]
 
 
 def test_the_chart_counts_a_real_send_back(viewer, agent):
