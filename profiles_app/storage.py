@@ -1,13 +1,70 @@
-"""How writes reach the database."""
+"""How writes reach the database, and how long a request waits for it."""
 
+import math
+import sqlite3
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from enum import Enum
+from typing import Any
 
-from django.db import connection, transaction
+from django.core.signals import request_started
+from django.db import Error, InterfaceError, OperationalError, connection, transaction
+from django.dispatch import receiver
+
+# The forwarder gives up after a second, and what is recorded later never reaches the agent.
+LOCK_WAIT_MS = 500
+# Once a wait has run out, requests have queued behind it. For a while they barely wait at all.
+_HURRIED_WAIT_MS = 2
+_HURRY_SECONDS = 1.5
+# Frees a session's row if the machine of the server that locked it vanishes.
+_ABANDONED_AFTER_MS = 30_000
 
 # SQLite's writers poll for its one lock, with growing sleeps. Queueing here is fairer and quicker.
 _SQLITE_WRITER = threading.Lock()
+
+
+class Fault(Enum):
+    LOCKED = "The database is locked by another program."
+    FULL = "The database's disk is full."
+    UNWRITABLE = "The database cannot be written: it is read-only, or its disk is failing."
+    UNREACHABLE = "The database does not answer."
+
+
+_SQLITE_FAULTS = {
+    sqlite3.SQLITE_BUSY: Fault.LOCKED,
+    sqlite3.SQLITE_LOCKED: Fault.LOCKED,
+    sqlite3.SQLITE_FULL: Fault.FULL,
+    sqlite3.SQLITE_IOERR: Fault.UNWRITABLE,
+    sqlite3.SQLITE_READONLY: Fault.UNWRITABLE,
+    sqlite3.SQLITE_CANTOPEN: Fault.UNREACHABLE,
+}
+_POSTGRESQL_FAULTS = {
+    "55P03": Fault.LOCKED,
+    "40P01": Fault.LOCKED,
+    "53100": Fault.FULL,
+    "58030": Fault.UNWRITABLE,
+    "25006": Fault.UNWRITABLE,
+}
+_last_seen = dict.fromkeys(Fault, -math.inf)
+
+
+def fault_of(error: BaseException) -> Fault | None:
+    """What is wrong with the database, or None if the error is of our own making."""
+    if not isinstance(error, Error):
+        return None
+    cause = error.__cause__
+    if isinstance(cause, sqlite3.Error):
+        # An extended code has the primary one in its low byte.
+        return _SQLITE_FAULTS.get(getattr(cause, "sqlite_errorcode", 0) & 0xFF)
+    if fault := _POSTGRESQL_FAULTS.get(getattr(cause, "sqlstate", "")):
+        return fault
+    return Fault.UNREACHABLE if isinstance(error, OperationalError | InterfaceError) else None
+
+
+def seen_within(fault: Fault, seconds: float) -> bool:
+    return time.monotonic() - _last_seen[fault] < seconds
 
 
 @contextmanager
@@ -15,5 +72,49 @@ def write_transaction() -> Iterator[None]:
     # An open transaction, such as an admin page's, already holds SQLite's lock. Were it to queue,
     # it would wait for a hook that is itself waiting for that lock.
     queues = connection.vendor == "sqlite" and not connection.in_atomic_block
-    with _SQLITE_WRITER if queues else nullcontext(), transaction.atomic():
-        yield
+    try:
+        with _SQLITE_WRITER if queues else nullcontext(), transaction.atomic():
+            yield
+    except Error as error:
+        if fault_of(error) is Fault.FULL:
+            _last_seen[Fault.FULL] = time.monotonic()
+        raise
+
+
+class _ShortWaits:
+    """Wraps the queries of a thread that serves requests. Commands keep their long wait."""
+
+    def __init__(self) -> None:
+        self.driver: Any = None
+        self.wait_ms = 0
+
+    def __call__(
+        self, execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any
+    ) -> Any:
+        database = context["connection"]
+        wanted = _HURRIED_WAIT_MS if seen_within(Fault.LOCKED, _HURRY_SECONDS) else LOCK_WAIT_MS
+        is_set = self.driver is database.connection and self.wait_ms == wanted
+        # Inside a transaction, a rollback would undo PostgreSQL's setting.
+        if not is_set and not database.in_atomic_block:
+            with database.wrap_database_errors:
+                database.connection.execute(
+                    f"PRAGMA busy_timeout = {wanted}"
+                    if database.vendor == "sqlite"
+                    else f"SET lock_timeout = {wanted}; "
+                    f"SET idle_in_transaction_session_timeout = {_ABANDONED_AFTER_MS}"
+                )
+            self.driver, self.wait_ms = database.connection, wanted
+        try:
+            return execute(sql, params, many, context)
+        except Error as error:
+            # A hurried wait may fail on a healthy database, so it must not prolong the hurry.
+            if fault_of(error) is Fault.LOCKED and self.wait_ms == LOCK_WAIT_MS:
+                _last_seen[Fault.LOCKED] = time.monotonic()
+            raise
+
+
+@receiver(request_started)
+def _shorten_waits(**kwargs: Any) -> None:
+    wrappers = connection.execute_wrappers
+    if not (wrappers and isinstance(wrappers[0], _ShortWaits)):
+        wrappers.insert(0, _ShortWaits())
