@@ -14,6 +14,11 @@ POSTGRESQL = "django.db.backends.postgresql"
 SQLITE = "django.db.backends.sqlite3"
 
 
+def setting() -> str:
+    """The variable that chose the database, for an error to name."""
+    return "DATABASE_URL" if text("DATABASE_URL") else "CONDENSATE_HOME"
+
+
 def configuration(folder: Path) -> dict[str, Any]:
     config: dict[str, Any] = {"ENGINE": SQLITE, "NAME": str(folder / "condensate.sqlite3")}
     if url := text("DATABASE_URL"):
@@ -23,11 +28,14 @@ def configuration(folder: Path) -> dict[str, Any]:
             config = {}
     if config.get("ENGINE") == POSTGRESQL:
         config["CONN_HEALTH_CHECKS"] = True
-        config.setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
+        # Without these, a cut network holds a thread for many minutes.
+        limits = {"connect_timeout": 5, "tcp_user_timeout": 5000, "keepalives_idle": 5}
+        config["OPTIONS"] = limits | config.get("OPTIONS", {})
     elif config.get("ENGINE") == SQLITE and config["NAME"] != ":memory:":
         config["OPTIONS"] = {
             # A transaction that starts as a read fails at once if another writes first.
             "transaction_mode": "IMMEDIATE",
+            # For commands. `profiles_app.storage` shortens it for requests.
             "timeout": 20,
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
         }

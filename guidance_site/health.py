@@ -1,17 +1,82 @@
-"""`/healthz`."""
+"""`/healthz`, and what any other request is told while the database is out of order."""
+
+import logging
+import math
+import shutil
+import time
+from pathlib import Path
 
 from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils import timezone
+from django.utils.deprecation import MiddlewareMixin
 from django.views.decorators.http import require_safe
 
+from guidance_site import facts
+from ledger_app.models import Intervention
+from profiles_app import storage
 from profiles_app.api.wire import error_body
+from profiles_app.models import Caller, Session
+from profiles_app.storage import Fault
+
+logger = logging.getLogger(__name__)
+
+# Anyone may ask, so one write answers for this long.
+_WRITE_EVERY_SECONDS = 1
+# The probe's small write may still fit where an event's does not.
+_FULL_FOR_SECONDS = 5
+_LEAST_FREE_BYTES = 256 * 1024
+
+_written_at = -math.inf
 
 
 @require_safe
 def healthz(request: HttpRequest) -> HttpResponse:
     try:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1")
-    except Error:
-        return JsonResponse(error_body("The database does not answer."), status=503)
-    return JsonResponse({"status": "ok"})
+        _probe()
+        fault = Fault.FULL if _lacks_room() else None
+    except Error as error:
+        fault = storage.fault_of(error) or Fault.UNREACHABLE
+    if fault is None:
+        return JsonResponse({"status": "ok"})
+    return JsonResponse(error_body(fault.value) | {"database": fault.name.lower()}, status=503)
+
+
+def _probe() -> None:
+    global _written_at
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1")
+        if time.monotonic() - _written_at < _WRITE_EVERY_SECONDS:
+            return
+        with storage.write_transaction():
+            if connection.vendor == "postgresql":
+                # The lock that any write takes. It holds up no other writer.
+                tables = (model._meta.db_table for model in (Caller, Session, Intervention))
+                cursor.execute(f"LOCK TABLE {', '.join(tables)} IN ROW EXCLUSIVE MODE")
+            facts.write("health", timezone.now().isoformat())
+    _written_at = time.monotonic()
+
+
+def _lacks_room() -> bool:
+    if storage.seen_within(Fault.FULL, _FULL_FOR_SECONDS):
+        return True
+    folder = Path(connection.settings_dict["NAME"]).parent
+    is_local = connection.vendor == "sqlite" and folder.is_dir()
+    return is_local and shutil.disk_usage(folder).free < _LEAST_FREE_BYTES
+
+
+class ExplainFaults(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        fault = storage.fault_of(error)
+        if fault is None:
+            return None
+        logger.error("A request was refused. %s", fault.value)
+        cause = f"{fault.value} Try again once that is mended; the server needs no restart."
+        # No template, since the console's frame reads the database.
+        response = (
+            HttpResponse(cause, content_type="text/plain; charset=utf-8", status=503)
+            if "text/html" in request.headers.get("Accept", "")
+            else JsonResponse(error_body(cause), status=503)
+        )
+        response["Retry-After"] = "5"
+        return response

@@ -16,45 +16,64 @@ _MIGRATION_LOCK = 8765
 
 
 @contextmanager
-def opened() -> Iterator[None]:
+def opened(*, migrated: bool = True) -> Iterator[None]:
     """Set Django up on a migrated database. A fault that the user can mend gets no traceback."""
     import django
     from django.core.exceptions import ImproperlyConfigured
     from django.db import Error, connections
 
+    from guidance_site import database
+
     # Not setdefault: a Django developer's shell may name the settings of their own project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "guidance_site.settings"
     try:
         django.setup()
-        _migrate()
+        from guidance_site import schema
+
+        with one_at_a_time():
+            schema.refuse_foreign_tables()
+            if migrated:
+                migrate()
         yield
     except (ImproperlyConfigured, Refused) as error:
         raise click.ClickException(str(error)) from None
     except Error as error:
-        setting = "DATABASE_URL" if os.environ.get("DATABASE_URL") else "CONDENSATE_HOME"
+        setting = database.setting()
         raise click.ClickException(f"The database of {setting} cannot be used: {error}") from None
     except OSError as error:
         raise click.ClickException(str(error)) from None
     connections.close_all()
 
 
-def _migrate() -> None:
+def migrate() -> None:
+    """Bring the tables and the roles up to this release. Call it inside `one_at_a_time`."""
     from django.core.management import call_command
     from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
 
+    from guidance_site import facts, schema
+    from profiles_app import roles
     from profiles_app.judge.builtin import BUILTIN_PROFILES
     from profiles_app.models import Profile
 
-    with _one_at_a_time():
-        executor = MigrationExecutor(connection)
-        behind = executor.migration_plan(executor.loader.graph.leaf_nodes())
-        if behind or Profile.objects.filter(document__isnull=True).count() < len(BUILTIN_PROFILES):
-            call_command("migrate", verbosity=0, skip_checks=True)
+    executor = MigrationExecutor(connection)
+    if names := schema.unknown(executor.loader.applied_migrations):
+        click.echo(
+            f"Warning: a newer release of Condensate migrated this database ({names}). "
+            "This one may fail to record events. Upgrade it, or restore an earlier backup.",
+            err=True,
+        )
+    elif executor.migration_plan(executor.loader.graph.leaf_nodes()) or Profile.objects.filter(
+        document__isnull=True
+    ).count() < len(BUILTIN_PROFILES):
+        facts.create_table()
+        call_command("migrate", verbosity=0, skip_checks=True)
+    else:
+        roles.keep_in_step(connection.alias)
 
 
 @contextmanager
-def _one_at_a_time() -> Iterator[None]:
+def one_at_a_time() -> Iterator[None]:
     """Two first starts at once would both create the tables."""
     from django.core.files import locks
     from django.db import connection
@@ -75,12 +94,42 @@ def _one_at_a_time() -> Iterator[None]:
         yield
 
 
+def key_source() -> str:
+    named = os.environ.get("CONDENSATE_SECRET_KEY", "").strip()
+    return "CONDENSATE_SECRET_KEY" if named else str(home.home() / "secret_key")
+
+
+def other_key_advice() -> str:
+    return (
+        f"The secret key in {key_source()} is not the one that this database was used with, so "
+        "sign-ins and the digests of running sessions would not match. Set CONDENSATE_SECRET_KEY "
+        "to that key: it is in the file secret_key in the first server's CONDENSATE_HOME. "
+        "If it is lost, or you mean to replace it, run `condensate rekey`."
+    )
+
+
+def _check_key() -> None:
+    from django.db import connection
+
+    from guidance_site import facts
+
+    expected = facts.read(facts.SECRET_KEY)
+    if not expected:
+        facts.write(facts.SECRET_KEY, facts.key_fingerprint())
+    elif expected != facts.key_fingerprint():
+        if connection.vendor == "postgresql":
+            raise Refused(other_key_advice())
+        # SQLite has no second server to disagree with.
+        click.echo(f"Warning: {other_key_advice()}", err=True)
+
+
 def prepare_to_serve() -> None:
-    """Read the profiles' mirror, and on the first start make the local caller."""
+    """Check the key, read the profiles' mirror, and on the first start make the local caller."""
     from profiles_app import credentials, mirror
     from profiles_app.models import Caller
 
-    with _one_at_a_time():
+    with one_at_a_time():
+        _check_key()
         mirror.start()
         local = Caller.objects.filter(name=LOCAL_CALLER).first()
         saved = home.token_file().read_text().strip() if home.token_file().exists() else ""
