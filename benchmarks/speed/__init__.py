@@ -1,0 +1,1 @@
+"""How much time Condensate adds to an agent. docs/performance.md has the method."""

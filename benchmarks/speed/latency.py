@@ -1,0 +1,47 @@
+"""One event at a time. Every contender runs in each round, so noise falls on all alike."""
+
+from collections import defaultdict
+from itertools import islice
+from statistics import median
+
+from benchmarks.speed import commands, story
+from benchmarks.speed.report import Run, percentile, table
+from benchmarks.speed.server import serving
+
+ROUNDS = 20
+TURNS_PER_SESSION = 8
+PROCESSES_PER_ROUND = 2
+HOOK = "HTTP hook"
+FLOORS = {"Empty view, dispatched as a hook": "/hooks/empty", "Empty view": "/empty"}
+
+
+def measure(run: Run) -> None:
+    times: dict[str, list[float]] = defaultdict(list)
+    with serving() as server, server.connect() as connection:
+        first = connection.post(next(story.events("first")))
+        peers = commands.peers(server.folder / "peers") if run.has_peers else {}
+        processes = commands.forwarders(server) | peers
+        for command in processes.values():
+            command.time()  # The first run may fill a cache.
+        for number in range(run.scaled(ROUNDS)):
+            session = f"session-{number}"
+            bodies = list(islice(story.events(session), TURNS_PER_SESSION * story.EVENTS_PER_TURN))
+            for name, route in (FLOORS | {HOOK: "/hooks/claude"}).items():
+                times[name] += [connection.post(body, route) for body in bodies]
+            for name, command in [*processes.items()] * PROCESSES_PER_ROUND:
+                times[name].append(command.time())
+        server.check(session)
+    table(
+        ("One event", "Runs", "Median, ms", "99th percentile, ms"),
+        *((name, len(each), median(each), percentile(each, 99)) for name, each in times.items()),
+        ("HTTP hook, a new server's first event", 1, first, ""),
+    )
+    if peers:
+        run.peer = min(median(times[name]) for name in peers)
+        refusing = min(median(times[name]) for name in peers if "refusing" in name)
+        for name in [name for name in times if name.startswith((HOOK, "Forwarder"))]:
+            for which, peer in (("at its quickest", run.peer), ("when it refuses", refusing)):
+                what = f"{name}: times below the faster peer {which}"
+                run.at_least(what, peer / median(times[name]), 15 if name == HOOK else 4)
+    spread = percentile(times[HOOK], 99) / median(times[HOOK])
+    run.at_most(f"{HOOK}: 99th percentile over median", spread, 3)
