@@ -206,4 +206,7 @@ def _load(records: Iterator[Any], models: dict[str, type[Model]]) -> int:
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
             cursor.execute(statement)
+        if connection.vendor == "postgresql":
+            # Until autovacuum came round, the planner would take the tables for empty.
+            cursor.execute("ANALYZE")
     return total

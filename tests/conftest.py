@@ -1,5 +1,7 @@
 import pytest
 
+from profiles_app import storage
+from tests import needs, postgres
 from tests.server import Installation
 
 
@@ -9,3 +11,41 @@ def installation(tmp_path):
     installation = Installation(tmp_path)
     yield installation
     installation.stop()
+
+
+@pytest.fixture
+def install(tmp_path):
+    """Makes installations by name, each on a database's URL or else on SQLite."""
+    made = []
+
+    def install(name, database="", **env):
+        made.append(Installation(tmp_path / name, database))
+        made[-1].env |= env
+        return made[-1]
+
+    yield install
+    for installation in made:
+        installation.stop()
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """A PostgreSQL that a test may restart."""
+    if postgres.programs() is None:
+        needs.missing("PostgreSQL's server is not installed")
+    with postgres.cluster(tmp_path_factory.mktemp("postgres")) as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/named.sqlite3"
+    return request.getfixturevalue("cluster").new_database()
+
+
+@pytest.fixture(autouse=True)
+def _patient_requests(monkeypatch):
+    """In the tests' own process, a busy machine must not pass for a locked database."""
+    monkeypatch.setattr(storage, "LOCK_WAIT_MS", 20_000)

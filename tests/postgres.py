@@ -3,6 +3,7 @@
 `python -m tests.postgres COMMAND...` runs a command with DATABASE_URL naming one.
 """
 
+import atexit
 import os
 import shutil
 import socket
@@ -32,6 +33,16 @@ def new_database(url):
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
     return urlsplit(url)._replace(path=f"/{name}").geturl()
+
+
+def server_environment():
+    """What puts a test's server on a new database, when the suite runs on PostgreSQL."""
+    url = os.environ.get("CONDENSATE_TEST_DATABASE_URL", "")
+    if not url.startswith("postgres"):
+        return {}
+    own = new_database(url)
+    atexit.register(drop_database, url, own)
+    return {"DATABASE_URL": own}
 
 
 def drop_database(url, doomed_url):

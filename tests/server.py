@@ -3,18 +3,27 @@
 import http.client
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
+
+from tests import postgres
 
 COMMAND = [sys.executable, "-m", "guidance_site"]
 
 
 class Installation:
-    def __init__(self, folder):
+    def __init__(self, folder, database=None):
+        """`database` is a URL, "" for SQLite in the home, or None for the suite's kind."""
+        folder.mkdir(exist_ok=True)
         self.home = folder / "home"
         self.log = folder / "serve.log"
         self.env = {**os.environ, "CONDENSATE_HOME": str(self.home)}
+        if database is None:
+            self.env |= postgres.server_environment()
+        elif database:
+            self.env["DATABASE_URL"] = database
         self.process = None
 
     def run(self, *arguments, **env):
@@ -27,7 +36,11 @@ class Installation:
         url_file.unlink(missing_ok=True)
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [*COMMAND, "serve", "--port", str(port)], env=self.env | env, stdout=log, stderr=log
+                [*COMMAND, "serve", "--port", str(port)],
+                env=self.env | env,
+                stdout=log,
+                stderr=log,
+                process_group=0,
             )
         deadline = time.monotonic() + 90
         while self.process.poll() is None and time.monotonic() < deadline:
@@ -45,6 +58,11 @@ class Installation:
         if self.process:
             self.process.terminate()
             self.process.wait(30)
+
+    def kill(self):
+        """`kill -9` of the server and its workers at once."""
+        os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
 
     def call(self, path, body=None, headers=()):
         """The status and the answer. A dict is sent as JSON; an iterator of bytes, chunked."""

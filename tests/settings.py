@@ -1,4 +1,7 @@
-"""The real settings, cut off from the user's own home and switches. DATABASE_URL still counts."""
+"""The real settings, cut off from the user's own home and switches.
+
+With DATABASE_URL naming PostgreSQL, the tests and their servers make databases of their own there.
+"""
 
 import atexit
 import os
@@ -11,6 +14,10 @@ for _name in [name for name in os.environ if name.startswith("CONDENSATE_")]:
         del os.environ[_name]
 os.environ["CONDENSATE_HOME"] = _home = tempfile.mkdtemp(prefix="condensate-tests-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
+
+# Kept under another name for xdist's workers, which start after DATABASE_URL is removed below.
+if _url := os.environ.get("DATABASE_URL") or os.environ.get("CONDENSATE_TEST_DATABASE_URL"):
+    os.environ["DATABASE_URL"] = os.environ["CONDENSATE_TEST_DATABASE_URL"] = _url
 
 from guidance_site.settings import *  # noqa: E402, F403
 from guidance_site.settings import DATABASES  # noqa: E402

@@ -69,7 +69,9 @@ def migrate() -> None:
         facts.create_table()
         call_command("migrate", verbosity=0, skip_checks=True)
     else:
+        # What follows a migration, and so is missing after a restore or an interrupted start.
         roles.keep_in_step(connection.alias)
+        call_command("createcachetable", verbosity=0)
 
 
 @contextmanager

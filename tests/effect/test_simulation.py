@@ -2,6 +2,7 @@
 
 import random
 
+from django.db import connection
 from django.utils import timezone
 
 from profiles_app.effect import comparison, hold_out
@@ -36,6 +37,8 @@ def simulate(count, size, effect):
             enrolments.append(row)
         Session.objects.bulk_create(row.session for row in enrolments)
         Enrolment.objects.bulk_create(enrolments)
+    # Autovacuum cannot see a test's rows, and without statistics PostgreSQL joins them for minutes.
+    connection.cursor().execute("ANALYZE")
     found = comparison.experiments()
     assert len(found) == count
     return {name: [getattr(one, name).difference for one in found] for name in MEASURES}
