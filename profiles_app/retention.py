@@ -16,8 +16,8 @@ from profiles_app.storage import write_transaction
 
 logger = logging.getLogger(__name__)
 
-BATCH = 100
-PAUSE_SECONDS = 0.05
+BATCH = 25
+PAUSE_SECONDS = 0.025
 INTERVAL_SECONDS = 3600
 
 

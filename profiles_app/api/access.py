@@ -7,7 +7,7 @@ from rest_framework import authentication, exceptions, permissions
 from rest_framework.request import Request
 
 from profiles_app import credentials
-from profiles_app.api import rate_limit
+from profiles_app.api import rate_limit, wire
 from profiles_app.models import Caller
 from profiles_app.sign_in_limit import TooManyFailures
 
@@ -22,7 +22,11 @@ class CallerAuthentication(authentication.BaseAuthentication):
             raise exceptions.AuthenticationFailed(
                 "The token is unknown or revoked. Make one with: condensate token create NAME"
             )
-        rate_limit.spend(caller)
+        try:
+            rate_limit.spend(caller)
+        except rate_limit.TooManyRequests:
+            wire.discard_body(request)
+            raise
         return AnonymousUser(), caller
 
     def authenticate_header(self, request: Request) -> str:

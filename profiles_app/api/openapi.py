@@ -62,7 +62,7 @@ def _operation(
     body: Schema | None = None,
     errors: Sequence[int] = (),
 ) -> Schema:
-    statuses = [400, *errors, *([401, 403, 429] if security else []), *([413] if body else [])]
+    statuses = [400, *errors, *([401, 403, 429, 503] if security else []), *([413] if body else [])]
     responses = {status: _answer(_ERRORS[status], ref("Error")) for status in statuses} | answers
     if security:
         responses[429]["headers"] = {"Retry-After": {"schema": NUMBER}}

@@ -145,6 +145,7 @@ _ERROR = {
     "status": one_of("error"),
     "error": TEXT,
     "fields?": OBJECT | {"additionalProperties": TEXT},
+    "database?": TEXT | {"description": "From /healthz: the kind of fault."},
     "change?": ref("Change"),
 }
 

@@ -27,8 +27,8 @@ def test_no_line_holds_a_secret(formatter, record):
     assert "hush" not in line
 
 
-def test_all_that_a_server_prints_is_json(installation):
-    server = installation.serve(CONDENSATE_LOG_FORMAT="json")
+def test_all_that_a_server_prints_is_json(install):
+    server = install("on-sqlite").serve(CONDENSATE_LOG_FORMAT="json")
     with closing(sqlite3.connect(server.home / "condensate.sqlite3")) as database:
         database.execute("DROP TABLE profiles_app_signinlink")
         database.execute("DROP TABLE ledger_app_intervention")

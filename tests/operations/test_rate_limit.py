@@ -55,6 +55,12 @@ def test_zero_is_no_limit(agent, settings):
     assert statuses(agent) == [200, 200, 200]
 
 
+def test_a_large_body_is_refused_and_not_hung_up_on(installation):
+    server = installation.serve(CONDENSATE_RATE_LIMIT="1")
+    body = b" " * 20_000_000
+    assert 429 in (server.call("/hooks/condensate", body)[0] for _ in range(20))
+
+
 def test_a_limited_agent_goes_on(installation):
     server = installation.serve(CONDENSATE_RATE_LIMIT="1")
     env = {"CONDENSATE_URL": server.url, "CONDENSATE_TOKEN": server.token}

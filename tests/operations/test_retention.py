@@ -70,17 +70,17 @@ def test_servers_that_prune_at_once_delete_each_row_once(at_once, agent, wait):
     assert (sum(rows), sum(sessions)) == (20, 20)
 
 
-def test_the_server_prunes_only_when_told_to(installation):
-    server = installation.serve()
+def test_the_server_prunes_only_when_told_to(install):
+    server = install("on-sqlite").serve()
     server.call("/api/set_mode", {"session": "s", "profile": "review"})
     server.stop()
     with closing(sqlite3.connect(server.home / "condensate.sqlite3")) as database, database:
         long_ago = (timezone.now() - timedelta(days=9)).strftime("%F %T")
         database.execute("UPDATE ledger_app_intervention SET time = ?", [long_ago])
-    installation.serve()
+    server.serve()
     assert len(server.call("/api/sessions/s/interventions")[1]["results"]) == 1
     server.stop()
-    installation.serve(CONDENSATE_RETENTION_DAYS="7")
+    server.serve(CONDENSATE_RETENTION_DAYS="7")
     for _ in range(600):
         if "Retention deleted 1 ledger rows and 0 sessions." in server.log.read_text():
             break
