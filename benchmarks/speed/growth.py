@@ -1,19 +1,22 @@
 """Whether an event costs more late in a session, or beside a large ledger."""
 
+import random
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
 from statistics import mean, median
 
 from benchmarks.speed import story
 from benchmarks.speed.report import Run, table
-from benchmarks.speed.server import Server, serving
+from benchmarks.speed.server import Connection, Server, serving
 
 ROUNDS = 40
 LATE_EVENT = 10_000
 LEDGER_ROWS = 1_000_000
 AROUND_THE_TENTH = slice(4, 15)
+
+_chance = random.Random(0)
 
 _LEDGER = "ledger_app_intervention"
 _FILL = f"""
@@ -29,35 +32,44 @@ _FILL = f"""
 def measure(run: Run) -> None:
     turns_before = run.scaled(LATE_EVENT // story.EVENTS_PER_TURN + 1)
     rows = run.scaled(LEDGER_ROWS)
-    young, old, beside = [], [], []
+    rounds = range(run.scaled(ROUNDS))
     with serving() as small, serving() as large, small.connect() as one, large.connect() as other:
         _fill_ledger(large, rows)
-        long_session = story.events("long")
-        for body in islice(long_session, turns_before * story.EVENTS_PER_TURN):
+        ledger = [
+            _side_by_side((one, story.events(f"{n}")), (other, story.events(f"{n}")))
+            for n in rounds
+        ]
+        large.check("0")
+        late = story.events("late")
+        for body in islice(late, turns_before * story.EVENTS_PER_TURN):
             one.post(body)
-        for number in range(run.scaled(ROUNDS)):
-            session = f"young-{number}"
-            turn = list(islice(story.events(session), story.EVENTS_PER_TURN))
-            young.append([one.post(body) for body in turn])
-            old.append([one.post(body) for body in islice(long_session, len(turn))])
-            beside.append([other.post(body) for body in turn])
-        small.check("long")
-        large.check(session)
+        age = [_side_by_side((one, story.events(f"young-{n}")), (one, late)) for n in rounds]
+        small.check("late")
     pairs = {
-        f"Event {run.scaled(LATE_EVENT):,} against event 10": (
-            _cost(young, AROUND_THE_TENTH),
-            _cost(old, AROUND_THE_TENTH),
-        ),
-        f"Beside {rows:,} more ledger rows": (_cost(young), _cost(beside)),
+        f"Event {run.scaled(LATE_EVENT):,} against event 10": _costs(age, AROUND_THE_TENTH),
+        f"Beside {rows:,} more ledger rows": _costs(ledger, slice(None)),
     }
     table(("Growth", "Before, ms", "After, ms"), *((name, *pair) for name, pair in pairs.items()))
     for name, (before, after) in pairs.items():
         run.at_most(f"{name}: ratio", after / before, 1.2)
 
 
-def _cost(turns: Sequence[Sequence[float]], places: slice = slice(None)) -> float:
+def _side_by_side(*sides: tuple[Connection, Iterator[bytes]]) -> list[list[float]]:
+    """A turn of each side, event by event. Which goes first is left to chance."""
+    times: list[list[float]] = [[] for _ in sides]
+    for _ in range(story.EVENTS_PER_TURN):
+        for side in _chance.sample(range(len(sides)), len(sides)):
+            connection, events = sides[side]
+            times[side].append(connection.post(next(events)))
+    return times
+
+
+def _costs(rounds: list[list[list[float]]], places: slice) -> list[float]:
     """The mean of each place's median, so that the few events that write rows count too."""
-    return mean([median(place) for place in zip(*turns, strict=True)][places])
+    return [
+        mean([median(place) for place in zip(*turns, strict=True)][places])
+        for turns in zip(*rounds, strict=True)
+    ]
 
 
 def _fill_ledger(server: Server, rows: int) -> None:

@@ -1,0 +1,67 @@
+import subprocess
+import sys
+from itertools import islice
+
+import pytest
+
+from benchmarks.speed import story
+from benchmarks.speed.report import Run, percentile
+from benchmarks.speed.server import ROOT, Invalid, serving
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The benchmark reads /proc.")
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serving() as running:
+        yield running
+
+
+def test_a_tiny_run_reports_on_every_part():
+    words = ["-m", "benchmarks.speed", "--scale=0.01", "--no-peers", "--postgres=none"]
+    result = subprocess.run([sys.executable, *words], cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "| Load on SQLite: failed requests | 0 | at most 0 | met |" in result.stdout
+    for row in ("Empty view", "Forwarder", "Event 100 against", "A reply", "Refusing 1,000 MB"):
+        assert f"\n| {row}" in result.stdout
+
+
+def test_events_that_earned_nothing_give_no_figure(server):
+    with server.connect() as connection:
+        connection.post(story.event("idle", "UserPromptSubmit", prompt="Hello."))
+    with pytest.raises(Invalid, match="earned no note"):
+        server.check("idle")
+
+
+def test_a_switched_off_session_keeps_its_connection(server):
+    with server.connect() as connection:
+        connection.headers["X-Condensate-Off"] = "1"
+        for body in islice(story.events("off"), 5):
+            connection.post(body + b" " * 5_000_000)
+        with pytest.raises(Invalid, match="404"):
+            connection.get("/api/sessions/off")
+
+
+@pytest.mark.parametrize(
+    ("header", "value", "status"),
+    [
+        pytest.param("Host", "other.example", "400", id="foreign-host"),
+        pytest.param("Authorization", "Bearer stale", "401", id="stale-token"),
+    ],
+)
+def test_the_short_dispatch_keeps_the_checks(server, header, value, status):
+    with server.connect() as connection, pytest.raises(Invalid, match=f"answered {status}"):
+        connection.headers[header] = value
+        connection.post(b"")
+
+
+@pytest.mark.parametrize(("percent", "value"), [(50, 100), (99, 198), (100, 200)])
+def test_a_percentile_is_the_nearest_rank(percent, value):
+    assert percentile(range(200, 0, -1), percent) == value
+
+
+def test_a_missed_target_says_so():
+    run = Run(scale=1, postgres="none", has_peers=False)
+    run.at_most("slow", 3.1, 3)
+    run.at_least("quick", 4.0, 4)
+    assert [target[-1] for target in run.targets] == ["**not met**", "met"]
