@@ -138,7 +138,8 @@ def _read(path: Path) -> Iterator[Any]:
 def _checked_header(path: Path) -> dict[str, Any]:
     """Reads to the end, where gzip's checksum is, before the database is touched."""
     records = _read(path)
-    header = last = next(records, None)
+    header: Any = next(records, None)
+    last = header
     match header:
         case {"format": str(kind), "version": int(version)} if kind == FORMAT and version > VERSION:
             raise Refused(f"{path} has a newer format ({version}). Upgrade Condensate first.")

@@ -40,8 +40,8 @@ def unknown(migrations: Iterable[Migration]) -> str:
 
 def models_at(migrations: Iterable[Migration]) -> dict[str, type[Model]]:
     """By label, a model for each table that these migrations leave, link tables included."""
-    loader = MigrationLoader(None, replace_migrations=False)  # type: ignore[call-arg]
-    state = loader.project_state(list(migrations))  # type: ignore[arg-type]
+    loader = MigrationLoader(None, replace_migrations=False)
+    state = loader.project_state(list(migrations))
     return {
         model._meta.label_lower: model
         for model in state.apps.get_models(include_auto_created=True)
