@@ -57,6 +57,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "guidance_site.wanted_page.remember",
+    "guidance_site.health.ExplainFaults",
 ]
 ROOT_URLCONF = "guidance_site.urls"
 WSGI_APPLICATION = "guidance_site.wsgi.application"

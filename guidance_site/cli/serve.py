@@ -1,4 +1,5 @@
 import errno
+import gc
 import logging
 import multiprocessing
 import os
@@ -63,6 +64,8 @@ def command(host: str, port: int) -> None:
         # An agent's idle keep-alive connection must not hold up a shutdown.
         workers_kill_timeout=3,
     )
+    # Else this process spends most of a shutdown collecting Django, piece by piece.
+    gc.freeze()
     server.serve(target_loader=_load_application, wrap_loader=False)
 
 
