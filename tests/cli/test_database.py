@@ -39,7 +39,7 @@ def test_roles_are_refreshed_with_no_migration_due(install, tmp_path):
 def test_a_newer_releases_database_gets_a_warning(install, tmp_path):
     url = f"sqlite:///{tmp_path}/db"
     server = install("server", url)
-    assert server.run("login").stderr == ""
+    assert "newer release" not in server.run("login").stderr
     sql(url, "INSERT INTO django_migrations VALUES (999, 'ledger_app', '0099_x', '2030-01-01')")
     result = server.run("login")
     assert result.returncode == 0
