@@ -25,6 +25,8 @@ class Installation:
         elif database:
             self.env["DATABASE_URL"] = database
         self.process = None
+        # Not by default: in a group of its own, a server outlives a pytest that is killed.
+        self.killable = False
 
     def run(self, *arguments, **env):
         return subprocess.run(
@@ -40,7 +42,7 @@ class Installation:
                 env=self.env | env,
                 stdout=log,
                 stderr=log,
-                process_group=0,
+                process_group=0 if self.killable else None,
             )
         deadline = time.monotonic() + 90
         while self.process.poll() is None and time.monotonic() < deadline:
@@ -60,7 +62,7 @@ class Installation:
             self.process.wait(30)
 
     def kill(self):
-        """`kill -9` of the server and its workers at once."""
+        """`kill -9` of the server and its workers at once. It must be `killable`."""
         os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 

@@ -23,16 +23,19 @@ def kill_and_restart(server):
 def pair(install, cluster):
     """Two servers with homes of their own, behind one database."""
     url = cluster.new_database()
-    first = install("first", url, CONDENSATE_SECRET_KEY="shared").serve()
+    first = install("first", url, CONDENSATE_SECRET_KEY="shared")
     second = install("second", url, CONDENSATE_SECRET_KEY="shared")
+    first.killable = second.killable = True
+    first.serve()
     second.home.mkdir()
     (second.home / "token").write_text(first.token)
     return first, second.serve()
 
 
 def test_one_server_is_killed_51_times(install):
-    server, chance = install("only").serve(), random.Random(0)
-    with under_load(server) as load:
+    server, chance = install("only"), random.Random(0)
+    server.killable = True
+    with under_load(server.serve()) as load:
         for _ in range(51):
             time.sleep(chance.uniform(0, 0.05))
             kill_and_restart(server)
