@@ -1,4 +1,5 @@
 import click
+from django.conf import settings
 
 from guidance_site.cli import _site
 from profiles_app import home
@@ -9,6 +10,6 @@ from profiles_app import home
 def command(user: str | None) -> None:
     """Print a one-time link that signs USER in to the console (default: the first superuser)."""
     with _site.opened():
-        link = _site.sign_in_link(home.server_url(), user)
+        link = _site.sign_in_link(settings.CONDENSATE_PUBLIC_URL or home.server_url(), user)
     click.echo("This link works once, within an hour:", err=True)
     click.echo(link)

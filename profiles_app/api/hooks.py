@@ -6,11 +6,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from profiles_app.api import wire
+from profiles_app.api import modes, wire
 from profiles_app.api.access import CallerAuthentication, caller_of
 from profiles_app.engines import ADAPTERS, BadPayload
 from profiles_app.errors import Refused
 from profiles_app.judging import Judged, record_event
+from profiles_app.storage import fault_of
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +45,9 @@ class HookView(APIView):
     def handle_exception(self, exc: Exception) -> Response:
         if isinstance(exc, exceptions.APIException | Refused):
             return super().handle_exception(exc)
+        if fault := fault_of(exc):
+            logger.error("A hook was not judged: the database is %s.", fault.name.lower())
+            return Response({})
         # Our fault must not stop the agent. The message may quote a command, so only the type
         # and the frames are logged, whichever formatter the site uses.
         frames = "".join(traceback.format_tb(exc.__traceback__)).rstrip()
@@ -53,6 +57,6 @@ class HookView(APIView):
 
 def _notice(request: Request, judged: Judged) -> str:
     if change := judged.waiting:
-        url = request.build_absolute_uri(change.get_absolute_url())
+        url = modes.change_url(request, change)
         return f'Condensate: the change to "{change.profile_id}" waits for an operator: {url}'
     return f"Condensate: {judged.refusal}" if judged.refusal else ""
