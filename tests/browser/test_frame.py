@@ -2,6 +2,7 @@ import re
 from urllib.parse import urlsplit
 
 import pytest
+from django.db import connection
 from playwright.sync_api import expect
 
 WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
@@ -38,13 +39,18 @@ def wait_for_two_polls(page):
         page.wait_for_event("request", lambda request: request.url.endswith("/admin/status"))
 
 
+def is_closed(address):
+    """On PostgreSQL the server counts as shared, and the Threads page only says so."""
+    return connection.vendor == "postgresql" and address.endswith("/admin/host_app/thread/")
+
+
 def one_page_of_each_kind(page, server):
     """Follows the console's own links, and yields with each page open."""
     queue, seen = ["/admin/"], {"/admin/"}
     for path in queue:
         if "text/html" not in page.request.get(server.url + path).headers["content-type"]:
             continue
-        assert page.goto(server.url + path).ok, path
+        assert page.goto(server.url + path).status == (403 if is_closed(path) else 200), path
         for link in page.eval_on_selector_all("a[href]", "links => links.map(a => a.href)"):
             kind = re.sub(r"/\d+/", "/1/", urlsplit(link).path)
             if link.startswith(f"{server.url}/admin/") and kind not in seen and "login" not in kind:
@@ -56,7 +62,12 @@ def one_page_of_each_kind(page, server):
 def test_every_page_is_sound_in_each_theme_and_width(operator, server, serious_faults):
     page, faults, names = operator, [], set()
     page.on("pageerror", lambda error: faults.append(f"{page.url}: {error}"))
-    page.on("console", lambda line: line.type == "error" and faults.append(f"{page.url}: {line}"))
+
+    def note_errors(line):
+        if line.type == "error" and not is_closed(line.location["url"]):
+            faults.append(f"{page.url}: {line}")
+
+    page.on("console", note_errors)
     page.on("request", lambda sent: sent.url.startswith(server.url) or faults.append(sent.url))
     faults += serious_faults(page)
     assert server.run("demo").returncode == 0
