@@ -23,6 +23,9 @@ def hosting() -> Iterator[None]:
     logging.getLogger("host_app").setLevel(logging.INFO)
     try:
         yield
+    except BrokenPipeError:
+        # As under `| head`. Click ends quietly on it.
+        raise
     except (Refused, OSError) as error:
         raise click.ClickException(plain(str(error))) from None
 

@@ -40,6 +40,9 @@ def opened(*, migrated: bool = True) -> Iterator[None]:
     except Error as error:
         setting = database.setting()
         raise click.ClickException(f"The database of {setting} cannot be used: {error}") from None
+    except BrokenPipeError:
+        # As under `| head`. Click ends quietly on it.
+        raise
     except OSError as error:
         raise click.ClickException(str(error)) from None
     connections.close_all()
