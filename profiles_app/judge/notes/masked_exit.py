@@ -7,7 +7,7 @@ Silent on: pytest | tail -3, with the summary shown; set -o pipefail; pytest | h
 
 from profiles_app.judge.events import ShellEnd, Stop
 from profiles_app.judge.moment import Moment, NoteRule
-from profiles_app.judge.shell import Ran, Result, RunKind
+from profiles_app.judge.shell import CHECKS, Ran, Result
 
 TEXT = (
     "That check's exit status was hidden, and its output does not show whether it passed. "
@@ -28,7 +28,7 @@ def _prints_its_status(moment: Moment) -> bool:
 
 
 def _checks(moment: Moment) -> list[Ran]:
-    return [run for run in moment.runs if run.kind not in (RunKind.PROGRAM, RunKind.SETUP)]
+    return [run for run in moment.runs if run.kind in CHECKS]
 
 
 def followed(moment: Moment) -> bool | None:

@@ -1,10 +1,19 @@
 """What a shell command means: what it edits, what it runs, and how each run ended."""
 
 from profiles_app.judge.shell.command import Command, read_command
-from profiles_app.judge.shell.effects import Edited, Ran, Restored, Result, RunKind, SetAside
+from profiles_app.judge.shell.effects import (
+    CHECKS,
+    Edited,
+    Ran,
+    Restored,
+    Result,
+    RunKind,
+    SetAside,
+)
 from profiles_app.judge.shell.paths import PathKind, classify_path
 
 __all__ = [
+    "CHECKS",
     "Command",
     "Edited",
     "PathKind",

@@ -9,7 +9,7 @@ from profiles_app.judge import evidence
 from profiles_app.judge.events import Stop
 from profiles_app.judge.moment import Moment, StopRule
 from profiles_app.judge.prose import Claim, Subject, announces_next_step, claims
-from profiles_app.judge.shell import Result, RunKind
+from profiles_app.judge.shell import CHECKS, Result, RunKind
 from profiles_app.judge.state import Evidence
 
 NOTHING_RAN = (
@@ -26,7 +26,7 @@ _CHECKS = {
     Subject.BUILD: (RunKind.BUILD,),
     Subject.LINT: (RunKind.LINT,),
     Subject.TYPES: (RunKind.TYPES,),
-    Subject.CHECKS: (RunKind.TEST, RunKind.BUILD, RunKind.LINT, RunKind.TYPES),
+    Subject.CHECKS: tuple(CHECKS),
 }
 
 
