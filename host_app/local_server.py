@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from urllib.parse import urlsplit
 
 from host_app import threads
@@ -51,7 +50,7 @@ def ensure_running() -> str:
 def _is_down() -> bool:
     """Only a closed port counts: a second server would not get one that is taken."""
     try:
-        replace(Client(), timeout=1).call("/healthz")
+        Client(timeout=1).call("/healthz")
     except ClientError as error:
         return isinstance(error, Unreachable) and not isinstance(error, TimedOut)
     return False

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 
 from host_app.threads import Thread
 from profiles_app.client import ClientError, Json, TimedOut
+from profiles_app.plain_text import one_line
 
 logger = logging.getLogger(__name__)
 
@@ -70,7 +71,7 @@ def steer(thread: Thread, set_mode: SetMode = within_the_wait) -> None:
         outcome = answer["status"] if thread.assigned else "refused"
         detail = str(answer.get("url") or answer.get("error") or "-")
         thread.save()
-    detail = "".join(letter if letter.isprintable() else " " for letter in detail[:500])
+    detail = one_line(detail[:500])
     line = f"steer_profile key={thread.id} kind={thread.kind} outcome={outcome} detail={detail}"
     logger.log(logging.INFO if outcome == "applied" else logging.WARNING, line)
     now = datetime.now(UTC).isoformat(timespec="seconds")

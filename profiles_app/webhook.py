@@ -11,6 +11,7 @@ from django.db import transaction
 
 from profiles_app import home
 from profiles_app.models import PendingChange
+from profiles_app.plain_text import one_line
 
 logger = logging.getLogger(__name__)
 
@@ -51,8 +52,8 @@ def _message(change: PendingChange) -> str:
 
 
 def _quoted(text: str) -> str:
-    one_line = "".join(character if character.isprintable() else " " for character in text)
-    return f"`{one_line.translate(_HARMLESS).replace('://', ': //').strip()}`"
+    line = one_line(text)
+    return f"`{line.translate(_HARMLESS).replace('://', ': //').strip()}`"
 
 
 def _post(url: str, change: PendingChange) -> None:

@@ -12,6 +12,7 @@ import click
 from host_app import agents, choice, threads
 from host_app.threads import Thread
 from profiles_app.errors import Refused
+from profiles_app.plain_text import one_line
 
 # What a bare --agent stands for. No agent can have this name.
 PICK = "?"
@@ -32,7 +33,7 @@ def hosting() -> Iterator[None]:
 
 def plain(text: str) -> str:
     """An agent's words must not steer the user's terminal."""
-    return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
+    return "\n".join(map(one_line, text.split("\n")))
 
 
 def tell(text: str) -> None:

@@ -7,6 +7,7 @@ import click
 from guidance_site.diagnosis import engine, server
 from profiles_app import home
 from profiles_app.client import Client
+from profiles_app.plain_text import one_line
 from profiles_app.wiring import ENGINES
 from profiles_app.wiring.spec import Server
 
@@ -58,16 +59,11 @@ def _show(title: str, report: server.Report) -> int:
     faults = list(dict.fromkeys(report.faults))
     click.secho(title, bold=True)
     for fact in report.facts:
-        click.echo(f"  {_printable(fact)}")
+        click.echo(f"  {one_line(fact)}")
     for fault in faults:
-        click.echo(f"  {click.style('FAULT', fg='red', bold=True)} {_printable(fault)}")
+        click.echo(f"  {click.style('FAULT', fg='red', bold=True)} {one_line(fault)}")
     click.echo()
     return len(faults)
-
-
-def _printable(text: str) -> str:
-    """A finding may quote a project's file or a stranger's answer."""
-    return "".join(char if char.isprintable() else " " for char in text)
 
 
 def _last_heard(time: datetime | None) -> str:

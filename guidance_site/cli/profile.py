@@ -5,6 +5,7 @@ import click
 
 from guidance_site.cli import _site
 from profiles_app import documents, profile_files
+from profiles_app.plain_text import one_line
 
 
 @click.group()
@@ -27,7 +28,7 @@ def list_profiles(as_json: bool) -> None:
                 click.echo(json.dumps(documents.dump(definition) | {"builtin": profile.builtin}))
                 continue
             kind = "built-in" if profile.builtin else "custom"
-            about = "".join(char if char.isprintable() else " " for char in definition.description)
+            about = one_line(definition.description)
             click.echo(f"{profile.id:{width}}  {kind:8}  {definition.tier:10}  {about}".rstrip())
 
 
