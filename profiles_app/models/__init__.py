@@ -1,0 +1,39 @@
+"""The models, in a module for each subject. Import them from here."""
+
+from profiles_app.models.access import Caller, SignInLink
+from profiles_app.models.changes import (
+    ASSIGNMENT_LIFETIME,
+    MAX_REASON_LENGTH,
+    PENDING_LIFETIME,
+    Assignment,
+    PendingChange,
+    PendingChangeQuerySet,
+    Status,
+    Trigger,
+)
+from profiles_app.models.experiments import Effect, Enrolment
+from profiles_app.models.profiles import Profile, ProfileQuerySet, ProfileRevision
+from profiles_app.models.sessions import MAX_KEY_LENGTH, TIER_CHOICES, TIERS, Proof, Session
+
+__all__ = [
+    "ASSIGNMENT_LIFETIME",
+    "MAX_KEY_LENGTH",
+    "MAX_REASON_LENGTH",
+    "PENDING_LIFETIME",
+    "TIERS",
+    "TIER_CHOICES",
+    "Assignment",
+    "Caller",
+    "Effect",
+    "Enrolment",
+    "PendingChange",
+    "PendingChangeQuerySet",
+    "Profile",
+    "ProfileQuerySet",
+    "ProfileRevision",
+    "Proof",
+    "Session",
+    "SignInLink",
+    "Status",
+    "Trigger",
+]

@@ -1,0 +1,73 @@
+"""An agent's session, with all that the judge remembers of it."""
+
+import json
+from datetime import datetime
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from profiles_app.judge import State
+from profiles_app.judge.profile import Tier
+from profiles_app.models.access import Caller
+from profiles_app.models.profiles import Profile
+
+MAX_KEY_LENGTH = 255
+
+TIERS = [tier.value for tier in Tier]
+TIER_CHOICES = [(tier, tier) for tier in TIERS]
+
+
+class Proof(models.TextChoices):
+    PROVEN = "proven"
+    UNPROVEN = "unproven"
+    NONE = "none"
+
+
+class Session(models.Model):
+    """Everything that judging an event needs is on this one row.
+
+    A join would not do: after waiting for a row's lock, PostgreSQL reads that row afresh but
+    keeps the joined rows as they were before the wait.
+    """
+
+    caller = models.ForeignKey(Caller, models.PROTECT, related_name="sessions", db_index=False)
+    key = models.CharField(max_length=MAX_KEY_LENGTH)
+    engine = models.CharField(max_length=32, blank=True)
+    # The profile in force when the row was last written; `sessions.settle` brings it up to date.
+    profile = models.ForeignKey(Profile, models.PROTECT, related_name="sessions")
+    # Falls with the profile's tier, and rises only by an assignment.
+    tier = models.CharField(max_length=16, choices=TIER_CHOICES)
+    assigned_until = models.DateTimeField(null=True, blank=True)
+    proof = models.CharField(max_length=16, choices=Proof, default=Proof.NONE)
+    missing = models.JSONField(default=list, blank=True)
+    # JSON as text, since jsonb refuses a NUL in a checklist's label.
+    state_json = models.TextField(blank=True, editable=False)
+    started_at = models.DateTimeField(default=timezone.now)
+    last_heard_at = models.DateTimeField(null=True, blank=True)
+    # The task's real result, as last posted.
+    success = models.BooleanField(null=True, blank=True)
+    outcome_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        default_permissions = ("view", "change")
+        constraints = [
+            models.UniqueConstraint(name="one_session_per_key", fields=["caller", "key"]),
+            models.CheckConstraint(name="session_has_a_key", condition=~Q(key="")),
+            models.CheckConstraint(name="session_tier_is_known", condition=Q(tier__in=TIERS)),
+            models.CheckConstraint(name="proof_is_known", condition=Q(proof__in=Proof.values)),
+        ]
+
+    def __str__(self) -> str:
+        return self.key
+
+    @property
+    def state(self) -> State:
+        return State.load(json.loads(self.state_json)) if self.state_json else State()
+
+    @state.setter
+    def state(self, state: State) -> None:
+        self.state_json = json.dumps(state.dump(), separators=(",", ":"))
+
+    def is_assigned(self, now: datetime) -> bool:
+        return self.assigned_until is not None and now < self.assigned_until
