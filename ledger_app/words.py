@@ -13,17 +13,34 @@ REASONS = {
     "missed-events": "The server missed earlier events",
 }
 _TRIGGERS = {
-    "head-requested": "asked for by set_mode",
-    "user-requested": "asked for by the user",
-    "operator": "set by",
-    "operator-confirmed": "confirmed by",
+    "head-requested": "asked for by the agent or its host",
+    "user-requested": "asked for by the user, in a “profile:” line",
+    "operator": "set by {operator} in the console",
+    "operator-confirmed": "confirmed by {operator}",
 }
+
+
+def why_suppressed(reason: str) -> str:
+    return REASONS.get(reason, reason)
+
+
+def who_asked(trigger: str, operator: str = "") -> str:
+    """Where a change of profile came from, as the end of a sentence."""
+    if trigger not in _TRIGGERS:
+        return trigger
+    return _TRIGGERS[trigger].format(operator=operator or "an operator")
+
+
+def operator_of(change: dict[str, str]) -> str:
+    """The operator that a row's `mode_change` names, if any."""
+    return change.get("confirmed_by") or change.get("operator", "")
 
 
 def happened(row: Intervention) -> tuple[str, str]:
     """A badge's words and its tone."""
-    if row.mode_change:
-        return "Profile changed", "good"
+    if change := row.mode_change:
+        is_same = change["old_profile_id"] == change["new_profile_id"]
+        return "Profile assigned" if is_same else "Profile changed", "good"
     if row.outcome == Outcome.SUPPRESSED:
         return f"{row.kind.capitalize()} suppressed", ""
     tones = {"note": ("Note sent", "info"), "send-back": ("Sent back", "wait")}
@@ -32,7 +49,7 @@ def happened(row: Intervention) -> tuple[str, str]:
 
 def detail(row: Intervention) -> str:
     if not (change := row.mode_change):
-        return REASONS.get(row.reason, row.reason)
-    who = change.get("confirmed_by") or change.get("operator", "")
-    how = _TRIGGERS.get(change["trigger"], change["trigger"])
-    return f"From {change['old_profile_id']} to {change['new_profile_id']}, {how} {who}".strip()
+        return why_suppressed(row.reason)
+    old, new = change["old_profile_id"], change["new_profile_id"]
+    move = f"Stays {new}" if old == new else f"From {old} to {new}"
+    return f"{move}, {who_asked(change['trigger'], operator_of(change))}"

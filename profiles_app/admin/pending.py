@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 
+from ledger_app import words
 from ledger_app.pages import PAGE_SIZE, ReadOnlyAdmin, listing
 from profiles_app import consent, sessions
 from profiles_app.admin import pending_words
@@ -76,6 +77,7 @@ class PendingChangeAdmin(ReadOnlyAdmin):
             title=f"Change to {change.profile_id}",
             original=change,
             change=change,
+            who_asked=words.who_asked(change.trigger),
             form=form,
             refusal=refusal,
             may_confirm=self.has_confirm_permission(request),

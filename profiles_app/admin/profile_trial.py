@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 from django.conf import settings
 
+from ledger_app import words
 from profiles_app.admin.profile_form import typed
 from profiles_app.judge import State, judge, standing
 from profiles_app.judge.events import Event, FileEdit, Prompt, ShellEnd, Stop, ToolStart
@@ -42,7 +43,10 @@ def run(profile: Definition, sample: dict[str, Any]) -> dict[str, Any]:
         for event in events:
             verdict = judge(profile, state, event, site=settings.CONDENSATE_SITE, now=0)
             state = verdict.state
-            decisions += [(decision, why(decision.signal)) for decision in verdict.decisions]
+            decisions += [
+                (decision, why(decision.signal), words.why_suppressed(decision.suppressed or ""))
+                for decision in verdict.decisions
+            ]
             faults += [f"The rule {fault.rule} raised {fault.error}." for fault in verdict.faults]
         if decisions or is_pasted:
             steps.append({"moment": moment, "decisions": decisions})

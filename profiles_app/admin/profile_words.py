@@ -6,17 +6,14 @@ from typing import Any
 from django.conf import settings
 
 from profiles_app import documents
+from profiles_app.admin.pending_words import TIER_MEANS
 from profiles_app.admin.profile_form import Draft
 from profiles_app.judge.profile import Need, Tier
 from profiles_app.judge.profile import Profile as Definition
 from profiles_app.judge.rules import SIGNALS, SWITCHES
 from profiles_app.models import ProfileRevision
 
-TIERS = {
-    Tier.OBSERVE: "Only records what it would have said.",
-    Tier.ADVISE: "Adds notes, and never sends the agent back.",
-    Tier.AUTONOMOUS: "Adds notes, and sends the agent back.",
-}
+TIERS = {tier: f"Condensate may {TIER_MEANS[tier]}." for tier in Tier}
 NEEDS = {
     Need.LINE: "Its line in the reply",
     Need.LINE_AND_RUN: "Its line, and any run",

@@ -6,18 +6,13 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 
+from ledger_app.filters import SPANS
 from profiles_app.engines import ADAPTERS
 from profiles_app.models import MAX_REASON_LENGTH, Caller, Profile, Session
 
 # No engine says that a session is over, so one counts as live for this long after an event.
 LIVE_FOR = timedelta(minutes=5)
-_SPANS = {
-    "live": ("Live now", LIVE_FOR),
-    "hour": ("Past hour", timedelta(hours=1)),
-    "day": ("Past day", timedelta(days=1)),
-    "week": ("Past 7 days", timedelta(days=7)),
-    "month": ("Past 30 days", timedelta(days=30)),
-}
+_SPANS = {"live": ("Live now", LIVE_FOR), **SPANS}
 _ANY = ("", "Any")
 
 

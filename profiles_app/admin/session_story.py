@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.utils.text import capfirst
+
+from ledger_app import words
 from ledger_app.models import Intervention
 from profiles_app.judge import custom_notes, rules, standing
-from profiles_app.judge.decisions import Kind, Suppressed
+from profiles_app.judge.decisions import Kind
 from profiles_app.judge.profile import Item, Need
 from profiles_app.judge.profile import Profile as Definition
-from profiles_app.models import Assignment, Profile, Session, Trigger
+from profiles_app.models import Assignment, Profile, Session
 
 ROWS_PER_PAGE = 100
 
@@ -19,21 +22,6 @@ _COVERED_BY = {
     Need.RUN: "any run of the code or its tests",
     Need.FAILING_RUN: "a run that fails before the first edit",
     Need.PASSING_RUN: "a run that passes after the last edit",
-}
-_WITHHELD_BECAUSE: dict[str, str] = {
-    Suppressed.TIER: "The session's tier did not allow it.",
-    Suppressed.NEVER_CONTINUE: "The session asked never to be sent back.",
-    Suppressed.BOUND: "The limit on repeats was reached, so that the agent is never trapped.",
-    Suppressed.HOLD_OUT: "The session is in a hold-out, to compare with those that are told.",
-    Suppressed.PLAN_MODE: "The agent was only planning.",
-    Suppressed.BACKGROUND: "The agent was waiting for background work.",
-    Suppressed.MISSED_EVENTS: "The server missed events, and the agent is not blamed for that.",
-}
-_ASSIGNED: dict[str, str] = {
-    Trigger.HEAD: "Asked for by the agent or its host.",
-    Trigger.USER: "Asked for by the user, in a “profile:” line.",
-    Trigger.OPERATOR: "Set by {operator} in the console.",
-    Trigger.CONFIRMED: "Confirmed by {operator}.",
 }
 
 
@@ -56,7 +44,7 @@ def checklist(session: Session, in_force: Definition, ran_out: Assignment | None
 
 
 def who_assigned(trigger: str, operator: str) -> str:
-    return _ASSIGNED.get(trigger, "").format(operator=operator or "an operator")
+    return f"{capfirst(words.who_asked(trigger, operator))}."
 
 
 @dataclass
@@ -96,14 +84,12 @@ class Entry:
     @property
     def why(self) -> str:
         if change := self.row.mode_change:
-            operator = change.get("confirmed_by") or change.get("operator", "")
-            return who_assigned(change["trigger"], operator)
+            return who_assigned(change["trigger"], words.operator_of(change))
         return rules.why(self.row.signal)
 
     @property
     def withheld_because(self) -> str:
-        reason = self.row.reason
-        return reason and _WITHHELD_BECAUSE.get(reason, f"The reason recorded is “{reason}”.")
+        return self.row.reason and f"{words.why_suppressed(self.row.reason)}."
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from django.utils import timezone
 from ledger_app import export, words
 from ledger_app.models import Intervention
 from profiles_app.judge.decisions import Suppressed
+from profiles_app.models import Trigger
 from tests.api.events import prompt
 
 LEDGER = "/admin/ledger_app/intervention/"
@@ -87,12 +88,20 @@ def test_pages_and_batches_miss_no_row(viewer, monkeypatch):
 
 def test_a_change_of_profile_is_in_words_and_exports_as_the_api_gives_it(viewer, agent):
     agent.send(prompt("profile: review"))
-    assert "From deploy-default to review, asked for by the user." in viewer.get(LEDGER).text
+    assert "From deploy-default to review, asked for by the user" in viewer.get(LEDGER).text
     assert [json.loads(line) for line in download(viewer, "jsonl").splitlines()] == agent.rows()
 
 
-def test_every_reason_has_words():
+def test_assigning_the_same_profile_is_not_called_a_change(viewer, agent):
+    agent.set_mode("deploy-default")
+    (line,) = viewer.get(LEDGER).context["lines"]
+    assert line["happened"] == "Profile assigned"
+    assert line["detail"] == "Stays deploy-default, asked for by the agent or its host"
+
+
+def test_every_reason_and_trigger_has_words():
     assert set(Suppressed) <= set(words.REASONS)
+    assert all(words.who_asked(trigger) != trigger for trigger in Trigger)
 
 
 @pytest.mark.parametrize(

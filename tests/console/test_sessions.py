@@ -4,6 +4,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
+from ledger_app import words
 from ledger_app.models import Intervention
 from profiles_app.admin import session_story
 from profiles_app.judge.decisions import Suppressed
@@ -92,20 +93,20 @@ def test_the_page_tells_the_story(viewer, agent):
         ("Agent sent back", 1),
         ("Send-back suppressed", 3),
     ]
-    for words in (
+    for text in (
         reason,
         "The agent stopped with checklist items not covered.",
         "The limit on repeats was reached",
         "Covered by a run that fails before the first edit",
         "Needs a run that passes after the last edit",
     ):
-        assert words in page.text
+        assert text in page.text
 
 
 @pytest.mark.parametrize("reason", Suppressed)
 def test_every_suppression_has_plain_words(reason):
     entry = session_story.Entry(Intervention(reason=reason.value), timezone.now())
-    assert "reason recorded" not in entry.withheld_because
+    assert entry.withheld_because == f"{words.REASONS[reason]}."
 
 
 def test_another_callers_rows_under_the_same_key_stay_apart(viewer, agent, make_caller):
