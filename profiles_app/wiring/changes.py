@@ -3,13 +3,12 @@
 import contextlib
 import hashlib
 import json
-import os
 import stat
-import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from profiles_app.private_files import replace_file
 from profiles_app.wiring import block, merge
 from profiles_app.wiring.document import BOM, SPACE, Document
 from profiles_app.wiring.spec import File, Json, TextBlock, WiringError
@@ -195,26 +194,11 @@ def _read(path: Path) -> Content | None:
 
 
 def _write(path: Path, content: Content | None) -> None:
-    """Replace the file in one step. A symbolic link stays, and its target changes."""
-    target = path.resolve()
     if content is None:
-        target.unlink(missing_ok=True)
-        return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    staged = Path(name)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content.text.encode())
-            file.flush()
-            os.fsync(descriptor)
-        if hasattr(os, "chown"):
-            with contextlib.suppress(FileNotFoundError, PermissionError):
-                os.chown(staged, target.stat().st_uid, target.stat().st_gid)
-        staged.chmod(content.mode)
-        staged.replace(target)
-    finally:
-        staged.unlink(missing_ok=True)
+        path.resolve().unlink(missing_ok=True)
+    else:
+        # Under sudo, the engine must still be able to write its own settings.
+        replace_file(path, content.text.encode(), mode=content.mode, keep_owner=True)
 
 
 def _remove_empty(folders: list[str]) -> None:
