@@ -3,7 +3,8 @@
     python -I -S run_forward.py ENGINE [HOME]      forward one event
     python -I -S run_forward.py --headers [HOME]   print the request headers, for an MCP client
 
-Whatever goes wrong, it prints nothing and exits 0, so that the agent goes on.
+Whatever goes wrong, it prints nothing and exits 0, so that the agent goes on. forward.pl gets the
+first try at each event, and must be kept in step with this.
 
 Start-up is its whole cost. So it imports nothing from this package, and even `os`, `socket` and
 `json` stay off the usual path. Annotations are quoted for the plugin, which may get Python 3.8.

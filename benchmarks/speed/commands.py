@@ -42,11 +42,11 @@ def forwarders(server: Server) -> dict[str, Command]:
     environment = scratch_environment(server.folder)
     claude = _wired(server, "claude", ".claude/settings.json", "SessionStart")
     codex = _wired(server, "codex", ".codex/hooks.json", "PostToolUse")
-    idle = shlex.join([*shlex.split(claude)[:3], "-c", "import posix; posix._exit(0)"])
+    fallback = claude.partition(" || ")[2]
     return {
         "Forwarder": Command(claude, environment, story.events("forwarded"), b"{"),
         "Forwarder, Codex's PostToolUse": Command(codex, environment, _codex(server.folder), b"{"),
-        "Python that only starts and exits": Command(idle, environment, repeat(b""), b""),
+        "The forwarder's Python fallback": Command(fallback, environment, story.events("py"), b"{"),
     }
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from guidance_site.diagnosis import round_trip
 from profiles_app.wiring import changes
-from profiles_app.wiring.spec import FORWARDER, File, Json, Server, SettingsFile, TextBlock
+from profiles_app.wiring.spec import FORWARDER, PERL, File, Json, Server, SettingsFile, TextBlock
 
 NOT_AS_WRITTEN = "is not what this installation of Condensate writes"
 
@@ -49,10 +49,7 @@ class Inspection:
         if fault := self._target_fault(handler, "/hooks/claude"):
             return fault
         # A project's file may come from a stranger, so only our own command is run from one.
-        if self.is_project and command not in [
-            None,
-            *(each.get("command") for each in wanted.values()),
-        ]:
+        if self.is_project and command is not None and not _is_among(command, wanted):
             return f"{NOT_AS_WRITTEN}, so it was not tried"
         if not self.is_up:
             return ""
@@ -89,7 +86,7 @@ class Inspection:
         if (url := entry.get("url")) not in (None, self.server.url + route):
             shown = re.sub(r"(?<=//)[^/]*@|\?.*", "", str(url))
             return f"is wired to {shown}, not to {self.server.url}"
-        match _words(entry):
+        match _without_quick_try(_words(entry)):
             case [python, "-I", "-S", script, *arguments] if FORWARDER.parent.name in script:
                 if not shutil.which(python):
                     return f"needs the Python {python}, which is gone"
@@ -102,6 +99,18 @@ class Inspection:
     def _tried(self, failure: str) -> str:
         self.got_through |= not failure
         return failure
+
+
+def _is_among(command: object, wanted: dict[str, Json]) -> bool:
+    """Settings from before the quick forwarder hold just the end of today's command."""
+    ours = [handler["command"] for handler in wanted.values() if "command" in handler]
+    return any(command in (each, each.partition(" 2>/dev/null || ")[2]) for each in ours)
+
+
+def _without_quick_try(words: list[str]) -> list[str]:
+    """Its faults cost only time, since the Python forwarder then takes the event."""
+    is_tried = tuple(words[: len(PERL)]) == PERL and "||" in words
+    return words[words.index("||") + 1 :] if is_tried else words
 
 
 def _words(entry: Json) -> list[str]:

@@ -13,6 +13,9 @@ Json = dict[str, Any]
 
 MCP_NAME = "condensate"
 FORWARDER = Path(forward.__file__).resolve().with_name("run_forward.py")
+QUICK_FORWARDER = FORWARDER.with_name("forward.pl")
+# The system's own: one from PATH may be a version manager's slow shim.
+PERL = ("/usr/bin/perl", "-T", "-C0")
 MCP_BRIDGE = FORWARDER.with_name("mcp_bridge.py")
 
 
@@ -30,12 +33,15 @@ class Server:
     def forwarder(self, argument: str) -> str:
         """A shell command that succeeds in silence even after Condensate is uninstalled.
 
-        Python exits 2 for a missing script, and engines read 2 as "block the agent".
+        An interpreter exits 2 for a missing script, and engines read 2 as "block the agent".
         """
         # The real interpreter: a shim or a virtual environment only adds start-up time.
         python = Path(sys.executable).resolve()
-        words = [python.as_posix(), "-I", "-S", FORWARDER.as_posix(), argument, str(self.home)]
-        return f"{shlex.join(words)} 2>/dev/null || true"
+        programs = [[python.as_posix(), "-I", "-S", FORWARDER.as_posix()]]
+        if argument != "--headers":
+            programs.insert(0, [*PERL, QUICK_FORWARDER.as_posix()])
+        tries = [shlex.join([*program, argument, str(self.home)]) for program in programs]
+        return "".join(f"{each} 2>/dev/null || " for each in tries) + "true"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 import contextlib
 import http.server
 import json
+import re
 import socket
 import sys
 import threading
@@ -225,6 +226,18 @@ def test_a_projects_own_command_is_not_run(desk):
     path.write_text(path.read_text().replace("|| true", "; : > ran"))
     assert "was not tried" in desk.run("doctor", status=1)
     assert not (desk.project / "ran").exists()
+
+
+@pytest.mark.parametrize("scope", [[], ["--project"]], ids=["user", "project"])
+def test_hooks_with_only_the_python_forwarder_are_still_sound(desk, scope):
+    desk.run("connect", *scope)
+    path = (desk.project if scope else desk.user) / SETTINGS
+    earlier, count = re.subn(r"/usr/bin/perl .*? \|\| ", "", path.read_text())
+    assert count
+    path.write_text(earlier)
+    assert THROUGH in desk.run("doctor")
+    desk.run("connect", "--remove", *scope)
+    assert not path.exists()
 
 
 def test_an_unconnected_engine_is_a_fault_only_if_named_or_none_is_connected(desk):

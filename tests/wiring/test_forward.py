@@ -1,19 +1,24 @@
 import contextlib
 import json
+import shlex
 import socket
 import ssl
 import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
 from profiles_app import forward, home
-from profiles_app.wiring.spec import FORWARDER
+from profiles_app.wiring import spec
+from profiles_app.wiring.spec import FORWARDER, PERL, QUICK_FORWARDER, Server
 from tests import needs
 
+PYTHON = [sys.executable, "-I", "-S", FORWARDER]
 EVENT = b'{"hook_event_name": "Stop"}'
 ANSWER = b'{"decision": "block"}'
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -47,17 +52,38 @@ def answering(pieces, tls=None):
             server.shutdown()
 
 
-def run(url, *arguments, body=EVENT, **variables):
-    """What the forwarder printed. It must always exit 0, with nothing on stderr."""
-    result = subprocess.run(
-        [sys.executable, "-I", "-S", FORWARDER, *(arguments or ["claude"])],
+def start(program, url, *arguments, body=EVENT, **variables):
+    return subprocess.run(
+        [*program, *(arguments or ["claude"])],
         input=body,
-        env={"CONDENSATE_URL": url, **variables},
+        env={"CONDENSATE_URL": url, "CONDENSATE_TOKEN": "secret", **variables},
         capture_output=True,
         timeout=60,
     )
+
+
+def printed_by(program, *arguments, **options):
+    """It must always exit 0, with nothing on stderr."""
+    result = start(program, *arguments, **options)
     assert (result.returncode, result.stderr) == (0, b"")
     return result.stdout
+
+
+@pytest.fixture
+def perl():
+    return [needs.program(PERL[0]), *PERL[1:], "-w", QUICK_FORWARDER]
+
+
+@pytest.fixture(params=["python", "perl"])
+def run(request):
+    """Either forwarder, with no other to fall back on."""
+    program = PYTHON if request.param == "python" else request.getfixturevalue("perl")
+    return partial(printed_by, program)
+
+
+def run_as_wired(url, home="/nowhere", engine="claude", **options):
+    hook = Server(url, Path(home)).forwarder(engine)
+    return printed_by(["/bin/sh", "-c"], url, hook, **options)
 
 
 @pytest.mark.parametrize(
@@ -74,17 +100,17 @@ def run(url, *arguments, body=EVENT, **variables):
         pytest.param(b"", b"", id="hangs-up"),
     ],
 )
-def test_it_prints_only_a_whole_200_answer(response, printed):
+def test_it_prints_only_a_whole_200_answer(run, response, printed):
     with answering([response]) as (url, requests):
         assert run(url) == printed
     assert [(path, body) for path, _, body in requests] == [("/hooks/claude", EVENT)]
 
 
-def test_the_address_and_token_come_from_the_home(tmp_path):
+def test_the_address_and_token_come_from_the_home(run, tmp_path):
     with answering([WHOLE]) as (url, requests):
         (tmp_path / "url").write_text(f"{url}/behind/proxy/\n")
         (tmp_path / "token").write_text("from-file\n")
-        run("", "claude", tmp_path)
+        run("", "claude", tmp_path, CONDENSATE_TOKEN="")
         run(url, "claude", tmp_path, CONDENSATE_TOKEN="from-variable")
     assert [(path, headers["Authorization"]) for path, headers, _ in requests] == [
         ("/behind/proxy/hooks/claude", "Bearer from-file"),
@@ -96,7 +122,7 @@ def test_its_default_address_is_the_servers():
     assert f"http://{home.DEFAULT_HOST}:{home.DEFAULT_PORT}" == forward.DEFAULT_URL
 
 
-def test_a_session_name_stays_one_header():
+def test_a_session_name_stays_one_header(run):
     with answering([WHOLE]) as (url, requests):
         run(url, CONDENSATE_SESSION="one\r\nX-Two: 2", CONDENSATE_NEVER_CONTINUE="1")
     ours = {name: value for name, value in requests[0][1].items() if name.startswith("X-")}
@@ -104,24 +130,24 @@ def test_a_session_name_stays_one_header():
 
 
 def test_it_prints_the_headers_for_an_mcp_client():
-    printed = run("", "--headers", CONDENSATE_TOKEN="t", CONDENSATE_SESSION='a"b')
+    printed = printed_by(PYTHON, "", "--headers", CONDENSATE_TOKEN="t", CONDENSATE_SESSION='a"b')
     assert json.loads(printed) == {"Authorization": "Bearer t", "X-Condensate-Session": 'a"b'}
 
 
-def test_a_large_body_arrives_whole():
+def test_a_large_body_arrives_whole(run):
     body = b'{"output": "%s"}' % (b"x" * 14_000_000)
     with answering([WHOLE]) as (url, requests):
         assert run(url, body=body) == ANSWER
     assert requests[0][2] == body
 
 
-def test_switched_off_it_sends_nothing():
+def test_switched_off_it_sends_nothing(run):
     with answering([WHOLE]) as (url, requests):
         assert run(url, CONDENSATE_OFF="1") == b""
     assert requests == []
 
 
-def test_it_gives_up_on_a_trickle():
+def test_it_gives_up_on_a_trickle(run):
     def trickle():
         yield OK
         while True:
@@ -138,7 +164,7 @@ def test_it_gives_up_on_a_dead_server(listening):
         port.bind(("127.0.0.1", 0))
         if listening:
             port.listen()
-        assert run(f"http://127.0.0.1:{port.getsockname()[1]}") == b""
+        assert run_as_wired(f"http://127.0.0.1:{port.getsockname()[1]}") == b""
 
 
 def test_https_needs_a_trusted_certificate(tmp_path):
@@ -152,9 +178,9 @@ def test_https_needs_a_trusted_certificate(tmp_path):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     with answering([WHOLE], tls) as (url, requests):
-        assert run(url) == b""
+        assert run_as_wired(url) == b""
         assert requests == []
-        assert run(url, SSL_CERT_FILE=str(certificate)) == ANSWER
+        assert run_as_wired(url, SSL_CERT_FILE=str(certificate)) == ANSWER
 
 
 def line(**payload):
@@ -169,10 +195,11 @@ def ended(call="call_1", exit_code=3, output=""):
 
 def codex_event(record, name="PostToolUse"):
     event = {"transcript_path": record and str(record), "hook_event_name": name}
-    return json.dumps(event | {"tool_name": "Bash", "tool_use_id": "call_1"}).encode()
+    event |= {"tool_name": "Bash", "tool_use_id": "call_1"}
+    return json.dumps(event, ensure_ascii=False).encode()
 
 
-def added_for_codex(body):
+def added_for_codex(run, body):
     with answering([WHOLE]) as (url, requests):
         assert run(url, "codex", body=body + b"\n") == ANSWER
     sent = json.loads(requests[0][2])
@@ -192,29 +219,32 @@ FACTS = {"exit_code": 3, "status": "failed", "cwd": "file:///p", "duration_ms": 
         pytest.param(ended() + ended("call_2", 0, ended(exit_code=0)), FACTS, id="quoted-later"),
         pytest.param("\n" + ended(output="x" * 1_000_000), FACTS, id="long-line"),
         pytest.param(ended() + ended("call_2")[:60], FACTS, id="next-line-half-written"),
+        pytest.param(ended(output='"exit_code":0,"cwd":"/"'), FACTS, id="keys-in-its-output"),
+        pytest.param(ended(exit_code=-1), FACTS | {"exit_code": -1}, id="killed"),
+        pytest.param("", None, id="empty"),
         pytest.param(ended()[:-30], None, id="half-written"),
         pytest.param(ended("call_2"), None, id="never-written"),
         pytest.param(ended()[:-30] + "\n", None, id="corrupt"),
         pytest.param(None, None, id="no-file"),
     ],
 )
-def test_it_adds_how_a_codex_command_ended(tmp_path, text, facts):
-    record = tmp_path / "séance.jsonl"
+def test_it_adds_how_a_codex_command_ended(run, tmp_path, text, facts):
+    record = tmp_path / 'séance "1" \\.jsonl'
     if text is not None:
         record.write_text(text)
-    assert added_for_codex(codex_event(record)) == facts
+    assert added_for_codex(run, codex_event(record)) == facts
 
 
 @pytest.mark.parametrize("name", ["PostToolUse", "Stop"])
-def test_a_codex_session_may_have_no_record(name):
-    assert added_for_codex(codex_event(None, name)) is None
+def test_a_codex_session_may_have_no_record(run, name):
+    assert added_for_codex(run, codex_event(None, name)) is None
 
 
-def test_only_the_end_of_a_huge_record_is_read(tmp_path):
+def test_only_the_end_of_a_huge_record_is_read(run, tmp_path):
     with (tmp_path / "record").open("wb") as record:
         record.seek(100 * 2**30)
         record.write(b"\n" + ended().encode())
-    assert added_for_codex(codex_event(tmp_path / "record")) == FACTS
+    assert added_for_codex(run, codex_event(tmp_path / "record")) == FACTS
     (tmp_path / "record").unlink()
 
 
@@ -229,10 +259,10 @@ def test_it_waits_for_a_late_record(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("modes", "facts"), [(["default", "plan"], {"plan_mode": True}), (["plan", "default"], None)]
 )
-def test_it_adds_whether_the_latest_codex_turn_is_a_plan(tmp_path, modes, facts):
+def test_it_adds_whether_the_latest_codex_turn_is_a_plan(run, tmp_path, modes, facts):
     record = tmp_path / "record"
     record.write_text("".join(line(collaboration_mode_kind=mode) for mode in modes))
-    assert added_for_codex(codex_event(record, "Stop")) == facts
+    assert added_for_codex(run, codex_event(record, "Stop")) == facts
 
 
 @pytest.mark.parametrize(
@@ -241,7 +271,7 @@ def test_it_adds_whether_the_latest_codex_turn_is_a_plan(tmp_path, modes, facts)
 )
 def test_it_streams_a_long_body(size, is_streamed):
     with answering([WHOLE]) as (url, requests):
-        assert run(url, body=b"x" * size) == ANSWER
+        assert printed_by(PYTHON, url, body=b"x" * size) == ANSWER
     _, fields, body = requests[0]
     assert (body, "Transfer-Encoding" in fields) == (b"x" * size, is_streamed)
 
@@ -260,3 +290,82 @@ def test_the_usual_path_loads_no_slow_module(engine, tmp_path):
     assert result.stdout == ANSWER
     assert "_socket" in loaded
     assert not loaded & {"os", "json", "re", "socket", "enum", "typing", "encodings.idna"}
+
+
+def test_the_quick_forwarder_waits_for_a_late_record(perl, tmp_path):
+    record = tmp_path / "record"
+    record.touch()
+    pause = f"*CORE::GLOBAL::select = sub {{ open my $f, '>', '{record}'; print $f '{ended()}' }}"
+    program = [perl[0], "-e", f"{pause}; do '{QUICK_FORWARDER}'"]
+    assert added_for_codex(partial(printed_by, program), codex_event(record)) == FACTS
+
+
+@pytest.mark.parametrize(
+    ("url", "variables"),
+    [
+        pytest.param("https://127.0.0.1:{}", {}, id="tls"),
+        pytest.param("http://127.0.0.1.example:{}", {}, id="another-machine"),
+        pytest.param("http://127.0.0.1:{}0000", {}, id="no-such-port"),
+        pytest.param("", {}, id="no-address"),
+        pytest.param("http://127.0.0.1:{}", {"CONDENSATE_TOKEN": ""}, id="no-token"),
+        pytest.param("http://127.0.0.1:{}", {"CONDENSATE_HOME": "~/data"}, id="home-to-expand"),
+    ],
+)
+def test_the_quick_forwarder_leaves_what_is_unusual_unread(perl, url, variables):
+    hook = shlex.join(map(str, [*perl, "claude", "/nowhere"])) + " || cat"
+    with answering([WHOLE]) as (ours, requests):
+        url = url.format(ours.rpartition(":")[2])
+        assert printed_by(["/bin/sh", "-c"], url, hook, **variables) == EVENT
+    assert requests == []
+
+
+@pytest.mark.parametrize("response", [WHOLE, b""], ids=["answered", "hangs-up"])
+@pytest.mark.parametrize("first", [PERL[0], "/no/perl"], ids=["perl", "no-perl"])
+def test_as_wired_an_event_is_sent_once(monkeypatch, first, response):
+    monkeypatch.setattr(spec, "PERL", (first, *PERL[1:]))
+    with answering([response]) as (url, requests):
+        assert run_as_wired(url) == (response and ANSWER)
+    assert [body for _, _, body in requests] == [EVENT]
+
+
+def test_as_wired_it_needs_no_python_for_a_local_server(perl, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/no/python")
+    with answering([WHOLE]) as (url, _):
+        assert run_as_wired(url.replace("127.0.0.1", "localhost")) == ANSWER
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"PERL5OPT": "-MNo::Such"},
+        {"PERL_UNICODE": "SDA"},
+        {"PERLIO": ":utf8"},
+        {"LC_ALL": "C.UTF-8"},
+    ],
+    ids=lambda variables: next(iter(variables)),
+)
+def test_bytes_pass_unchanged_whatever_the_users_settings(run, variables):
+    body = '{"text": "à…"}'.encode() + b"\xff\0\r\n"
+    answer = '{"reason": "à"}'.encode()
+    with answering([OK + b"\r\n" + answer]) as (url, requests):
+        assert run(url, body=body, CONDENSATE_SESSION="voilà", **variables) == answer
+    assert requests[0][2] == body
+    assert requests[0][1]["X-Condensate-Session"].encode("latin-1") == "voilà".encode()
+
+
+def test_the_quick_forwarder_drains_a_body_that_the_server_would_refuse(perl, settings):
+    most = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    with answering([WHOLE]) as (url, requests):
+        assert printed_by(perl, url, body=b"x" * most) == ANSWER
+        assert printed_by(perl, url, body=b"x" * (most + 1)) == b""
+    assert [len(body) for _, _, body in requests] == [most]
+
+
+def test_the_quick_forwarder_finds_the_usual_home(perl, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("CONDENSATE_HOME", "XDG_DATA_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    home.home().mkdir(parents=True)
+    with answering([WHOLE]) as (url, _):
+        home.url_file().write_text(url)
+        assert printed_by(perl, "", HOME=str(tmp_path)) == ANSWER

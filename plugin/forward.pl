@@ -1,0 +1,1 @@
+../profiles_app/forward.pl
