@@ -18,11 +18,13 @@ def judge_stop(moment: Moment, stop: Stop, verdict: Verdict, *, never_continue: 
     silence = _silence(moment, stop, never_continue=never_continue)
     moment.state.stops += 1
     # Measured whichever check speaks, so that sessions with and without guidance compare.
+    unbacked_claim = None
     with verdict.guard(claim_check.RULE.signal):
-        moment.state.unbacked_claim = bool(claim_check.check(moment, stop))
+        unbacked_claim = claim_check.check(moment, stop)
+        moment.state.unbacked_claim = bool(unbacked_claim)
     for rule in filter(moment.allows, STOP_RULES):
         with verdict.guard(rule.signal):
-            finding = rule.check(moment, stop)
+            finding = unbacked_claim if rule is claim_check.RULE else rule.check(moment, stop)
             if not finding:
                 continue
             text = f"{finding} {WAY_OUT}"
@@ -56,18 +58,10 @@ def _waits_for_background(moment: Moment, stop: Stop) -> bool:
     if stop.background is None:
         return says_waiting(stop.reply)
     state = moment.state
-    first_seen = {
-        moment.digest(task.id): state.background.get(moment.digest(task.id))
-        for task in stop.background
-    }
-    state.background = {
-        task: state.user_messages if message is None else message
-        for task, message in first_seen.items()
-    }
-    return any(
-        _is_awaited(moment, stop, task, first_seen[moment.digest(task.id)])
-        for task in stop.background
-    )
+    tasks = [(moment.digest(task.id), task) for task in stop.background]
+    first_seen = state.background
+    state.background = {key: first_seen.get(key, state.user_messages) for key, _ in tasks}
+    return any(_is_awaited(moment, stop, task, first_seen.get(key)) for key, task in tasks)
 
 
 def _is_awaited(moment: Moment, stop: Stop, task: BackgroundTask, first_seen: int | None) -> bool:

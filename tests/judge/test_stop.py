@@ -4,6 +4,7 @@ import pytest
 
 from profiles_app.judge.events import BackgroundTask, EnginePrompt
 from profiles_app.judge.profile import Site, Tier
+from profiles_app.judge.stops import claim_check
 from tests.judge.play import (
     EDIT,
     FULL_REVIEW,
@@ -93,6 +94,13 @@ def test_the_checks_speak_in_order_and_three_times_in_all():
     said = [list(session.play(reply)) for _ in range(5)]
     assert said == [["open_todos"], ["checklist_stop"], ["keep_going"], [], []]
     assert session.suppressed("claim_check") == ["bound", "bound"]
+
+
+def test_a_reply_is_searched_for_claims_once(monkeypatch):
+    searched, claims = [], claim_check.claims
+    monkeypatch.setattr(claim_check, "claims", lambda text: searched.append(text) or claims(text))
+    assert list(started("build").play(EDIT, CLAIM)) == ["claim_check"]
+    assert searched == [CLAIM.reply]
 
 
 def test_the_checklist_names_how_many_and_which():
