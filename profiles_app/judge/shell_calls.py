@@ -14,6 +14,7 @@ from profiles_app.judge.shell import (
     Result,
     RunKind,
     SetAside,
+    ended_from_outside,
     read_command,
 )
 from profiles_app.judge.state import remember
@@ -59,7 +60,7 @@ def end(moment: Moment, event: ShellEnd) -> None:
 
 def report_background(moment: Moment, event: EnginePrompt) -> None:
     call = moment.state.open_calls.pop(moment.digest(event.call_id), None)
-    if not call or event.exit_code is None or event.exit_code in _ENDED_FROM_OUTSIDE:
+    if not call or event.exit_code is None or ended_from_outside(event.exit_code):
         return
     for kind, result, narrowed, run_id in call.get("if_failed" if event.exit_code else "if_ok", ()):
         run = Ran(
@@ -71,10 +72,6 @@ def report_background(moment: Moment, event: EnginePrompt) -> None:
             output_seen=False,
         )
         evidence.record_run(moment.state.evidence, run, run_id, _timing(moment, call))
-
-
-# A timeout, a missing program, or a signal.
-_ENDED_FROM_OUTSIDE = (124, 126, 127, 130, 137, 143, 144)
 
 
 def _finish(moment: Moment, command: Command, event: ShellEnd, call: dict[str, Any]) -> None:

@@ -138,6 +138,21 @@ def test_what_a_review_still_lacks(events, missing):
     assert session.standing.missing == missing
 
 
+@pytest.mark.parametrize("background", [False, True])
+@pytest.mark.parametrize(
+    ("status", "shows_the_bug"),
+    [
+        *((status, False) for status in (124, 126, 127, 129, 130, 137, 141, 142, 143, 144, -9)),
+        *((status, True) for status in (1, 2, 134, 139)),
+    ],
+)
+def test_a_run_that_was_ended_from_outside_shows_no_bug(status, shows_the_bug, background):
+    reported = [LAUNCH, EnginePrompt(call_id="bg", exit_code=status)]
+    session = started("bugfix")
+    session.play(*(reported if background else [shell("pytest", "", status)]))
+    assert ("reproduced" not in session.standing.missing) is shows_the_bug
+
+
 def test_a_custom_check_command_counts_as_a_check():
     session = started("build", check_commands=("./gate",))
     assert "masked_exit" in session.play(shell("./gate | head"))

@@ -10,6 +10,7 @@ from profiles_app.judge.shell.effects import (
     RunKind,
     SetAside,
 )
+from profiles_app.judge.shell.exits import ended_from_outside
 from profiles_app.judge.shell.paths import PathKind, classify_path
 
 __all__ = [
@@ -23,5 +24,6 @@ __all__ = [
     "RunKind",
     "SetAside",
     "classify_path",
+    "ended_from_outside",
     "read_command",
 ]

@@ -7,7 +7,13 @@ from itertools import pairwise
 from profiles_app.judge.shell.effects import Change, Edited, Restored, SetAside
 from profiles_app.judge.shell.flow import Stage
 from profiles_app.judge.shell.invocation import Invocation, has_flag, operands, searched
-from profiles_app.judge.shell.paths import PathKind, absolute, classify_path, is_project_file
+from profiles_app.judge.shell.paths import (
+    SOME_TEMPORARY_PATH,
+    PathKind,
+    absolute,
+    classify_path,
+    is_project_file,
+)
 from profiles_app.judge.shell.tables.wrappers import INTERPRETERS
 
 _ANY_FILE = "*"
@@ -39,6 +45,7 @@ _LONGEST_SCRIPT = 200_000
 _REVISION = re.compile(r"v?\d[\d.]*(-\w+)?|.*[~^@].*")
 _FILE_NAME = re.compile(r"\.|(Make|Docker|Gem|Rake)file$")
 _BRANCH = re.compile(r"(origin|upstream|feat|feature|fix|bugfix|hotfix|release|chore|dependabot)/")
+_SCRIPT_OPTIONS = frozenset({"-e", "-f", "--expression", "-pe", "-pie", "-ne"})
 _OUTPUT_OPTIONS = {"sort": "-o", "curl": "-[sSLfk]*o|--output", "wget": "-q?O"}
 # What `go build`, `cc -o` or an agent's own trial leaves at the top of a project.
 _BINARY = re.compile(r"/?(bin/)?[a-z][\w-]*(\.exe|\.test)?")
@@ -160,9 +167,7 @@ def _targets(call: Invocation, stage: Stage) -> tuple[list[str], list[str]]:
     if name == "dd":
         return [word[3:] for word in arguments if word.startswith("of=")], []
     if _edits_in_place(name, arguments):
-        scripted = {"-e", "-f", "--expression", "-pe", "-pie", "-ne", "-E" * (name == "perl")} - {
-            ""
-        }
+        scripted = _SCRIPT_OPTIONS | {"-E"} if name == "perl" else _SCRIPT_OPTIONS
         paths = [path for path in operands(arguments, scripted) if path not in ("", "inplace")]
         paths = paths[1:] if scripted.isdisjoint(arguments) else paths
         return [path for path in paths if path != "{}"] + fed, []
@@ -213,7 +218,7 @@ def _written_by_script(script: str) -> list[str]:
     script = script[:_LONGEST_SCRIPT]
     targets = [match["target"] for write in _INLINE_WRITES for match in write.finditer(script)]
     bound = dict(_BOUND_PATH.findall(script)) if targets else {}
-    unknown = "/tmp/made" if "tempfile" in script or "/tmp/" in script else _ANY_FILE
+    unknown = SOME_TEMPORARY_PATH if "tempfile" in script or "/tmp/" in script else _ANY_FILE
     paths = [
         target.lstrip("rf")[1:-1] if target[-1] in "'\"" else bound.get(target, unknown)
         for target in targets

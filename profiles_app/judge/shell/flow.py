@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from profiles_app.judge.shell.invocation import Invocation, find_actions, inner_script, unwrap
-from profiles_app.judge.shell.paths import absolute
+from profiles_app.judge.shell.paths import SOME_TEMPORARY_PATH, absolute
 from profiles_app.judge.shell.syntax import MAX_DEPTH, Pipeline, Script, Step, parse
 from profiles_app.judge.shell.tables.wrappers import INTERPRETERS
 
@@ -56,6 +56,9 @@ class _Links:
     def forgiven(self) -> "_Links":
         self.zero += self.nonzero
         return _Links(self.zero)
+
+    def failed(self) -> "_Links":
+        return _Links([], self.forgiven().zero)
 
 
 @dataclass
@@ -106,6 +109,14 @@ def _set_options(shell: _Shell, words: tuple[str, ...]) -> None:
             shell.errexit = not previous.startswith("+")
         elif word[:1] in ("-", "+") and word[1:].isalpha() and "e" in word:
             shell.errexit = word[0] == "-"
+
+
+def _apply_builtin(shell: _Shell, call: Invocation) -> None:
+    if call.name in ("set", "setopt", "unsetopt"):
+        _set_options(shell, call.words)
+    elif call.name in ("cd", "pushd") and "-" not in call.words:
+        folder = call.words[-1] if call.words[1:] else "~"
+        shell.folder = absolute(SOME_TEMPORARY_PATH if "mktemp" in folder else folder, shell.folder)
 
 
 class _Layout:
@@ -228,8 +239,7 @@ class _Layout:
             call = replace(call, wrappers=context.wrappers + call.wrappers)
         if call.name == "exit" and (words[1:] in ([], ["$?"]) or words[1].isdigit()):
             if words[1:] not in ([], ["$?"]):
-                links = links.forgiven()
-                links = links if words[1] == "0" else _Links([], links.zero)
+                links = links.forgiven() if words[1] == "0" else links.failed()
             shell.exits.add(links)
             return _Links()
         if call.path in self.functions:
@@ -250,12 +260,8 @@ class _Layout:
             script = [Pipeline(";", [Step(words=action)])]
             links = self.script(script, links.forgiven(), shell, context)
             links = links if keeps_status else links.forgiven()
-        if call.name in ("set", "setopt", "unsetopt"):
-            _set_options(shell, call.words)
-        elif call.name in ("cd", "pushd") and "-" not in call.words:
-            folder = call.words[-1] if call.words[1:] else "~"
-            shell.folder = absolute("/tmp/made" if "mktemp" in folder else folder, shell.folder)
-        return _Links([], links.forgiven().zero) if call.name == "false" else links
+        _apply_builtin(shell, call)
+        return links.failed() if call.name == "false" else links
 
     def stage(
         self,
@@ -285,7 +291,7 @@ class _Layout:
     def assign(self, assignments: list[str]) -> None:
         for assignment in assignments:
             name, _, value = assignment.partition("=")
-            value = "/tmp/made" if "mktemp" in value else self.expand(value)
+            value = SOME_TEMPORARY_PATH if "mktemp" in value else self.expand(value)
             if len(value) <= _LONGEST_VALUE and "$" not in value:
                 self.variables[name] = value
             elif value == "$?":

@@ -12,6 +12,9 @@ class PathKind(StrEnum):
     DOCS = "docs"
 
 
+# Stands for a path that `mktemp` or the like will choose.
+SOME_TEMPORARY_PATH = "/tmp/made"
+
 _TEMPORARY = re.compile(r"(/private)?/(tmp|var/tmp|var/folders)(/|$)|.*/AppData/Local/Temp/")
 _SYSTEM = re.compile(r"/(dev|proc|sys|etc|run|var/log|usr/(local/)?(bin|lib))(/|$)")
 _HOME = re.compile(r"(/[A-Za-z]:)?(/Users/[^/]+|/home/[^/]+|/root|/~)(?=/|$)")
