@@ -125,6 +125,35 @@ def test_a_note_fires_only_on_its_condition(profile, events, signal, times):
     assert len(session.said(signal)) == times
 
 
+REPORTED = {
+    "bar-in-quotes": ("npm run build && ./app 'a|b'; echo $?", "bad flag\n2", True),
+    "pipe-elsewhere": ("npm run build && ./app; echo $?; ls | head", "bad flag\n2\na", True),
+    "saved-first": ("make && ./app; rc=$?; echo rc=$rc", "rc=2", True),
+    "after-an-open-line": ("npm run build && ./app; echo exit=$?", "helloexit=1", True),
+    "pipe-status": ("mypy . && pytest >/dev/null | cat; echo ${PIPESTATUS[0]}", "1", True),
+    "logged": ("pytest > /tmp/a; echo exit $? >> /tmp/a", "", True),
+    "tested": ("pytest >/dev/null; [ $? -eq 0 ] && echo ok || echo bad", "bad", True),
+    "chosen-by": ("pytest >/dev/null; case $? in 0) echo ok;; *) echo bad;; esac", "ok", True),
+    "word-for-failure": ("pytest >/dev/null || echo FAILED", "", True),
+    "errors-counted": ("tsc | grep -c error", "3", True),
+    "error-lines-counted": ("cargo build 2>&1 | grep '^error' | wc -l", "3", True),
+    "warnings-counted": ("cargo build 2>&1 | grep -c warning", "3", False),
+    "in-a-comment": ("pytest >/dev/null; echo done # $?", "done", False),
+    "in-single-quotes": ("pytest >/dev/null; echo 'rc $?'", "rc $?", False),
+    "in-a-heredoc": ("pytest >/dev/null; cat > /tmp/a <<'E'\necho $?\nE", "", False),
+    "of-another-command": ("pytest >/dev/null; ls; echo $?", "0", False),
+    "another-variable": ("pytest >/dev/null; s=$?; echo $suite", "unit", False),
+    "array-of-another-shell": ("pytest | head -1; echo rc=${PIPESTATUS[0]}", "..\nrc=", False),
+    "word-for-the-filter": ("pytest | head -1 || echo FAILED", "..", False),
+}
+
+
+@pytest.mark.parametrize(("command", "output", "reported"), REPORTED.values(), ids=REPORTED)
+def test_a_status_that_the_line_reports_is_not_hidden(command, output, reported):
+    said = started("build").play(shell(command, output))
+    assert list(said) == ([] if reported else ["masked_exit"])
+
+
 def test_fix_proof_is_not_asked_for_once_a_run_has_failed():
     session = started("build")
     session.play(RED)

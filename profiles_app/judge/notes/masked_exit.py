@@ -5,7 +5,7 @@ Fires on:  pytest | head -3, with the summary cut off
 Silent on: pytest | tail -3, with the summary shown; set -o pipefail; pytest | head -3
 """
 
-from profiles_app.judge.events import ShellEnd, Stop
+from profiles_app.judge.events import Stop
 from profiles_app.judge.moment import Moment, NoteRule
 from profiles_app.judge.shell import CHECKS, Ran, Result
 
@@ -17,14 +17,11 @@ TEXT = (
 
 
 def check(moment: Moment) -> str | None:
-    hidden = any(run.masked and run.result is Result.UNKNOWN for run in _checks(moment))
-    return TEXT if hidden and not _prints_its_status(moment) else None
+    return TEXT if any(map(_is_hidden, _checks(moment))) else None
 
 
-def _prints_its_status(moment: Moment) -> bool:
-    """`build && ./program; echo $?` hides nothing, even if we cannot tell which of them failed."""
-    command = moment.event.command if isinstance(moment.event, ShellEnd) else ""
-    return "$?" in command and "|" not in command
+def _is_hidden(run: Ran) -> bool:
+    return run.masked and run.result is Result.UNKNOWN and not run.reported
 
 
 def _checks(moment: Moment) -> list[Ran]:

@@ -47,6 +47,7 @@ class Command:
                         narrowed=run.narrowed,
                         signature=signature(stage.call, stage.step.stdin),
                         output_seen=outcome.output_seen,
+                        reported=outcome.reported,
                     )
                 )
         return tuple(effects)

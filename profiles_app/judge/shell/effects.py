@@ -50,6 +50,8 @@ class Ran:
     narrowed: bool  # It names particular tests, files or packages.
     signature: str  # Runner and arguments; equal for two spellings of the same run.
     output_seen: bool
+    # The line tells the agent how it ended, even where the judge cannot read that.
+    reported: bool = False
 
 
 Change = Edited | SetAside | Restored

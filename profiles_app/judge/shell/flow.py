@@ -213,7 +213,7 @@ class _Layout:
             return self.script(step.parts[0], links, shell, context).forgiven()
         parts = step.parts
         if step.form == "case":
-            choice = [Pipeline(";", [Step(words=["test"])])]
+            choice = [Pipeline(";", [Step(words=["test", *step.words])])]
             parts = [script for branch in parts for script in (choice, branch)]
         done = _Links()
         for condition, branch in zip(parts[::2], parts[1::2], strict=False):

@@ -45,6 +45,7 @@ def read_outcomes(
         trace.blame(exit_code)
     trace.mark_unreached()
     trace.void_the_rest(exit_code, interrupted=any(map(_INTERRUPTED.match, line.lines[-6:])))
+    line.mark_reported()
     return trace.outcomes
 
 
@@ -176,6 +177,14 @@ class _Line:
                 outcome.has_spoken = True
             elif (status or said is False) and self.trace.is_only_suspect(stage):
                 self.trace.fail(stage, run, status or 1)
+
+    def mark_reported(self) -> None:
+        """`build && ./app; echo $?` hides nothing, even if we cannot tell which of them failed."""
+        for stage, run in self.running:
+            outcome = self.outcomes[stage.index]
+            if run.kind in CHECKS and outcome.masked and outcome.result is Result.UNKNOWN:
+                is_read = statuses.is_reported(stage, self.stages, self.lines)
+                outcome.reported = is_read or silence.counts_failures(stage)
 
 
 def _is_about(complaint: str, words: tuple[str, ...]) -> bool:

@@ -23,7 +23,8 @@ _ENGINE_LINE = re.compile(
 _STACK_FRAME = re.compile(r"at \S.*:\d+:\d+\)?( \{)?")
 _KEEP_ALL = frozenset({"cat", "tee", "tail", "less", "more", "sort", "uniq", "tr", "cut"})
 _SHOW_FILE = frozenset({"cat", "tail", "head", "grep", "egrep", "rg", "sed"})
-_MAX_FILTERS = 8
+GREPS = frozenset({"grep", "egrep", "rg"})
+MAX_FILTERS = 8
 _HOLLOW_REACH = 3  # Lines from "no tests ran" to the pass that means nothing.
 
 
@@ -50,11 +51,11 @@ def view_of(stage: Stage, stages: list[Stage], line_count: int) -> View:
     whole = ending = not stage.stderr_lost
     start_cut = False
     current: Stage | None = stage
-    for _ in range(_MAX_FILTERS):
+    for _ in range(MAX_FILTERS):
         if current is None:
             break
         if current.stdout:
-            later = stages[current.index + 1 : current.index + _MAX_FILTERS]
+            later = stages[current.index + 1 : current.index + MAX_FILTERS]
             path = current.stdout
             current = next(
                 (s for s in later if s.call.name in _SHOW_FILE and path in s.call.words), None
@@ -70,7 +71,7 @@ def view_of(stage: Stage, stages: list[Stage], line_count: int) -> View:
             # Engines trim blank lines, so a full tail can look two lines short.
             limit = _line_limit(words)
             start_cut = line_count >= max(limit - 2, min(limit, 3))
-        elif name in ("grep", "egrep", "rg"):
+        elif name in GREPS:
             names_failure = "fail" in " ".join(words).lower()
             whole, ending = False, ending and names_failure != has_flag(words, "v")
         elif name not in _KEEP_ALL:

@@ -5,7 +5,7 @@ import re
 from profiles_app.judge.shell.effects import CHECKS, RunKind
 from profiles_app.judge.shell.flow import Stage
 from profiles_app.judge.shell.invocation import has_flag, operands
-from profiles_app.judge.shell.output import View
+from profiles_app.judge.shell.output import GREPS, MAX_FILTERS, View
 from profiles_app.judge.shell.runs import ANY_FAMILY, Run
 from profiles_app.judge.shell.tables.runners import FAILURE_LINES, SILENT_ON_SUCCESS
 from profiles_app.judge.shell.tables.wrappers import TIME_LIMITS
@@ -17,7 +17,6 @@ _BANNER = re.compile(
 _TROUBLE = re.compile(r"error|fail|cannot|not found|no such|denied|\.\w+[:(]\d+", re.IGNORECASE)
 _PLAIN_GREP_OPTION = re.compile(r"-[EFivnae]+|-[ABCm]\d*|--(line-buffered|colou?r(=\w+)?)?")
 _REGEX_SYNTAX = re.compile(r"\\.|\[[^\]]{0,80}\]|.[*?]|[\^$.+(){}]")
-_MAX_FILTERS = 8
 
 
 def passed_in_silence(
@@ -51,11 +50,11 @@ def passed_a_sieve(stage: Stage, run: Run, lines: list[str]) -> bool:
         failures = FAILURE_LINES["tsc" if run.kind is RunKind.TYPES else "compiler"]
     greps = []
     current = stage
-    for _ in range(_MAX_FILTERS):
+    for _ in range(MAX_FILTERS):
         if current.stdout or current.sink is None:
             break
         current = current.sink
-        if current.call.name in ("grep", "egrep", "rg"):
+        if current.call.name in GREPS:
             greps.append(current.call.words)
         elif current.call.name not in ("head", "tail", "tee", "cat", "sort", "uniq"):
             return False
@@ -67,6 +66,16 @@ def passed_a_sieve(stage: Stage, run: Run, lines: list[str]) -> bool:
         any(all(_keeps(grep, line) for grep in greps) for line in failure.splitlines())
         for failure in failures
     )
+
+
+def counts_failures(stage: Stage) -> bool:
+    """`tsc | grep -c error` prints a number that is the result."""
+    sieve = stage.sink
+    if sieve is None or sieve.call.name not in GREPS:
+        return False
+    words = sieve.call.words
+    counts = has_flag(words, "c", "--count") or bool(sieve.sink and sieve.sink.call.name == "wc")
+    return counts and not has_flag(words, "v") and any(map(_TROUBLE.search, words))
 
 
 def _said(lines: list[str]) -> list[str]:

@@ -74,13 +74,32 @@ def printed_status(stage: Stage, stages: list[Stage], lines: list[str]) -> int |
 
 def announced(stage: Stage, stages: list[Stage], lines: list[str]) -> bool | None:
     """Whether the stage succeeded, by a message that only one outcome leads to (`&& echo ok`)."""
+    on_success, on_failure = _announcements(stage, stages)
+    if any(text in lines for text in on_failure):
+        return False
+    return True if any(text in lines for text in on_success) else None
+
+
+def is_reported(stage: Stage, stages: list[Stage], lines: list[str]) -> bool:
+    """Whether the line prints, saves or tests the stage's status, or has a word for its failure."""
+    if _announcements(stage, stages)[1] or printed_status(stage, stages, lines) is not None:
+        return True
+    for reader, name in _readers(stage, stages):
+        # An array of another shell prints nothing, and a name in single quotes prints itself.
+        is_unset = "pipestatus" in name.lower() and bool(message(reader))
+        is_used = name in _EXPANSION.findall(" ".join(reader.step.words))
+        if is_used and not is_unset and not any(name in line for line in lines):
+            return True
+    return False
+
+
+def _announcements(stage: Stage, stages: list[Stage]) -> tuple[set[str], set[str]]:
+    """The messages that only the stage's success leads to, and those that only its failure does."""
     if stage.on_success == stage.on_failure:
-        return None
+        return set(), set()
     after_success = {message(other) for other in _path(stage.on_success, stages)}
     after_failure = {message(other) for other in _path(stage.on_failure, stages, 3 * _LOOK_AHEAD)}
-    if any(text in lines for text in after_failure - after_success if text):
-        return False
-    return True if any(text in lines for text in after_success - after_failure if text) else None
+    return after_success - after_failure - {""}, after_failure - after_success - {""}
 
 
 def _path(index: int, stages: list[Stage], limit: int = _LOOK_AHEAD) -> list[Stage]:

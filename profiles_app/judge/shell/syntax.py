@@ -135,7 +135,9 @@ class _Reader:
             return loop
         if kind == "case_statement":
             items = [child for child in node.children if child.type == "case_item"]
-            return Step("case", parts=[self.script(item.children, depth + 1) for item in items])
+            value = node.child_by_field_name("value")
+            branches = [self.script(item.children, depth + 1) for item in items]
+            return Step("case", words=[self.word(value)] if value else [], parts=branches)
         if kind == "function_definition" and (name := node.child_by_field_name("name")):
             body = self.script(node.children, depth + 1)
             return Step("function", words=[self.word(name)], parts=[body])
