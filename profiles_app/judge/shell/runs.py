@@ -64,11 +64,21 @@ def read_run(call: Invocation, check_commands: tuple[str, ...] = ()) -> Run | No
         run = _known(call, key)
     else:
         run = _script(call)
-    if not programs.INFO_OPTIONS.isdisjoint(call.words) or call.words[1:] in (("-V",), ("-h",)):
+    if only_describes(call):
         return run if run.kind is RunKind.LINT and "--dry-run" in call.words else Run(RunKind.SETUP)
     if _watches(call):
         return Run(RunKind.SETUP, endless=True)
     return run
+
+
+def only_describes(call: Invocation) -> bool:
+    """Whether the program is asked about itself or its work, and does none."""
+    arguments = call.words[1:]
+    if arguments in (("-V",), ("-h",)) or not programs.INFO_OPTIONS.isdisjoint(arguments):
+        return True
+    # What follows `--` is for another program.
+    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    return not programs.OWN_INFO_OPTIONS.get(call.name, frozenset()).isdisjoint(own)
 
 
 def signature(call: Invocation, stdin: str) -> str:
@@ -134,8 +144,6 @@ def _task(call: Invocation, key: str) -> Run:
             return _known(tool, known)
         if call.name == "bun" and "." in names[0]:
             return _script(call)
-    if key == "make" and "-n" in arguments:
-        return Run(RunKind.SETUP)
     count = len(names) if key in tasks.MANY_TASKS else 1
     fallback = tasks.MANY_TASKS.get(key, "program")
     meanings = {

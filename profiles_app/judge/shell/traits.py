@@ -4,8 +4,8 @@ import re
 
 from profiles_app.judge.shell.effects import RunKind
 from profiles_app.judge.shell.flow import Stage
-from profiles_app.judge.shell.invocation import has_flag, operands
-from profiles_app.judge.shell.runs import Run
+from profiles_app.judge.shell.invocation import Invocation, has_flag, operands
+from profiles_app.judge.shell.runs import Run, only_describes
 from profiles_app.judge.shell.tables import names, programs
 from profiles_app.judge.shell.tables.wrappers import GATES, INTERPRETERS, TIME_LIMITS
 
@@ -23,7 +23,7 @@ _NO_PATCH = names(
 
 def is_ungated_heavy(stage: Stage) -> bool:
     call = stage.call
-    if not GATES.isdisjoint(call.wrappers) or not programs.INFO_OPTIONS.isdisjoint(call.words):
+    if not GATES.isdisjoint(call.wrappers) or only_describes(call):
         return False
     if call.name in ("make", "cmake"):
         return any(
@@ -31,14 +31,24 @@ def is_ungated_heavy(stage: Stage) -> bool:
             for word, value in zip(call.words, (*call.words[1:], ""), strict=True)
         ) and not any(word.startswith(("-l", "--load-average")) for word in call.words)
     if call.name in programs.TREE_WALKERS:
-        paths = operands(call.words[1:])
-        if call.name == "find":
-            return paths[:1] == ["/"] and "-maxdepth" not in call.words
-        if call.name == "grep" and not (has_flag(call.words, "r") or has_flag(call.words, "R")):
-            return False
-        is_shallow = "-L" in call.words or "--max-depth" in call.words
-        return not is_shallow and "/" in (paths if call.name in ("du", "tree") else paths[1:])
+        return _walks_from_root(call)
     return call.name in programs.STRESS_TOOLS
+
+
+def _walks_from_root(call: Invocation) -> bool:
+    words = call.words
+    if call.name == "find":
+        return operands(words[1:])[:1] == ["/"] and "-maxdepth" not in words
+    if call.name == "grep" and not (has_flag(words, "r") or has_flag(words, "R")):
+        return False
+    if "-L" in words or "--max-depth" in words or (call.name == "fd" and "-d" in words):
+        return False
+    if call.name in ("du", "tree"):
+        return "/" in operands(words[1:])
+    paths = operands(words[1:], programs.SEARCH_VALUE_OPTIONS)
+    # The first operand is the pattern, unless an option gave it.
+    has_pattern = call.name != "fd" and not {"-e", "-f", "--regexp"}.isdisjoint(words)
+    return "/" in (paths if has_pattern else paths[1:])
 
 
 def times_without_limit(stages: list[Stage], runs: list[Run | None]) -> bool:

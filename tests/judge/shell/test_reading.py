@@ -57,11 +57,36 @@ def test_labels(text, labels):
     assert found == labels.split()
 
 
+@pytest.mark.parametrize(
+    ("asks", "works"),
+    [
+        ("tsc -v", "pytest -v"),
+        ("gcc -E a.c", "gcc -c a.c"),
+        ("go test -h", "go test -v"),
+        ("cargo test -h", "cargo test -- -h"),
+        ("ctest -N", "ctest -V -j2"),
+        ("make -p", "make -s"),
+        ("tox -l", "tox -e py -- -l"),
+        ("./gradlew test -m", "pytest -m slow"),
+        ("rustc --explain E0308", "rustc a.rs"),
+        ("ruff config", "ruff check config"),
+        ("vitest list", "vitest run list"),
+    ],
+)
+def test_a_tool_that_only_describes_itself_is_no_check(asks, works):
+    assert (read_command(asks).check, read_command(works).check) == (False, True)
+
+
 TRAITS = {
     "make-without-number": ("make -j test", "ungated_heavy"),
     "make-with-number": ("make -j 4", ""),
     "find-from-root": ("find / -name a", "ungated_heavy"),
     "find-in-folder": ("find /usr -name a", ""),
+    "search-from-root": ("rg -t py todo /", "ungated_heavy"),
+    "pattern-in-an-option": ("grep -r -e todo /", "ungated_heavy"),
+    "slash-is-the-pattern": ("rg -t py / src; grep -r -A 3 / src; grep -r -e a -e / src", ""),
+    "shallow-search": ("fd -d 1 . /", ""),
+    "make-dry-run": ("make -j -n", ""),
     "gated": ("nice bash -c 'make -j'", ""),
     "own-gate": ("queue make -j", ""),
     "timed-program": ("time python a.py", "times_without_limit"),

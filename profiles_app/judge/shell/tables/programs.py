@@ -32,7 +32,8 @@ SETUP = names(
     cargo clean, cargo tree, cargo metadata, cargo new, cargo init, dotnet restore, dotnet add,
     dotnet new, dotnet tool, dotnet clean, gem, bundle, composer require, cmake, meson setup,
     configure, swift package, mix deps.get, pre-commit, docker pull, ruff clean, ruff rule,
-    ruff version, docker compose down, docker stop, docker rm""",
+    ruff version, ruff config, ruff linter, ruff help, vitest list,
+    docker compose down, docker stop, docker rm""",
     ",",
 )
 
@@ -41,6 +42,28 @@ INFO_OPTIONS = names(
     """--version -version --help -help --collect-only --co --listTests --list-tests --list -list
     --fixtures --markers --showConfig --print-config --init --dry-run --show-only"""
 )
+# Options that mean that to these programs alone.
+OWN_INFO_OPTIONS = {
+    program: names(words)
+    for programs, words in {
+        "cc c++ gcc g++ clang clang++": "-E -M -MM -dumpversion -dumpmachine",
+        "cargo go jest vitest": "-h",
+        "ctest": "-N",
+        "eslint tsc": "-v --env-info --listFilesOnly",
+        "gradle": "-m",
+        "just": "--show --summary",
+        "make": "-n -p -q -v",
+        "ninja": "-n -t",
+        "nox": "-l --list-sessions",
+        "pytest": "-h --setup-plan --setup-only --fixtures-per-test",
+        "rake": "-T --tasks",
+        "ruff": "-h --show-settings --show-files",
+        "rustc": "-vV --print --explain",
+        "tox": "-a -l --listenvs --showconfig",
+        "xcodebuild": "-showBuildSettings -showdestinations -showsdks",
+    }.items()
+    for program in programs.split()
+}
 
 ENDLESS = names(
     """manage.py runserver, http.server, flask run, uvicorn, gunicorn, hypercorn, daphne, granian,
@@ -58,6 +81,11 @@ FOLLOWERS = names("tail, journalctl, docker logs, docker compose logs, kubectl l
 STRESS_TOOLS = names("stress, stress-ng, sysbench, fio, memtester, wrk, siege, afl-fuzz", ",")
 # Searches that are heavy from the root folder.
 TREE_WALKERS = names("find, du, rg, fd, ag, grep, tree", ",")
+# Their options whose value is the next word, and so neither a pattern nor a folder to search.
+SEARCH_VALUE_OPTIONS = names(
+    """-e -f -g -m -t -A -B -C -T --regexp --glob --type --include --exclude --exclude-dir
+    --max-count --context"""
+)
 TIMERS = names("hyperfine, timeit, perf stat", ",")
 
 # These fail without a word, so a non-zero status may be theirs. Other housekeeping names itself.
