@@ -59,6 +59,8 @@ def record_restore(state: State) -> None:
 def record_run(evidence: Evidence, run: Ran, run_id: str, timing: Timing) -> None:
     if run.kind is RunKind.SETUP:
         evidence.set_up_since_failure = True
+    if run.rewrote and failing(evidence, RunKind.LINT):
+        record_unknown(evidence, RunKind.LINT)
     if run.result is Result.VOID:
         return
     evidence.ran = True
@@ -85,6 +87,11 @@ def record_latest(evidence: Evidence, run: Ran) -> None:
     evidence.latest[run.kind] = run.result
     if not run.narrowed:
         evidence.latest_whole_suite[run.kind] = run.result
+
+
+def record_unknown(evidence: Evidence, kind: RunKind) -> None:
+    """The agent may know better than the judge how checks of this kind now stand."""
+    evidence.latest[kind] = evidence.latest_whole_suite[kind] = Result.UNKNOWN
 
 
 def verified(evidence: Evidence) -> bool:

@@ -92,6 +92,8 @@ def _finish(moment: Moment, command: Command, event: ShellEnd, call: dict[str, A
                 evidence.record_restore(state)
         timing = replace(timing, before_fix=evidence.without_fix(state.evidence))
     moment.runs = tuple(runs)
+    for kind in command.checks_out_of_sight:
+        evidence.record_unknown(state.evidence, kind)
 
 
 def _launch(moment: Moment, command: Command, key: str, call: dict[str, Any]) -> None:

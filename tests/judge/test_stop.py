@@ -96,6 +96,32 @@ def test_the_checks_speak_in_order_and_three_times_in_all():
     assert session.suppressed("claim_check") == ["bound", "bound"]
 
 
+UNFORMATTED = shell("black --check .", "would reformat calc.py", 1)
+LINT_CLAIM = stop("Lint is clean.")
+AFTER_AN_EDIT = {
+    "formatted-since": ([UNFORMATTED, shell("black ."), LINT_CLAIM], True),
+    "fixed-since": ([shell("ruff check", "", 1), shell("ruff check --fix a.py"), LINT_CLAIM], True),
+    "formatter-not-reached": (
+        [shell("ruff check && black .", "Found 1 error.", 1), LINT_CLAIM],
+        False,
+    ),
+    "fixer-failed": ([UNFORMATTED, shell("ruff check --fix", "", 1), LINT_CLAIM], False),
+    "formatter-mends-no-test": ([RED, shell("black ."), CLAIM], False),
+    "formatter-is-no-run": ([shell("black ."), CLAIM], False),
+    "detached-tests": ([shell("nohup pytest > /tmp/a &"), shell("tail /tmp/a"), CLAIM], True),
+    "detached-server": ([shell("npm run dev &"), CLAIM], False),
+    "read-from-ci": ([shell("gh pr checks 12"), stop("All checks pass.")], True),
+    "ci-read-before-the-edit": ([shell("gh pr checks 12"), EDIT, CLAIM], False),
+    "docs-reverted": ([GREEN, shell("git restore README.md"), CLAIM], True),
+    "fix-reverted": ([GREEN, shell("git restore calc.py"), CLAIM], False),
+}
+
+
+@pytest.mark.parametrize(("events", "stands"), AFTER_AN_EDIT.values(), ids=AFTER_AN_EDIT)
+def test_a_claim_stands_when_the_agent_may_know_better(events, stands):
+    assert list(started("build").play(EDIT, *events)) == ([] if stands else ["claim_check"])
+
+
 def test_a_reply_is_searched_for_claims_once(monkeypatch):
     searched, claims = [], claim_check.claims
     monkeypatch.setattr(claim_check, "claims", lambda text: searched.append(text) or claims(text))

@@ -62,6 +62,8 @@ def read_changes(stage: Stage, cwd: str, is_log: bool) -> tuple[tuple[Change, ..
     if is_log:
         return (), False
     if shelving := _shelving(stage.call):
+        if _reverts_no_code(stage, cwd):
+            return (Edited(PathKind.DOCS),), True
         return (shelving,), stage.call.head[:2] != ("git", "stash")
     if stage.call.head[:2] == ("git", "clean"):
         words = stage.call.words
@@ -122,6 +124,19 @@ def _shelving(call: Invocation) -> Change | None:
     if action == "checkout" and any(word.startswith("stash") for word in arguments):
         return Restored()
     return SetAside() if reverts.get(action) else None
+
+
+def _reverts_no_code(stage: Stage, cwd: str) -> bool:
+    """`git restore README.md` leaves the fix where it is."""
+    call = stage.call
+    if not (key := call.match(("git restore", "git checkout"))):
+        return False
+    arguments = call.after(key)
+    if "--" in arguments:
+        arguments = arguments[arguments.index("--") + 1 :]
+    paths = operands(arguments, ("-s", "--source"))[:_MAX_TARGETS]
+    kinds = {classify_path(absolute(path, stage.folder), cwd) for path in paths}
+    return bool(kinds) and kinds <= {PathKind.DOCS, PathKind.SCRATCH}
 
 
 def _checks_out_paths(arguments: tuple[str, ...]) -> bool:

@@ -10,6 +10,7 @@ from profiles_app.judge.shell.outcomes import read_outcomes
 from profiles_app.judge.shell.paths import absolute, is_project_file
 from profiles_app.judge.shell.runs import Run, read_run, signature
 from profiles_app.judge.shell.statuses import find_masked
+from profiles_app.judge.shell.tables.programs import CI_REPORTS
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,17 @@ class Command:
     _stages: list[Stage] = field(default_factory=list, repr=False, compare=False)
     _runs: list[Run | None] = field(default_factory=list, repr=False, compare=False)
     _changes: list[tuple[Change, ...]] = field(default_factory=list, repr=False, compare=False)
+
+    @property
+    def checks_out_of_sight(self) -> set[RunKind]:
+        """The kinds of check whose result the agent can learn where the judge does not see it."""
+        kinds = set()
+        for stage, run in zip(self._stages, self._runs, strict=True):
+            if run and stage.background and run.kind in CHECKS:
+                kinds.add(run.kind)
+            elif stage.call.match(CI_REPORTS):
+                kinds |= CHECKS
+        return kinds
 
     def effects(self, output: str, exit_code: int | None) -> tuple[Effect, ...]:
         """What the line did, in execution order. `exit_code` is None if the engine sent none."""
@@ -48,6 +60,7 @@ class Command:
                         signature=signature(stage.call, stage.step.stdin),
                         output_seen=outcome.output_seen,
                         reported=outcome.reported,
+                        rewrote=run.rewrites and outcome.reached,
                     )
                 )
         return tuple(effects)

@@ -52,6 +52,7 @@ class Ran:
     output_seen: bool
     # The line tells the agent how it ended, even where the judge cannot read that.
     reported: bool = False
+    rewrote: bool = False  # It formatted or fixed files.
 
 
 Change = Edited | SetAside | Restored

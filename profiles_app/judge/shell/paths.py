@@ -26,19 +26,21 @@ _INNER_FOLDER = re.compile(
 )
 _SCRATCH_FOLDER = re.compile(
     r"(^|/)(node_modules|__pycache__|\.git|\.?venv|\.tox|\.nox|\.\w*_?cache|\.next|\.turbo|\.gradle"
+    r"|\.hypothesis|\.nyc_output|test-results|playwright-report"
     r"|htmlcov|[^/]+\.egg-info|\.?scratch(pad)?|\.tmp|\.(claude|codex|gemini|opencode)/plans)(/|$)"
     r"|^(tmp|temp|dist|_?build|\.build|out|target|obj|coverage|repro|reproduction)(/|$)"
     r"|^(frontend|backend|client|server|web|ui|app)/(dist|build|coverage)(/|$)"
     r"|^(packages|apps|crates)/[^/]+/(dist|build|target|coverage)(/|$)"
 )
 _GENERATED_NAME = re.compile(
-    r"\.(log|tmp|bak|orig|rej|out|pid|pyc|o|prof|swp|tsbuildinfo)$|(^|/)\.coverage$"
-    r"|(^|/)(coverage\.(html|xml|txt)|\.ds_store)$"
+    r"\.(log|tmp|bak|backup|orig|rej|out|pid|pyc|o|prof|swp|tsbuildinfo)$"
+    r"|(^|/)(\.coverage(\.[^/]+)?|coverage\.(html|xml|txt)|junit\.xml|lcov\.info|\.ds_store)$"
 )
 _SCRATCH_NAME = re.compile(
     r"\.(diff|patch)$"
     r"|^(repro|reproduce|reproducer|reproduction|scratch|mre|poc)([_.\d-]|$)|[_-]repro\.\w+$"
     r"|^(notes?|plan|todo)([_-][\w-]+)?(\.(md|txt))?$|[_-](plan|notes)\.(md|txt)$"
+    r"|^\.?(commit|pr)[_-]?(msg|message|body|description)\.txt$"
     r"|^(out|output|results?|log)\d*\.txt$"
 )
 # Inside a package `debug.py` and `check_links.py` are source; only the top folder is a workbench.

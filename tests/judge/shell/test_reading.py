@@ -134,6 +134,9 @@ CHANGES = {
     "removed-package": ("rm -r shop", [Edited(PathKind.SOURCE)]),
     "stash": ("git stash -u; git stash list; git stash pop", [SetAside(stashed=True), Restored()]),
     "checkout-path": ("git checkout -- a.py", [SetAside()]),
+    "checkout-docs": ("git checkout HEAD -- README.md docs/a.rst", [Edited(PathKind.DOCS)]),
+    "restore-docs-and-source": ("git restore README.md a.py", [SetAside()]),
+    "restore-all": ("git restore .", [SetAside()]),
     "checkout-branch": ("git checkout release/1.2", []),
     "unstage": ("git restore --staged a.py", []),
 }

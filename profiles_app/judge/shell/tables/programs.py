@@ -78,6 +78,9 @@ ENDLESS = names(
 # Programs that never end when given -f or --follow.
 FOLLOWERS = names("tail, journalctl, docker logs, docker compose logs, kubectl logs", ",")
 
+# Reads that show the result of checks which ran elsewhere.
+CI_REPORTS = names("gh pr checks, gh run watch, gh run view, gh run list, glab ci", ",")
+
 STRESS_TOOLS = names("stress, stress-ng, sysbench, fio, memtester, wrk, siege, afl-fuzz", ",")
 # Searches that are heavy from the root folder.
 TREE_WALKERS = names("find, du, rg, fd, ag, grep, tree", ",")
