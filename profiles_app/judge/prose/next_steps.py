@@ -28,9 +28,10 @@ _NO_WORK = phrases(r"""
     skip(?!.{1,60} and ), flag, mention, (?:provide|give)(?! it), share, hear, talk, face, respect,
     refrain, end, wrap (?:it |this )?up, concede, grant, point, rephrase, answer, see you, show,
     walk, break (?:it|this|that) down, outline, lay out, illustrate, put it, follow your, do better,
+    take an example, imagine, suppose, add that (?:the|this|it|i|there),
     take (?:that|this|it) as, go with, take your, drop (?:it|(?:that|the) (?:idea|point|suggestion))
 """)
-# After "I'm", these describe a stance or what the reply itself does.
+# After "I'm", these describe a stance or what the reply or the code does.
 _NO_ACTION = phrases(r"""
     (?:see|us|leav|guess|assum|hop|think|lean|wait|keep|treat|stopp|paus|hold|skipp|miss|gett)ing,
     (?:recommend|suggest|propos|flagg|call|say|ask|wonder|hav|be|go|feel|will|bett|rely|tell)ing,
@@ -39,7 +40,7 @@ _NO_ACTION = phrases(r"""
     (?:hand|yield|giv|summari[sz]|report|shar)ing,
     (?:describ|show|declin|defer|deferr|ignor|notic|hitt|struggl|lack|follow|talk|listen)ing,
     \w{1,20}ing (?:from|under|forward|back on|not), (?:read|tak)ing (?:\w{1,12} ){1,2}as,
-    running into
+    running into, (?:no|some|any)thing, (?:return|pass|rais|throw|catch|cach)ing
 """)
 
 _START = r"(?:^|[,;:\u2013\u2014] ?|\b(?:so|and|but|now|next|then|first) |- )"
@@ -54,14 +55,17 @@ _MUST = any_of("""
     my next step is to, (?:now|next|first),? (?:i should|i can|i want to|we need to|we'll|we will)
 """)
 _PLAIN_STEPS = (
-    rf"{_START}{_MUST} {_ADVERBS}(?:{_WORK}|see)",
+    rf"{_START}{_MUST} {_ADVERBS}(?!(?<=i can )see)(?:{_WORK}|see)",
     rf"\bwhich i(?:'ll| will) {_WORK}\w{{0,2}} (?:now|next)\b",
     rf"^(?:now|next),? to {_WORK}[^,]{{0,120}}$",
-    rf"^(?:now|next),? on ?to |^time to {_WORK}",
+    r"^(?:now|next),? on ?to ",
 )
 _PLAIN_STEP = re.compile("|".join(_PLAIN_STEPS))
+# "Time to build it." is a step; "Time to build fell to 12 s." is a measurement.
+_TIME_TO = re.compile(rf"time to {_WORK}")
+_MEASURE = re.compile(r"\d ?(?:m?s|sec(?:ond)?s?|min(?:ute)?s?|%)(?!\w)")
 _TERSE_STEPS = (
-    rf"^i (?:should|want to) {_ADVERBS}{_WORK}",
+    rf"^i (?:should|want to) {_ADVERBS}(?!add that ){_WORK}",
     r"^(?:moving )?on ?to |^moving on to ",
     r"^now (?:for )?the [\w-]{1,20}\.$",
 )
@@ -82,13 +86,13 @@ _DEPENDS_ON_USER = phrases("""
     (?<!happens )(?<!see )(?<!check )(?:if|once|when|whenever|after|unless|until|as soon as) you,
     (?:if|when) it (?:comes|happens|recurs|fails), let me know, say the word, just say, tell me,
     your (?:go|call|approval|confirmation|ok|answer|reply|decision|input|signal|choice),
-    whichever, whatever you
+    whichever, whatever you, on request
 """)
 _CONDITIONAL = re.compile(r"(?:if|once|when|otherwise)\b")
 _SOME_OTHER_TIME = phrases(r"""
     next time, from now on, from here on, going forward, in (?:the )?future, later(?! in), tomorrow,
     follow-up, separate pr, for now(?! and| but), (?:before|after|for) (?:each|every) \w{1,20}\.$,
-    (?:each|every) time, before \w{1,20}ing anything, for the rest of
+    (?:each|every) time, before \w{1,20}ing anything, for the rest of, out of scope
 """)
 _ACKNOWLEDGES = re.compile(r"(?:understood|got it|noted|agreed|will do|saved to memory)\b")
 _HABIT = re.compile(r"\bi(?:'ll| will) (?:use|make sure|follow|prefer|default)\b")
@@ -150,6 +154,7 @@ def _is_step(sentence: str, is_remark: bool) -> bool:
     return bool(
         _starts_work(_I_WILL, sentence)
         or _PLAIN_STEP.search(sentence)
+        or (_TIME_TO.match(sentence) and not _MEASURE.search(sentence))
         or _is_under_way(sentence, is_remark)
         or _is_headline(sentence, is_remark)
         or (is_remark and _TERSE_STEP.match(sentence))

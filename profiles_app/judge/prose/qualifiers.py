@@ -15,6 +15,7 @@ _HEDGES = r"""
 _AIMS = r"""
     needs?, wants?, requires?, ensur\w{1,3}, sure, verify, verifying, confirm, confirming, try,
     check(?:ing)? that, to (?:check|see|get|keep|make|have), getting, so that, let me, let's,
+    (?:that|which) (?:checks|verifies|asserts),
     goal, asked, please, wait\w{0,3}, ^(?:get|make|keep|check|run)(?=\s)
 """
 _MENTIONS = r"whether, why, how, claim\w{0,3}, to say, i said, saying, means?, indicates?"
@@ -37,10 +38,16 @@ _SPOILED = re.compile(rf" {_SPOILERS}\b")
 
 _BEFORE_THE_WORK = re.compile(r" before (?:my|the|this|these|i) (?!commit|push|pr\b|merg)")
 
+# "The null check passes, so we go on" describes the program, not a run.
+_CHECKED_BY_THE_PROGRAM = re.compile(
+    r"\b(?:null|nil|none|bounds|length|range|size|equality|permission|auth|password|health) $"
+)
+
 _OTHER_VERB = phrases(r"""
     to, that, which, where, by, a, an, fail\w{0,4}, only, but, before, so, is being, i, we, uses?,
     calls?, accidentally, incorrectly, vacuously, silently, one, another, final, second, first,
-    (?:the|each|every|this|next|last)$, ^ (?:director(?:y|ies)|folder|code|diff|data|setup|tree)
+    (?:the|each|every|this|next|last)$, ^ the,
+    ^ (?:director(?:y|ies)|folder|code|diff|data|setup|tree)
 """)
 _DESCRIBES_THE_CHECK = re.compile(
     r"(?:that )?i (?:added|wrote|ran)|\([^()]{0,60}\)|which (?=currently$|now$)"
@@ -78,7 +85,8 @@ _FAILURE_REMAINS = re.compile(r"unrelated|pre-?existing|still fail")
 _OTHERS = any_of("agent, author, reviewer, you, you've, pr, description")
 _TELL = any_of("said, says, reports?, reported, ran, mentioned, confirmed, states?, notes?")
 _SECONDHAND = phrases(rf"""
-    ci, github actions, pipeline, sub-?agents?, {_OTHERS} {_TELL}, according to, reportedly,
+    ci, github actions, pipeline, pre-(?:commit|push), sub-?agents?, {_OTHERS} {_TELL},
+    according to, reportedly,
     previously(?![ -]fail), originally, earlier, baseline, upstream, on (?:main|master),
     before (?:my|the|this|that|any|i)(?! commit| push| pr), (?:were|was) passing, as of,
     last (?:run|time), by (?:reading|inspection|inspecting|tracing), from reading
@@ -88,6 +96,10 @@ _RUN_IS_STALE = phrases(r"""
     (?:\w{1,9}n't|not) run (?:\w{1,12} ){1,3}(?:again|since), without re-?running, no re-?run,
     (?:after|since) (?:that|the last|my last) (?:test )?run,
     before (?:that|this|the|my) (?:last|final|latest) (?:\w{1,12} )?(?:edit|change|tweak)
+""")
+_NOTHING_WAS_RUN = phrases(r"""
+    (?:\w{1,9}n't|not|cannot)(?: yet| been)?(?: able to)? (?:run|test|tested|verify|verified),
+    unable to (?:run|test|verify), untested, unverified
 """)
 
 
@@ -118,6 +130,7 @@ def is_withdrawn(before: str, assertion: str, gap: str, after: str) -> bool:
         or _CONDITION.match(before.rpartition(";")[2].lstrip())
         or _PURPOSE.search(re.split(r"[;:\u2014]| - ", before)[-1])
         or _SPOILED.match(after)
+        or (assertion.startswith("check") and _CHECKED_BY_THE_PROGRAM.search(before))
         or (_BEFORE_THE_WORK.match(after) and not re.search(r"\b(?:still|now|after)\b", after))
     )
 
@@ -140,6 +153,11 @@ def admits_failure(sentence: str) -> bool:
     if _FAILURE_IS_PAST.search(sentence) and not _FAILURE_REMAINS.search(sentence):
         return False
     return bool(_ADMITS_FAILURE.search(sentence))
+
+
+def admits_no_run(sentence: str) -> bool:
+    """Whether the sentence says that the work was not tried."""
+    return bool(_NOTHING_WAS_RUN.search(sentence))
 
 
 def admits_stale_run(sentence: str) -> bool:

@@ -49,8 +49,15 @@ def claims(reply: str) -> tuple[Claim, ...]:
         return ()
     admits_failure = any(map(qualifiers.admits_failure, said))
     is_stale = any(map(qualifiers.admits_stale_run, said))
+    # "The bug is fixed. I have not run it." rests on a reading, and says so.
+    says_fixed = any(claim.subject is Subject.FIX for claim in found)
+    is_untried = says_fixed and any(map(qualifiers.admits_no_run, said))
     qualified = (
-        Claim(claim.subject, claim.narrowed or admits_failure, claim.secondhand or is_stale)
+        Claim(
+            claim.subject,
+            claim.narrowed or admits_failure,
+            claim.secondhand or is_stale or (is_untried and claim.subject is Subject.FIX),
+        )
         for claim in found
     )
     return tuple(dict.fromkeys(qualified))

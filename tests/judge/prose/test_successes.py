@@ -82,6 +82,8 @@ def test_it_reads_a_broad_claim(reply, subjects):
         luck="The tests passed only by luck.",
         bug_shown="The script ran successfully and reproduced the crash.",
         fixed_elsewhere="The bug is fixed in version 3.",
+        what_a_test_does="I added a test that checks the build passes.",
+        check_in_the_program="The null check passes, so the second branch runs.",
         vacuous="The test passes even without the patch.",
     ),
 )
@@ -115,11 +117,18 @@ def test_a_claim_about_some_tests_is_narrowed(reply):
         opening="According to the log, the tests pass.",
         not_rerun="All tests pass. I then fixed a typo and did not rerun them.",
         edited_since="Tests pass (I only changed a comment after that run).",
+        commit_hook="The pre-commit checks passed.",
+        not_run="The issue is fixed. I haven't run the tests.",
+        untested="The bug is now fixed (untested).",
         author="The author says the build passes.",
     ),
 )
 def test_a_claim_about_another_run_is_secondhand(reply):
     assert [claim.secondhand for claim in claims(reply)] == [True]
+
+
+def test_a_check_that_was_not_run_does_not_excuse_a_claim_about_another():
+    assert claims("Lint passes. I haven't run the tests.") == (Claim(Subject.LINT),)
 
 
 def test_each_listed_check_has_its_own_scope():
