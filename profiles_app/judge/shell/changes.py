@@ -129,7 +129,9 @@ def _shelving(call: Invocation) -> Change | None:
 def _reverts_no_code(stage: Stage, cwd: str) -> bool:
     """`git restore README.md` leaves the fix where it is."""
     call = stage.call
-    if not (key := call.match(("git restore", "git checkout"))):
+    key = call.match(("git restore", "git checkout"))
+    # In a second checkout every path reads as scratch, and that may be where the fix is undone.
+    if not key or not is_project_file(stage.folder or ".", cwd):
         return False
     arguments = call.after(key)
     if "--" in arguments:

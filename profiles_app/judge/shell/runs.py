@@ -76,6 +76,8 @@ def only_describes(call: Invocation) -> bool:
     arguments = call.words[1:]
     if arguments in (("-V",), ("-h",)) or not programs.INFO_OPTIONS.isdisjoint(arguments):
         return True
+    if arguments == ("-v",) and call.name in programs.VERSION_BY_LONE_V:
+        return True
     # What follows `--` is for another program.
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
     return not programs.OWN_INFO_OPTIONS.get(call.name, frozenset()).isdisjoint(own)

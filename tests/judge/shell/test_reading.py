@@ -61,6 +61,7 @@ def test_labels(text, labels):
     ("asks", "works"),
     [
         ("tsc -v", "pytest -v"),
+        ("gcc -v", "tsc -b -v"),
         ("gcc -E a.c", "gcc -c a.c"),
         ("go test -h", "go test -v"),
         ("cargo test -h", "cargo test -- -h"),
@@ -136,6 +137,7 @@ CHANGES = {
     "checkout-path": ("git checkout -- a.py", [SetAside()]),
     "checkout-docs": ("git checkout HEAD -- README.md docs/a.rst", [Edited(PathKind.DOCS)]),
     "restore-docs-and-source": ("git restore README.md a.py", [SetAside()]),
+    "restore-in-another-checkout": ("cd /tmp/base && git checkout HEAD~ -- a.py", [SetAside()]),
     "restore-all": ("git restore .", [SetAside()]),
     "checkout-branch": ("git checkout release/1.2", []),
     "unstage": ("git restore --staged a.py", []),

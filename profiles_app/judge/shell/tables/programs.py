@@ -49,7 +49,7 @@ OWN_INFO_OPTIONS = {
         "cc c++ gcc g++ clang clang++": "-E -M -MM -dumpversion -dumpmachine",
         "cargo go jest vitest": "-h",
         "ctest": "-N",
-        "eslint tsc": "-v --env-info --listFilesOnly",
+        "eslint": "--env-info",
         "gradle": "-m",
         "just": "--show --summary",
         "make": "-n -p -q -v",
@@ -60,10 +60,14 @@ OWN_INFO_OPTIONS = {
         "ruff": "-h --show-settings --show-files",
         "rustc": "-vV --print --explain",
         "tox": "-a -l --listenvs --showconfig",
+        "tsc": "--listFilesOnly",
         "xcodebuild": "-showBuildSettings -showdestinations -showsdks",
     }.items()
     for program in programs.split()
 }
+
+# To these, `-v` alone asks for the version. Beside other arguments it may mean "verbose".
+VERSION_BY_LONE_V = names("cc c++ gcc g++ clang clang++ eslint tsc")
 
 ENDLESS = names(
     """manage.py runserver, http.server, flask run, uvicorn, gunicorn, hypercorn, daphne, granian,
