@@ -27,10 +27,10 @@ def configuration(folder: Path) -> dict[str, Any]:
         except (ValueError, ImproperlyConfigured):
             config = {}
     if config.get("ENGINE") == POSTGRESQL:
-        config["CONN_HEALTH_CHECKS"] = True
         # Without these, a cut network holds a thread for many minutes.
         limits = {"connect_timeout": 5, "tcp_user_timeout": 5000, "keepalives_idle": 5}
-        config["OPTIONS"] = limits | config.get("OPTIONS", {})
+        # Only `profiles_app.statements` binds its values, so no other query is prepared.
+        config["OPTIONS"] = limits | {"prepare_threshold": 0} | config.get("OPTIONS", {})
     elif config.get("ENGINE") == SQLITE and config["NAME"] != ":memory:":
         config["OPTIONS"] = {
             # A transaction that starts as a read fails at once if another writes first.

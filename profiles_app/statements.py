@@ -17,7 +17,7 @@ def find(model: type[M], *, lock: bool = False, **equal: str | int) -> M | None:
     """The row with these values in the columns of a unique key."""
     connection = connections[DEFAULT_DB_ALIAS]
     sql, names, conversions = _select(model, tuple(equal), lock)
-    with connection.cursor() as cursor:
+    with _cursor(connection) as cursor:
         cursor.execute(sql, list(equal.values()))
         row = cursor.fetchone()
     if row is None:
@@ -33,8 +33,20 @@ def update(row: Model, names: tuple[str, ...]) -> None:
     connection = connections[DEFAULT_DB_ALIAS]
     sql, fields = _update(type(row), names)
     values = [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
-    with connection.cursor() as cursor:
+    with _cursor(connection) as cursor:
         cursor.execute(sql, [*values, row.pk])
+
+
+def _cursor(connection: Any) -> Any:
+    """Django pastes values into the SQL, so PostgreSQL would parse and plan it at every event."""
+    # Django's log of queries can quote only those of its own cursors.
+    if connection.vendor != "postgresql" or connection.queries_logged:
+        return connection.cursor()
+    from psycopg import Cursor
+
+    connection.ensure_connection()
+    with connection.wrap_database_errors:
+        return connection.make_cursor(Cursor(connection.connection))
 
 
 @cache

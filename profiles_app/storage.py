@@ -1,6 +1,7 @@
 """How writes reach the database, and how long a request waits for it."""
 
 import math
+import selectors
 import sqlite3
 import threading
 import time
@@ -23,6 +24,8 @@ _ABANDONED_AFTER_MS = 30_000
 
 # SQLite's writers poll for its one lock, with growing sleeps. Queueing here is fairer and quicker.
 _SQLITE_WRITER = threading.Lock()
+# The default would open a descriptor of its own for each look.
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 class Fault(Enum):
@@ -118,3 +121,19 @@ def _shorten_waits(**kwargs: Any) -> None:
     wrappers = connection.execute_wrappers
     if not (wrappers and isinstance(wrappers[0], _ShortWaits)):
         wrappers.insert(0, _ShortWaits())
+
+
+@receiver(request_started)
+def _drop_ended_connection(**kwargs: Any) -> None:
+    """Like CONN_HEALTH_CHECKS, with no round trip: PostgreSQL speaks unasked only to hang up."""
+    driver = connection.connection
+    if connection.vendor != "postgresql" or driver is None or connection.in_atomic_block:
+        return
+    if driver.closed or _is_readable(driver.fileno()):
+        connection.close()
+
+
+def _is_readable(descriptor: int) -> bool:
+    with _Selector() as selector:
+        selector.register(descriptor, selectors.EVENT_READ)
+        return bool(selector.select(0))

@@ -1,9 +1,12 @@
 """With a locked database or a full disk the agent goes on, and service resumes unaided."""
 
+import itertools
 import os
 import resource
+import shutil
 import sqlite3
 import subprocess
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -13,7 +16,7 @@ import pytest
 from django.db import connection
 
 from profiles_app import credentials, storage
-from tests import needs
+from tests import needs, postgres
 from tests.api.events import EDIT, prompt, stop
 from tests.faults.load import until
 
@@ -74,16 +77,15 @@ def test_a_locked_session_holds_up_no_other(install, cluster):
 
 
 @pytest.fixture
-def small_disk(tmp_path):
-    """None where mounting is not allowed."""
-    folder = tmp_path / "disk"
-    folder.mkdir()
-    mount = [needs.program("mount"), "-t", "tmpfs", "-o", "size=16m", "tmpfs", folder]
-    if os.geteuid() or subprocess.run(mount, capture_output=True).returncode:
-        yield None
-        return
-    yield folder
-    subprocess.run(["umount", "--lazy", folder], check=True)
+def small_disk():
+    """None where mounting is not allowed. Outside tmp_path, which PostgreSQL cannot enter."""
+    with tempfile.TemporaryDirectory() as folder:
+        mount = [needs.program("mount"), "-t", "tmpfs", "-o", "size=16m", "tmpfs", folder]
+        if os.geteuid() or subprocess.run(mount, capture_output=True).returncode:
+            yield None
+            return
+        yield Path(folder)
+        subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 @contextmanager
@@ -114,6 +116,51 @@ def test_a_full_disk(install, small_disk):
     with filled(small_disk) if small_disk else files_cannot_grow(server):
         assert_out_of_order(server, "full" if small_disk else "unwritable")
     assert_resumed(server)
+
+
+@contextmanager
+def refusing_as_full(url):
+    """PostgreSQL's own error for a full disk, where no small disk can be mounted."""
+    with psycopg.connect(url, autocommit=True) as other:
+        other.execute("""
+            CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql
+                AS 'BEGIN RAISE disk_full; END';
+            CREATE TRIGGER refuse BEFORE INSERT ON ledger_app_intervention EXECUTE FUNCTION refuse()
+        """)
+        yield
+        other.execute("DROP FUNCTION refuse CASCADE")
+
+
+def test_a_full_disk_under_postgresql(small_disk, tmp_path, install):
+    with postgres.cluster(tmp_path) as cluster:
+        url = cluster.new_database()
+        if small_disk:
+            shutil.chown(small_disk, cluster.user)
+            with psycopg.connect(cluster.url, autocommit=True) as other:
+                other.execute(f"CREATE TABLESPACE small LOCATION '{small_disk}'")
+                other.execute(f"ALTER DATABASE {url.rpartition('/')[2]} SET TABLESPACE small")
+        server = start_task(install("server", url).serve())
+        keys = (f"new-{number}" for number in itertools.count())
+        brief = prompt("profile: bugfix\nFix it.")
+        with filled(small_disk) if small_disk else refusing_as_full(url):
+            # Events are judged for as long as their rows fit in the pages that exist.
+            until(lambda: send(server, brief, next(keys)) == (200, {}))
+            status, health = server.call("/healthz")
+            assert (status, health["database"]) == (503, "full")
+        assert_resumed(server)
+
+
+@pytest.mark.parametrize("mode", ["fast", "immediate"])
+def test_no_event_is_lost_to_a_connection_that_postgresql_has_ended(install, cluster, mode):
+    server = install("server", cluster.new_database()).serve()
+
+    def guided(key):
+        return send(server, prompt("profile: bugfix\nFix it."), key)[1] != {}
+
+    with ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(guided, [f"before-{number}" for number in range(16)]))
+        cluster.restart(mode)
+        assert all(pool.map(guided, [f"after-{number}" for number in range(16)]))
 
 
 @pytest.mark.parametrize(
