@@ -76,10 +76,9 @@ def _has_plugin(name: str) -> bool:
 
 
 def _may_be_connected(name: str, server: Server, project: bool) -> bool:
+    files, _ = _scopes(name, server, project)
     try:
-        return any(map(changes.is_connected, _scopes(name, server, project)[0])) or _has_plugin(
-            name
-        )
+        return any(map(changes.is_connected, files)) or _has_plugin(name)
     except WiringError:
         return True  # The attempt will name the fault.
 
