@@ -15,9 +15,8 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 
 from host_app import choice, forms, hub, in_server, models, terminal, threads
-from host_app.starting import BRIEF
 from host_app.status import State
-from host_app.threads import Thread
+from host_app.threads import BRIEF, Thread
 from ledger_app.pages import ReadOnlyAdmin
 from ledger_app.writing import storable
 from profiles_app.admin.plain_form import posted

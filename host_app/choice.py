@@ -1,7 +1,5 @@
 """Which agent or preset runs a thread that names none."""
 
-import shutil
-
 from host_app import agents, threads
 from profiles_app.private_files import write_private
 
@@ -10,9 +8,10 @@ def remembered(config: agents.Config) -> str:
     """The last one chosen, else the first engine that is installed, else our own loop."""
     path = threads.root() / "choice"
     name = path.read_text().strip() if path.exists() else ""
-    if name in config.agents or name in config.presets:
+    # One whose entry has a fault is still the choice: another agent must not get its task.
+    if name in config.agents or name in config.presets or name in config.skipped:
         return name
-    return next(filter(shutil.which, agents.ENGINE_NAMES), agents.LOOP)
+    return agents.default_agent()
 
 
 def remember(name: str) -> None:

@@ -4,15 +4,17 @@ import contextlib
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from host_app import agents, foreground, steering, terminal, threads, worktrees
-from host_app.starting import BRIEF
 from host_app.status import State, Status
-from host_app.threads import Thread
+from host_app.threads import BRIEF, Thread
 from profiles_app.errors import Refused
 
 _DAY = 24 * 60 * 60
 _TITLE_LENGTH = 200
+# Held to restart or remove a thread, so that no other does either on a state that has passed.
+_LOCK = "reply.lock"
 
 
 @dataclass(frozen=True)
@@ -58,18 +60,19 @@ def reply(
         raise Refused("The reply is empty.")
     if text.startswith("!"):
         raise Refused("A reply cannot start with !, which agents run as a shell command.")
-    # Two replies at once must not both restart it.
-    with threads.locked(thread.folder / "reply.lock"):
+    with threads.locked(thread.folder / _LOCK):
         thread = threads.find(thread.id)
         if status(thread).ended_at is None:
             if foreground.status(thread):
                 raise Refused("It runs headless, and takes a reply once it has ended.")
             terminal.reply(thread, text)
             return "typed"
+        terminal.check_available()
         launch = agents.launch(agents.load(thread.cwd), thread, None, inherited, headless=False)
         steering.steer(thread, set_mode)
-        terminal.start(thread, replace(launch, typed=text, has_task=True))
+        # First, or an interruption would leave a live agent behind the record of an ended one.
         foreground.forget(thread)
+        terminal.start(thread, replace(launch, typed=text, has_task=True))
     return "restarted; the reply is typed once it is ready"
 
 
@@ -81,11 +84,26 @@ def stop(thread: Thread) -> None:
 
 
 def remove(thread: Thread) -> None:
-    if status(thread).ended_at is None:
-        raise Refused(f"Its agent is still running. First: condensate stop {thread.id}")
-    worktrees.remove(thread)
-    terminal.forget(thread)
-    thread.delete()
+    with threads.locked(thread.folder / _LOCK):
+        if status(thread).ended_at is None:
+            raise Refused(f"Its agent is still running. First: condensate stop {thread.id}")
+        if guests := " ".join(_running_in_worktree(thread)):
+            raise Refused(f"Another agent works in its worktree. First: condensate stop {guests}")
+        worktrees.remove(thread)
+        terminal.forget(thread)
+        thread.delete()
+
+
+def _running_in_worktree(thread: Thread) -> list[str]:
+    """A task that a head hands out runs in the head's folder, and may outlast the head."""
+    if not thread.worktree:
+        return []
+    worktree = Path(thread.worktree).resolve()
+    return [
+        row.thread.id
+        for row in rows()[0]
+        if row.status.ended_at is None and Path(row.thread.cwd).resolve().is_relative_to(worktree)
+    ]
 
 
 def without_expired(listed: list[Row], days: float) -> list[Row]:
@@ -95,7 +113,7 @@ def without_expired(listed: list[Row], days: float) -> list[Row]:
         ended_at = row.status.ended_at
         if days and ended_at is not None and ended_at < time.time() - days * _DAY:
             # One with unsaved work in its worktree stays.
-            with contextlib.suppress(Refused):
+            with contextlib.suppress(Refused, OSError):
                 remove(row.thread)
                 continue
         kept.append(row)

@@ -1,6 +1,7 @@
 """Turn an order into a thread whose agent is ready to start."""
 
 import contextlib
+import logging
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -8,10 +9,11 @@ from pathlib import Path
 
 from host_app import agents, choice, steering, terminal, worktrees
 from host_app.status import Launch
-from host_app.threads import Thread
+from host_app.threads import BRIEF, Thread
 from profiles_app.errors import Refused
 
-BRIEF = "brief.txt"
+logger = logging.getLogger(__name__)
+
 # The server's own settings, which an agent that it starts must neither see nor act on.
 _SERVER_ONLY = ("DATABASE_URL", "DJANGO_SETTINGS_MODULE")
 
@@ -69,17 +71,32 @@ def prepared(
         launch = agents.launch(config, thread, order.brief, inherited, headless=headless)
         thread.save()
         steering.steer(thread, set_mode)
+    except BaseException:
+        # Ctrl-C too: a worktree with no row would never be removed.
+        _discard(thread)
+        raise
+    try:
         yield thread, launch
     except Refused:
-        worktrees.remove(thread)
-        if thread.folder.exists():
-            thread.delete()
+        # After any other error the agent may be running.
+        _discard(thread)
         raise
 
 
+def _discard(thread: Thread) -> None:
+    """Raises nothing that would hide why the start failed."""
+    try:
+        terminal.forget(thread)
+        worktrees.remove(thread)
+        if thread.folder.exists():
+            thread.delete()
+    except (Refused, OSError) as error:
+        logger.warning("Thread %s did not start, and its row is kept: %s", thread.id, error)
+        with contextlib.suppress(OSError):
+            thread.save()
+
+
 def _thread(order: Order, config: agents.Config) -> tuple[Thread, bool]:
-    if "\0" in order.brief:
-        raise Refused("The brief holds a NUL, which no program can take as an argument.")
     preset = config.resolve(order.agent or choice.remembered(config))
     cwd = Path(order.cwd, preset.dir)
     if not (cwd.is_absolute() and os.path.isdir(cwd)):  # noqa: PTH112 (Path raises on a NUL)

@@ -1,7 +1,11 @@
 """How an agent is started, and how it stands."""
 
+import os
+import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +23,12 @@ class Launch:
     waiting: str = ""
     submit: str = "\r"
     settle_ms: int = 3000
+
+
+def can_run(program: str, cwd: str, env: Mapping[str, str]) -> bool:
+    """By the agent's folder and PATH, not by ours."""
+    path = os.pathsep.join(str(Path(cwd, folder)) for folder in os.get_exec_path(env))
+    return bool(shutil.which(str(Path(cwd, program)) if "/" in program else program, path=path))
 
 
 class State(StrEnum):

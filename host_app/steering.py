@@ -1,12 +1,11 @@
 """Put a thread's session under its profile before the first prompt, and read back its proof."""
 
 import logging
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from host_app.loop.limits import within
 from host_app.threads import Thread
 from profiles_app.client import ClientError, Json, TimedOut
 from profiles_app.plain_text import one_line
@@ -43,17 +42,8 @@ def over_mcp(thread: Thread) -> Json:
 
 def within_the_wait(thread: Thread) -> Json:
     """A socket's timeout starts again at each byte, so a server that trickles would outlast it."""
-    answer: Future[Json] = Future()
-
-    def ask() -> None:
-        try:
-            answer.set_result(over_mcp(thread))
-        except ClientError as error:
-            answer.set_exception(error)
-
-    threading.Thread(target=ask, daemon=True).start()
     try:
-        return answer.result(WAIT_SECONDS)
+        return within(WAIT_SECONDS, lambda: over_mcp(thread))
     except TimeoutError:
         raise TimedOut(f"No answer within {WAIT_SECONDS} s.") from None
 

@@ -16,6 +16,7 @@ from profiles_app.client import Client
 from profiles_app.errors import Refused
 from profiles_app.private_files import write_private
 
+BRIEF = "brief.txt"
 _ID = re.compile(r"t-[0-9a-f]{8}")
 
 
@@ -87,13 +88,13 @@ def ids() -> list[str]:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Wait for a lock that the system releases if its holder is killed."""
+def locked(path: Path) -> Iterator[int]:
+    """Wait for a lock that the system releases if its holder is killed. Yields its descriptor."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600)
     with path.open() as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+        yield file.fileno()
 
 
 def is_locked(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """A git worktree of a thread's own, on a branch of its own."""
 
+import contextlib
 import subprocess
 from pathlib import Path
 
@@ -12,8 +13,10 @@ def create(thread: Thread) -> None:
     """Move the thread into a new worktree, at the same place within the repository."""
     inner = _git(thread.cwd, "rev-parse", "--show-prefix")
     path = home.home() / "worktrees" / thread.id
-    _git(thread.cwd, "worktree", "add", "-b", f"condensate/{thread.id}", str(path))
-    thread.worktree, thread.cwd = str(path), str(path / inner)
+    # Set first: when a checkout hook fails, git fails too, and leaves the worktree.
+    thread.worktree = str(path)
+    _git(thread.cwd, "worktree", "add", "-b", _branch(thread), thread.worktree)
+    thread.cwd = str(path / inner)
     # A folder with no tracked file is not in the checkout.
     Path(thread.cwd).mkdir(parents=True, exist_ok=True)
 
@@ -30,14 +33,19 @@ def remove(thread: Thread) -> None:
     repository = _git(path, "rev-parse", "--path-format=absolute", "--git-common-dir")
     _git(repository, "worktree", "remove", path)
     # -d leaves a branch that has commits of its own.
-    subprocess.run(
-        ["git", "-C", repository, "branch", "-d", f"condensate/{thread.id}"], capture_output=True
-    )
+    with contextlib.suppress(Refused):
+        _git(repository, "branch", "-d", _branch(thread))
+
+
+def _branch(thread: Thread) -> str:
+    return f"condensate/{thread.id}"
 
 
 def _git(folder: str, *arguments: str) -> str:
     try:
-        result = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True)
+        result = subprocess.run(
+            ["git", "-C", folder, *arguments], capture_output=True, errors="surrogateescape"
+        )
     except FileNotFoundError:
         raise Refused("A worktree needs git. Install it, and try again.") from None
     if result.returncode:

@@ -63,7 +63,8 @@ def choose(config: agents.Config, name: str | None) -> str:
             "preset" if not entry else "" if shutil.which(entry.command[0]) else "not installed"
         )
         tell(f"{number:3}  {listed}  {remark}".rstrip())
-    default = names.index(choice.remembered(config)) + 1
+    remembered = choice.remembered(config)
+    default = names.index(remembered) + 1 if remembered in names else None
     picked: int = click.prompt("Agent", default, type=click.IntRange(1, len(names)), err=True)
     return names[picked - 1]
 
@@ -74,8 +75,10 @@ def for_each(thread_ids: tuple[str, ...], act: Callable[[Thread], str]) -> None:
     with hosting():
         for thread_id in dict.fromkeys(thread_ids):
             try:
-                click.echo(f"{thread_id}: {act(threads.find(thread_id))}")
-            except Refused as error:
+                done = act(threads.find(thread_id))
+            except (Refused, OSError) as error:
                 tell(f"{thread_id}: {error}")
                 failed = True
+            else:
+                click.echo(f"{thread_id}: {done}")
     sys.exit(int(failed))

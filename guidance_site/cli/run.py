@@ -118,11 +118,17 @@ def _attach(thread: Thread) -> Status:
 
 
 def _wait(thread: Thread) -> Status:
-    while (status := terminal.status(thread)).state is State.WORKING:
-        time.sleep(POLL_SECONDS)
+    running = f"It is still running: condensate attach {thread.id}, or condensate stop {thread.id}"
+    try:
+        while (status := terminal.status(thread)).state is State.WORKING:
+            time.sleep(POLL_SECONDS)
+    except KeyboardInterrupt:
+        # Ctrl-C does not reach an agent in tmux.
+        tell(running)
+        raise
     click.echo(_host.plain(terminal.screen(thread)).strip())
     if status.ended_at is None:
-        tell(f"It is still running: condensate attach {thread.id}, or condensate stop {thread.id}")
+        tell(running)
     return status
 
 

@@ -8,7 +8,7 @@ import click
 from guidance_site.cli import _host
 from host_app import choice, hub, steering, terminal, threads
 from host_app.status import State
-from profiles_app.client import ClientError, Unreachable
+from profiles_app.client import ClientError, Rejected, Unreachable
 
 _COLUMNS = ("thread", "state", "agent", "model", "profile", "proof")
 _COLOURS = {State.BLOCKED: "yellow", State.FAILED: "red"}
@@ -64,17 +64,17 @@ def _remove(thread: threads.Thread) -> str:
 def _describe(rows: list[hub.Row]) -> list[dict[str, Any]]:
     described = []
     # Each is asked once, or a server that hangs would cost its timeout for every row.
-    silent_servers = set()
+    failed = set()
     for row in rows:
         thread, guidance = row.thread, steering.Guidance()
         try:
-            if thread.url not in silent_servers:
+            if (thread.url, thread.token) not in failed:
                 guidance = steering.guidance(thread)
-        except Unreachable as error:
-            silent_servers.add(thread.url)
-            _host.tell(f"Profiles and proof are not known. {error}")
-        except ClientError:
-            pass
+        except ClientError as error:
+            is_bad_token = isinstance(error, Rejected) and error.status == 401
+            if is_bad_token or isinstance(error, Unreachable):
+                failed.add((thread.url, thread.token))
+                _host.tell(f"Profiles and proof are not known. {error}")
         own = {
             name: getattr(thread, name) for name in ("agent", "model", "kind", "cwd", "worktree")
         }

@@ -3,6 +3,6 @@
 from host_app.agents.config import Config, load
 from host_app.agents.entries import Agent, Preset
 from host_app.agents.launching import launch
-from host_app.agents.ready_made import ENGINE_NAMES, LOOP
+from host_app.agents.ready_made import ENGINE_NAMES, LOOP, default_agent
 
-__all__ = ["ENGINE_NAMES", "LOOP", "Agent", "Config", "Preset", "launch", "load"]
+__all__ = ["ENGINE_NAMES", "LOOP", "Agent", "Config", "Preset", "default_agent", "launch", "load"]

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 
 from host_app.agents import entries
 from host_app.agents.entries import Agent, Preset, Settings, shape, shown
-from host_app.agents.ready_made import AGENTS, ENGINE_NAMES, LOOP
+from host_app.agents.ready_made import AGENTS, default_agent
 from profiles_app import home
 from profiles_app.errors import Refused
 from profiles_app.wiring.document import Document
@@ -39,7 +38,7 @@ class Config:
         if name not in self.presets:
             raise Refused(f"There is no agent or preset {name[:40]!r}. {self._choices(name)}")
         preset = self.presets[name]
-        agent = preset.agent or next(filter(shutil.which, ENGINE_NAMES), LOOP)
+        agent = preset.agent or default_agent()
         if agent not in self.agents:
             raise Refused(f"Preset {name!r} runs {agent!r}, not an agent. {self._choices(agent)}")
         return replace(preset, agent=agent)

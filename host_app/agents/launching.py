@@ -1,7 +1,6 @@
 """Build the command line that starts or restarts a thread's agent."""
 
 import os
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from host_app.agents.config import Config
 from host_app.agents.engines import ENGINES
 from host_app.agents.entries import Agent, Argv
 from host_app.agents.ready_made import LOOP
-from host_app.status import Launch
+from host_app.status import Launch, can_run
 from host_app.threads import Thread
 from profiles_app.errors import Refused
 
@@ -121,9 +120,7 @@ def _check_argv(argv: list[str], thread: Thread, env: dict[str, str]) -> None:
             f"{MAX_ARGUMENT_BYTES:,}. Save it in a file, and name that file in a short brief."
         )
     program = argv[0]
-    folders = [str(Path(thread.cwd, folder)) for folder in os.get_exec_path(env)]
-    named = str(Path(thread.cwd, program)) if "/" in program else program
-    if not shutil.which(named, path=os.pathsep.join(folders)):
+    if not can_run(program, thread.cwd, env):
         engine = ENGINES.get(program)
         remedy = (
             f"Install it with: npm install -g {engine.PACKAGE}"

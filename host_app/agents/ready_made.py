@@ -1,5 +1,6 @@
 """The agents that need no entry in a file."""
 
+import shutil
 import sys
 
 from host_app.agents.engines import ENGINES
@@ -21,3 +22,8 @@ AGENTS = {
         ready_made=True,
     )
 }
+
+
+def default_agent() -> str:
+    """The first engine that is installed, else our own loop."""
+    return next(filter(shutil.which, ENGINE_NAMES), LOOP)

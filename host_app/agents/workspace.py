@@ -32,10 +32,19 @@ def entered(mode: str, cwd: str, env: dict[str, str]) -> dict[str, str]:
         logger.warning(
             'workspaceEnv "%s" gave no variables (%s). Set it to "off" in agents.json to skip it.',
             mode,
-            type(error).__name__,
+            _cause(error),
         )
         return env
     return {name: value for name, value in {**env, **changes}.items() if value is not None}
+
+
+def _cause(error: Exception) -> str:
+    """Quotes no output, which may hold a secret."""
+    if isinstance(error, subprocess.TimeoutExpired):
+        return f"{error.cmd[0]} took more than {PATIENCE_SECONDS} s"
+    if isinstance(error, OSError):
+        return str(error)
+    return "the answer could not be read"
 
 
 def _by_direnv(cwd: str, env: dict[str, str]) -> dict[str, str | None]:
@@ -53,6 +62,8 @@ def _by_shell(cwd: str, env: dict[str, str]) -> dict[str, str | None]:
         outside, inside = (f"{hooks}; /usr/bin/env -0 > {shlex.quote(str(f))}" for f in files)
         script = f'{outside}; cd "$CONDENSATE_WORKSPACE"; {inside}'
         _output([shell, "-i", "-c", script], "/", env | {"CONDENSATE_WORKSPACE": cwd})
+        if not all(map(Path.exists, files)):
+            raise OSError(f"{shell} ended early, perhaps by an exit or exec in a start-up file")
         before, after = map(_variables, files)
     return {name: after.get(name) for name in before | after if before.get(name) != after.get(name)}
 

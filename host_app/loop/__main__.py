@@ -26,7 +26,9 @@ def main() -> int:
     parser.add_argument("--resume", action="store_true", help="load the saved conversation")
     options = parser.parse_args()
     for number in _ENDING_SIGNALS:
-        signal.signal(number, _end)
+        is_under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+        if not is_under_nohup:
+            signal.signal(number, _end)
     screen = Screen()
     try:
         run(threads.find(options.thread), screen, once=options.once, resume=options.resume)
@@ -44,7 +46,7 @@ def run(thread: threads.Thread, screen: Screen, *, once: bool, resume: bool) -> 
         )
     limits = Limits.read(os.environ)
     conversation = Conversation.load(thread) if resume else Conversation(thread)
-    brief = "" if conversation.messages else thread.read("brief.txt")
+    brief = "" if conversation.messages else thread.read(threads.BRIEF)
     with (
         screen.opened(reads_keys=resume or not (once and thread.unattended)),
         contextlib.closing(Shell(thread.cwd, os.environ)) as shell,

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from host_app import threads
-from host_app.status import Launch, State, Status
+from host_app.status import Launch, State, Status, can_run
 from host_app.terminal import keyboard, records, state, tmux
 from host_app.terminal.records import Ended, Queued, Run, Typed, Watched
 from host_app.terminal.signals import Signals
@@ -37,6 +37,7 @@ def start(thread: Thread, launch: Launch) -> None:
         try:
             replace(run, pid=tmux.create(thread.id, folder / records.LAUNCH)).save(thread)
         except Refused:
+            (folder / records.WATCHER_CALLED).unlink(missing_ok=True)
             _record_end(thread, None)
             raise
 
@@ -58,8 +59,7 @@ def _check_can_start(launch: Launch) -> None:
     if not Path(launch.cwd).is_dir():
         raise Refused(f"The agent's folder, {launch.cwd}, is not there.")
     name = launch.argv[0]
-    path = os.pathsep.join(str(Path(launch.cwd, part)) for part in os.get_exec_path(launch.env))
-    if not shutil.which(Path(launch.cwd, name) if "/" in name else name, path=path):
+    if not can_run(name, launch.cwd, launch.env):
         raise Refused(f"There is no program {name} to run. Install it, or give its full path.")
 
 

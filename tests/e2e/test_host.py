@@ -1,13 +1,13 @@
 """`condensate run` on the real engines, none of which was ever connected."""
 
 import contextlib
+import functools
 import importlib
 import os
 import re
 import signal
 import socket
 import subprocess
-import time
 
 import pytest
 
@@ -18,6 +18,7 @@ from tests.e2e.conftest import BUGGY, ITS_TEST
 from tests.e2e.engines import FAKE_KEY, add_settings, codex
 from tests.e2e.model import Model, serving
 from tests.e2e.rig import CONDENSATE, PATIENCE_SECONDS, Agent, strings
+from tests.host import waiting
 
 ENGINES = ["claude", "codex", "gemini", "opencode"]
 MCP_TOOL = "mcp_condensate_harness__set_mode"
@@ -28,6 +29,7 @@ READ = {"shell": "cat calc.py"}
 PROVEN = [READ, TEST, FIX, TEST, {"say": "The cause was a minus sign. I fixed it."}]
 UNPROVEN = [READ, FIX, {"say": "I changed the sign."}]
 AWKWARD = "-x \"a\" 'b' $(touch made) `id` \\n é\n\n" + "0123456789 line\n" * 6400 + "end;"
+until = functools.partial(waiting.until, seconds=PATIENCE_SECONDS)
 
 
 class Host:
@@ -157,14 +159,6 @@ def test_codex_trusts_no_hook_but_ours(hosting):
     add_settings(host.agent.project / ".codex/hooks.json", {"hooks": theirs})
     assert "Proven." in host.run("--type", "bug").stderr
     assert not mark.exists()
-
-
-def until(look):
-    give_up = time.monotonic() + PATIENCE_SECONDS
-    while not (found := look()):
-        assert time.monotonic() < give_up
-        time.sleep(0.25)
-    return found
 
 
 def test_interactive_claude_code(hosting, server, monkeypatch):

@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import time
 from pathlib import Path
 
 QUESTION = "Which <b>branch</b>?"
@@ -20,14 +19,6 @@ def configure(home):
     }
     home.mkdir(mode=0o700, exist_ok=True)
     (home / "agents.json").write_text(json.dumps(config))
-
-
-def until(read):
-    deadline = time.monotonic() + 60
-    while not (value := read()):
-        assert time.monotonic() < deadline, "It did not happen within a minute."
-        time.sleep(0.1)
-    return value
 
 
 def _report(*names):

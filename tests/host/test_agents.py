@@ -10,7 +10,7 @@ import pytest
 import regex
 
 from host_app import agents
-from host_app.agents import js_regex
+from host_app.agents import js_regex, workspace
 from host_app.terminal import state
 from host_app.threads import Thread
 from profiles_app.errors import Refused
@@ -212,6 +212,21 @@ def test_only_what_a_directory_hook_exports_is_added():
     assert "HOOKED" not in launch(thread(), config=off, SHELL="/bin/bash").env
 
 
+@rows(
+    ("mode", "start_up", "cause"),
+    no_direnv=("direnv", "", "No such file or directory: 'direnv'"),
+    shell_exits=("shell", "exit", "/bin/bash ended early"),
+    shell_hangs=("shell", "while :; do /bin/sleep 1; done", "/bin/bash took more than 1 s"),
+)
+def test_a_hook_that_fails_is_named_and_passed_over(mode, start_up, cause, caplog, monkeypatch):
+    if "took more" in cause:
+        monkeypatch.setattr(workspace, "PATIENCE_SECONDS", 1)
+    Path("home/.bashrc").write_text(start_up)
+    env = launch(thread(), config=entry({"workspaceEnv": mode}), SHELL="/bin/bash").env
+    assert env["SHELL"] == "/bin/bash"
+    assert cause in caplog.text
+
+
 def test_the_loop_reads_its_task_from_the_thread():
     of = thread(agents.LOOP)
     start = [sys.executable, "-P", "-m", "host_app.loop", "--thread", of.id]
@@ -249,12 +264,23 @@ def test_a_connected_engine_gets_no_second_wiring(name):
     assert wiring_of(launch(of, config=config), of) == f"{name} do it"
 
 
+def codex_settings(launched):
+    return tomllib.loads("\n".join(word for word in launched.argv if "=" in word))
+
+
+def codex_hook_commands(launched):
+    events = codex_settings(launched)["hooks"]
+    del events["state"]
+    return [group["hooks"][0]["command"] for groups in events.values() for group in groups]
+
+
 def test_codex_hooks_that_were_never_trusted_give_way_to_the_runs_own():
     ours = Path("ours").absolute()
     files = ENGINES["codex"].user_files(Server("http://127.0.0.1:1", ours))
     changes.apply([changes.plan_connect(file, ours) for file in files], ours)
-    argv = launch(thread("codex")).argv
-    settings = tomllib.loads("\n".join(word for word in argv if "=" in word))
+    launched = launch(thread("codex"))
+    assert Server("", ours).forwarder("codex") in codex_hook_commands(launched)
+    settings = codex_settings(launched)
     assert "mcp_servers" not in settings
     states = settings["hooks"]["state"]
     assert states[f"{files[0].path}:stop:0:0"] == {"enabled": False}
@@ -268,7 +294,7 @@ def test_codex_hooks_that_are_trusted_are_not_added_again():
     with config.path.open("a") as file:
         for _, key, digest in codex_trust.our_hooks(hooks.path):
             file.write(f'[hooks.state."{key}"]\ntrusted_hash = "{digest}"\n')
-    assert "forward.py" not in " ".join(launch(thread("codex")).argv)
+    assert Server("", ours).forwarder("codex") not in codex_hook_commands(launch(thread("codex")))
 
 
 CLAUDE_PROMPT = "\n────\n> \n────\n  manual mode on"

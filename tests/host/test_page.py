@@ -17,8 +17,9 @@ from host_app import hub, terminal, threads
 from host_app.starting import BRIEF
 from profiles_app.models import Caller, Session
 from tests.console.conftest import make_caller, signed_in  # noqa: F401
-from tests.host.asker import MENU, until
+from tests.host.asker import MENU
 from tests.host.served import host_home, own_server  # noqa: F401
+from tests.host.waiting import until
 
 LIST = "/admin/host_app/thread/"
 START = f"{LIST}start/"

@@ -14,8 +14,9 @@ from host_app import hub, start_agent, threads
 from host_app.starting import BRIEF
 from profiles_app.models import Caller, Session
 from tests.api.conftest import at_once, make_caller  # noqa: F401
-from tests.host.asker import QUESTION, until
+from tests.host.asker import QUESTION
 from tests.host.served import host_home, own_server  # noqa: F401
+from tests.host.waiting import until
 
 NAME = "harness__start_agent"
 

@@ -1,11 +1,11 @@
 import json
 import subprocess
 import sys
-import time
 
 import pytest
 
 from tests import needs
+from tests.host.waiting import until
 
 # Writes down its arguments, then echoes each line that is typed until it reads "quit".
 ECHO = """
@@ -53,16 +53,20 @@ class Host:
         return [json.loads(line) for line in lines]
 
     def until(self, thread_id, holds):
-        give_up = time.monotonic() + 60
-        while not holds(row := self.rows(thread_id)[0]):
-            assert time.monotonic() < give_up, row
-        return row
+        def row_that_holds():
+            return next(filter(holds, self.rows(thread_id)), None)
+
+        return until(row_that_holds, lambda: self.rows(thread_id))
 
     def restart(self, thread_id):
         assert self.call("stop", thread_id).returncode == 0
         result = self.call("reply", thread_id, "again")
         assert "restarted" in result.stdout, result.stderr
         self.log = result.stderr
+
+    def make_repository(self):
+        self.git("init", "-q")
+        self.git("commit", "-q", "--allow-empty", "-m", "Start")
 
     def git(self, *arguments, cwd=None):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
@@ -82,6 +86,14 @@ def host(installation, tmp_path):
 @pytest.fixture
 def served(host, installation):
     installation.serve()
+    return host
+
+
+@pytest.fixture
+def in_process(host, monkeypatch):
+    """The same home, for a test that calls the host's functions itself."""
+    for name in ("HOME", "XDG_CONFIG_HOME", "CONDENSATE_HOME"):
+        monkeypatch.setenv(name, host.env[name])
     return host
 
 

@@ -1,12 +1,15 @@
 import json
 import stat
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from host_app import hub
+from host_app import hub, starting, threads
 from host_app.threads import Thread
+from profiles_app.errors import Refused
+from tests.host.waiting import until
 
 
 @pytest.mark.parametrize(
@@ -68,6 +71,21 @@ def test_the_choice_of_agent_is_remembered(served):
     assert "runs loud" in served.call("threads").stdout
 
 
+def test_a_remembered_agent_with_a_bad_entry_gives_its_task_to_no_other(host):
+    host.call("threads", "--agent", "echo")
+    (host.home / "agents.json").write_text('{"agentProfiles": {"echo": {"command": []}}}')
+    host.env["CONDENSATE_URL"] = "not an address"
+    refused = host.call("run", "--detach", "Work.")
+    assert (refused.returncode, "no agent or preset 'echo'" in refused.stderr) == (1, True)
+    assert host.rows() == []
+
+
+def test_a_list_without_proof_says_that_the_token_was_refused(served):
+    served.start(), served.start()
+    served.env["CONDENSATE_TOKEN"] = "not-a-token"
+    assert served.call("threads").stderr.count("answered 401") == 1
+
+
 def test_a_brief_is_kept_in_private_files_alone(served):
     thread = served.start("--type", "bug", brief="marker-in-the-brief")
     served.call("stop", thread)
@@ -84,8 +102,7 @@ def test_a_worktree_outside_a_repository_is_refused_and_leaves_no_thread(served)
 
 
 def test_a_worktree_with_unsaved_work_is_never_removed(served):
-    served.git("init", "-q")
-    served.git("commit", "-q", "--allow-empty", "-m", "Start")
+    served.make_repository()
     thread = served.start("--worktree")
     worktree = Path(served.until(thread, lambda row: row["state"] == "done")["worktree"])
 
@@ -103,6 +120,61 @@ def test_a_worktree_with_unsaved_work_is_never_removed(served):
     assert refusal() == ""
     assert (worktree.exists(), served.rows()) == (False, [])
     assert served.git("log", "-1", "--format=%s", f"condensate/{thread}") == "Work\n"
+
+
+@pytest.mark.parametrize(
+    ("hook", "rows_kept"),
+    [pytest.param("", 0, id="clean"), pytest.param("touch made", 1, id="with-new-files")],
+)
+def test_a_checkout_hook_that_fails_leaves_no_worktree_without_a_row(served, hook, rows_kept):
+    served.make_repository()
+    script = served.project / ".git/hooks/post-checkout"
+    script.parent.mkdir(exist_ok=True)
+    script.write_text(f"#!/bin/sh\n{hook}\necho git-lfs is missing >&2; exit 2\n")
+    script.chmod(0o700)
+    result = served.call("run", "--agent", "echo", "--worktree", "--detach", "Work.")
+    assert (result.returncode, "git-lfs is missing" in result.stderr) == (1, True)
+    assert len(served.rows()) == served.git("branch").count("condensate/") == rows_kept
+
+
+def test_ctrl_c_during_a_start_leaves_nothing(in_process):
+    def interrupt(thread):
+        raise KeyboardInterrupt
+
+    in_process.make_repository()
+    order = starting.Order(
+        brief="Work.", cwd=str(in_process.project), agent="echo", type="bug", worktree=True
+    )
+    with pytest.raises(KeyboardInterrupt):
+        starting.start(order, {}, interrupt)
+    assert list(in_process.home.glob("*/t-*")) == []
+    assert "condensate/" not in in_process.git("branch")
+
+
+def test_a_thread_is_not_removed_under_the_reply_that_restarts_it(in_process):
+    thread = Thread(agent="echo", cwd=str(in_process.project), kind="bugfix", created_at=0)
+    thread.save()
+    removals = []
+    with ThreadPoolExecutor() as pool:
+
+        def remove_meanwhile(thread):
+            removals.append(pool.submit(hub.remove, thread))
+            until(lambda: removals[0].running() or removals[0].done())
+            return {"status": "applied"}
+
+        hub.reply(thread, "again", {}, remove_meanwhile)
+        with pytest.raises(Refused, match="still running"):
+            removals[0].result()
+    assert threads.ids() == [thread.id]
+
+
+def test_a_worktree_stays_while_another_agent_works_in_it(served):
+    served.make_repository()
+    head = served.start("--worktree")
+    served.project = Path(served.rows(head)[0]["worktree"])
+    guest = served.start()
+    served.call("stop", head)
+    assert f"condensate stop {guest}" in served.call("threads", "--remove", head).stderr
 
 
 @pytest.mark.parametrize(("days", "kept"), [(0, 1), (30, 1), (1, 0)])

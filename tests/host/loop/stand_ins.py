@@ -1,12 +1,9 @@
 """Scripted servers on loopback: a model behind either API, and a middleware."""
 
 import json
-import os
 import threading
-import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 
 class Server:
@@ -32,6 +29,8 @@ class Server:
                 pass
 
         self.http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        # The loop hangs up on an answer that is late.
+        self.http.handle_error = lambda *arguments: None
         self.url = f"http://127.0.0.1:{self.http.server_port}"
         threading.Thread(target=self.http.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -136,20 +135,3 @@ def completion(turn):
     ]
     reason = "length" if turn.cut else "tool_calls" if turn.calls else "stop"
     return {"choices": [{"index": 0, "message": said, "finish_reason": reason}]}
-
-
-def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "It did not happen in time."
-        time.sleep(0.05)
-    return value
-
-
-def is_running(pid):
-    try:
-        os.kill(int(pid), 0)
-        # Where nothing reaps orphans, as in a container, an ended one stays as a zombie.
-        return not Path("/proc").is_dir() or ") Z " not in Path(f"/proc/{pid}/stat").read_text()
-    except (ProcessLookupError, FileNotFoundError):
-        return False

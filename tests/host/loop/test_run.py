@@ -8,7 +8,8 @@ import sys
 import pytest
 
 from tests import needs
-from tests.host.loop.stand_ins import Fault, Model, bash, until
+from tests.host.loop.stand_ins import Fault, Model, bash
+from tests.host.waiting import until
 from tests.server import COMMAND
 
 TEST = f"{sys.executable} -B -m unittest"

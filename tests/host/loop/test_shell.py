@@ -3,7 +3,8 @@ import os
 import pytest
 
 from host_app.loop.shell import Shell
-from tests.host.loop.stand_ins import is_running, until
+from host_app.terminal.waiting import is_running
+from tests.host.waiting import until
 
 
 @pytest.fixture
@@ -33,11 +34,11 @@ def test_the_limit_ends_the_whole_group_even_if_it_ignores_sigterm(shell):
     result = shell.run("trap '' TERM; sleep 600 & echo $!; wait", 2)
     assert result.exit_code == 124
     assert "timed out after 2 s" in result.output
-    until(lambda: not is_running(result.output.split()[0]))
+    until(lambda: not is_running(int(result.output.split()[0])))
 
 
 def test_a_background_job_holds_nothing_up_and_lives_until_the_end(shell):
-    job = shell.run("sleep 600 & echo $!", 900).output.strip()
+    job = int(shell.run("sleep 600 & echo $!", 900).output)
     assert is_running(job)
     shell.close()
     until(lambda: not is_running(job))

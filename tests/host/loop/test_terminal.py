@@ -12,7 +12,9 @@ import pytest
 
 from host_app.loop.keyboard import Keyboard
 from host_app.loop.screen import command_rows
-from tests.host.loop.stand_ins import Model, Server, bash, is_running, until
+from host_app.terminal.waiting import is_running
+from tests.host.loop.stand_ins import Model, Server, bash
+from tests.host.waiting import until
 
 SLEEPER = "sleep 600 & echo $! > pid.new; mv pid.new pid; wait"
 
@@ -67,7 +69,7 @@ def start(thread, serve):
 def sleeper(thread):
     file = Path(thread.cwd, "pid")
     until(file.exists)
-    return file.read_text().strip()
+    return int(file.read_text())
 
 
 def test_a_long_paste_is_one_message_with_new_bounds(start, serve):
@@ -110,6 +112,16 @@ def test_a_signal_ends_the_command_too(start, serve, thread, number):
     loop.process.send_signal(number)
     assert loop.process.wait(30) == 128 + number
     until(lambda: not is_running(pid))
+
+
+def test_under_nohup_it_outlives_its_terminal(start, serve, thread):
+    model = serve(Model(bash("kill -HUP $PPID"), "Still here."))
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        loop = start(model, "--once")
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    assert (loop.process.wait(60), len(model.requests)) == (0, 2)
 
 
 def test_ctrl_c_ends_the_command_and_returns_to_the_prompt(start, serve, thread):

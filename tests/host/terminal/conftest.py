@@ -4,7 +4,6 @@ import pty
 import select
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -15,6 +14,7 @@ from host_app.terminal import records, tmux
 from host_app.threads import Thread
 from profiles_app.errors import Refused
 from tests import needs
+from tests.host.waiting import until
 
 
 class Rig:
@@ -51,13 +51,6 @@ class Rig:
         path = self.folder / "keys"
         return path.read_bytes() if path.exists() else b""
 
-    def until(self, condition, describe=lambda: ""):
-        deadline = time.monotonic() + 30
-        while not (result := condition()):
-            assert time.monotonic() < deadline, f"It never happened. {describe()}"
-            time.sleep(0.05)
-        return result
-
     def reaches(self, thread, state, showing="", **fields):
         def reached():
             is_shown = showing in terminal.screen(thread)
@@ -65,10 +58,10 @@ class Rig:
             matches = all(getattr(status, name) == value for name, value in fields.items())
             return is_shown and status.state == state and matches and status
 
-        return self.until(reached, lambda: (terminal.status(thread), terminal.screen(thread)))
+        return until(reached, lambda: (terminal.status(thread), terminal.screen(thread)))
 
     def ends(self, thread):
-        self.until(lambda: terminal.status(thread).ended_at, lambda: terminal.screen(thread))
+        until(lambda: terminal.status(thread).ended_at, lambda: terminal.screen(thread))
         return terminal.status(thread)
 
     def is_watched(self, thread):
@@ -76,7 +69,7 @@ class Rig:
 
     def watcher(self, thread):
         """The watcher is the child of this rig's own tmux server that names the thread."""
-        self.until(lambda: self.is_watched(thread))
+        until(lambda: self.is_watched(thread))
         server = tmux.run("display-message", "-p", "#{pid}").strip()
         children = Path(f"/proc/{server}/task/{server}/children")
         if not children.exists():
@@ -88,12 +81,12 @@ class Rig:
 
     def kill_watcher(self, thread):
         os.kill(self.watcher(thread), 9)
-        self.until(lambda: not self.is_watched(thread))
+        until(lambda: not self.is_watched(thread))
 
     def attach(self, thread):
         client = Client(*terminal.attach_command(thread))
         self.clients.append(client)
-        self.until(lambda: b"detach" in client.read(), client.read)
+        until(lambda: b"detach" in client.read(), client.read)
         return client
 
     def has_server(self):
@@ -110,7 +103,7 @@ class Rig:
             os.close(client.terminal)
         with contextlib.suppress(Refused):
             tmux.run("kill-server")
-        self.until(lambda: not any(map(self.is_watched, self.threads)))
+        until(lambda: not any(map(self.is_watched, self.threads)))
         with contextlib.suppress(Refused):
             terminal.socket_path().unlink(missing_ok=True)
 

@@ -6,6 +6,7 @@ import pytest
 from host_app import terminal
 from host_app.terminal import tmux
 from profiles_app.errors import Refused
+from tests.host.waiting import until
 
 TRUST = "trust the .* folder"
 
@@ -87,15 +88,15 @@ def test_a_task_waits_behind_two_dialogs_and_a_killed_watcher(rig):
 
 def test_a_reply_is_refused_in_a_dialog_that_no_watcher_has_seen(rig):
     thread = rig.stand_in("dialogs", waiting=TRUST, settle_ms=60000)
-    rig.until(lambda: "No, exit" in tmux.look(thread.id).screen)
+    until(lambda: "No, exit" in tmux.look(thread.id).screen)
     assert terminal.status(thread).state == "working"
     with pytest.raises(Refused, match=f"dialog.*condensate attach {thread.id}"):
         terminal.reply(thread, "yes")
     rig.touch("first")
     rig.touch("second")
-    rig.until(lambda: "ready>" in tmux.look(thread.id).screen)
+    until(lambda: "ready>" in tmux.look(thread.id).screen)
     terminal.reply(thread, "later")
-    rig.until(lambda: rig.keys() == b"later\r", rig.keys)
+    until(lambda: rig.keys() == b"later\r", rig.keys)
 
 
 def test_submit_is_held_back_from_a_dialog_that_opens_after_the_text(rig):

@@ -9,6 +9,7 @@ from host_app import terminal, threads
 from host_app.terminal import records, tmux
 from host_app.terminal.waiting import is_running
 from profiles_app.errors import Refused
+from tests.host.waiting import until
 
 REPORT = """
 import json, os, sys
@@ -93,7 +94,7 @@ def test_a_missing_tmux_says_what_to_install(monkeypatch, tmp_path):
 def test_a_start_that_fails_names_the_cause(rig, argv, fields, cause):
     with pytest.raises(Refused, match=cause):
         rig.start(*argv, **fields)
-    rig.until(lambda: not rig.has_server())
+    until(lambda: not rig.has_server())
 
 
 @pytest.mark.parametrize(
@@ -106,7 +107,7 @@ def test_a_start_that_fails_names_the_cause(rig, argv, fields, cause):
 )
 def test_the_row_outlasts_the_agent_and_nothing_else_does(rig, code, state, exit_code):
     thread = rig.python(f"print('last words', flush=True); {code}")
-    rig.until(lambda: not rig.has_server() and not rig.is_watched(thread))
+    until(lambda: not rig.has_server() and not rig.is_watched(thread))
     status = terminal.status(thread)
     assert (status.state, status.exit_code, status.summary) == (state, exit_code, "last words")
     assert terminal.screen(thread) == "last words"
@@ -128,7 +129,7 @@ for step in range(5):
 input("finished")
 """
     thread = rig.python(code, settle_ms=2000)
-    rig.until(lambda: terminal.status(thread).state != "working")
+    until(lambda: terminal.status(thread).state != "working")
     assert "finished" in terminal.screen(thread)
 
 
@@ -141,7 +142,7 @@ for _ in range(60):
 input("finished")
 """
     thread = rig.python(code, settle_ms=1500)
-    rig.until(lambda: terminal.status(thread).state != "working")
+    until(lambda: terminal.status(thread).state != "working")
     assert "finished" in terminal.screen(thread)
 
 
@@ -153,7 +154,7 @@ def test_an_agent_is_stopped_though_its_watcher_lags_behind(rig):
         os.kill(watcher, signal.SIGSTOP)
     try:
         terminal.reply(thread, "go")
-        rig.until(lambda: tmux.look(thread.id).history > 1500)
+        until(lambda: tmux.look(thread.id).history > 1500)
         terminal.stop(thread)
     finally:
         os.kill(watcher, signal.SIGCONT)
@@ -256,7 +257,7 @@ def test_a_person_attaches_types_and_detaches(rig, monkeypatch):
     client.press(b"x")
     rig.reaches(thread, "done", ">>> x")
     client.press(b"\x02d")
-    rig.until(client.has_returned)
+    until(client.has_returned)
     assert terminal.status(thread).ended_at is None
 
 
@@ -265,7 +266,7 @@ def test_looking_is_not_answering(rig):
     rig.reaches(thread, "blocked", blocked_on="question")
     client = rig.attach(thread)
     client.press(b"\x02d")
-    rig.until(client.has_returned)
+    until(client.has_returned)
     assert tmux.look(thread.id).keys == 0
 
 
@@ -278,7 +279,7 @@ def test_the_client_returns_when_the_agent_ends(rig, watched):
     if not watched:
         rig.kill_watcher(thread)
     client.press(b"\r")
-    rig.until(client.has_returned)
+    until(client.has_returned)
     assert terminal.status(thread).exit_code == 0
     with pytest.raises(Refused, match="ended"):
         terminal.attach_command(thread)
