@@ -48,6 +48,13 @@ def _open_choice() -> forms.CharField:
     return forms.CharField(required=False, widget=forms.Select)
 
 
+def _label(column: str, value: str) -> str:
+    # The value comes first, since a closed select shows only a label's first words.
+    if column == "reason" and value in words.REASONS:
+        return f"{value}: {words.REASONS[value]}"
+    return value
+
+
 class LedgerFilter(forms.Form):
     q = forms.CharField(
         label="Search",
@@ -85,9 +92,8 @@ class LedgerFilter(forms.Form):
 
     def offer_choices(self) -> None:
         for column in INDEXED:
-            labels = words.REASONS if column == "reason" else {}
             values = sorted({*values_of(column), self.data.get(column, "")} - {""})
-            choices = [("", "Any"), *((value, labels.get(value, value)) for value in values)]
+            choices = [("", "Any"), *((value, _label(column, value)) for value in values)]
             self.fields[column].widget.choices = choices
 
     def rows(self) -> InterventionQuerySet:

@@ -13,6 +13,7 @@ from ledger_app.reach import Reach
 from profiles_app.admin import overview_chart
 from profiles_app.admin.session_forms import LIVE_FOR
 from profiles_app.models import PendingChange, Proof, Session
+from profiles_app.sessions import profile_in_force
 from profiles_app.wiring import ENGINES
 
 RECENT = timedelta(hours=24)
@@ -46,9 +47,10 @@ def _sessions(now: datetime, reach: Reach) -> dict[str, Any]:
     # Ids first, so that only the rows that are shown are joined and carried through the sort.
     ids = heard.order_by("-last_heard_at").values("pk")[:SESSIONS_SHOWN]
     latest = Session.objects.filter(pk__in=ids).select_related("caller").defer("state_json")
+    latest = latest.annotate(is_live=live, in_force=profile_in_force(now))
     return {
         "reach": reach,
-        "latest": list(latest.annotate(is_live=live).order_by("-last_heard_at")),
+        "latest": list(latest.order_by("-last_heard_at")),
         **heard.filter(last_heard_at__gte=now - RECENT).aggregate(
             live=Count("pk", filter=live),
             proven=Count("pk", filter=Q(proof=Proof.PROVEN)),

@@ -75,7 +75,6 @@ class PendingChangeAdmin(ReadOnlyAdmin):
             request,
             "pending",
             title=f"Change to {change.profile_id}",
-            original=change,
             change=change,
             who_asked=words.who_asked(change.trigger),
             form=form,

@@ -35,9 +35,6 @@ REVISIONS_PER_PAGE = 20
 
 @admin.register(Profile)
 class ProfileAdmin(PageAdmin):
-    ordering = ("id",)
-    search_fields = ("id",)
-
     def get_queryset(self, request: HttpRequest) -> QuerySet[Profile]:
         return Profile.objects.live().order_by("id")
 
@@ -231,7 +228,6 @@ class ProfileAdmin(PageAdmin):
         **more: Any,
     ) -> HttpResponse:
         context: dict[str, Any] = {
-            "original": profile,
             "profile": profile,
             "version": profile and profile.version,
             "may_add": self.has_add_permission(request),

@@ -1,7 +1,7 @@
 """A session in an operator's words: its checklist, and the timeline of its ledger rows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.utils.text import capfirst
@@ -54,6 +54,8 @@ class Entry:
     row: Intervention
     until: datetime
     count: int = 1
+    # The ledger links to each of these too.
+    repeat_ids: list[int] = field(default_factory=list)
 
     @property
     def style(self) -> str:
@@ -129,6 +131,7 @@ def _fold(rows: Iterable[Intervention]) -> list[Entry]:
         identity = (row.signal, row.reason, row.text, bool(watch and watch.followed), mark)
         if same := run.get(identity):
             same.count, same.until = same.count + 1, row.time
+            same.repeat_ids.append(row.pk)
             continue
         entries.append(Entry(row, row.time))
         if row.reason:

@@ -78,7 +78,6 @@ class SessionAdmin(ReadOnlyAdmin):
             request,
             "session",
             title=f"Session {session.key}",
-            original=session,
             session=session,
             form=form if may_change else None,
             **story,

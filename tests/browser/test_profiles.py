@@ -52,3 +52,22 @@ def test_a_copy_is_edited_tried_and_saved_and_guides_the_next_event(
     assert server.call("/api/sessions/s")[1]["missing"] == ["verified", "changelog"]
     assert "--force" not in server.log.read_text()
     assert faults == []
+
+
+def test_try_it_stays_in_full_view_as_the_form_scrolls(operator, server):
+    operator.goto(f"{server.url}/admin/profiles_app/profile/add/")
+    operator.get_by_label("Extra check commands").scroll_into_view_if_needed()
+    header, trial = (operator.locator(part).bounding_box() for part in ("header", "#trial"))
+    assert operator.evaluate("scrollY") > 0
+    assert trial["y"] >= header["y"] + header["height"]
+
+
+def test_a_chosen_file_is_imported_with_no_script_error(operator, server):
+    errors = []
+    operator.on("pageerror", lambda error: errors.append(str(error)))
+    operator.goto(f"{server.url}/admin/profiles_app/profile/import/")
+    file = {"name": "team.json", "mimeType": "application/json", "buffer": b'{"id": "team"}'}
+    operator.get_by_label("Profile files").set_input_files(file)
+    operator.get_by_role("button", name="Import").click()
+    expect(operator.get_by_text("Imported: team created.")).to_be_visible()
+    assert errors == []

@@ -61,6 +61,15 @@ def test_only_a_revoked_caller_gets_a_new_token(admin_client, team):
     assert credentials.caller_with(admin_client.post(f"{team}token/").context["token"])
 
 
+def test_the_heading_keeps_a_names_letter_case(viewer, team):
+    assert "<h1>team</h1>" in viewer.get(f"{team}change/").text
+
+
+def test_an_empty_list_offers_only_what_the_operator_may_do(viewer, admin_client):
+    assert "Add one here" in admin_client.get(CALLERS).text
+    assert "Ask an administrator" in viewer.get(CALLERS).text
+
+
 def test_a_viewer_is_offered_no_change(viewer, team):
     page = viewer.get(f"{team}change/").text
     assert "needs the Edit role" in page

@@ -84,6 +84,13 @@ def test_a_session_shows_its_proof(admin_client, proof, minutes, badge, figures)
     assert (counted["live"], counted["proven"], counted["unproven"]) == figures
 
 
+def test_a_session_shows_the_profile_in_force_as_the_list_does(admin_client, agent, wait):
+    agent.send(prompt("profile: bugfix"))
+    assert "bugfix · " in admin_client.get("/admin/").text
+    wait(hours=7)
+    assert "deploy-default · " in admin_client.get("/admin/").text
+
+
 @pytest.mark.parametrize(
     ("right", "shown"),
     [

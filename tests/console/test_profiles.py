@@ -37,6 +37,11 @@ def upload(client, *contents):
     return client.post(url("import"), {"files": files})
 
 
+def test_side_by_side_shows_a_hold_out(viewer, define):
+    define("trial", hold_out_percent=30)
+    assert "<td>30%</td>" in viewer.get(url("changelist")).text
+
+
 @pytest.mark.parametrize("need", Need)
 def test_an_item_keeps_its_label_and_what_covers_it(editor, need):
     editor.post(url("add"), form(**items(1, "x" * 200, need.value)))

@@ -103,6 +103,14 @@ def test_the_page_tells_the_story(viewer, agent):
         assert text in page.text
 
 
+def test_a_row_that_is_folded_into_another_can_still_be_linked_to(viewer, agent):
+    agent.send(BUGFIX, RED, EDIT, stop(), stop(), stop(), stop())
+    page = viewer.get(page_of())
+    assert page.context["timeline"].entries[-1].count == 3
+    for row in Intervention.objects.all():
+        assert page.text.count(f'id="row-{row.pk}"') == 1
+
+
 @pytest.mark.parametrize("reason", Suppressed)
 def test_every_suppression_has_plain_words(reason):
     entry = session_story.Entry(Intervention(reason=reason.value), timezone.now())

@@ -1,4 +1,4 @@
-// The profile form's rows, and Try it.
+// The profile form's rows, the import's file input, and Try it.
 for (const list of document.querySelectorAll("[data-rows]")) {
   const blank = list.querySelector("template");
   const add = list.querySelector("[data-add]");
@@ -16,6 +16,9 @@ for (const list of document.querySelectorAll("[data-rows]")) {
     list.querySelectorAll("[data-number]").forEach((number, index) => (number.textContent = index + 1));
   });
 }
+
+// Unfold takes every file input for its own widget, and fails on a plain one. This flag opts out.
+for (const input of document.querySelectorAll("input[type=file]")) input.hasChangeListener = true;
 
 document.getElementById("trial")?.addEventListener("submit", async (event) => {
   event.preventDefault();
