@@ -5,22 +5,17 @@ import re
 import secrets
 import tempfile
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
 from guidance_site.judge_settings import BadSetting, text
+from profiles_app.addresses import is_web_address
 from profiles_app.home import home
 
 
 def web_address(name: str) -> str:
     url = text(name)
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if url and not (usable and url.isprintable() and " " not in url):
+    if url and not is_web_address(url):
         # The value is left out, since a webhook's address is its password.
         raise ImproperlyConfigured(
             f"{name} is not understood; use an address that starts with http:// or https://."
@@ -94,8 +89,10 @@ def secret_key(folder: Path) -> str:
         key = path.read_text().strip()
     except OSError as error:
         raise _unusable_home(error) from None
+    except UnicodeDecodeError:
+        key = ""
     if not key:
-        raise ImproperlyConfigured(f"{path} is empty. Delete it, or set CONDENSATE_SECRET_KEY.")
+        raise ImproperlyConfigured(f"{path} holds no key. Delete it, or set CONDENSATE_SECRET_KEY.")
     return key
 
 

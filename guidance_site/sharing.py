@@ -1,8 +1,7 @@
 """Whether a server is one person's own. Only such a server starts agents and types into them."""
 
-import ipaddress
-
 from guidance_site.database import POSTGRESQL
+from profiles_app.addresses import is_loopback
 
 
 def why_shared(
@@ -11,19 +10,12 @@ def why_shared(
     """The end of a sentence that starts "This server"; empty if it is not shared."""
     if not listens_on:
         return "was not started by `condensate serve`, so it may listen beyond loopback"
-    if not _is_loopback(listens_on):
+    if not is_loopback(listens_on):
         return f"listens on {listens_on}"
     if public_url:
         return "is behind a proxy (CONDENSATE_PUBLIC_URL)"
-    if names := [name for name in allowed_hosts if not _is_loopback(name)]:
+    if names := [name for name in allowed_hosts if not is_loopback(name)]:
         return f"answers to {', '.join(names)} (CONDENSATE_ALLOWED_HOSTS)"
     if database_engine == POSTGRESQL:
         return "uses PostgreSQL"
     return ""
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"

@@ -1,6 +1,5 @@
 """A client for the server's API. It needs no Django, and no error of its quotes the token."""
 
-import ipaddress
 import json
 import urllib.error
 import urllib.request
@@ -10,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from profiles_app import home
+from profiles_app.addresses import is_loopback, is_web_address
 
 Json = dict[str, Any]
 
@@ -64,7 +64,7 @@ class Client:
                 raise ClientError(f"The {name} header must be one line of ASCII.")
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(self.url + path, data, fields)
-        proxies = urllib.request.ProxyHandler({} if _is_loopback(self.url) else None)
+        proxies = urllib.request.ProxyHandler({} if _skips_proxy(self.url) else None)
         opener = urllib.request.build_opener(proxies, _NoRedirects)
         try:
             try:
@@ -99,23 +99,22 @@ def decode(path: str, status: int, content: bytes) -> Json:
 
 
 def check_url(url: str) -> None:
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        url.encode("ascii")
-        (parts.hostname or "").encode("idna")
-    except ValueError:
-        usable = False
-    if not usable or " " in url or not url.isprintable():
+    if not (is_web_address(url) and _can_be_sent(url)):
         raise ClientError(
             f"The server's address is {url!r}. "
             "Set CONDENSATE_URL to one like http://127.0.0.1:8765."
         )
 
 
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
+def _can_be_sent(url: str) -> bool:
     try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
+        (urlsplit(url).hostname or "").encode("idna")
+    except UnicodeError:
+        return False
+    return url.isascii()
+
+
+def _skips_proxy(url: str) -> bool:
+    """A proxy would read the token, and take these hosts for its own machine."""
+    host = urlsplit(url).hostname or ""
+    return is_loopback(host) or host.endswith(".localhost")

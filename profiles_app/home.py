@@ -26,17 +26,21 @@ def url_file() -> Path:
 
 
 def server_url() -> str:
-    url = os.environ.get("CONDENSATE_URL") or _read(url_file())
+    url = os.environ.get("CONDENSATE_URL", "").strip() or _read(url_file())
     return url.rstrip("/") or f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
 
 
 def client_token() -> str:
     """Empty before the first `serve`, unless CONDENSATE_TOKEN is set."""
-    return os.environ.get("CONDENSATE_TOKEN", "").strip() or _read(token_file())
+    return os.environ.get("CONDENSATE_TOKEN", "").strip() or saved_token()
+
+
+def saved_token() -> str:
+    return _read(token_file())
 
 
 def _read(path: Path) -> str:
     try:
-        return path.read_text().strip()
-    except FileNotFoundError:
+        return path.read_text(errors="replace").strip()
+    except (FileNotFoundError, NotADirectoryError):
         return ""
