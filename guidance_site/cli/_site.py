@@ -1,5 +1,6 @@
 """What the commands that open the database share. Models can be imported only inside `opened`."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,8 +8,11 @@ from pathlib import Path
 
 import click
 
+from guidance_site.judge_settings import text
 from profiles_app import home
 from profiles_app.errors import Refused
+
+logger = logging.getLogger(__name__)
 
 LOCAL_CALLER = "local"
 # Any number will do, as long as every server uses the same.
@@ -48,6 +52,15 @@ def opened(*, migrated: bool = True) -> Iterator[None]:
     connections.close_all()
 
 
+def _warn(message: str) -> None:
+    from django.conf import settings
+
+    if settings.CONDENSATE_LOG_FORMAT == "json":
+        logger.warning("%s", message)
+    else:
+        click.echo(message, err=True)
+
+
 def migrate() -> None:
     """Bring the tables and the roles up to this release. Call it inside `one_at_a_time`."""
     from django.core.management import call_command
@@ -61,10 +74,9 @@ def migrate() -> None:
 
     executor = MigrationExecutor(connection)
     if names := schema.unknown(executor.loader.applied_migrations):
-        click.echo(
+        _warn(
             f"Warning: a newer release of Condensate migrated this database ({names}). "
-            "This one may fail to record events. Upgrade it, or restore an earlier backup.",
-            err=True,
+            "This one may fail to record events. Upgrade it, or restore an earlier backup."
         )
     elif executor.migration_plan(executor.loader.graph.leaf_nodes()) or Profile.objects.filter(
         document__isnull=True
@@ -100,15 +112,16 @@ def one_at_a_time() -> Iterator[None]:
 
 
 def key_source() -> str:
-    named = os.environ.get("CONDENSATE_SECRET_KEY", "").strip()
-    return "CONDENSATE_SECRET_KEY" if named else str(home.home() / "secret_key")
+    name = "CONDENSATE_SECRET_KEY"
+    return name if text(name) else str(home.home() / "secret_key")
 
 
 def other_key_advice() -> str:
     return (
         f"The secret key in {key_source()} is not the one that this database was used with, so "
         "sign-ins and the digests of running sessions would not match. Set CONDENSATE_SECRET_KEY "
-        "to that key: it is in the file secret_key in the first server's CONDENSATE_HOME. "
+        "to that key: the first server has it in that variable, or else in the file secret_key in "
+        "its CONDENSATE_HOME. "
         "If it is lost, or you mean to replace it, run `condensate rekey`."
     )
 
@@ -125,7 +138,7 @@ def _check_key() -> None:
         if connection.vendor == "postgresql":
             raise Refused(other_key_advice())
         # SQLite has no second server to disagree with.
-        click.echo(f"Warning: {other_key_advice()}", err=True)
+        _warn(f"Warning: {other_key_advice()}")
 
 
 def prepare_to_serve() -> None:
@@ -137,15 +150,16 @@ def prepare_to_serve() -> None:
         _check_key()
         mirror.start()
         local = Caller.objects.filter(name=LOCAL_CALLER).first()
-        saved = home.token_file().read_text().strip() if home.token_file().exists() else ""
+        saved = home.saved_token()
         if local is None or not (local.token_hash or local.revoked_at):
             # A token file that outlived its database is kept, so connected agents go on working.
-            save_local_token(credentials.create_token(LOCAL_CALLER, saved))
+            usable = saved if saved.isascii() and saved.isprintable() else ""
+            save_local_token(credentials.create_token(LOCAL_CALLER, usable))
         elif local.token_hash and credentials.caller_with(saved) is None:
-            click.echo(
+            _warn(
                 f"{home.token_file()} holds no valid token. If agents on this machine need one, "
-                "run `condensate token revoke local`, then `condensate token create local`.",
-                err=True,
+                "copy that file from the first server's home. If it is lost, "
+                "run `condensate token revoke local`, then `condensate token create local`."
             )
 
 

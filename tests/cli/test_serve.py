@@ -65,6 +65,20 @@ def test_a_bad_setting_is_named(installation, tmp_path, name, value):
     assert (tmp_path / "corrupt").read_text() == "{ cut short"
 
 
+@pytest.mark.parametrize("junk", [b"\xff\xfe", b"two\nlines"], ids=["binary", "two-lines"])
+def test_the_first_start_replaces_a_token_that_no_client_could_send(installation, junk):
+    installation.home.mkdir()
+    (installation.home / "token").write_bytes(junk)
+    assert installation.serve().call("/api/engines")[0] == 200
+
+
+@pytest.mark.parametrize("junk", [b"\xff\xfe", b"\n"], ids=["binary", "empty"])
+def test_a_damaged_key_file_is_named(installation, junk):
+    installation.home.mkdir()
+    (installation.home / "secret_key").write_bytes(junk)
+    assert "secret_key holds no key" in installation.run("serve", "--port", "0").stderr
+
+
 def test_proof_survives_compaction_and_a_killed_server(installation):
     def send(name, **fields):
         event = {"session_id": "s", "hook_event_name": name, **fields}

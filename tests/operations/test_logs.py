@@ -42,3 +42,19 @@ def test_all_that_a_server_prints_is_json(install):
     assert (hook["level"], page["exception"]["type"]) == ("ERROR", "OperationalError")
     assert "sign_in" in [frame["function"] for frame in page["exception"]["frames"]]
     assert not [text for text in (SECRET, server.token, "no such table") if text in log]
+
+
+def test_the_warnings_at_a_start_are_json_too(install):
+    server = install("on-sqlite").serve()
+    server.stop()
+    server.log.unlink()
+    (server.home / "token").write_text("stale")
+    with closing(sqlite3.connect(server.home / "condensate.sqlite3")) as database, database:
+        newer = (999, "ledger_app", "0099_x", "2030-01-01")
+        database.execute("INSERT INTO django_migrations VALUES (?, ?, ?, ?)", newer)
+    server.serve(CONDENSATE_LOG_FORMAT="json", CONDENSATE_SECRET_KEY="another").stop()
+    records = map(json.loads, server.log.read_text().splitlines())
+    release, key, token = (one["message"] for one in records if one["level"] == "WARNING")
+    assert "newer release" in release
+    assert "secret key" in key
+    assert "no valid token" in token
