@@ -1,16 +1,19 @@
 """What the engines' hook formats have in common."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from profiles_app.engines.fields import Json, text
+from profiles_app.engines.fields import Json, table, text
 from profiles_app.judge.decisions import Decision, Kind
 from profiles_app.judge.events import EnginePrompt, Event, Prompt
 
 # Asking for a profile is not work done under the one in force. Engines prefix MCP tool names.
 OWN_TOOLS = ("harness__set_mode", "harness__get_mode")
+MAX_BACKGROUND_TASKS = 32
 _ENGINE_PROMPTS = ("<task-notification>", "<hook_prompt", "Stop hook feedback:")
+_PATCHED_PATH = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)", re.MULTILINE)
 
 
 class BadPayload(ValueError):
@@ -69,3 +72,14 @@ class Adapter(ABC):
 
 def prompt_event(prompt: str) -> Event:
     return EnginePrompt() if prompt.lstrip().startswith(_ENGINE_PROMPTS) else Prompt(text=prompt)
+
+
+def shell_command(payload: Json, shell_tool: str) -> str:
+    """Empty if the call is to another tool."""
+    is_shell = text(payload, "tool_name") == shell_tool
+    return text(table(payload, "tool_input"), "command") if is_shell else ""
+
+
+def patched_paths(patch: str) -> tuple[str, ...]:
+    """Every file that the input of an `apply_patch` call names."""
+    return tuple(path.strip() for path in _PATCHED_PATH.findall(patch))

@@ -3,7 +3,7 @@
 import re
 
 from profiles_app.engines import fields
-from profiles_app.engines.base import Adapter, prompt_event
+from profiles_app.engines.base import MAX_BACKGROUND_TASKS, Adapter, prompt_event, shell_command
 from profiles_app.engines.fields import Json, table, tables, text
 from profiles_app.judge.events import (
     BackgroundTask,
@@ -20,6 +20,9 @@ from profiles_app.judge.events import (
     ToolStart,
 )
 
+# The statuses of a background task that has not ended.
+STILL_GOING = ("", "running", "pending")
+_SHELL = "Bash"
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\n?")
 _TIMED_OUT = re.compile(r"Command timed out after|\[Request interrupted")
@@ -38,7 +41,8 @@ class Claude(Adapter):
             case "UserPromptSubmit":
                 return _prompt(text(payload, "prompt"))
             case "PreToolUse":
-                return ToolStart(call_id=text(payload, "tool_use_id"), command=_command(payload))
+                command = shell_command(payload, _SHELL)
+                return ToolStart(call_id=text(payload, "tool_use_id"), command=command)
             case "PermissionRequest":
                 return PermissionAsked(carries_note=False)
             case "PostToolUse":
@@ -49,11 +53,6 @@ class Claude(Adapter):
                 reply = text(payload, "last_assistant_message")
                 return Stop(reply=reply, background=_background_tasks(payload))
         return None
-
-
-def _command(payload: Json) -> str:
-    is_shell = text(payload, "tool_name") == "Bash"
-    return text(table(payload, "tool_input"), "command") if is_shell else ""
 
 
 def _prompt(prompt: str) -> Event:
@@ -67,7 +66,7 @@ def _prompt(prompt: str) -> Event:
 def _tool_success(payload: Json) -> Event:
     call_id, tool = text(payload, "tool_use_id"), text(payload, "tool_name")
     given, response = table(payload, "tool_input"), table(payload, "tool_response")
-    if command := _command(payload):
+    if command := shell_command(payload, _SHELL):
         streams = (text(response, "stdout"), text(response, "stderr"))
         return ShellEnd(
             call_id=call_id,
@@ -98,7 +97,7 @@ def _todo_change(call_id: str, tool: str, given: Json, response: Json) -> TodoCh
 
 def _tool_failure(payload: Json) -> Event:
     call_id, error = text(payload, "tool_use_id"), text(payload, "error")
-    if not (command := _command(payload)):
+    if not (command := shell_command(payload, _SHELL)):
         return ToolEnd(call_id=call_id)
     # With no exit code in the error, the command was refused or never started.
     status = _EXIT_CODE.match(error)
@@ -118,8 +117,8 @@ def _tool_failure(payload: Json) -> Event:
 def _background_tasks(payload: Json) -> tuple[BackgroundTask, ...]:
     return tuple(
         BackgroundTask(id=text(task, "id"), command=text(task, "command"))
-        for task in tables(payload, "background_tasks")[:32]
-        if text(task, "status") in ("", "running", "pending")
+        for task in tables(payload, "background_tasks")[:MAX_BACKGROUND_TASKS]
+        if text(task, "status") in STILL_GOING
     )
 
 

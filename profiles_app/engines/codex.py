@@ -5,13 +5,12 @@ the session, and adds them as the field `condensate_record`.
 """
 
 import posixpath
-import re
 import shlex
 from dataclasses import replace
 from urllib.parse import unquote
 
 from profiles_app.engines import fields
-from profiles_app.engines.base import Adapter, Hook, prompt_event
+from profiles_app.engines.base import Adapter, Hook, patched_paths, prompt_event, shell_command
 from profiles_app.engines.fields import Json, table, text
 from profiles_app.judge.events import (
     Compaction,
@@ -28,7 +27,7 @@ from profiles_app.judge.events import (
 )
 
 RECORD_FIELD = "condensate_record"
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
+_SHELL = "Bash"
 _PATCH_APPLIED = ("Exit code: 0\n", "Success.")
 
 
@@ -51,7 +50,8 @@ class Codex(Adapter):
             case "UserPromptSubmit":
                 return prompt_event(text(payload, "prompt"))
             case "PreToolUse":
-                return ToolStart(call_id=text(payload, "tool_use_id"), command=_command(payload))
+                command = shell_command(payload, _SHELL)
+                return ToolStart(call_id=text(payload, "tool_use_id"), command=command)
             case "PermissionRequest":
                 return PermissionAsked(carries_note=False)
             case "PostToolUse":
@@ -61,13 +61,8 @@ class Codex(Adapter):
         return None
 
 
-def _command(payload: Json) -> str:
-    is_shell = text(payload, "tool_name") == "Bash"
-    return text(table(payload, "tool_input"), "command") if is_shell else ""
-
-
 def _tool_end(payload: Json) -> ToolEnd:
-    if command := _command(payload):
+    if command := shell_command(payload, _SHELL):
         return _shell_end(command, payload)
     match text(payload, "tool_name"):
         case "apply_patch" if text(payload, "tool_response").startswith(_PATCH_APPLIED):
@@ -96,8 +91,8 @@ def _shell_end(command: str, payload: Json) -> ShellEnd:
 
 def _patch(payload: Json) -> ToolEnd:
     """A patch that Codex lifts out of a shell command may have a folder of its own."""
-    named = _PATCHED_FILE.findall(text(table(payload, "tool_input"), "command"))
-    paths = tuple(posixpath.join(text(payload, "cwd"), path.strip()) for path in named)
+    named = patched_paths(text(table(payload, "tool_input"), "command"))
+    paths = tuple(posixpath.join(text(payload, "cwd"), path) for path in named)
     return FileEdit(paths=paths, cwd=text(payload, "workspace_cwd")) if paths else ToolEnd()
 
 

@@ -1,7 +1,7 @@
 """Our own format, for the condensate loop and for anyone's own agent."""
 
 from profiles_app.engines import fields
-from profiles_app.engines.base import Adapter, prompt_event
+from profiles_app.engines.base import Adapter, prompt_event, shell_command
 from profiles_app.engines.fields import Json, table, text
 from profiles_app.judge.events import (
     Event,
@@ -20,8 +20,7 @@ class Condensate(Adapter):
             case "UserPromptSubmit":
                 return prompt_event(text(payload, "prompt"))
             case "PreToolUse":
-                is_shell = text(payload, "tool_name") == "bash"
-                command = text(table(payload, "tool_input"), "command") if is_shell else ""
+                command = shell_command(payload, "bash")
                 return ToolStart(call_id=text(payload, "tool_use_id"), command=command)
             case "PostToolUse":
                 return _tool_end(payload)

@@ -1,10 +1,10 @@
 """Read a payload's fields. One of the wrong type reads as absent, so a hook never fails on it."""
 
-import math
 from typing import Any
 
 Json = dict[str, Any]
 
+_NUMBERS = (int, float)
 _OPEN_STATUSES = ("pending", "in_progress")
 
 
@@ -29,12 +29,8 @@ def whole_number(source: Json, key: str) -> int | None:
 
 
 def seconds(source: Json, milliseconds_key: str) -> float | None:
-    value = source.get(milliseconds_key)
-    if type(value) is int and 0 <= value < 10**15:
-        return value / 1000
-    if type(value) is float and math.isfinite(value):
-        return value / 1000
-    return None
+    value: Any = source.get(milliseconds_key)
+    return value / 1000 if type(value) in _NUMBERS and 0 <= value < 10**15 else None
 
 
 def is_open(task: Json) -> bool:

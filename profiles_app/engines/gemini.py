@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from profiles_app.engines import fields
-from profiles_app.engines.base import Adapter, prompt_event
+from profiles_app.engines.base import Adapter, prompt_event, shell_command
 from profiles_app.engines.fields import Json, table, text
 from profiles_app.judge.events import (
     Compaction,
@@ -42,7 +42,7 @@ class Gemini(Adapter):
             case "BeforeAgent":
                 return prompt_event(_without_hook_context(text(payload, "prompt")))
             case "BeforeTool":
-                return ToolStart(command=_command(payload), carries_note=False)
+                return ToolStart(command=shell_command(payload, _SHELL), carries_note=False)
             case "Notification" if text(payload, "notification_type") == "ToolPermission":
                 return PermissionAsked(carries_note=False)
             case "AfterTool":
@@ -60,15 +60,10 @@ def _without_hook_context(prompt: str) -> str:
     return prompt
 
 
-def _command(payload: Json) -> str:
-    is_shell = text(payload, "tool_name") == _SHELL
-    return text(table(payload, "tool_input"), "command") if is_shell else ""
-
-
 def _tool_end(payload: Json) -> Event:
     tool, given = text(payload, "tool_name"), table(payload, "tool_input")
     response = table(payload, "tool_response")
-    if command := _command(payload):
+    if command := shell_command(payload, _SHELL):
         folder = text(given, "dir_path")
         cwd = posixpath.normpath(posixpath.join(text(payload, "cwd"), folder)) if folder else ""
         return _shell_end(command, cwd, response, background=given.get("is_background") is True)

@@ -9,7 +9,14 @@ import shlex
 from dataclasses import replace
 
 from profiles_app.engines import fields
-from profiles_app.engines.base import OWN_TOOLS, Adapter, BadPayload, Hook
+from profiles_app.engines.base import (
+    MAX_BACKGROUND_TASKS,
+    OWN_TOOLS,
+    Adapter,
+    BadPayload,
+    Hook,
+    patched_paths,
+)
 from profiles_app.engines.fields import Json, table, tables, text
 from profiles_app.judge.events import (
     BackgroundTask,
@@ -28,7 +35,6 @@ from profiles_app.judge.events import (
 )
 
 _EDIT_TOOLS = ("edit", "multiedit", "write")
-_PATCHED_PATH = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)", re.MULTILINE)
 _BARE_QUOTE = re.compile(r'(?<!\\)"')
 
 
@@ -75,7 +81,7 @@ class OpenCode(Adapter):
             case "session.compacted":
                 return Compaction(carries_note=False)
             case "session.idle":
-                working = tables(payload, "background")[:32]
+                working = tables(payload, "background")[:MAX_BACKGROUND_TASKS]
                 background = tuple(BackgroundTask(id=text(task, "id")) for task in working)
                 return Stop(reply=text(payload, "reply"), background=background)
         return None
@@ -123,8 +129,8 @@ def _tool_end(payload: Json, call: Json, result: Json) -> Event:
         )
     if tool in _EDIT_TOOLS and (path := text(arguments, "filePath")):
         return FileEdit(call_id=call_id, paths=(path,))
-    if tool == "apply_patch" and (paths := _PATCHED_PATH.findall(text(arguments, "patchText"))):
-        return FileEdit(call_id=call_id, paths=tuple(path.strip() for path in paths))
+    if tool == "apply_patch" and (paths := patched_paths(text(arguments, "patchText"))):
+        return FileEdit(call_id=call_id, paths=paths)
     if tool == "todowrite":
         return TodoChange(call_id=call_id, tasks=fields.task_list(arguments, "todos"))
     return ToolEnd(call_id=call_id)

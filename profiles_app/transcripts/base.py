@@ -1,6 +1,7 @@
 """What every reader gives."""
 
 import heapq
+import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -73,3 +74,12 @@ def texts(source: Json, key: str) -> list[str]:
     if plain := text(source, key):
         return [plain]
     return [text(block, "text") for block in tables(source, key) if text(block, "text")]
+
+
+def json_object(source: str) -> Json:
+    """An object that a field holds as JSON text. Anything else reads as empty."""
+    try:
+        value = json.loads(source)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from profiles_app.engines import ADAPTERS
+from profiles_app.engines.claude import STILL_GOING
 from profiles_app.engines.fields import Json, table, tables, text, whole_number
 from profiles_app.judge.events import Event
 from profiles_app.transcripts.base import Run, Timed, profile_set, texts, time_of, with_subagents
@@ -20,7 +21,6 @@ _ADDED_CONTEXT = ("<system-reminder>", "<ide_opened_file>", "<ide_selection>")
 _COMMAND = ("<command-name>", "<command-message>")
 _COMMAND_NAME = re.compile(r"<command-name>/?([^<]*)<")
 _TASK_ID = re.compile(r"<task-id>([^<]{1,200})</task-id>")
-_STILL_GOING = ("", "running", "pending")
 
 
 def recognises(record: Json) -> bool:
@@ -244,7 +244,7 @@ class _Session:
             self.background[task] = text(call.given, "command")
         elif status == "async_launched":
             self.background[text(response, "agentId") or text(response, "taskId")] = ""
-        elif call.tool in ("KillShell", "KillBash", "TaskStop") or status not in _STILL_GOING:
+        elif call.tool in ("KillShell", "KillBash", "TaskStop") or status not in STILL_GOING:
             for task in named:
                 self.background.pop(task, None)
         elif call.tool in ("EnterPlanMode", "ExitPlanMode"):

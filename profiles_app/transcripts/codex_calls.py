@@ -1,6 +1,5 @@
 """The shapes that a tool call and its result have had in Codex's rollouts."""
 
-import json
 import posixpath
 import re
 import shlex
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from profiles_app.engines.fields import Json, seconds, table, text, whole_number
-from profiles_app.transcripts.base import texts
+from profiles_app.transcripts.base import json_object, texts
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
 _HEADER = re.compile(r"(?:Chunk ID|Exit code|Wall time): .{0,400}?^Output:\n?", re.S | re.M)
@@ -40,18 +39,19 @@ class Output:
                 float(time[1]) if time else None,
                 process[1] if process else "",
             )
-        wrapped = _object(whole)
-        if facts := table(wrapped, "metadata"):
-            thousandths = seconds(facts, "duration_seconds")
+        wrapped = json_object(whole)
+        if metadata := table(wrapped, "metadata"):
+            # `seconds` takes its field for milliseconds.
+            thousandths = seconds(metadata, "duration_seconds")
             took = None if thousandths is None else thousandths * 1000
-            return cls(text(wrapped, "output"), whole_number(facts, "exit_code"), took)
+            return cls(text(wrapped, "output"), whole_number(metadata, "exit_code"), took)
         return cls(whole)
 
 
 def as_hook(item: Json) -> tuple[str, Json]:
     """The `tool_name` and `tool_input` that a hook gets for this call."""
     tool = text(item, "name")
-    given = table(item, "action") or _object(text(item, "arguments"))
+    given = table(item, "action") or json_object(text(item, "arguments"))
     if tool == "apply_patch":
         return tool, {"command": text(item, "input") or text(given, "input")}
     if tool in _SHELL_TOOLS or text(item, "type") == "local_shell_call":
@@ -100,11 +100,3 @@ def facts(record: Json, output: Output, given: Json, cwd: str) -> Json:
         "status": "declined" if refused else text(record, "status"),
         "cwd": text(record, "cwd") or (posixpath.join(cwd, workdir) if workdir else cwd),
     }
-
-
-def _object(source: str) -> Json:
-    try:
-        value = json.loads(source)
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}

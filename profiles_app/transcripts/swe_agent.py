@@ -1,6 +1,5 @@
 """SWE-agent's trajectories. They hold no exit codes, so only a run's output shows its result."""
 
-import json
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
@@ -8,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from profiles_app.engines.fields import Json, table, tables, text
 from profiles_app.judge.events import Event, ToolEnd
 from profiles_app.transcripts import runs
-from profiles_app.transcripts.base import Run, texts
+from profiles_app.transcripts.base import Run, json_object, texts
 from profiles_app.transcripts.source import Source
 
 _EDITOR = re.compile(r"str_replace_editor\s+(\w+)\s+(?:'([^']*)'|\"([^\"]*)\"|(\S+))")
@@ -70,8 +69,5 @@ def _entry(action: str, step: Json) -> Json | None:
 
 def _folder(step: Json) -> str:
     """Older versions store the state as JSON text."""
-    try:
-        state = {"state": json.loads(text(step, "state"))}
-    except (ValueError, RecursionError):
-        state = step
-    return text(table(state, "state"), "working_dir")
+    state = table(step, "state") or json_object(text(step, "state"))
+    return text(state, "working_dir")
