@@ -10,6 +10,7 @@ import json
 import os
 import tempfile
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -28,6 +29,7 @@ from profiles_app.errors import Refused
 
 FORMAT = "condensate-backup"
 VERSION = 1
+_END = {"end": True}
 _BATCH = 500
 # Migrating fills these, so their rows are nobody's data.
 _MADE_BY_MIGRATING = {
@@ -43,10 +45,11 @@ def may_replace(path: Path) -> bool:
     if not path.is_file():
         return False
     try:
-        header = next(_read(path), {"format": FORMAT})
+        head = list(islice(_read(path), 1))
     except Refused:
         return False
-    return isinstance(header, dict) and header.get("format") == FORMAT
+    # An empty file, such as `mktemp` leaves, has nothing to lose.
+    return not head or _is_header(head[0])
 
 
 def save(path: Path) -> int:
@@ -97,7 +100,7 @@ def _records(migrations: list[schema.Migration]) -> Iterator[object]:
         rows = model._base_manager.order_by("pk").values_list(*fields)
         yield {"model": label, "fields": fields, "rows": rows.count()}
         yield from rows.iterator(_BATCH)
-    yield {"end": True}
+    yield _END
 
 
 def _as_text(value: object) -> str:
@@ -139,19 +142,28 @@ def _checked_header(path: Path) -> dict[str, Any]:
     """Reads to the end, where gzip's checksum is, before the database is touched."""
     records = _read(path)
     header: Any = next(records, None)
-    last = header
+    if not _is_header(header):
+        raise Refused(f"{path} is not a Condensate backup.")
+    if isinstance(version := header.get("version"), int) and version > VERSION:
+        raise Refused(f"{path} has a newer format ({version}). Upgrade Condensate first.")
+    if not _is_complete(header):
+        raise Refused(f"{path} has a corrupt header. Nothing was restored.")
+    if list(deque(records, maxlen=1)) != [_END]:
+        raise Refused(f"{path} is cut short. Nothing was restored.")
+    return dict(header)
+
+
+def _is_header(record: object) -> bool:
+    return isinstance(record, dict) and record.get("format") == FORMAT
+
+
+def _is_complete(header: dict[str, Any]) -> bool:
     match header:
-        case {"format": str(kind), "version": int(version)} if kind == FORMAT and version > VERSION:
-            raise Refused(f"{path} has a newer format ({version}). Upgrade Condensate first.")
-        case {"format": str(kind), "migrations": list(), "key_fingerprint": str()} if (
-            kind == FORMAT
-        ):
-            for last in records:  # noqa: B007
-                pass
-            if last != {"end": True}:
-                raise Refused(f"{path} is cut short. Nothing was restored.")
-            return dict(header)
-    raise Refused(f"{path} is not a Condensate backup.")
+        case {"key_fingerprint": str(), "migrations": [_, *_] as pairs}:
+            return all(
+                isinstance(pair, list) and [*map(type, pair)] == [str, str] for pair in pairs
+            )
+    return False
 
 
 def _drop_unused_tables() -> None:
@@ -189,7 +201,7 @@ def _migrate_to(migrations: list[schema.Migration]) -> None:
 def _load(records: Iterator[Any], models: dict[str, type[Model]]) -> int:
     total = 0
     for heading in records:
-        if "end" in heading:
+        if heading == _END:
             break
         model = models[heading["model"]]
         by_name = {field.attname: field for field in model._meta.concrete_fields}

@@ -140,6 +140,7 @@ def with_header(**changes):
         pytest.param(lambda good: good.read_bytes()[:-8] + bytes(8), "corrupt", id="checksum"),
         pytest.param(lambda good: b"", "not a Condensate backup", id="empty"),
         pytest.param(lambda good: b"hello", "not a Condensate backup", id="another file"),
+        pytest.param(with_header(migrations=[7]), "corrupt header", id="bad header"),
         pytest.param(with_header(version=2), "newer format", id="newer format"),
         pytest.param(with_header(migrations=[["ledger_app", "9"]]), "newer release", id="newer"),
     ],
