@@ -23,12 +23,14 @@ class Reading:
         self.failed = False
         # Each file, and whether the user named it.
         self.paths: dict[str, bool] = {}
+        # The name under which each file was first found, so that none counts twice.
+        self._names: dict[str, str] = {}
         for place in places:
             if os.path.isdir(place):  # noqa: PTH112 - Path.is_dir raises in a closed folder
                 for path in finding.in_folder(place, since, self._unlisted):
-                    self.paths.setdefault(str(path), False)
+                    self.paths.setdefault(self._name(path), False)
             else:
-                self.paths["/dev/stdin" if str(place) == "-" else str(place)] = True
+                self.paths["/dev/stdin" if str(place) == "-" else self._name(place)] = True
 
     def replays(self, setup: Setup, *, progress: bool) -> Iterator[tuple[Path, Replay]]:
         size = sum(map(_size, self.paths))
@@ -50,6 +52,9 @@ class Reading:
             say(problem, err=True)
         for fault, times in self.faults.items():
             say(f"The rule {fault.rule} raised {fault.error} {count(times, 'time')}.", err=True)
+
+    def _name(self, path: Path) -> str:
+        return self._names.setdefault(os.path.realpath(path), str(path))
 
     def _read(self, source: Source, setup: Setup) -> Iterator[Replay]:
         path = source.path

@@ -9,6 +9,8 @@ _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[]PX^_][^\x07\x1b\n]*
 # Control characters, lone surrogates, and marks that break a line or reorder it.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
 _WIDTH = 160
+# What is left of that beside a heading and a result.
+_ONE_LINE_WIDTH = 100
 
 
 def plain(line: str) -> str:
@@ -31,7 +33,9 @@ def trimmed(text: str, head: int, tail: int, width: int = _WIDTH) -> list[str]:
 
 
 def one_line(text: str) -> str:
-    return _cut(" ".join(plain(" ".join(text[:2000].split())).split()), _WIDTH - 60)
+    # Joined first, since `plain` would drop a line break and run two words together.
+    joined = " ".join(text[:2000].split())
+    return _cut(" ".join(plain(joined).split()), _ONE_LINE_WIDTH)
 
 
 def count(number: int, noun: str) -> str:

@@ -76,13 +76,8 @@ def _lines(replay: Replay) -> Iterator[Line]:
     standing = replay.standing
     missing = f" (missing: {', '.join(standing.missing)})" if standing.missing else ""
     yield "", None
-    yield (
-        (
-            f"{count(told, 'intervention')} in {count(replay.state.tool_calls, 'tool call')}. "
-            f"Proof under {replay.profile.id}: {standing.proof}{missing}."
-        ),
-        None,
-    )
+    totals = f"{count(told, 'intervention')} in {count(replay.state.tool_calls, 'tool call')}"
+    yield f"{totals}. Proof under {replay.profile.id}: {standing.proof}{missing}.", None
 
 
 def _lead_up(recent: deque[Line], passed: int) -> Iterator[Line]:

@@ -142,7 +142,9 @@ def _summarise(
 ) -> None:
     summary = Summary(setup.profile.id)
     for path, replay in runs:
-        view = shlex.join(["condensate", "replay", str(path), *options, "--show", replay.run.id])
+        # A leading dash would read as an option.
+        name = f"./{path}" if str(path).startswith("-") else str(path)
+        view = shlex.join(["condensate", "replay", name, *options, "--show", replay.run.id])
         summary.add(replay, view)
     if summary.runs or not reading.failed:
         summary.print()

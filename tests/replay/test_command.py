@@ -2,10 +2,12 @@ import gzip
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 import time
 import tracemalloc
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -56,6 +58,13 @@ def test_json_has_a_line_for_each_run(runs):
         {"id": "careless", "proof": "none", "interventions": told},
         {"id": "careful", "proof": "none", "interventions": []},
     ]
+
+
+def test_the_manuals_run_gives_the_manuals_line(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/replay.md").read_text()
+    line, example = re.findall("```json\n(.*?)```", manual, re.DOTALL)
+    (tmp_path / "example").write_text(example)
+    assert replay(tmp_path / "example", "--json").output == line
 
 
 def test_a_bad_event_keeps_the_others_indexes(tmp_path):
@@ -140,6 +149,20 @@ def test_it_finds_the_last_weeks_transcripts(home):
     os.utime(old, (0, time.time() - 8 * 24 * 3600))
     assert ids(replay("--json")) == ["new"]
     assert ids(replay("--json", "--days", 9)) == ids(replay("--json", home)) == ["new", "old"]
+
+
+def test_a_file_with_several_names_counts_once(runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "latest.jsonl").symlink_to(runs)
+    assert ids(replay("--json", ".", tmp_path, runs.name)) == ["careless", "careful"]
+
+
+def test_the_suggested_command_works_for_a_name_with_a_dash(tmp_path, monkeypatch):
+    """Claude Code's project folders all start with one."""
+    write(tmp_path / "-home-shop/s.jsonl", SESSION)
+    monkeypatch.chdir(tmp_path)
+    suggested = replay(".").stdout.splitlines()[-1].split()
+    assert replay(*suggested[2:]).stdout.startswith("Run s ")
 
 
 def test_it_says_where_it_looked():
