@@ -59,8 +59,9 @@ def find_session(request: Request, key: str) -> Session:
     elif name := request.query_params.get("caller"):
         visible = visible.filter(caller__name=storable(name))
     # A final slash may be the key's own, or only the URL's.
-    for candidate in dict.fromkeys([key, key.removesuffix("/")]):
-        found = list(visible.filter(key=candidate)[:2]) if storable(key) == key else []
+    candidates = dict.fromkeys([key, key.removesuffix("/")]) if storable(key) == key else ()
+    for candidate in candidates:
+        found = list(visible.filter(key=candidate)[:2])
         if len(found) > 1:
             raise Refused("Several callers have a session with this key. Add ?caller=NAME.")
         if found:
@@ -73,6 +74,7 @@ def describe_session(request: Request, session: Session) -> dict[str, Any]:
     definition, state = sessions.settle(session, now), session.state
     sessions.update_proof(session, definition, state, now)
     change = session.changes.waiting().first()
+    outcome = {"success": session.success, "posted_at": session.outcome_at}
     if session.is_assigned(now):
         source = "assignment"
     else:
@@ -94,12 +96,10 @@ def describe_session(request: Request, session: Session) -> dict[str, Any]:
         "assigned_until": session.assigned_until,
         "started_at": session.started_at,
         "last_heard_at": session.last_heard_at,
-        "outcome": session.outcome_at
-        and {"success": session.success, "posted_at": session.outcome_at},
-        "pending": change
-        and {
-            "id": change.pk,
-            "profile": change.profile_id,
-            "url": change_url(request, change),
-        },
+        "outcome": outcome if session.outcome_at else None,
+        "pending": _describe_waiting(request, change) if change else None,
     }
+
+
+def _describe_waiting(request: Request, change: PendingChange) -> dict[str, Any]:
+    return {"id": change.pk, "profile": change.profile_id, "url": change_url(request, change)}
