@@ -63,7 +63,9 @@ def record_event(
         )
         session.state = verdict.state
         sessions.update_proof(session, definition, verdict.state, now)
-        _save_changes(session, before)
+        # What an agent is told must outlive a crash. Other events need not wait out a slow disk.
+        is_told = requested is not None or bool(verdict.decisions)
+        _save_changes(session, before, wait_for_disk=is_told)
         _write_ledger(session, hook_event, verdict, now)
         if arm:
             arm.measure(verdict.state)
@@ -78,11 +80,11 @@ def _begin_task(session: Session, profile_name: str, now: datetime) -> PendingCh
     return waiting
 
 
-def _save_changes(session: Session, before: dict[str, object]) -> None:
+def _save_changes(session: Session, before: dict[str, object], *, wait_for_disk: bool) -> None:
     """Most events change only two columns, and so leave every index and foreign key alone."""
     changed = tuple(name for name in _JUDGED_FIELDS if getattr(session, name) != before.get(name))
     if changed:
-        statements.update(session, changed)
+        statements.update(session, changed, wait_for_disk=wait_for_disk)
 
 
 def _write_ledger(session: Session, hook_event: str, verdict: Verdict, now: datetime) -> None:

@@ -28,10 +28,16 @@ def find(model: type[M], *, lock: bool = False, **equal: str | int) -> M | None:
     return model.from_db(DEFAULT_DB_ALIAS, names, values)
 
 
-def update(row: Model, names: tuple[str, ...]) -> None:
-    """Like `row.save(update_fields=names)`, with no signals."""
+def update(row: Model, names: tuple[str, ...], *, wait_for_disk: bool = True) -> None:
+    """Like `row.save(update_fields=names)`, with no signals.
+
+    Without the wait, a crash of PostgreSQL in the next moment undoes the whole transaction.
+    """
     connection = connections[DEFAULT_DB_ALIAS]
     sql, fields = _update(type(row), names)
+    if not wait_for_disk and connection.vendor == "postgresql":
+        # SET LOCAL would cost a round trip of its own.
+        sql += " RETURNING set_config('synchronous_commit', 'off', true)"
     values = [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
     with _cursor(connection) as cursor:
         cursor.execute(sql, [*values, row.pk])

@@ -31,8 +31,7 @@ def install(tmp_path):
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
     """A PostgreSQL that a test may restart."""
-    if postgres.programs() is None:
-        needs.missing("PostgreSQL's server is not installed")
+    needs.postgresql()
     with postgres.cluster(tmp_path_factory.mktemp("postgres")) as cluster:
         yield cluster
 

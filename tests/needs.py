@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests import postgres
+
 
 def missing(reason):
     if os.environ.get("CONDENSATE_TEST_STRICT") == "1":
@@ -23,6 +25,11 @@ def engine(name):
     found = shutil.which(name, path=folder)
     where = folder or "PATH, and CONDENSATE_TEST_ENGINES names no folder"
     return Path(found or missing(f"the {name} CLI is not in {where}")).absolute()
+
+
+def postgresql():
+    if postgres.programs() is None:
+        missing("PostgreSQL's server is not installed")
 
 
 def corpus():

@@ -4,8 +4,11 @@ import random
 import socket
 import time
 
+import psycopg
 import pytest
 
+from tests import needs, postgres
+from tests.api.events import EDIT, prompt, stop
 from tests.faults.load import under_load, until
 
 
@@ -59,3 +62,43 @@ def test_postgresql_restarts_and_crashes_under_two_servers(pair, cluster):
                 cluster.start()
             assert {(status, body["database"]) for status, body in health} == {(503, "unreachable")}
             load.wait_for_guidance()
+
+
+def send(server, event):
+    return server.call("/hooks/condensate", event | {"session_id": "s"})[1]
+
+
+def test_only_an_event_that_writes_a_row_waits_for_the_disk(install, cluster):
+    url = cluster.new_database()
+    server = install("server", url).serve()
+    with psycopg.connect(url, autocommit=True) as other:
+        other.execute("""
+            CREATE TABLE commits (id xid8 PRIMARY KEY, waits text);
+            CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                INSERT INTO commits
+                VALUES (pg_current_xact_id(), current_setting('synchronous_commit'))
+                ON CONFLICT DO NOTHING;
+                RETURN NULL;
+            END $$;
+            CREATE CONSTRAINT TRIGGER note AFTER UPDATE ON profiles_app_session
+                INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION note()
+        """)
+        for event in (prompt("profile: bugfix\nFix it."), *[EDIT] * 8, stop()):
+            send(server, event)
+        waits = [row[0] for row in other.execute("SELECT waits FROM commits ORDER BY id")]
+    assert waits == ["on", *["off"] * 8, "on"]
+
+
+def test_a_send_back_and_all_before_it_outlive_a_crash_of_postgresql(install, tmp_path):
+    needs.postgresql()
+    # With the log's own writer held back, nothing reaches the disk by luck.
+    with postgres.cluster(tmp_path, wal_writer_delay="10s") as sleepy:
+        server = install("server", sleepy.new_database()).serve()
+        send(server, prompt("profile: bugfix\nFix it."))
+        send(server, EDIT)
+        reason = send(server, stop())["reason"]
+        before = server.call("/api/sessions/s")
+        sleepy.restart("immediate")
+        assert server.call("/api/sessions/s") == before
+        assert server.call("/api/sessions/s/interventions")[1]["results"][-1]["text"] == reason
+        assert send(server, stop()) == {}

@@ -132,6 +132,7 @@ def refusing_as_full(url):
 
 
 def test_a_full_disk_under_postgresql(small_disk, tmp_path, install):
+    needs.postgresql()
     with postgres.cluster(tmp_path) as cluster:
         url = cluster.new_database()
         if small_disk:
