@@ -32,9 +32,7 @@ class Service:
             if is_setting and (value := value.strip()) and not _CLIENT_SETTING.fullmatch(name):
                 # The service starts in another folder.
                 is_path = name.endswith("_PATH")
-                found.setdefault(
-                    name, os.fspath(Path(value).expanduser().absolute()) if is_path else value
-                )
+                found.setdefault(name, str(home.expanded(name, value)) if is_path else value)
         for name, value in (found | {"Python's path": sys.executable, "--host": host}).items():
             if not value.isprintable():
                 raise Refused(f"{name} holds a character that a service file cannot.")
@@ -76,6 +74,8 @@ class Systemd:
                 "# The sign-in link goes to standard output, and must stay out of the journal.",
                 "StandardOutput=null",
                 "StandardError=journal",
+                "# Agents that were started from the console outlive the server.",
+                "KillMode=process",
                 "Restart=on-failure",
                 f"RestartSec={RESTART_SECONDS}",
                 "",

@@ -5,14 +5,24 @@ from pathlib import Path
 
 import platformdirs
 
+from profiles_app.errors import Refused
+
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8765
+
+
+def expanded(variable: str, path: str) -> Path:
+    try:
+        return Path(path).expanduser().absolute()
+    except RuntimeError:
+        user = Path(path).parts[0]
+        raise Refused(f"{variable} starts with {user!r}, which is no user's home folder.") from None
 
 
 def home() -> Path:
     named = os.environ.get("CONDENSATE_HOME")
     if named:
-        return Path(named).expanduser().absolute()
+        return expanded("CONDENSATE_HOME", named)
     return platformdirs.user_data_path("condensate", appauthor=False)
 
 

@@ -48,6 +48,10 @@ def test_printing_changes_nothing_and_shows_only_the_servers_plain_settings(desk
     assert [*desk.user.iterdir(), *desk.data.iterdir(), *desk.project.iterdir()] == []
 
 
+def test_systemd_leaves_agents_running_when_it_stops_the_server(desk):
+    assert "KillMode=process" in desk.run("service").splitlines()
+
+
 def test_systemd_gets_secrets_from_a_private_file(desk):
     desk.run("service", "--install", DATABASE_URL=SECRET)
     secrets = desk.data / "service.env"
