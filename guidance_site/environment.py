@@ -10,7 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from guidance_site.judge_settings import BadSetting, text
 from profiles_app.addresses import is_web_address
-from profiles_app.home import home
+from profiles_app.home import expanded, home
 
 
 def web_address(name: str) -> str:
@@ -54,7 +54,7 @@ def log_format() -> str:
 def file_to_write(name: str) -> Path | None:
     if not text(name):
         return None
-    path = Path(text(name)).expanduser().absolute()
+    path = expanded(name, text(name))
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a folder that is closed to us
         raise BadSetting(name, "that is a folder, so name a file")
     return path

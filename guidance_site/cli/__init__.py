@@ -5,6 +5,8 @@ import pkgutil
 
 import click
 
+from profiles_app.errors import Refused
+
 
 class Subcommands(click.Group):
     """Imports only the subcommand asked for, so those that need no Django start at once."""
@@ -18,6 +20,12 @@ class Subcommands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except Refused as error:
+            raise click.ClickException(str(error)) from None
 
 
 @click.group(cls=Subcommands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -4,14 +4,15 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from profiles_app.home import expanded
 from profiles_app.transcripts import claude, codex
 
 _ENDINGS = (".jsonl", ".traj", ".jsonl.gz", ".traj.gz", ".jsonl.zst")
 
 
 def own_folders() -> list[Path]:
-    claude_home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
-    codex_home = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
+    claude_home = expanded("CLAUDE_CONFIG_DIR", os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+    codex_home = expanded("CODEX_HOME", os.environ.get("CODEX_HOME") or "~/.codex")
     return [claude_home / "projects", codex_home / "sessions", codex_home / "archived_sessions"]
 
 

@@ -123,3 +123,20 @@ def test_the_profiles_file_outlives_the_database(install, tmp_path):
         path.unlink()
     installation.serve(**mirrored)
     assert server.call("/api/sessions/s")[1]["profile"] == "review"
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("login", "CONDENSATE_HOME"),
+        ("doctor", "CONDENSATE_HOME"),
+        ("threads", "CONDENSATE_HOME"),
+        ("login", "CONDENSATE_LEDGER_PATH"),
+        ("service", "CONDENSATE_LEDGER_PATH"),
+        ("replay", "CODEX_HOME"),
+    ],
+)
+def test_a_path_in_the_home_of_no_user_is_named(installation, command, name):
+    result = installation.run(command, **{name: "~no-such-user/data"})
+    assert result.returncode == 1
+    assert result.stderr.startswith(f"Error: {name} starts with '~no-such-user'")
