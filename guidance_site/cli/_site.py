@@ -141,6 +141,21 @@ def _check_key() -> None:
         _warn(f"Warning: {other_key_advice()}")
 
 
+def _check_encoding() -> None:
+    from django.db import connection
+
+    if connection.vendor != "postgresql":
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW server_encoding")
+        [encoding] = cursor.fetchone()
+    if encoding != "UTF8":
+        _warn(
+            f"Warning: the database of DATABASE_URL is in {encoding}, so an event with other "
+            "characters may not be judged. Move to a UTF8 one with `backup` and `restore`."
+        )
+
+
 def prepare_to_serve() -> None:
     """Check the key, read the profiles' mirror, and on the first start make the local caller."""
     from profiles_app import credentials, mirror
@@ -148,6 +163,7 @@ def prepare_to_serve() -> None:
 
     with one_at_a_time():
         _check_key()
+        _check_encoding()
         mirror.start()
         local = Caller.objects.filter(name=LOCAL_CALLER).first()
         saved = home.saved_token()

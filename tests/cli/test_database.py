@@ -2,6 +2,7 @@ import sqlite3
 from contextlib import closing
 
 import psycopg
+import pytest
 
 
 def sql(url, statement):
@@ -56,3 +57,11 @@ def test_a_server_with_another_key_is_refused_until_the_key_is_replaced(install,
     assert second.run("rekey").returncode == 0
     (second.home / "token").write_text(first.token)
     assert second.serve().call("/healthz")[0] == 200
+
+
+@pytest.mark.parametrize(("encoding", "warns"), [("LATIN1", True), ("UTF8", False)])
+def test_a_database_that_cannot_hold_all_text_gets_a_warning(install, cluster, encoding, warns):
+    with psycopg.connect(cluster.url, autocommit=True) as other:
+        other.execute(f"CREATE DATABASE in_{encoding} ENCODING {encoding} TEMPLATE template0")
+    server = install("server", f"{cluster.url.rpartition('/')[0]}/in_{encoding.lower()}").serve()
+    assert (f"is in {encoding}" in server.log.read_text()) == warns
