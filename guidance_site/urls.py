@@ -19,7 +19,10 @@ urlpatterns = [
         r"^admin/(?:auth|host_app|ledger_app|profiles_app)/$",
         RedirectView.as_view(pattern_name="admin:index"),
     ),
-    path("admin/password_change/", RedirectView.as_view(pattern_name="admin:own_password")),
+    re_path(
+        r"^admin/password_change/(?:done/)?$",
+        RedirectView.as_view(pattern_name="admin:own_password"),
+    ),
     path("admin/", admin.site.urls),
     path("", RedirectView.as_view(pattern_name="admin:index")),
 ]

@@ -176,3 +176,8 @@ def test_a_bad_webhook_is_named_but_not_shown(monkeypatch, url):
     with pytest.raises(ImproperlyConfigured, match="CONDENSATE_WEBHOOK_URL") as error:
         environment.web_address("CONDENSATE_WEBHOOK_URL")
     assert "key" not in str(error.value)
+
+
+@pytest.mark.parametrize("page", ["", "done/"])
+def test_the_stock_password_pages_lead_to_ours(viewer, page):
+    assert viewer.get(f"/admin/password_change/{page}").url == reverse("admin:own_password")
