@@ -3,7 +3,6 @@
 A request to itself would hold one of the server's few threads while it waited for another.
 """
 
-import ipaddress
 import os
 import re
 from collections.abc import Iterable
@@ -18,6 +17,7 @@ from django.utils import timezone
 from host_app import hub, starting, steering
 from host_app.threads import Thread
 from profiles_app import catalog, consent, credentials, home, sessions
+from profiles_app.addresses import is_loopback
 from profiles_app.client import Json
 from profiles_app.errors import Refused
 from profiles_app.models import Caller, Session
@@ -33,12 +33,9 @@ def why_closed(request: HttpRequest) -> str:
         return f"This server is shared: it {settings.CONDENSATE_SHARED}."
     if any(name.lower().startswith(_PROXY_HEADERS) for name in request.headers):
         return "This request came through a proxy."
-    try:
-        if ipaddress.ip_address(request.META.get("REMOTE_ADDR", "")).is_loopback:
-            return ""
-    except ValueError:
-        pass
-    return "This request did not come from the server's own machine."
+    if not is_loopback(request.META.get("REMOTE_ADDR", "")):
+        return "This request did not come from the server's own machine."
+    return ""
 
 
 def start(request: HttpRequest, order: starting.Order) -> Thread:

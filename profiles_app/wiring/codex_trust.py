@@ -83,13 +83,17 @@ def our_hooks(path: Path) -> list[tuple[str, str, str]]:
     ):
         match location:
             case ("hooks", str(event), int(group), "hooks", int(index)):
-                label = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
+                label = event_label(event)
                 identity = document.value["hooks"][event][group] | {
                     "event_name": label,
                     "hooks": [{"async": False, "timeout": _DEFAULT_TIMEOUT_SECONDS} | handler],
                 }
                 hooks.append((event, f"{path}:{label}:{group}:{index}", hook_digest(identity)))
     return hooks
+
+
+def event_label(event: str) -> str:
+    return re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
 
 
 def hook_digest(identity: Json) -> str:

@@ -9,6 +9,7 @@ from host_app.threads import Thread
 from profiles_app.forward import HEADER_VARIABLES
 from profiles_app.wiring import codex as wiring
 from profiles_app.wiring.codex_trust import (
+    event_label,
     hook_digest,
     is_trusted,
     our_hooks,
@@ -73,7 +74,7 @@ def _hooks(thread: Thread, user: Json, layers: list[Path]) -> Json:
     commands.setdefault("SessionStart", []).append(common.recorder(thread))
     settings: Json = {}
     for event, lines in commands.items():
-        label = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
+        label = event_label(event)
         handlers = [
             {"type": "command", "command": line, "timeout": wiring.TIMEOUT_SECONDS}
             for line in lines
