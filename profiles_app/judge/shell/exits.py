@@ -24,9 +24,9 @@ class Outcome:
     result: Result = Result.UNKNOWN
     reached: bool = True
     output_seen: bool = True
-    reported: bool = False
     succeeded: bool | None = None  # By exit status, which a VOID run has too.
     has_spoken: bool = False  # Its summary shows, so it certainly ran.
+    reported: bool = False
 
     def settle(self, succeeded: bool) -> None:
         self.succeeded = succeeded
