@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from django.conf import settings
 from django.http import HttpRequest
@@ -18,6 +17,7 @@ from host_app import hub, starting, steering
 from host_app.threads import Thread
 from profiles_app import catalog, consent, credentials, home, sessions
 from profiles_app.addresses import is_loopback
+from profiles_app.api import modes
 from profiles_app.client import Json
 from profiles_app.errors import Refused
 from profiles_app.models import Caller, Session
@@ -46,7 +46,7 @@ def start(request: HttpRequest, order: starting.Order) -> Thread:
         order = replace(order, kind=catalog.find(order.kind).id)
     # The server's own shell may name another server, which must not get this one's tokens.
     if os.environ.get("CONDENSATE_URL") or os.environ.get("CONDENSATE_TOKEN"):
-        order = replace(order, url=_read(home.url_file()), token=order.token or _local_token())
+        order = replace(order, url=home.saved_url(), token=order.token or home.saved_token())
     return starting.start(order, starting.server_environment(), partial(_set_mode, request))
 
 
@@ -56,12 +56,12 @@ def reply(request: HttpRequest, thread: Thread, text: str) -> str:
 
 def caller_of(thread: Thread) -> Caller | None:
     """None if its token is revoked, or is another server's."""
-    return credentials.caller_with(thread.token or _local_token())
+    return credentials.caller_with(thread.token or home.saved_token())
 
 
 def sessions_of(listed: Iterable[Thread]) -> dict[str, Session]:
     """By thread id, in one query. Any caller can name a session so, hence the token decides."""
-    local = _local_token()
+    local = home.saved_token()
     hashes = {thread.id: credentials.hash_secret(thread.token or local) for thread in listed}
     found = (
         Session.objects.filter(key__in=hashes, caller__token_hash__in=set(hashes.values()))
@@ -84,12 +84,4 @@ def _set_mode(request: HttpRequest, thread: Thread) -> Json:
         return {"status": "error", "error": str(error)}
     if change is None:
         return {"status": "applied"}
-    return {"status": "pending", "url": request.build_absolute_uri(change.get_absolute_url())}
-
-
-def _local_token() -> str:
-    return _read(home.token_file())
-
-
-def _read(path: Path) -> str:
-    return path.read_text().strip() if path.exists() else ""
+    return {"status": "pending", "url": modes.change_url(request, change)}

@@ -36,13 +36,17 @@ def url_file() -> Path:
 
 
 def server_url() -> str:
-    url = os.environ.get("CONDENSATE_URL", "").strip() or _read(url_file())
+    url = os.environ.get("CONDENSATE_URL", "").strip() or saved_url()
     return url.rstrip("/") or f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
 
 
 def client_token() -> str:
     """Empty before the first `serve`, unless CONDENSATE_TOKEN is set."""
     return os.environ.get("CONDENSATE_TOKEN", "").strip() or saved_token()
+
+
+def saved_url() -> str:
+    return _read(url_file())
 
 
 def saved_token() -> str:

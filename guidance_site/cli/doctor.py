@@ -23,10 +23,9 @@ def command(name: str | None) -> None:
     """
     try:
         client = Client(timeout=PATIENCE_SECONDS)
-    except (OSError, UnicodeError) as error:
-        cause = error if isinstance(error, OSError) else "its `url` or `token` is not text"
+    except OSError as error:
         raise click.ClickException(
-            f"{home.home()} cannot be read: {cause}. Mend that, or correct CONDENSATE_HOME."
+            f"{home.home()} cannot be read: {error}. Mend that, or correct CONDENSATE_HOME."
         ) from None
     health = server.examine(client)
     count = _show("Server", health)

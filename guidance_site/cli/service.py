@@ -18,7 +18,7 @@ PATIENCE_SECONDS = 30
 def _last_port() -> int:
     """Connected engines may have it in their settings."""
     try:
-        return int(home.url_file().read_text().rpartition(":")[2])
+        return int(home.saved_url().rpartition(":")[2])
     except (OSError, ValueError):
         return home.DEFAULT_PORT
 
