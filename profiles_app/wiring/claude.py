@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from profiles_app.forward import HEADER_VARIABLES
-from profiles_app.wiring.document import Document
+from profiles_app.wiring.document import read_document
 from profiles_app.wiring.spec import Engine, Json, Server, SettingsFile
 
 HTTP_EVENTS = (
@@ -108,7 +108,7 @@ def faults(project: Path) -> list[str]:
             fix = "Ask its administrator to take" if path in managed else "Take"
             found.append(f'"{key}" in {path} switches our hooks off. {fix} that out.')
     for path in layers:
-        document = _document(path)
+        document = read_document(path)
         if document and document.has_comments and "condensate" in document.text.lower():
             found.append(f"It skips {path}, which has comments. Take them out.")
     return found
@@ -126,16 +126,9 @@ def _settings(project: Path) -> dict[Path, Json]:
     return {path: _read(path) for path in paths}
 
 
-def _document(path: Path) -> Document | None:
-    try:
-        return Document(path.read_text(encoding="utf-8"))
-    except (OSError, ValueError, RecursionError):
-        return None
-
-
 def _read(path: Path) -> Json:
     """The file as Claude Code sees it."""
-    document = _document(path)
+    document = read_document(path)
     is_read = document and not document.has_comments and isinstance(document.value, dict)
     return document.value if document and is_read else {}
 

@@ -12,7 +12,7 @@ import tomllib
 from pathlib import Path
 
 from profiles_app.wiring import merge
-from profiles_app.wiring.document import BOM, Document
+from profiles_app.wiring.document import BOM, read_document
 from profiles_app.wiring.spec import MCP_NAME, Json
 
 _DEFAULT_TIMEOUT_SECONDS = 600
@@ -73,14 +73,11 @@ def _hook_faults(path: Path, user: Json) -> list[str]:
 
 def our_hooks(path: Path) -> list[tuple[str, str, str]]:
     """The event of each, and the key and digest by which Codex knows it."""
-    try:
-        document = Document(path.read_bytes().decode())
-    except (OSError, ValueError, RecursionError):
+    document = read_document(path)
+    if not (document and value_at(document.value, "hooks")):
         return []
     hooks = []
-    for location, handler in (
-        merge.our_entries(document) if value_at(document.value, "hooks") else ()
-    ):
+    for location, handler in merge.our_entries(document):
         match location:
             case ("hooks", str(event), int(group), "hooks", int(index)):
                 label = event_label(event)

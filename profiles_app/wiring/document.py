@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 Location = tuple[str | int, ...]
@@ -129,3 +130,11 @@ class Document:
     def _indent_step(self) -> str:
         members = self._items(self._find(()))
         return (self._indent_at(members[0].start) if members else "") or "  "
+
+
+def read_document(path: Path) -> Document | None:
+    """None for a file that is missing, unreadable or not JSON."""
+    try:
+        return Document(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError, RecursionError):
+        return None

@@ -7,7 +7,7 @@ from pathlib import Path
 from host_app.threads import Thread
 from profiles_app import home
 from profiles_app.wiring import merge
-from profiles_app.wiring.document import Document
+from profiles_app.wiring.document import read_document
 from profiles_app.wiring.spec import Json, Server
 
 CONVERSATION = "conversation"
@@ -36,16 +36,12 @@ def project_folders(thread: Thread) -> list[Path]:
 
 def is_connected(section: str, *paths: Path) -> bool:
     """Whether `condensate connect` has written to this section of any of these JSON files."""
-    for path in paths:
-        try:
-            document = Document(path.read_text(encoding="utf-8"))
-        except (OSError, ValueError, RecursionError):
-            continue
-        if isinstance(document.value, dict) and any(
-            location[0] == section for location, _ in merge.our_entries(document)
-        ):
-            return True
-    return False
+    return any(
+        location[0] == section
+        for document in map(read_document, paths)
+        if document and isinstance(document.value, dict)
+        for location, _ in merge.our_entries(document)
+    )
 
 
 def hook_groups(handlers: dict[str, Json]) -> dict[str, list[Json]]:
