@@ -63,6 +63,10 @@ class Deadline:
             _exit(0)
 
 
+def means_yes(value: str) -> bool:
+    return value.strip().lower() in ("1", "true", "yes", "on")
+
+
 def setting(name: str, home: str) -> str:
     """CONDENSATE_<NAME> if it is set, else the file of that name in the home."""
     value = variable(f"CONDENSATE_{name.upper()}")
@@ -265,7 +269,7 @@ def event_body(engine: str, deadline: Deadline) -> "Iterable[bytes | memoryview]
 def forward(engine: str, home: str) -> None:
     deadline = Deadline()
     try:
-        if variable("CONDENSATE_OFF").lower() in ("1", "true", "yes", "on"):
+        if means_yes(variable("CONDENSATE_OFF")):
             return
         url = setting("url", home).rstrip("/") or DEFAULT_URL
         answer = post(f"{url}/hooks/{engine}", headers(home), event_body(engine, deadline)).strip()

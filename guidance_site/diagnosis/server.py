@@ -7,6 +7,7 @@ from datetime import datetime
 
 from profiles_app import home
 from profiles_app.client import Client, ClientError, NotCondensate, Rejected, TimedOut, Unreachable
+from profiles_app.forward import means_yes
 
 NEW_LOCAL_TOKEN = "run `condensate token revoke local`, then `condensate token create local`"
 
@@ -31,7 +32,7 @@ def examine(client: Client) -> ServerReport:
     else:
         report.facts.append(f"It answers at {client.url}.")
         _examine_token(client, report)
-    if os.environ.get("CONDENSATE_OFF", "").strip().lower() in ("1", "true", "yes", "on"):
+    if means_yes(os.environ.get("CONDENSATE_OFF", "")):
         report.faults.append(
             "CONDENSATE_OFF is set, so an agent started from this shell gets no guidance. "
             "Run: unset CONDENSATE_OFF"

@@ -6,6 +6,7 @@ from typing import Any
 from host_app.loop.limits import within
 from host_app.threads import Thread
 from profiles_app.client import Json
+from profiles_app.forward import means_yes
 
 WAIT_SECONDS = 1
 MOST_SEND_BACKS = 3
@@ -14,8 +15,8 @@ MOST_SEND_BACKS = 3
 class Guidance:
     def __init__(self, thread: Thread, env: Mapping[str, str], warn: Callable[[str], None]) -> None:
         self._thread, self._warn = thread, warn
-        self._off = _is_on(env, "CONDENSATE_OFF")
-        self._never_continue = _is_on(env, "CONDENSATE_NEVER_CONTINUE")
+        self._off = means_yes(env.get("CONDENSATE_OFF", ""))
+        self._never_continue = means_yes(env.get("CONDENSATE_NEVER_CONTINUE", ""))
         self._notes: list[str] = []
         self._sent_back: set[str] = set()
         self._failing = False
@@ -76,7 +77,3 @@ class Guidance:
 
 def _tool(use_id: str, command: str) -> Json:
     return {"tool_use_id": use_id, "tool_name": "bash", "tool_input": {"command": command}}
-
-
-def _is_on(env: Mapping[str, str], name: str) -> bool:
-    return env.get(name, "").strip().lower() in ("1", "true", "yes", "on")

@@ -13,6 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from profiles_app.errors import Conflict, Refused
+from profiles_app.forward import means_yes
 
 MAX_DEPTH = 200
 _CHUNK = 1024 * 1024
@@ -126,7 +127,7 @@ def session_header(request: Request) -> str:
 
 
 def flag_header(request: Request, name: str) -> bool:
-    return _header(request, name).lower() in ("1", "true", "on", "yes")
+    return means_yes(_header(request, name))
 
 
 def error_body(cause: str) -> dict[str, Any]:
