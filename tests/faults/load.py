@@ -28,6 +28,10 @@ def until(condition):
         time.sleep(0.01)
 
 
+def send(server, event, key="s"):
+    return server.call("/hooks/condensate", event | {"session_id": key})
+
+
 class Load:
     def __init__(self, servers):
         self.servers = servers
@@ -39,7 +43,7 @@ class Load:
 
     def send(self, server, key, event):
         try:
-            status, answer = server.call("/hooks/condensate", event | {"session_id": key})
+            status, answer = send(server, event, key)
         except (OSError, http.client.HTTPException):
             time.sleep(0.05)
             return False

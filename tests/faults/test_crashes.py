@@ -9,7 +9,7 @@ import pytest
 
 from tests import needs, postgres
 from tests.api.events import EDIT, prompt, stop
-from tests.faults.load import under_load, until
+from tests.faults.load import send, under_load, until
 
 
 def kill_and_restart(server):
@@ -64,10 +64,6 @@ def test_postgresql_restarts_and_crashes_under_two_servers(pair, cluster):
             load.wait_for_guidance()
 
 
-def send(server, event):
-    return server.call("/hooks/condensate", event | {"session_id": "s"})[1]
-
-
 def test_only_an_event_that_writes_a_row_waits_for_the_disk(install, cluster):
     url = cluster.new_database()
     server = install("server", url).serve()
@@ -96,9 +92,9 @@ def test_a_send_back_and_all_before_it_outlive_a_crash_of_postgresql(install, tm
         server = install("server", sleepy.new_database()).serve()
         send(server, prompt("profile: bugfix\nFix it."))
         send(server, EDIT)
-        reason = send(server, stop())["reason"]
+        reason = send(server, stop())[1]["reason"]
         before = server.call("/api/sessions/s")
         sleepy.restart("immediate")
         assert server.call("/api/sessions/s") == before
         assert server.call("/api/sessions/s/interventions")[1]["results"][-1]["text"] == reason
-        assert send(server, stop()) == {}
+        assert send(server, stop()) == (200, {})

@@ -18,7 +18,7 @@ from django.db import connection
 from profiles_app import credentials, storage
 from tests import needs, postgres
 from tests.api.events import EDIT, prompt, stop
-from tests.faults.load import until
+from tests.faults.load import send, until
 
 
 @contextmanager
@@ -31,10 +31,6 @@ def locked(url):
         with psycopg.connect(url) as other:
             other.execute("LOCK TABLE profiles_app_caller, profiles_app_session")
             yield
-
-
-def send(server, event, key="s"):
-    return server.call("/hooks/condensate", event | {"session_id": key})
 
 
 def start_task(server):

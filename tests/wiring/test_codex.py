@@ -16,16 +16,10 @@ END = f"# {block.END}\n"
 
 
 @pytest.fixture(autouse=True)
-def config(tmp_path, monkeypatch):
-    for name in ("user/.codex", "project", "data"):
-        (tmp_path / name).mkdir(parents=True)
+def config(scratch_user, tmp_path):
     (tmp_path / "data/token").write_text(TOKEN)
-    for name in ("CODEX_HOME", "CONDENSATE_URL", "CONDENSATE_TOKEN"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("HOME", str(tmp_path / "user"))
-    monkeypatch.setenv("CONDENSATE_HOME", str(tmp_path / "data"))
-    monkeypatch.chdir(tmp_path / "project")
-    return tmp_path / "user/.codex/config.toml"
+    (scratch_user / ".codex").mkdir()
+    return scratch_user / ".codex/config.toml"
 
 
 def connect(*options, status=0):

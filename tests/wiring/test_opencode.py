@@ -24,15 +24,9 @@ for (const [type, properties] of JSON.parse(process.argv[3]))
 
 
 @pytest.fixture(autouse=True)
-def user(tmp_path, monkeypatch):
-    for name in ("user", "project", "data"):
-        (tmp_path / name).mkdir()
+def user(scratch_user, tmp_path):
     (tmp_path / "data/token").write_text(TOKEN + "\n")
-    for name in ("XDG_CONFIG_HOME", "CONDENSATE_URL", "CONDENSATE_TOKEN"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("HOME", str(tmp_path / "user"))
-    monkeypatch.setenv("CONDENSATE_HOME", str(tmp_path / "data"))
-    monkeypatch.chdir(tmp_path / "project")
+    return scratch_user
 
 
 def connect(*options):
