@@ -24,8 +24,8 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 
+from guidance_core.lib.errors import Refused
 from guidance_site import database, facts, schema
-from profiles_app.errors import Refused
 
 FORMAT = "condensate-backup"
 VERSION = 1

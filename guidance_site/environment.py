@@ -8,9 +8,9 @@ from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
 
+from guidance_core.lib.addresses import is_web_address
+from guidance_core.lib.home import expanded, home
 from guidance_site.judge_settings import BadSetting, text
-from profiles_app.addresses import is_web_address
-from profiles_app.home import expanded, home
 
 
 def web_address(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 
-from profiles_app.errors import Refused
+from guidance_core.lib.errors import Refused
 from profiles_app.judge.profile import Site, Tier
 from profiles_app.judge.rules import SIGNALS
 

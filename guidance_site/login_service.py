@@ -7,8 +7,8 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from profiles_app import home
-from profiles_app.errors import Refused
+from guidance_core.lib import home
+from guidance_core.lib.errors import Refused
 
 UNIT = "condensate.service"
 LABEL = "local.condensate"

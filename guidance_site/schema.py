@@ -6,8 +6,8 @@ from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
+from guidance_core.lib.errors import Refused
 from guidance_site import database, facts
-from profiles_app.errors import Refused
 
 # An app's label and a migration's name.
 Migration = tuple[str, str]

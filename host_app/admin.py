@@ -14,13 +14,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
 
+from guidance_core.lib.errors import Refused
 from host_app import choice, forms, hub, in_server, models, terminal, threads
 from host_app.status import State
 from host_app.threads import BRIEF, Thread
 from ledger_app.pages import ReadOnlyAdmin
 from ledger_app.writing import storable
 from profiles_app.admin.plain_form import posted
-from profiles_app.errors import Refused
 
 LIST = "admin:host_app_thread_changelist"
 ONE = "admin:host_app_thread_change"

@@ -1,7 +1,7 @@
 """Which agent or preset runs a thread that names none."""
 
+from guidance_core.lib.private_files import write_private
 from host_app import agents, threads
-from profiles_app.private_files import write_private
 
 
 def remembered(config: agents.Config) -> str:

@@ -7,11 +7,11 @@ import signal
 import subprocess
 import time
 
+from guidance_core.lib.errors import Refused
 from host_app import threads
 from host_app.status import Launch, State, Status
 from host_app.terminal.waiting import is_running, wait_until
 from host_app.threads import Thread
-from profiles_app.errors import Refused
 
 # The agent's process id, and then how it ended.
 _RECORD = "foreground.json"

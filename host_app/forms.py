@@ -9,13 +9,13 @@ from typing import Any
 
 from django import forms
 
+from guidance_core.lib import home
+from guidance_core.lib.private_files import write_private
 from host_app import agents, choice, steering, threads
 from host_app.starting import Order
 from ledger_app.writing import storable
-from profiles_app import home
 from profiles_app.admin.plain_form import PlainForm
 from profiles_app.models import Profile
-from profiles_app.private_files import write_private
 
 
 def last_folder() -> str:

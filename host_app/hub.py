@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from guidance_core.lib.errors import Refused
 from host_app import agents, foreground, steering, terminal, threads, worktrees
 from host_app.status import State, Status
 from host_app.threads import BRIEF, Thread
-from profiles_app.errors import Refused
 
 _DAY = 24 * 60 * 60
 _TITLE_LENGTH = 200

@@ -13,13 +13,14 @@ from django.conf import settings
 from django.http import HttpRequest
 from django.utils import timezone
 
+from guidance_core.client import Json
+from guidance_core.lib import home
+from guidance_core.lib.addresses import is_loopback
+from guidance_core.lib.errors import Refused
 from host_app import hub, starting, steering
 from host_app.threads import Thread
-from profiles_app import catalog, consent, credentials, home, sessions
-from profiles_app.addresses import is_loopback
+from profiles_app import catalog, consent, credentials, sessions
 from profiles_app.api import modes
-from profiles_app.client import Json
-from profiles_app.errors import Refused
 from profiles_app.models import Caller, Session
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via")

@@ -6,9 +6,9 @@ import sys
 import time
 from urllib.parse import urlsplit
 
+from guidance_core.client import Client, ClientError, TimedOut, Unreachable
+from guidance_core.lib import home
 from host_app import threads
-from profiles_app import home
-from profiles_app.client import Client, ClientError, TimedOut, Unreachable
 
 START_SECONDS = 60
 # They belong to the project at hand or to one session, not to a server that outlives both.

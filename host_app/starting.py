@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from guidance_core.lib.errors import Refused
 from host_app import agents, choice, steering, terminal, worktrees
 from host_app.status import Launch
 from host_app.threads import BRIEF, Thread
-from profiles_app.errors import Refused
 
 logger = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from guidance_core.client import ClientError, Json, TimedOut
+from guidance_core.lib.text import one_line
 from host_app.loop.limits import within
 from host_app.threads import Thread
-from profiles_app.client import ClientError, Json, TimedOut
-from profiles_app.plain_text import one_line
 
 logger = logging.getLogger(__name__)
 

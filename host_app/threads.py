@@ -11,10 +11,10 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from profiles_app import home
-from profiles_app.client import Client
-from profiles_app.errors import Refused
-from profiles_app.private_files import write_private
+from guidance_core.client import Client
+from guidance_core.lib import home
+from guidance_core.lib.errors import Refused
+from guidance_core.lib.private_files import write_private
 
 BRIEF = "brief.txt"
 _ID = re.compile(r"t-[0-9a-f]{8}")

@@ -4,9 +4,9 @@ import contextlib
 import subprocess
 from pathlib import Path
 
+from guidance_core.lib import home
+from guidance_core.lib.errors import Refused
 from host_app.threads import Thread
-from profiles_app import home
-from profiles_app.errors import Refused
 
 
 def create(thread: Thread) -> None:

@@ -5,8 +5,8 @@ from typing import Literal
 
 from django.utils import timezone
 
+from guidance_core.lib.errors import Conflict, Refused
 from profiles_app import documents, mirror
-from profiles_app.errors import Conflict, Refused
 from profiles_app.judge.builtin import BUILTIN_PROFILES
 from profiles_app.judge.profile import Profile as Definition
 from profiles_app.models import ASSIGNMENT_LIFETIME, PendingChange, Profile

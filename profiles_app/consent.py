@@ -11,10 +11,10 @@ from typing import Any
 
 from django.utils import timezone
 
+from guidance_core.lib.errors import Conflict
 from ledger_app import writing
 from ledger_app.models import Intervention, Outcome
 from profiles_app import catalog, documents, mirror, sessions, webhook
-from profiles_app.errors import Conflict
 from profiles_app.judge import standing
 from profiles_app.judge.decisions import Kind
 from profiles_app.judge.profile import Profile as Definition

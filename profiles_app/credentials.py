@@ -9,9 +9,9 @@ from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
 from django.utils import timezone
 
+from guidance_core.lib.errors import Refused
 from ledger_app.writing import storable
 from profiles_app import statements
-from profiles_app.errors import Refused
 from profiles_app.models import Caller, SignInLink
 from profiles_app.storage import write_transaction
 

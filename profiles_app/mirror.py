@@ -12,8 +12,9 @@ from django.db import transaction
 from django.utils import timezone
 from rest_framework import serializers
 
+from guidance_core.lib.errors import Refused
+from guidance_core.lib.private_files import write_private
 from profiles_app import credentials, documents, sessions
-from profiles_app.errors import Refused
 from profiles_app.judge.builtin import BUILTIN_PROFILES
 from profiles_app.judge.profile import Profile as Definition
 from profiles_app.models import (
@@ -25,7 +26,6 @@ from profiles_app.models import (
     Profile,
     Trigger,
 )
-from profiles_app.private_files import write_private
 from profiles_app.storage import write_transaction
 
 logger = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from guidance_core.lib.errors import Refused
 from profiles_app import documents
 from profiles_app.documents import Place
-from profiles_app.errors import Refused
 from profiles_app.judge.profile import Profile
 
 MAX_BYTES = 8 * 1024 * 1024

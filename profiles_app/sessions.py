@@ -8,9 +8,9 @@ from django.db.models import Case, CharField, F, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from guidance_core.lib.errors import Refused
 from ledger_app.writing import storable
 from profiles_app import statements
-from profiles_app.errors import Refused
 from profiles_app.judge import State, standing
 from profiles_app.judge.builtin import DEFAULT_PROFILE_ID
 from profiles_app.judge.profile import Profile as Definition

@@ -9,9 +9,9 @@ import urllib.request
 from django.conf import settings
 from django.db import transaction
 
-from profiles_app import home
+from guidance_core.lib import home
+from guidance_core.lib.text import one_line
 from profiles_app.models import PendingChange
-from profiles_app.plain_text import one_line
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import pkgutil
 
 import click
 
-from profiles_app.errors import Refused
+from guidance_core.lib.errors import Refused
 
 
 class Subcommands(click.Group):

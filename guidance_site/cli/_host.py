@@ -9,10 +9,10 @@ from pathlib import Path
 
 import click
 
+from guidance_core.lib.errors import Refused
+from guidance_core.lib.text import one_line
 from host_app import agents, choice, threads
 from host_app.threads import Thread
-from profiles_app.errors import Refused
-from profiles_app.plain_text import one_line
 
 # What a bare --agent stands for. No agent can have this name.
 PICK = "?"

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
+from guidance_core.lib import home
+from guidance_core.lib.errors import Refused
 from guidance_site.judge_settings import text
-from profiles_app import home
-from profiles_app.errors import Refused
 
 logger = logging.getLogger(__name__)
 
@@ -180,7 +180,7 @@ def prepare_to_serve() -> None:
 
 
 def save_local_token(token: str) -> None:
-    from profiles_app.private_files import write_private
+    from guidance_core.lib.private_files import write_private
 
     write_private(home.token_file(), token + "\n")
 

@@ -3,9 +3,9 @@ import sys
 
 import click
 
+from guidance_core.lib.errors import Refused
 from guidance_site.cli import _host
 from host_app import foreground, terminal, threads
-from profiles_app.errors import Refused
 
 
 @click.command()

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
+from guidance_core.lib.errors import Refused
 from guidance_site.cli import _site
-from profiles_app.errors import Refused
 
 
 @click.command()

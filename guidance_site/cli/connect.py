@@ -10,8 +10,8 @@ from pathlib import Path
 
 import click
 
-from profiles_app.client import ClientError, check_url
-from profiles_app.home import client_token, home, server_url
+from guidance_core.client import ClientError, check_url
+from guidance_core.lib.home import client_token, home, server_url
 from profiles_app.wiring import ENGINES, changes, claude
 from profiles_app.wiring.spec import File, Json, Server, SettingsFile, WiringError
 

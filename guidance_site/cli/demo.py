@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import click
 
+from guidance_core.client import Client, ClientError, Json, Unreachable, decode
+from guidance_core.lib import home
 from guidance_site.cli import _site
 from guidance_site.cli._stories import STORIES, Story
-from profiles_app import home
-from profiles_app.client import Client, ClientError, Json, Unreachable, decode
 
 # Takes a path, and a body to POST or None to GET.
 Call = Callable[[str, Json | None], Json]

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 import click
 
+from guidance_core.client import Client
+from guidance_core.lib import home
+from guidance_core.lib.text import one_line
 from guidance_site.diagnosis import engine, server
-from profiles_app import home
-from profiles_app.client import Client
-from profiles_app.plain_text import one_line
 from profiles_app.wiring import ENGINES
 from profiles_app.wiring.spec import Server
 

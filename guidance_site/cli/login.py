@@ -1,8 +1,8 @@
 import click
 from django.conf import settings
 
+from guidance_core.lib import home
 from guidance_site.cli import _site
-from profiles_app import home
 
 
 @click.command()

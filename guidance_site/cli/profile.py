@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
+from guidance_core.lib.text import one_line
 from guidance_site.cli import _site
 from profiles_app import documents, profile_files
-from profiles_app.plain_text import one_line
 
 
 @click.group()

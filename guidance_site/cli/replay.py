@@ -11,13 +11,13 @@ from pathlib import Path
 
 import click
 
+from guidance_core.lib.errors import Refused
 from guidance_site import judge_settings
 from guidance_site.cli import _replay_view
 from guidance_site.cli._replay_files import Reading
 from guidance_site.cli._replay_summary import Summary
 from guidance_site.cli._replay_text import say
 from profiles_app import profile_files
-from profiles_app.errors import Refused
 from profiles_app.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
 from profiles_app.judge.profile import Profile, Tier
 from profiles_app.transcripts import finding

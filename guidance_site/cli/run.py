@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
+from guidance_core.client import ClientError
+from guidance_core.lib.errors import Refused
 from guidance_site.cli import _host
 from guidance_site.cli._host import tell
 from host_app import choice, foreground, local_server, starting, steering, terminal
 from host_app.status import State, Status
 from host_app.threads import Thread
-from profiles_app.client import ClientError
-from profiles_app.errors import Refused
 from profiles_app.judge.builtin import BUILTIN_PROFILES
 
 UNPROVEN = 3

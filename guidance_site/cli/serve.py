@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
+from guidance_core.lib import home
+from guidance_core.lib.errors import Refused
 from guidance_site.cli import _site
-from profiles_app import home
-from profiles_app.errors import Refused
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def command(host: str, port: int) -> None:
     )
     os.environ["CONDENSATE_LISTENS_ON"] = host
     with _site.opened():
-        from profiles_app.private_files import write_private
+        from guidance_core.lib.private_files import write_private
 
         address, port = _free_address(host, port)
         url = f"http://{name}:{port}"

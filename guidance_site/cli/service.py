@@ -6,11 +6,11 @@ import subprocess
 
 import click
 
+from guidance_core.lib import home
+from guidance_core.lib.errors import Refused
+from guidance_core.lib.private_files import write_private
 from guidance_site import login_service
 from guidance_site.login_service import Launchd, Service, Systemd
-from profiles_app import home
-from profiles_app.errors import Refused
-from profiles_app.private_files import write_private
 
 PATIENCE_SECONDS = 30
 

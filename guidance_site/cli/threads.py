@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
+from guidance_core.client import ClientError, Rejected, Unreachable
 from guidance_site.cli import _host
 from host_app import choice, hub, steering, terminal, threads
 from host_app.status import State
-from profiles_app.client import ClientError, Rejected, Unreachable
 
 _COLUMNS = ("thread", "state", "agent", "model", "profile", "proof")
 _COLOURS = {State.BLOCKED: "yellow", State.FAILED: "red"}

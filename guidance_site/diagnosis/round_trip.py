@@ -10,7 +10,7 @@ import re
 import signal
 import subprocess
 
-from profiles_app.client import Client, ClientError, Json, Rejected
+from guidance_core.client import Client, ClientError, Json, Rejected
 from profiles_app.forward import HEADER_VARIABLES
 
 PATIENCE_SECONDS = 10

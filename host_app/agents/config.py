@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from guidance_core.lib import home
+from guidance_core.lib.errors import Refused
 from host_app.agents import entries
 from host_app.agents.entries import Agent, Preset, Settings, shape, shown
 from host_app.agents.ready_made import AGENTS, default_agent
-from profiles_app import home
-from profiles_app.errors import Refused
 from profiles_app.wiring.document import Document
 
 MAX_FILE_BYTES = 5_000_000

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
+from guidance_core.lib import home
 from host_app.agents import workspace
 from host_app.agents.entries import Agent, Settings
 from host_app.threads import Thread
-from profiles_app import home
 
 _BASIC = ["PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "COLORTERM", "TMPDIR", "LC_*"]
 _PROXIES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "ALL_PROXY"]

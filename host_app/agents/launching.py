@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from guidance_core.lib.errors import Refused
 from host_app.agents import environment
 from host_app.agents.config import Config
 from host_app.agents.engines import ENGINES
@@ -11,7 +12,6 @@ from host_app.agents.entries import Agent, Argv
 from host_app.agents.ready_made import LOOP
 from host_app.status import Launch, can_run
 from host_app.threads import Thread
-from profiles_app.errors import Refused
 
 # Linux's limit for one argument, without its closing NUL.
 MAX_ARGUMENT_BYTES = 128 * 1024 - 1

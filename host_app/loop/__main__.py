@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 
+from guidance_core.lib.errors import Refused
 from host_app import threads
 from host_app.loop import models
 from host_app.loop.agent import Agent
@@ -14,7 +15,6 @@ from host_app.loop.guidance import Guidance
 from host_app.loop.limits import Limits
 from host_app.loop.screen import Screen
 from host_app.loop.shell import Shell
-from profiles_app.errors import Refused
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 

@@ -4,6 +4,7 @@ import time
 import uuid
 from dataclasses import dataclass, field
 
+from guidance_core.lib.errors import Refused
 from host_app.loop.conversation import Call, Conversation, Message
 from host_app.loop.guidance import Guidance
 from host_app.loop.limits import Limits, within
@@ -11,7 +12,6 @@ from host_app.loop.models import Model
 from host_app.loop.models.base import FULL_CONTEXT, TOOL
 from host_app.loop.screen import Screen
 from host_app.loop.shell import INTERRUPTED, Shell, timed
-from profiles_app.errors import Refused
 
 INSTRUCTIONS = """\
 You are a coding agent. You work in {cwd}, through the {tool} tool alone.

@@ -6,8 +6,8 @@ import secrets
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from guidance_core.lib.errors import Refused
 from host_app.threads import Thread
-from profiles_app.errors import Refused
 
 FILE = "conversation.json"
 NO_RESULT = (

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, fields
 from typing import TypeVar
 
-from profiles_app.errors import Refused
+from guidance_core.lib.errors import Refused
 
 T = TypeVar("T")
 _HIGHEST = 1_000_000

@@ -13,12 +13,12 @@ import termios
 import time
 from collections.abc import Iterator
 
+from guidance_core.lib.errors import Refused
 from host_app import threads
 from host_app.terminal import records, state, tmux
 from host_app.terminal.records import Queued, Run, Typed
 from host_app.terminal.waiting import wait_until
 from host_app.threads import Thread
-from profiles_app.errors import Refused
 
 _SUBMIT_DELAY = 0.15
 _READ_SECONDS = 2

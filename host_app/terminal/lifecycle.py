@@ -9,6 +9,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from guidance_core.lib.errors import Refused
 from host_app import threads
 from host_app.status import Launch, State, Status, can_run
 from host_app.terminal import keyboard, records, state, tmux
@@ -16,7 +17,6 @@ from host_app.terminal.records import Ended, Queued, Run, Typed, Watched
 from host_app.terminal.signals import Signals
 from host_app.terminal.waiting import is_running, wait_until
 from host_app.threads import Thread
-from profiles_app.errors import Refused
 
 # How long a thread's agent, and how long a watcher, may take to appear.
 _START_SECONDS = 30

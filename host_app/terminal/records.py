@@ -4,10 +4,10 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
+from guidance_core.lib.errors import Refused
 from host_app.status import State, Status
 from host_app.terminal.signals import Signals
 from host_app.threads import Thread
-from profiles_app.errors import Refused
 
 SCREEN = "screen.txt"
 # Holds the environment, and so is there only until the launcher has read it.

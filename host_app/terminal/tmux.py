@@ -13,8 +13,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from profiles_app import home
-from profiles_app.errors import Refused
+from guidance_core.lib import home
+from guidance_core.lib.errors import Refused
 
 COLUMNS, ROWS = 200, 50
 _OLDEST = (3, 2)

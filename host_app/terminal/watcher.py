@@ -7,6 +7,7 @@ import threading
 import time
 from dataclasses import replace
 
+from guidance_core.lib.errors import Refused
 from host_app import threads
 from host_app.status import State
 from host_app.terminal import keyboard, lifecycle, records, state, tmux
@@ -14,7 +15,6 @@ from host_app.terminal.records import Ended, Queued, Run, Typed, Watched
 from host_app.terminal.signals import Parser, Signals
 from host_app.terminal.waiting import is_running
 from host_app.threads import Thread
-from profiles_app.errors import Refused
 
 _TICK_SECONDS = 0.2
 _WRITE_SECONDS = 1

@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
 
+from guidance_core.lib.errors import Refused
 from ledger_app.pages import PAGE_SIZE, PageAdmin
 from profiles_app import credentials, sign_in_limit
 from profiles_app.admin.operator_forms import (
@@ -20,7 +21,6 @@ from profiles_app.admin.operator_forms import (
     may_sign_in,
 )
 from profiles_app.admin.plain_form import origin, posted
-from profiles_app.errors import Refused
 from profiles_app.roles import ROLES
 from profiles_app.storage import write_transaction
 

@@ -16,13 +16,13 @@ from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
+from guidance_core.lib.errors import Refused
 from ledger_app.pages import PageAdmin
 from ledger_app.writing import storable
 from profiles_app import catalog, documents, profile_files
 from profiles_app.admin import profile_trial
 from profiles_app.admin import profile_words as words
 from profiles_app.admin.profile_form import Draft
-from profiles_app.errors import Refused
 from profiles_app.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
 from profiles_app.judge.profile import Profile as Definition
 from profiles_app.judge.prose import MAX_ITEMS

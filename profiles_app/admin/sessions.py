@@ -9,13 +9,13 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 
+from guidance_core.lib.errors import Refused
 from ledger_app.models import Intervention
 from ledger_app.pages import ReadOnlyAdmin, cursor, listing
 from profiles_app import consent, sessions
 from profiles_app.admin import session_story
 from profiles_app.admin.pending_words import TIER_MEANS
 from profiles_app.admin.session_forms import LIVE_FOR, AssignForm, SessionFilter
-from profiles_app.errors import Refused
 from profiles_app.models import Assignment, Profile, Session
 
 

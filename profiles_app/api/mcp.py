@@ -10,10 +10,10 @@ from rest_framework.response import Response
 from rest_framework.utils.encoders import JSONEncoder
 from rest_framework.views import APIView
 
+from guidance_core.lib.errors import Refused
 from profiles_app.api import wire
 from profiles_app.api.access import CallerAuthentication
 from profiles_app.api.tools import TOOLS
-from profiles_app.errors import Refused
 
 # Newest first.
 PROTOCOL_VERSIONS = ("2025-06-18", "2025-03-26")

@@ -12,7 +12,7 @@ from rest_framework import exceptions, negotiation, renderers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from profiles_app.errors import Conflict, Refused
+from guidance_core.lib.errors import Conflict, Refused
 from profiles_app.forward import means_yes
 
 MAX_DEPTH = 200

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from profiles_app.home import expanded
+from guidance_core.lib.home import expanded
 from profiles_app.transcripts import claude, codex
 
 _ENDINGS = (".jsonl", ".traj", ".jsonl.gz", ".traj.gz", ".jsonl.zst")

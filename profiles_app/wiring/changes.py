@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from profiles_app.private_files import replace_file
+from guidance_core.lib.private_files import replace_file
 from profiles_app.wiring import block, merge
 from profiles_app.wiring.document import BOM, SPACE, Document
 from profiles_app.wiring.spec import File, Json, TextBlock, WiringError

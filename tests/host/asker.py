@@ -23,8 +23,8 @@ def configure(home):
 
 def _report(*names):
     sys.path.insert(0, str(Path(__file__).parents[2]))
-    from profiles_app import home
-    from profiles_app.client import Client
+    from guidance_core.client import Client
+    from guidance_core.lib import home
     from tests.api import events
 
     client = Client(home.server_url(), home.client_token(), 30)

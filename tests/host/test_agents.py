@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 import regex
 
+from guidance_core.lib.errors import Refused
 from host_app import agents
 from host_app.agents import js_regex, workspace
 from host_app.terminal import state
 from host_app.threads import Thread
-from profiles_app.errors import Refused
 from profiles_app.wiring import ENGINES, changes, codex_trust
 from profiles_app.wiring.spec import Server
 

@@ -1,8 +1,9 @@
 import pytest
 
+from guidance_core import client
+from guidance_core.lib import home
 from guidance_site.database import SQLITE
 from guidance_site.sharing import why_shared
-from profiles_app import client, home
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from profiles_app import forward, home
+from guidance_core.lib import home
+from profiles_app import forward
 from profiles_app.wiring import spec
 from profiles_app.wiring.spec import FORWARDER, PERL, QUICK_FORWARDER, Server
 from tests import needs

@@ -4,8 +4,8 @@ import json
 import shlex
 from pathlib import Path
 
+from guidance_core.lib import home
 from host_app.threads import Thread
-from profiles_app import home
 from profiles_app.wiring import merge
 from profiles_app.wiring.document import read_document
 from profiles_app.wiring.spec import Json, Server

@@ -7,9 +7,9 @@ GEMINI_CLI_HOME of its own: links to all of the user's files, and a copy of `set
 import contextlib
 from pathlib import Path
 
+from guidance_core.lib.errors import Refused
 from host_app.agents.engines import common
 from host_app.threads import Thread
-from profiles_app.errors import Refused
 from profiles_app.wiring import gemini as wiring
 from profiles_app.wiring.document import Document
 from profiles_app.wiring.spec import MCP_NAME, Json

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
+from guidance_core.lib.errors import Refused
 from host_app.agents.engines import common
 from host_app.threads import Thread
-from profiles_app.errors import Refused
 from profiles_app.wiring import opencode as wiring
 from profiles_app.wiring.document import Document
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from guidance_core.client import ClientError, check_url
+from guidance_core.lib.errors import Refused
 from host_app.loop.models.base import ANTHROPIC, OPENAI, Model, Provider
-from profiles_app.client import ClientError, check_url
-from profiles_app.errors import Refused
 
 __all__ = ["Model", "choose", "connect"]
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+from guidance_core.lib.errors import Refused
 from host_app.loop.conversation import Message
-from profiles_app.errors import Refused
 
 TOOL = "bash"
 TOOL_DESCRIPTION = "Run a command in bash. Returns its output and exit code."

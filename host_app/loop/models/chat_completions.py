@@ -7,9 +7,9 @@ from typing import Any
 
 import openai
 
+from guidance_core.client import Json
 from host_app.loop.conversation import Call, Message
 from host_app.loop.models import base
-from profiles_app.client import Json
 
 _TOOL = {
     "type": "function",

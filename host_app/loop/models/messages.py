@@ -5,9 +5,9 @@ from typing import Any
 
 import anthropic
 
+from guidance_core.client import Json
 from host_app.loop.conversation import Call, Message
 from host_app.loop.models import base
-from profiles_app.client import Json
 
 _MOST_TOKENS = 16_000
 _TOOL = {"name": base.TOOL, "description": base.TOOL_DESCRIPTION, "input_schema": base.TOOL_SCHEMA}

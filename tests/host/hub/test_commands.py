@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from guidance_core.lib.errors import Refused
 from host_app import hub, starting, threads
 from host_app.threads import Thread
-from profiles_app.errors import Refused
 from tests.host.waiting import until
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from guidance_core.lib.errors import Refused
 from host_app.loop import models
 from host_app.loop.__main__ import run
 from host_app.loop.screen import Screen
-from profiles_app.errors import Refused
 from tests.host.loop.stand_ins import Fault, Model, Server, Turn, bash
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from guidance_core.lib.errors import Refused
 from host_app import terminal, threads
 from host_app.status import Launch
 from host_app.terminal import records, tmux
 from host_app.threads import Thread
-from profiles_app.errors import Refused
 from tests import needs
 from tests.host.waiting import until
 

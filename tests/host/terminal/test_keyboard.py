@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
+from guidance_core.lib.errors import Refused
 from host_app import terminal
 from host_app.terminal import tmux
-from profiles_app.errors import Refused
 from tests.host.waiting import until
 
 TRUST = "trust the .* folder"

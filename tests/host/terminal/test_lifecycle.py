@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
+from guidance_core.lib.errors import Refused
 from host_app import terminal, threads
 from host_app.terminal import records, tmux
 from host_app.terminal.waiting import is_running
-from profiles_app.errors import Refused
 from tests.host.waiting import until
 
 REPORT = """

@@ -8,8 +8,8 @@ from http.client import HTTPException
 from typing import Any
 from urllib.parse import urlsplit
 
-from profiles_app import home
-from profiles_app.addresses import is_loopback, is_web_address
+from guidance_core.lib import home
+from guidance_core.lib.addresses import is_loopback, is_web_address
 
 Json = dict[str, Any]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import platformdirs
 
-from profiles_app.errors import Refused
+from guidance_core.lib.errors import Refused
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8765

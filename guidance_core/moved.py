@@ -1,0 +1,39 @@
+"""Each module path of a release still imports, as the same module object that its new path gives.
+
+Loggers keep their released names too, since operators filter by them.
+"""
+
+import sys
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+# A package takes its modules along. One that then moved again is listed under the new package.
+MOVED = {
+    "profiles_app.errors": "guidance_core.lib.errors",
+    "profiles_app.home": "guidance_core.lib.home",
+    "profiles_app.addresses": "guidance_core.lib.addresses",
+    "profiles_app.private_files": "guidance_core.lib.private_files",
+    "profiles_app.plain_text": "guidance_core.lib.text",
+    "profiles_app.client": "guidance_core.client",
+}
+
+
+def _new_name(name: str) -> str:
+    parent, _, leaf = name.rpartition(".")
+    return MOVED.get(name) or (f"{_new_name(parent)}.{leaf}" if parent else name)
+
+
+class Finder:
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if _new_name(name) != name else None  # type: ignore[arg-type]
+
+    def create_module(self, _spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, placeholder: ModuleType) -> None:
+        sys.modules[placeholder.__name__] = import_module(_new_name(placeholder.__name__))
+
+
+# First, or a moved package's modules would be loaded a second time under their old names.
+sys.meta_path.insert(0, Finder())  # type: ignore[arg-type]
