@@ -14,8 +14,8 @@ from typing import Any
 
 import click
 
-from profiles_app.judge import prose
-from profiles_app.judge.shell import read_command
+from guidance_core.judge import prose
+from guidance_core.judge.shell import read_command
 
 EXCERPT_LENGTH = 100
 

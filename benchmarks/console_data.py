@@ -77,7 +77,8 @@ def _statements(rows: int, vendor: str) -> list[str]:
 def fill(rows: int) -> None:
     from django.db import connection, transaction
 
-    from profiles_app import catalog, documents
+    from guidance_core import documents
+    from profiles_app import catalog
     from profiles_app.models import Caller
 
     if Caller.objects.exists():

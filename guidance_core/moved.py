@@ -16,6 +16,10 @@ MOVED = {
     "profiles_app.private_files": "guidance_core.lib.private_files",
     "profiles_app.plain_text": "guidance_core.lib.text",
     "profiles_app.client": "guidance_core.client",
+    "profiles_app.judge": "guidance_core.judge",
+    "profiles_app.engines": "guidance_core.engines",
+    "profiles_app.documents": "guidance_core.documents",
+    "profiles_app.profile_files": "guidance_core.documents.files",
 }
 
 

@@ -2,9 +2,9 @@
 
 import os
 
+from guidance_core.judge.profile import Site, Tier
+from guidance_core.judge.rules import SIGNALS
 from guidance_core.lib.errors import Refused
-from profiles_app.judge.profile import Site, Tier
-from profiles_app.judge.rules import SIGNALS
 
 
 class BadSetting(Refused):

@@ -19,11 +19,11 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_late
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
+from guidance_core.engines import ADAPTERS
+from guidance_core.judge.rules import SIGNALS
 from ledger_app.models import Intervention, Outcome
 from profiles_app.api import openapi
 from profiles_app.api.access import HasRight
-from profiles_app.engines import ADAPTERS
-from profiles_app.judge.rules import SIGNALS
 from profiles_app.models import PendingChange
 
 REGISTRY = CollectorRegistry()

@@ -5,6 +5,7 @@ from typing import Any
 
 from rest_framework.request import Request
 
+from guidance_core.judge.prose import requested_profile
 from guidance_core.lib.errors import Refused
 from host_app import hub, in_server, starting, steering, threads
 from host_app.threads import Thread
@@ -12,7 +13,6 @@ from ledger_app.writing import storable
 from profiles_app.api import modes, wire
 from profiles_app.api.access import caller_of
 from profiles_app.api.tools import Tool
-from profiles_app.judge.prose import requested_profile
 
 MAX_DEPTH = 2
 MAX_LIVE = 8

@@ -5,7 +5,7 @@ from django.contrib.auth.signals import user_logged_in
 from django.core.management import call_command
 from django.db.models.signals import post_migrate
 
-from profiles_app.judge.builtin import BUILTIN_PROFILES
+from guidance_core.judge.builtin import BUILTIN_PROFILES
 
 
 class ProfilesConfig(AppConfig):

@@ -5,10 +5,11 @@ from typing import Literal
 
 from django.utils import timezone
 
+from guidance_core import documents
+from guidance_core.judge.builtin import BUILTIN_PROFILES
+from guidance_core.judge.profile import Profile as Definition
 from guidance_core.lib.errors import Conflict, Refused
-from profiles_app import documents, mirror
-from profiles_app.judge.builtin import BUILTIN_PROFILES
-from profiles_app.judge.profile import Profile as Definition
+from profiles_app import mirror
 from profiles_app.models import ASSIGNMENT_LIFETIME, PendingChange, Profile
 from profiles_app.storage import write_transaction
 

@@ -11,13 +11,14 @@ from typing import Any
 
 from django.utils import timezone
 
+from guidance_core import documents
+from guidance_core.judge import standing
+from guidance_core.judge.decisions import Kind
+from guidance_core.judge.profile import Profile as Definition
 from guidance_core.lib.errors import Conflict
 from ledger_app import writing
 from ledger_app.models import Intervention, Outcome
-from profiles_app import catalog, documents, mirror, sessions, webhook
-from profiles_app.judge import standing
-from profiles_app.judge.decisions import Kind
-from profiles_app.judge.profile import Profile as Definition
+from profiles_app import catalog, mirror, sessions, webhook
 from profiles_app.models import (
     ASSIGNMENT_LIFETIME,
     MAX_REASON_LENGTH,

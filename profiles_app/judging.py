@@ -8,13 +8,13 @@ from datetime import datetime
 from django.conf import settings
 from django.utils import timezone
 
+from guidance_core.judge import judge, profile_line, start_task
+from guidance_core.judge.decisions import Decision, Verdict
+from guidance_core.judge.events import Event
 from ledger_app import follow_through, writing
 from ledger_app.models import Intervention, Outcome
 from profiles_app import catalog, consent, sessions, statements
 from profiles_app.effect import hold_out
-from profiles_app.judge import judge, profile_line, start_task
-from profiles_app.judge.decisions import Decision, Verdict
-from profiles_app.judge.events import Event
 from profiles_app.models import Caller, PendingChange, Session, Trigger
 from profiles_app.storage import write_transaction
 

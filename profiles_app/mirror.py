@@ -12,11 +12,12 @@ from django.db import transaction
 from django.utils import timezone
 from rest_framework import serializers
 
+from guidance_core import documents
+from guidance_core.judge.builtin import BUILTIN_PROFILES
+from guidance_core.judge.profile import Profile as Definition
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.private_files import write_private
-from profiles_app import credentials, documents, sessions
-from profiles_app.judge.builtin import BUILTIN_PROFILES
-from profiles_app.judge.profile import Profile as Definition
+from profiles_app import credentials, sessions
 from profiles_app.models import (
     ASSIGNMENT_LIFETIME,
     MAX_KEY_LENGTH,

@@ -8,13 +8,13 @@ from django.db.models import Case, CharField, F, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from guidance_core.judge import State, standing
+from guidance_core.judge.builtin import DEFAULT_PROFILE_ID
+from guidance_core.judge.profile import Profile as Definition
+from guidance_core.judge.profile import Tier
 from guidance_core.lib.errors import Refused
 from ledger_app.writing import storable
 from profiles_app import statements
-from profiles_app.judge import State, standing
-from profiles_app.judge.builtin import DEFAULT_PROFILE_ID
-from profiles_app.judge.profile import Profile as Definition
-from profiles_app.judge.profile import Tier
 from profiles_app.models import MAX_KEY_LENGTH, Caller, Profile, Session
 from profiles_app.storage import write_transaction
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
+from guidance_core.judge.decisions import Fault
 from guidance_site.cli._replay_text import count, say
 from profiles_app import transcripts
-from profiles_app.judge.decisions import Fault
 from profiles_app.transcripts import Source, Unreadable, finding
 from profiles_app.transcripts.replaying import Replay, Setup
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from guidance_core.judge.decisions import Kind
 from guidance_site.cli._replay_text import count, one_line, say
-from profiles_app.judge.decisions import Kind
 from profiles_app.transcripts.replaying import Replay
 
 _MOST_LISTED = 5

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from guidance_site.cli._replay_text import count, one_line, plain, say, trimmed
-from profiles_app.judge.events import (
+from guidance_core.judge.events import (
     Compaction,
     EnginePrompt,
     Event,
@@ -17,6 +16,7 @@ from profiles_app.judge.events import (
     TodoChange,
     ToolStart,
 )
+from guidance_site.cli._replay_text import count, one_line, plain, say, trimmed
 from profiles_app.transcripts.base import ProfileSet
 from profiles_app.transcripts.replaying import Replay, Step
 

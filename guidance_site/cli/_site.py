@@ -67,9 +67,9 @@ def migrate() -> None:
     from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
 
+    from guidance_core.judge.builtin import BUILTIN_PROFILES
     from guidance_site import facts, schema
     from profiles_app import roles
-    from profiles_app.judge.builtin import BUILTIN_PROFILES
     from profiles_app.models import Profile
 
     executor = MigrationExecutor(connection)

@@ -5,8 +5,8 @@ import sys
 
 import click
 
-from profiles_app.judge import prose
-from profiles_app.judge.shell import read_command
+from guidance_core.judge import prose
+from guidance_core.judge.shell import read_command
 
 SUBJECTS = {
     prose.Subject.TESTS: "tests pass",

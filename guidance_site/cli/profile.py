@@ -3,9 +3,10 @@ from pathlib import Path
 
 import click
 
+from guidance_core import documents
+from guidance_core.documents import files as profile_files
 from guidance_core.lib.text import one_line
 from guidance_site.cli import _site
-from profiles_app import documents, profile_files
 
 
 @click.group()

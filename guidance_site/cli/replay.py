@@ -11,15 +11,15 @@ from pathlib import Path
 
 import click
 
+from guidance_core.documents import files as profile_files
+from guidance_core.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
+from guidance_core.judge.profile import Profile, Tier
 from guidance_core.lib.errors import Refused
 from guidance_site import judge_settings
 from guidance_site.cli import _replay_view
 from guidance_site.cli._replay_files import Reading
 from guidance_site.cli._replay_summary import Summary
 from guidance_site.cli._replay_text import say
-from profiles_app import profile_files
-from profiles_app.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
-from profiles_app.judge.profile import Profile, Tier
 from profiles_app.transcripts import finding
 from profiles_app.transcripts.replaying import Replay, Setup
 

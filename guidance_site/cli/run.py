@@ -7,13 +7,13 @@ from pathlib import Path
 import click
 
 from guidance_core.client import ClientError
+from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.lib.errors import Refused
 from guidance_site.cli import _host
 from guidance_site.cli._host import tell
 from host_app import choice, foreground, local_server, starting, steering, terminal
 from host_app.status import State, Status
 from host_app.threads import Thread
-from profiles_app.judge.builtin import BUILTIN_PROFILES
 
 UNPROVEN = 3
 POLL_SECONDS = 0.5

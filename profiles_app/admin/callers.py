@@ -9,11 +9,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
 
+from guidance_core.judge.builtin import DEFAULT_PROFILE_ID
 from guidance_core.lib.errors import Refused
 from ledger_app.pages import PAGE_SIZE, PageAdmin
 from profiles_app import credentials
 from profiles_app.admin.plain_form import PlainForm, origin, posted
-from profiles_app.judge.builtin import DEFAULT_PROFILE_ID
 from profiles_app.models import Caller, Profile
 from profiles_app.storage import write_transaction
 

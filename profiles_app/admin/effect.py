@@ -6,13 +6,13 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
+from guidance_core.judge import rules
 from ledger_app import follow_through
 from ledger_app.models import FollowThrough
 from ledger_app.pages import ReadOnlyAdmin
 from ledger_app.reach import Reach
 from profiles_app.admin import effect_plots
 from profiles_app.effect import comparison
-from profiles_app.judge import rules
 from profiles_app.models import Effect, Enrolment
 
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from guidance_core.judge import standing
+from guidance_core.judge.rules import SWITCHES
+from guidance_core.judge.state import State
 from profiles_app.consent import Difference
-from profiles_app.judge import standing
-from profiles_app.judge.rules import SWITCHES
-from profiles_app.judge.state import State
 
 TIER_MEANS = {
     "observe": "only record what it would have said",

@@ -5,11 +5,11 @@ from typing import Any, Self
 
 from django.http import QueryDict
 
-from profiles_app import documents
-from profiles_app.judge.profile import Need
-from profiles_app.judge.profile import Profile as Definition
-from profiles_app.judge.prose import MARKS, make_item
-from profiles_app.judge.rules import SWITCHES
+from guidance_core import documents
+from guidance_core.judge.profile import Need
+from guidance_core.judge.profile import Profile as Definition
+from guidance_core.judge.prose import MARKS, make_item
+from guidance_core.judge.rules import SWITCHES
 
 _SECTIONS = {
     "bash_output_lines": "Long output",

@@ -6,13 +6,13 @@ from typing import Any
 from django import forms
 from django.conf import settings
 
+from guidance_core.judge import State, judge, standing
+from guidance_core.judge.events import Event, FileEdit, Prompt, ShellEnd, Stop, ToolStart
+from guidance_core.judge.profile import Profile as Definition
+from guidance_core.judge.rules import why
+from guidance_core.judge.shell import read_command
 from ledger_app import words
 from profiles_app.admin.profile_form import typed
-from profiles_app.judge import State, judge, standing
-from profiles_app.judge.events import Event, FileEdit, Prompt, ShellEnd, Stop, ToolStart
-from profiles_app.judge.profile import Profile as Definition
-from profiles_app.judge.rules import why
-from profiles_app.judge.shell import read_command
 
 
 class SampleForm(forms.Form):

@@ -5,12 +5,12 @@ from typing import Any
 
 from django.conf import settings
 
-from profiles_app import documents
+from guidance_core import documents
+from guidance_core.judge.profile import Need, Tier
+from guidance_core.judge.profile import Profile as Definition
+from guidance_core.judge.rules import SIGNALS, SWITCHES
 from profiles_app.admin.pending_words import TIER_MEANS
 from profiles_app.admin.profile_form import Draft
-from profiles_app.judge.profile import Need, Tier
-from profiles_app.judge.profile import Profile as Definition
-from profiles_app.judge.rules import SIGNALS, SWITCHES
 from profiles_app.models import ProfileRevision
 
 TIERS = {tier: f"Condensate may {TIER_MEANS[tier]}." for tier in Tier}

@@ -16,16 +16,18 @@ from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
+from guidance_core import documents
+from guidance_core.documents import files
+from guidance_core.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
+from guidance_core.judge.profile import Profile as Definition
+from guidance_core.judge.prose import MAX_ITEMS
 from guidance_core.lib.errors import Refused
 from ledger_app.pages import PageAdmin
 from ledger_app.writing import storable
-from profiles_app import catalog, documents, profile_files
+from profiles_app import catalog
 from profiles_app.admin import profile_trial
 from profiles_app.admin import profile_words as words
 from profiles_app.admin.profile_form import Draft
-from profiles_app.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
-from profiles_app.judge.profile import Profile as Definition
-from profiles_app.judge.prose import MAX_ITEMS
 from profiles_app.models import Profile
 
 PAGE = "admin:profiles_app_profile_"
@@ -173,13 +175,11 @@ class ProfileAdmin(PageAdmin):
         if uploads := request.FILES.getlist("files"):
             try:
                 effects = catalog.save_all(
-                    profile_files.read(
-                        (str(file), file.read(profile_files.MAX_BYTES + 1)) for file in uploads
-                    ),
+                    files.read((str(file), file.read(files.MAX_BYTES + 1)) for file in uploads),
                     f"{request.user.get_username()} (import)",
                     may_replace=self.has_change_permission(request),
                 )
-            except profile_files.BadFile as error:
+            except files.BadFile as error:
                 faults = error.faults
             except catalog.Taken as error:
                 faults = [f"{error} Replacing it needs the right to change profiles."]
@@ -196,10 +196,10 @@ class ProfileAdmin(PageAdmin):
         self.require(self.has_view_permission(request))
         if object_id is None:
             name = "profiles"
-            text = profile_files.render(row.definition for row in Profile.objects.live().custom())
+            text = files.render(row.definition for row in Profile.objects.live().custom())
         else:
             profile = _find(object_id)
-            name, text = profile.id, profile_files.render(profile.definition)
+            name, text = profile.id, files.render(profile.definition)
         headers = {"Content-Disposition": content_disposition_header(True, f"{name}.json")}
         return HttpResponse(text, "application/json", headers=headers)
 

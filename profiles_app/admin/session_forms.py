@@ -6,8 +6,8 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 
+from guidance_core.engines import ADAPTERS
 from ledger_app.filters import SPANS
-from profiles_app.engines import ADAPTERS
 from profiles_app.models import MAX_REASON_LENGTH, Caller, Profile, Session
 
 # No engine says that a session is over, so one counts as live for this long after an event.

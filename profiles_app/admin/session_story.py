@@ -6,12 +6,12 @@ from datetime import datetime
 
 from django.utils.text import capfirst
 
+from guidance_core.judge import custom_notes, rules, standing
+from guidance_core.judge.decisions import Kind
+from guidance_core.judge.profile import Item, Need
+from guidance_core.judge.profile import Profile as Definition
 from ledger_app import words
 from ledger_app.models import Intervention
-from profiles_app.judge import custom_notes, rules, standing
-from profiles_app.judge.decisions import Kind
-from profiles_app.judge.profile import Item, Need
-from profiles_app.judge.profile import Profile as Definition
 from profiles_app.models import Assignment, Profile, Session
 
 ROWS_PER_PAGE = 100

@@ -6,10 +6,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from guidance_core.engines import ADAPTERS, BadPayload
 from guidance_core.lib.errors import Refused
 from profiles_app.api import modes, wire
 from profiles_app.api.access import CallerAuthentication, caller_of
-from profiles_app.engines import ADAPTERS, BadPayload
 from profiles_app.judging import Judged, record_event
 from profiles_app.storage import fault_of
 

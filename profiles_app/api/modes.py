@@ -8,12 +8,12 @@ from django.utils import timezone
 from rest_framework import exceptions
 from rest_framework.request import Request
 
+from guidance_core.judge import standing
 from guidance_core.lib.errors import Refused
 from ledger_app.writing import storable
 from profiles_app import consent, sessions
 from profiles_app.api import wire
 from profiles_app.api.access import caller_of
-from profiles_app.judge import standing
 from profiles_app.models import Caller, PendingChange, Session
 
 

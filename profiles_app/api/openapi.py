@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
+from guidance_core.engines import ADAPTERS
 from profiles_app.api.schemas import (
     COMPONENTS,
     FLAG,
@@ -17,7 +18,6 @@ from profiles_app.api.schemas import (
     record,
     ref,
 )
-from profiles_app.engines import ADAPTERS
 
 _CALLER: list[Schema] = [{"token": []}]
 _OPERATOR: list[Schema] = [{"password": []}, {"cookie": []}]

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from guidance_core import documents
+from guidance_core.judge.prose import MAX_ITEMS
+from guidance_core.judge.rules import SWITCHES
 from ledger_app.models import Outcome
-from profiles_app import documents
-from profiles_app.judge.prose import MAX_ITEMS
-from profiles_app.judge.rules import SWITCHES
 from profiles_app.models import MAX_KEY_LENGTH, TIERS, Proof, Status, Trigger
 
 Schema = dict[str, Any]

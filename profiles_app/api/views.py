@@ -11,14 +11,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from guidance_core import documents
+from guidance_core.engines import ADAPTERS
 from guidance_core.lib.errors import Refused
 from ledger_app.models import Intervention
 from ledger_app.serializers import InterventionSerializer
 from ledger_app.writing import storable
-from profiles_app import catalog, consent, documents, sessions
+from profiles_app import catalog, consent, sessions
 from profiles_app.api import modes, openapi, wire
 from profiles_app.api.access import HasRight, IsCaller, require_right
-from profiles_app.engines import ADAPTERS
 from profiles_app.models import Caller, PendingChange, Profile, Session, Status
 
 

@@ -6,8 +6,8 @@ from datetime import datetime
 
 from django.utils.crypto import salted_hmac
 
-from profiles_app.judge import State, standing
-from profiles_app.judge.profile import Profile as Definition
+from guidance_core.judge import State, standing
+from guidance_core.judge.profile import Profile as Definition
 from profiles_app.models import Enrolment, Session
 
 

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
-from profiles_app.judge.builtin import DEFAULT_PROFILE_ID
+from guidance_core.judge.builtin import DEFAULT_PROFILE_ID
 from profiles_app.models.profiles import Profile
 
 

@@ -9,9 +9,9 @@ from django.db.models import Q
 from django.db.models.functions import Lower
 from django.utils import timezone
 
-from profiles_app import documents
-from profiles_app.judge.builtin import BUILTIN_PROFILES
-from profiles_app.judge.profile import Profile as Definition
+from guidance_core import documents
+from guidance_core.judge.builtin import BUILTIN_PROFILES
+from guidance_core.judge.profile import Profile as Definition
 
 
 class ProfileQuerySet(models.QuerySet["Profile"]):

@@ -7,8 +7,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from profiles_app.judge import State
-from profiles_app.judge.profile import Tier
+from guidance_core.judge import State
+from guidance_core.judge.profile import Tier
 from profiles_app.models.access import Caller
 from profiles_app.models.profiles import Profile
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from profiles_app.engines.fields import Json, tables, text
-from profiles_app.judge.events import Event, ToolEvent, ToolStart
+from guidance_core.engines.fields import Json, tables, text
+from guidance_core.judge.events import Event, ToolEvent, ToolStart
 
 # An event, and the time of its record.
 Timed = tuple[float, Event]

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from profiles_app.engines import ADAPTERS
-from profiles_app.engines.claude import STILL_GOING
-from profiles_app.engines.fields import Json, table, tables, text, whole_number
-from profiles_app.judge.events import Event
+from guidance_core.engines import ADAPTERS
+from guidance_core.engines.claude import STILL_GOING
+from guidance_core.engines.fields import Json, table, tables, text, whole_number
+from guidance_core.judge.events import Event
 from profiles_app.transcripts.base import Run, Timed, profile_set, texts, time_of, with_subagents
 from profiles_app.transcripts.source import Source, first_record
 

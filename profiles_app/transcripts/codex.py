@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
-from profiles_app.engines import ADAPTERS
-from profiles_app.engines.codex import RECORD_FIELD
-from profiles_app.engines.fields import Json, table, text
-from profiles_app.judge.events import Event
+from guidance_core.engines import ADAPTERS
+from guidance_core.engines.codex import RECORD_FIELD
+from guidance_core.engines.fields import Json, table, text
+from guidance_core.judge.events import Event
 from profiles_app.transcripts import codex_calls
 from profiles_app.transcripts.base import Run, Timed, profile_set, texts, time_of, with_subagents
 from profiles_app.transcripts.source import Source, first_record

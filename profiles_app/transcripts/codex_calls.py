@@ -6,7 +6,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Self
 
-from profiles_app.engines.fields import Json, seconds, table, text, whole_number
+from guidance_core.engines.fields import Json, seconds, table, text, whole_number
 from profiles_app.transcripts.base import json_object, texts
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")

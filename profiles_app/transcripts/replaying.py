@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from profiles_app.judge import State, judge, profile_line, standing, start_task
-from profiles_app.judge.checklist import Standing
-from profiles_app.judge.decisions import Decision, Fault, Kind
-from profiles_app.judge.events import Event
-from profiles_app.judge.profile import Profile, Site
+from guidance_core.judge import State, judge, profile_line, standing, start_task
+from guidance_core.judge.checklist import Standing
+from guidance_core.judge.decisions import Decision, Fault, Kind
+from guidance_core.judge.events import Event
+from guidance_core.judge.profile import Profile, Site
 from profiles_app.transcripts.base import ProfileSet, Run
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from profiles_app.engines import ADAPTERS
-from profiles_app.engines.fields import Json, text
-from profiles_app.judge.events import Event, ShellEnd
+from guidance_core.engines import ADAPTERS
+from guidance_core.engines.fields import Json, text
+from guidance_core.judge.events import Event, ShellEnd
 from profiles_app.transcripts.base import Run
 from profiles_app.transcripts.source import Source
 

@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from profiles_app.engines.fields import Json, table, tables, text
-from profiles_app.judge.events import Event, ToolEnd
+from guidance_core.engines.fields import Json, table, tables, text
+from guidance_core.judge.events import Event, ToolEnd
 from profiles_app.transcripts import runs
 from profiles_app.transcripts.base import Run, json_object, texts
 from profiles_app.transcripts.source import Source

@@ -11,7 +11,8 @@ from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
-from profiles_app import catalog, credentials, documents
+from guidance_core import documents
+from profiles_app import catalog, credentials
 
 
 class Api:

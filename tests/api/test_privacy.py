@@ -44,9 +44,9 @@ def test_a_real_server_keeps_no_marker(installation):
 @pytest.mark.parametrize(
     "broken",
     [
-        pytest.param("profiles_app.judge.tracking.track", id="a-rule"),
+        pytest.param("guidance_core.judge.tracking.track", id="a-rule"),
         pytest.param("profiles_app.judging.judge", id="the-judge"),
-        pytest.param("profiles_app.engines.base.Adapter.parse", id="an-adapter"),
+        pytest.param("guidance_core.engines.base.Adapter.parse", id="an-adapter"),
         pytest.param("profiles_app.credentials.caller_with", id="the-token-look-up"),
     ],
 )

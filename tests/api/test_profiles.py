@@ -1,9 +1,10 @@
 import pytest
 from django.db import IntegrityError
 
-from profiles_app import catalog, documents
-from profiles_app.judge.builtin import BUILTIN_PROFILES
-from profiles_app.judge.profile import Tier
+from guidance_core import documents
+from guidance_core.judge.builtin import BUILTIN_PROFILES
+from guidance_core.judge.profile import Tier
+from profiles_app import catalog
 from profiles_app.models import Profile
 from tests.api.events import prompt, shell
 

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from profiles_app import documents, profile_files
+from guidance_core import documents
+from guidance_core.documents import files
 
 DOCUMENT = {
     "id": "release",
@@ -38,7 +39,7 @@ def shouted(*words):
     ],
 )
 def test_a_file_as_people_save_it_reads_as_the_clean_one(content):
-    assert profile_files.read([("f", content)]) == [documents.parse(DOCUMENT)]
+    assert files.read([("f", content)]) == [documents.parse(DOCUMENT)]
 
 
 @pytest.mark.parametrize(
@@ -63,8 +64,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(content):
     ],
 )
 def test_a_fault_has_its_line(content, fault):
-    with pytest.raises(profile_files.BadFile, match=f"^f, {fault}"):
-        profile_files.read([("f", content)])
+    with pytest.raises(files.BadFile, match=f"^f, {fault}"):
+        files.read([("f", content)])
 
 
 def test_a_file_goes_in_whole_or_not_at_all_and_comes_out_again(installation, tmp_path):
@@ -76,6 +77,6 @@ def test_a_file_goes_in_whole_or_not_at_all_and_comes_out_again(installation, tm
     assert f"{bad}, line 2: id" in refused.stderr
     assert installation.run("profile", "import", good).stdout == "release: created\n"
     exported = installation.run("profile", "export", "Release").stdout
-    assert exported == profile_files.render(documents.parse(DOCUMENT))
+    assert exported == files.render(documents.parse(DOCUMENT))
     last = installation.run("profile", "list").stdout.splitlines()[-1]
     assert last.split()[:3] == ["release", "custom", "advise"]

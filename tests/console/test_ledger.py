@@ -8,9 +8,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from guidance_core.judge.decisions import Suppressed
 from ledger_app import export, words
 from ledger_app.models import Intervention
-from profiles_app.judge.decisions import Suppressed
 from profiles_app.models import Trigger
 from tests.api.events import prompt
 

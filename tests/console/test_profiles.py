@@ -7,8 +7,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from profiles_app import catalog, documents
-from profiles_app.judge.profile import Need
+from guidance_core import documents
+from guidance_core.judge.profile import Need
+from profiles_app import catalog
 from profiles_app.models import Caller, Profile
 
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -4,10 +4,10 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
+from guidance_core.judge.decisions import Suppressed
 from ledger_app import words
 from ledger_app.models import Intervention
 from profiles_app.admin import session_story
-from profiles_app.judge.decisions import Suppressed
 from profiles_app.models import Caller, Profile, Session
 from tests.api.events import EDIT, GREEN, RED, prompt, stop
 

@@ -3,9 +3,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from profiles_app import documents
+from guidance_core import documents
+from guidance_core.judge.profile import Profile as Definition
 from profiles_app.effect import comparison, hold_out
-from profiles_app.judge.profile import Profile as Definition
 from profiles_app.models import Caller, Enrolment, Profile, Session
 from tests.api.events import EDIT, GREEN, prompt, shell, stop
 

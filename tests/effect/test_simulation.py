@@ -5,8 +5,8 @@ import random
 from django.db import connection
 from django.utils import timezone
 
+from guidance_core.judge.profile import Profile as Definition
 from profiles_app.effect import comparison, hold_out
-from profiles_app.judge.profile import Profile as Definition
 from profiles_app.models import Caller, Enrolment, Profile, Session
 from tests.api.events import EDIT, GREEN, prompt, stop
 

@@ -1,6 +1,6 @@
 """Payloads in the shape that Claude Code sends."""
 
-from profiles_app.engines import ADAPTERS
+from guidance_core.engines import ADAPTERS
 from tests.judge.play import FAILED, PASSED, Session
 
 

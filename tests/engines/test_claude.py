@@ -1,7 +1,7 @@
 import pytest
 
-from profiles_app.engines import ADAPTERS, BadPayload
-from profiles_app.judge.events import EnginePrompt
+from guidance_core.engines import ADAPTERS, BadPayload
+from guidance_core.judge.events import EnginePrompt
 from tests.engines.claude_payloads import (
     EDIT,
     RED,

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from profiles_app.engines.codex import ADAPTER
-from profiles_app.judge import events
+from guidance_core.engines.codex import ADAPTER
+from guidance_core.judge import events
 from tests.judge.play import CWD, Session
 
 CAPTURES = Path(__file__).parent / "captures/codex"

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from profiles_app.engines import ADAPTERS
+from guidance_core.engines import ADAPTERS
 from tests.engines.claude_payloads import EngineSession, payload
 
 CAPTURES = Path(__file__).parent / "captures/gemini"

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from profiles_app.engines import ADAPTERS, BadPayload
-from profiles_app.judge import events
+from guidance_core.engines import ADAPTERS, BadPayload
+from guidance_core.judge import events
 
 CAPTURES = Path(__file__).with_name("captures") / "opencode"
 parse = ADAPTERS["opencode"].parse

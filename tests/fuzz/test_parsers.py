@@ -9,10 +9,10 @@ import os
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from guidance_core.judge import prose
+from guidance_core.judge.builtin import BUILTIN_PROFILES
+from guidance_core.judge.shell import Ran, Result, read_command
 from host_app.terminal.signals import Parser, Signals
-from profiles_app.judge import prose
-from profiles_app.judge.builtin import BUILTIN_PROFILES
-from profiles_app.judge.shell import Ran, Result, read_command
 
 fuzz = settings(
     max_examples=int(os.environ.get("CONDENSATE_TEST_EXAMPLES", 300)),

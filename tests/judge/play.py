@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from profiles_app.judge import State, judge, standing
-from profiles_app.judge.builtin import BUILTIN_PROFILES
-from profiles_app.judge.events import FileEdit, Prompt, ShellEnd, Stop, TodoChange
-from profiles_app.judge.profile import Site
+from guidance_core.judge import State, judge, standing
+from guidance_core.judge.builtin import BUILTIN_PROFILES
+from guidance_core.judge.events import FileEdit, Prompt, ShellEnd, Stop, TodoChange
+from guidance_core.judge.profile import Site
 
 CWD = "/home/dev/project"
 FAILED = "FAILED tests/test_calc.py::test_add - assert -1 == 5\n1 failed, 2 passed in 0.02s"

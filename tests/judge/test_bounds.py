@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import pytest
 
-from profiles_app.judge import State
-from profiles_app.judge.builtin import BUILTIN_PROFILES
-from profiles_app.judge.decisions import Kind
-from profiles_app.judge.events import BackgroundTask, Compaction, EnginePrompt, Prompt, Stop
+from guidance_core.judge import State
+from guidance_core.judge.builtin import BUILTIN_PROFILES
+from guidance_core.judge.decisions import Kind
+from guidance_core.judge.events import BackgroundTask, Compaction, EnginePrompt, Prompt, Stop
 from tests.judge.play import EDIT, GREEN, READ, RED, Session, edit, prompt, shell, stop, todos
 
 ITEMS = ["correctness", "security", "data-loss", "performance", "contract", "api"]

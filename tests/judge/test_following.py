@@ -1,8 +1,8 @@
 import pytest
 
-from profiles_app.judge.events import Compaction
-from profiles_app.judge.profile import CustomNote
-from profiles_app.judge.rules import SIGNALS
+from guidance_core.judge.events import Compaction
+from guidance_core.judge.profile import CustomNote
+from guidance_core.judge.rules import SIGNALS
 from tests.judge.play import (
     EDIT,
     FULL_REVIEW,

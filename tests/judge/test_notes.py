@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from profiles_app.judge import State, judge, noting, start_task
-from profiles_app.judge.builtin import BUILTIN_PROFILES
-from profiles_app.judge.events import Compaction, EnginePrompt, PermissionAsked, ToolStart
-from profiles_app.judge.moment import NoteRule
-from profiles_app.judge.profile import CustomNote, Site, Tier
+from guidance_core.judge import State, judge, noting, start_task
+from guidance_core.judge.builtin import BUILTIN_PROFILES
+from guidance_core.judge.events import Compaction, EnginePrompt, PermissionAsked, ToolStart
+from guidance_core.judge.moment import NoteRule
+from guidance_core.judge.profile import CustomNote, Site, Tier
 from tests.judge.play import (
     EDIT,
     FAILED,

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from profiles_app.judge import State
-from profiles_app.judge.builtin import BUILTIN_PROFILES
-from profiles_app.judge.events import EnginePrompt, ToolStart
+from guidance_core.judge import State
+from guidance_core.judge.builtin import BUILTIN_PROFILES
+from guidance_core.judge.events import EnginePrompt, ToolStart
 from tests.judge.play import (
     EDIT,
     FAILED,

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from profiles_app.judge.events import BackgroundTask, EnginePrompt
-from profiles_app.judge.profile import Site, Tier
-from profiles_app.judge.stops import claim_check
+from guidance_core.judge.events import BackgroundTask, EnginePrompt
+from guidance_core.judge.profile import Site, Tier
+from guidance_core.judge.stops import claim_check
 from tests.judge.play import (
     EDIT,
     FULL_REVIEW,

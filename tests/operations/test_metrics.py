@@ -76,7 +76,7 @@ def test_each_new_row_counts_once_however_often_it_is_scraped(agent, define, wai
     ("broken", "counted"),
     [
         pytest.param("profiles_app.judging.judge", (1, 0), id="the-judge"),
-        pytest.param("profiles_app.judge.custom_notes._compile", (0, 1), id="one-rule"),
+        pytest.param("guidance_core.judge.custom_notes._compile", (0, 1), id="one-rule"),
     ],
 )
 def test_faults_that_the_agent_never_sees_are_counted(agent, define, monkeypatch, broken, counted):

@@ -257,7 +257,7 @@ def test_show_takes_the_start_of_an_id(runs, wanted, status, words):
 def test_it_needs_no_django_and_stores_nothing(runs, home):
     program = [sys.executable, "-X", "importtime", *PROGRAM[1:], runs]
     result = subprocess.run(program, capture_output=True, text=True, check=True)
-    assert "profiles_app.judge" in result.stderr
+    assert "guidance_core.judge" in result.stderr
     assert "django" not in result.stderr
     assert not home.exists()
 

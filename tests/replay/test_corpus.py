@@ -1,6 +1,6 @@
 """Each native file reads as the same work as its run in the runs format."""
 
-from profiles_app.judge.events import FileEdit, Prompt, ShellEnd, Stop
+from guidance_core.judge.events import FileEdit, Prompt, ShellEnd, Stop
 from profiles_app.transcripts import Source, read
 from tests import needs
 

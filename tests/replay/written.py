@@ -3,7 +3,7 @@
 import json
 from itertools import count
 
-from profiles_app.judge.events import FileEdit, Prompt, ShellEnd, Stop
+from guidance_core.judge.events import FileEdit, Prompt, ShellEnd, Stop
 from profiles_app.transcripts import Source, read
 
 _ids = count()

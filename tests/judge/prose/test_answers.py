@@ -1,7 +1,7 @@
 import pytest
 
-from profiles_app.judge.profile import Item
-from profiles_app.judge.prose import answered_items
+from guidance_core.judge.profile import Item
+from guidance_core.judge.prose import answered_items
 
 ITEMS = [Item("data-loss", "Can it lose rows? (needs a run)"), Item("security", "Is it safe?")]
 ANSWERS = {

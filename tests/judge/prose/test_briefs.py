@@ -1,7 +1,7 @@
 import pytest
 
-from profiles_app.judge.profile import Item, Need
-from profiles_app.judge.prose import MARKS, brief_checklist, make_item, requested_profile
+from guidance_core.judge.profile import Item, Need
+from guidance_core.judge.prose import MARKS, brief_checklist, make_item, requested_profile
 
 SAME_LIST = {
     "plain": "Review it.\n```checklist\n- auth: Who may call it\n```",

@@ -1,6 +1,6 @@
 import pytest
 
-from profiles_app.judge.prose import adds_costly_code
+from guidance_core.judge.prose import adds_costly_code
 
 DIFFS = {
     "python-regex": ("a.py", '+WORD = re.compile(r"(a+)+")', True),

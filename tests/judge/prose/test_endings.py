@@ -1,6 +1,6 @@
 import pytest
 
-from profiles_app.judge.prose import (
+from guidance_core.judge.prose import (
     announces_next_step,
     asks_user,
     explains_inability,

@@ -1,6 +1,6 @@
 import pytest
 
-from profiles_app.judge.prose import Claim, Subject, claims
+from guidance_core.judge.prose import Claim, Subject, claims
 
 
 def rows(**named):

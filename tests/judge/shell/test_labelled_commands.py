@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from profiles_app.judge.shell import read_command
+from guidance_core.judge.shell import read_command
 
 ROWS = Path(__file__).with_name("labelled_commands.txt").read_text("utf-8").splitlines()[1:]
 

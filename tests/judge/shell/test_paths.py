@@ -1,6 +1,6 @@
 import pytest
 
-from profiles_app.judge.shell import classify_path
+from guidance_core.judge.shell import classify_path
 
 PROJECT = "/home/ann/shop"
 ROWS = {

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from profiles_app.judge.shell import Edited, PathKind, Ran, Restored, SetAside, read_command
+from guidance_core.judge.shell import Edited, PathKind, Ran, Restored, SetAside, read_command
 
 CWD = "/home/ann/shop"
 LABELS = {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from profiles_app.judge.shell import read_command
+from guidance_core.judge.shell import read_command
 
 LINES = Path(__file__).with_name("real_output.jsonl").read_text().splitlines()
 RUNS = {f"{run['command']}: {run['project']}": run for run in map(json.loads, LINES)}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from profiles_app.judge.shell import Ran, read_command
+from guidance_core.judge.shell import Ran, read_command
 
 GREEN, RED = "3 passed in 0.1s", "1 failed, 2 passed in 0.1s"
 

@@ -1,0 +1,85 @@
+"""What the engines' hook formats have in common."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from guidance_core.engines.fields import Json, table, text
+from guidance_core.judge.decisions import Decision, Kind
+from guidance_core.judge.events import EnginePrompt, Event, Prompt
+
+# Asking for a profile is not work done under the one in force. Engines prefix MCP tool names.
+OWN_TOOLS = ("harness__set_mode", "harness__get_mode")
+MAX_BACKGROUND_TASKS = 32
+_ENGINE_PROMPTS = ("<task-notification>", "<hook_prompt", "Stop hook feedback:")
+_PATCHED_PATH = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)", re.MULTILINE)
+
+
+class BadPayload(ValueError):
+    pass
+
+
+@dataclass(frozen=True)
+class Hook:
+    session_id: str
+    # The engine's own name for the event.
+    name: str
+    # None for an event that the judge has no use for.
+    event: Event | None
+
+
+class Adapter(ABC):
+    @abstractmethod
+    def event(self, name: str, payload: Json) -> Event | None: ...
+
+    def parse(self, payload: Json) -> Hook:
+        session_id = text(payload, "session_id")
+        if not session_id.strip():
+            raise BadPayload("session_id is missing; every event needs it, as a string.")
+        name = text(payload, "hook_event_name")
+        event = (
+            None if text(payload, "tool_name").endswith(OWN_TOOLS) else self.event(name, payload)
+        )
+        if event:
+            event = replace(
+                event,
+                cwd=event.cwd or text(payload, "cwd"),
+                plan_mode=text(payload, "permission_mode") == "plan",
+                subagent=bool(text(payload, "agent_id")),
+            )
+        return Hook(session_id, name, event)
+
+    def render(self, hook: Hook, decisions: Iterable[Decision], notice: str = "") -> Json:
+        """The answer to the engine. `notice` is for the user's eyes, not the model's."""
+        answer: Json = {"systemMessage": notice} if notice else {}
+        notes = []
+        for decision in decisions:
+            if decision.suppressed:
+                continue
+            if decision.kind is Kind.SEND_BACK:
+                return answer | {"decision": "block", "reason": decision.text}
+            if decision.kind is Kind.NOTE:
+                notes.append(decision.text)
+        if notes:
+            context = "\n\n".join(notes)
+            answer["hookSpecificOutput"] = {
+                "hookEventName": hook.name,
+                "additionalContext": context,
+            }
+        return answer
+
+
+def prompt_event(prompt: str) -> Event:
+    return EnginePrompt() if prompt.lstrip().startswith(_ENGINE_PROMPTS) else Prompt(text=prompt)
+
+
+def shell_command(payload: Json, shell_tool: str) -> str:
+    """Empty if the call is to another tool."""
+    is_shell = text(payload, "tool_name") == shell_tool
+    return text(table(payload, "tool_input"), "command") if is_shell else ""
+
+
+def patched_paths(patch: str) -> tuple[str, ...]:
+    """Every file that the input of an `apply_patch` call names."""
+    return tuple(path.strip() for path in _PATCHED_PATH.findall(patch))

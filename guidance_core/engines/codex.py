@@ -1,0 +1,99 @@
+"""Codex's hooks.
+
+They carry no exit code and do not show plan mode. The forwarder reads those from Codex's record of
+the session, and adds them as the field `condensate_record`.
+"""
+
+import posixpath
+import shlex
+from dataclasses import replace
+from urllib.parse import unquote
+
+from guidance_core.engines import fields
+from guidance_core.engines.base import Adapter, Hook, patched_paths, prompt_event, shell_command
+from guidance_core.engines.fields import Json, table, text
+from guidance_core.judge.events import (
+    Compaction,
+    EnginePrompt,
+    Event,
+    FileEdit,
+    PermissionAsked,
+    SessionStart,
+    ShellEnd,
+    Stop,
+    TodoChange,
+    ToolEnd,
+    ToolStart,
+)
+
+RECORD_FIELD = "condensate_record"
+_SHELL = "Bash"
+_PATCH_APPLIED = ("Exit code: 0\n", "Success.")
+
+
+class Codex(Adapter):
+    def parse(self, payload: Json) -> Hook:
+        if table(payload, RECORD_FIELD).get("plan_mode") is True:
+            payload = payload | {"permission_mode": "plan"}
+        return super().parse(payload)
+
+    def event(self, name: str, payload: Json) -> Event | None:
+        match name:
+            case "SessionStart" if text(payload, "source") == "compact":
+                return Compaction()
+            case "SessionStart":
+                # The brief is still to come, and may change what there is to say.
+                return SessionStart(carries_note=False)
+            case "UserPromptSubmit" if text(payload, "agent_id"):
+                # A subagent's task, which its parent wrote.
+                return EnginePrompt(carries_note=False)
+            case "UserPromptSubmit":
+                return prompt_event(text(payload, "prompt"))
+            case "PreToolUse":
+                command = shell_command(payload, _SHELL)
+                return ToolStart(call_id=text(payload, "tool_use_id"), command=command)
+            case "PermissionRequest":
+                return PermissionAsked(carries_note=False)
+            case "PostToolUse":
+                return replace(_tool_end(payload), call_id=text(payload, "tool_use_id"))
+            case "Stop" if not text(payload, "agent_id"):
+                return Stop(reply=text(payload, "last_assistant_message"), carries_note=False)
+        return None
+
+
+def _tool_end(payload: Json) -> ToolEnd:
+    if command := shell_command(payload, _SHELL):
+        return _shell_end(command, payload)
+    match text(payload, "tool_name"):
+        case "apply_patch" if text(payload, "tool_response").startswith(_PATCH_APPLIED):
+            return _patch(payload)
+        case "update_plan":
+            return TodoChange(tasks=fields.task_list(table(payload, "tool_input"), "plan"))
+    return ToolEnd()
+
+
+def _shell_end(command: str, payload: Json) -> ShellEnd:
+    """A command that outlives its tool call ends here too, once the agent has polled it."""
+    record = table(payload, RECORD_FIELD)
+    folder = unquote(text(record, "cwd").removeprefix("file://"))
+    if folder.startswith("/") and folder != text(payload, "cwd"):
+        # The event's own folder stays the project, against which edits are classified.
+        command = f"cd {shlex.quote(folder)}\n{command}"
+    exit_code = fields.whole_number(record, "exit_code")
+    return ShellEnd(
+        command=command,
+        output=text(payload, "tool_response"),
+        exit_code=exit_code,
+        seconds=fields.seconds(record, "duration_ms"),
+        cut_short=text(record, "status") == "declined" or (exit_code or 0) < 0,
+    )
+
+
+def _patch(payload: Json) -> ToolEnd:
+    """A patch that Codex lifts out of a shell command may have a folder of its own."""
+    named = patched_paths(text(table(payload, "tool_input"), "command"))
+    paths = tuple(posixpath.join(text(payload, "cwd"), path) for path in named)
+    return FileEdit(paths=paths, cwd=text(payload, "workspace_cwd")) if paths else ToolEnd()
+
+
+ADAPTER = Codex()

@@ -1,0 +1,58 @@
+"""The judge: (profile, state, event) -> (state, decisions), with no Django, I/O or clock."""
+
+from guidance_core.judge import custom_notes, following, noting, stopping, tracking
+from guidance_core.judge.checklist import Standing, standing
+from guidance_core.judge.decisions import Verdict
+from guidance_core.judge.events import Event, Prompt, Stop
+from guidance_core.judge.moment import Moment
+from guidance_core.judge.profile import Profile, Site
+from guidance_core.judge.prose import requested_profile
+from guidance_core.judge.state import Evidence, State, Task
+
+__all__ = ["Standing", "State", "Verdict", "judge", "profile_line", "standing", "start_task"]
+
+
+def judge(
+    profile: Profile,
+    state: State,
+    event: Event,
+    *,
+    site: Site,
+    now: float,
+    never_continue: bool = False,
+    held_out: bool = False,
+) -> Verdict:
+    """Judge one event. `state` is left as it was; the verdict has the new one."""
+    verdict = Verdict(state.copy())
+    moment = Moment(profile, site, verdict.state, event, now, held_out)
+    if tracking.is_repeat_delivery(moment):
+        return verdict
+    with verdict.guard("tracking"):
+        tracking.track(moment)
+    if verdict.faults:
+        # The agent is not blamed for an event that the judge could not read.
+        verdict.state.in_step = False
+    noting.report_dropped_lines(moment, verdict)
+    if isinstance(event, Stop):
+        event = tracking.without_earlier_replies(moment, event)
+        with verdict.guard("custom notes"):
+            custom_notes.defer_reply_notes(moment, event)
+        with verdict.guard("stop"):
+            stopping.judge_stop(moment, event, verdict, never_continue=never_continue)
+    elif event.carries_note:
+        noting.add_notes(moment, verdict)
+    following.settle(moment, verdict)
+    return verdict
+
+
+def profile_line(event: Event) -> str | None:
+    """The profile that a user's message asks for in its first line."""
+    return requested_profile(event.text) if isinstance(event, Prompt) else None
+
+
+def start_task(state: State) -> State:
+    """Begin the proof afresh, as a `profile:` line does."""
+    fresh = state.copy()
+    fresh.task, fresh.evidence, fresh.open_calls = Task(), Evidence(), {}
+    fresh.watching = {}
+    return fresh

@@ -1,0 +1,55 @@
+"""Which checklist a session has, and how much of it is covered."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from guidance_core.judge import evidence
+from guidance_core.judge.profile import Item, Need, Profile
+from guidance_core.judge.state import State
+
+
+@dataclass(frozen=True)
+class Standing:
+    items: list[tuple[Item, bool]]
+    # Work has begun under a checklist that is not met, so the agent may not just leave it.
+    binding: bool
+
+    @property
+    def missing(self) -> list[str]:
+        return [item.id for item, covered in self.items if not covered]
+
+    @property
+    def proof(self) -> Literal["proven", "unproven", "none"]:
+        if not self.items:
+            return "none"
+        return "unproven" if self.missing else "proven"
+
+
+def standing(profile: Profile, state: State) -> Standing:
+    items = [(item, is_covered(item, state)) for item in items_in_force(profile, state)]
+    met = all(covered for _, covered in items)
+    return Standing(items, binding=not met and state.task.worked_under == profile.id)
+
+
+def items_in_force(profile: Profile, state: State) -> tuple[Item, ...]:
+    if profile.checklist is None:
+        return ()
+    return brief_items(state) or profile.checklist
+
+
+def brief_items(state: State) -> tuple[Item, ...]:
+    return tuple(Item(id, label, Need(need)) for id, label, need in state.task.brief_items)
+
+
+def is_covered(item: Item, state: State) -> bool:
+    if item.needs_line and item.id not in state.task.answered:
+        return False
+    match item.need:
+        case Need.LINE:
+            return True
+        case Need.LINE_AND_RUN | Need.RUN:
+            return state.evidence.ran
+        case Need.FAILING_RUN:
+            return bool(state.evidence.reproduced_by)
+        case Need.PASSING_RUN:
+            return evidence.verified(state.evidence)

@@ -1,0 +1,73 @@
+"""What the judge concludes about one event."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from guidance_core.judge.state import State
+
+
+class Kind(StrEnum):
+    NOTE = "note"
+    SEND_BACK = "send-back"
+    # For the ledger alone: the agent is not told.
+    RECORD = "record"
+
+
+class Suppressed(StrEnum):
+    TIER = "tier"
+    NEVER_CONTINUE = "never-continue"
+    BOUND = "bound"
+    HOLD_OUT = "hold-out"
+    PLAN_MODE = "plan-mode"
+    BACKGROUND = "background"
+    MISSED_EVENTS = "missed-events"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One ledger row. `text` holds only fixed wording, numbers, and checklist ids and labels."""
+
+    signal: str
+    kind: Kind
+    text: str
+    suppressed: Suppressed | None = None
+
+    @property
+    def watched(self) -> bool:
+        """What a tier or a hold-out withheld is watched too: it shows what agents do untold."""
+        untold = (Suppressed.TIER, Suppressed.HOLD_OUT)
+        return self.kind is not Kind.RECORD and self.suppressed in (None, *untold)
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """Whether the agent followed this signal's latest watched decision."""
+
+    signal: str
+    followed: bool
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A rule that raised. The error's message is left out, since it may quote a command."""
+
+    rule: str
+    error: str
+
+
+@dataclass
+class Verdict:
+    state: State
+    decisions: list[Decision] = field(default_factory=list)
+    follow_ups: list[FollowUp] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+
+    @contextlib.contextmanager
+    def guard(self, rule: str) -> Iterator[None]:
+        """A fault in one rule costs that rule alone."""
+        try:
+            yield
+        except Exception as error:
+            self.faults.append(Fault(rule, type(error).__name__))

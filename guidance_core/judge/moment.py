@@ -1,0 +1,72 @@
+"""Everything a rule may look at, and the two kinds of rule."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from guidance_core.judge.events import Event, Stop
+from guidance_core.judge.profile import Profile, Site
+from guidance_core.judge.shell import Command, Ran
+from guidance_core.judge.state import State, digest
+
+
+@dataclass
+class Moment:
+    """One event. By the time a rule sees it, `state` already takes the event into account."""
+
+    profile: Profile
+    site: Site
+    state: State
+    event: Event
+    now: float
+    # The session is in the share that the profile's hold-out leaves without guidance.
+    held_out: bool = False
+    is_user_message: bool = False
+    # A shell event's command, as read.
+    command: Command | None = None
+    # The command's text, at the one event of its call where a note about it belongs.
+    new_command: str = ""
+    runs: tuple[Ran, ...] = ()
+    seconds: float | None = None
+
+    def digest(self, *parts: str) -> str:
+        return digest(self.site.digest_key, *parts)
+
+    def holds_out(self, signal: str) -> bool:
+        return self.held_out and self.profile.hold_out_signal in ("", signal)
+
+    def allows(self, rule: "Rule") -> bool:
+        if rule.signal in self.site.switched_off:
+            return False
+        if rule.switch_help:
+            return rule.signal in self.profile.switches
+        return self.profile.checklist is not None
+
+
+def at_the_stop(moment: Moment) -> bool | None:
+    """For a signal that is followed if the agent reaches its stop without earning it again."""
+    return True if isinstance(moment.event, Stop) else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    signal: str
+    # In words for an operator: why it fires, what following it looks like, what its switch does.
+    why: str
+    following: str
+    # A rule without a switch comes with having a checklist.
+    switch_help: str = ""
+    # Asked at each event after the rule fired, until it says yes or no or the user writes again.
+    followed: Callable[[Moment], bool | None] = at_the_stop
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoteRule(Rule):
+    check: Callable[[Moment], str | None]
+    # Said once to the main agent, and again only if the text changes.
+    once: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class StopRule(Rule):
+    check: Callable[[Moment, Stop], str | None]
+    most_per_message: int = 1

@@ -1,0 +1,42 @@
+"""Notice output that is too long to be read.
+
+Why: it fills the context, and the engine may cut out the lines that mattered.
+Fires on:  more lines than the profile's or the site's limit
+Silent on: exactly the limit
+"""
+
+import re
+
+from guidance_core.judge.events import ShellEnd
+from guidance_core.judge.moment import Moment, NoteRule
+
+TEXT = (
+    "That command printed {lines} lines, over the limit of {limit}. "
+    "Narrow it, or write the output to a file and search that."
+)
+_TOOK = re.compile(r"\[took [\d.]+ s\]")
+
+
+def check(moment: Moment) -> str | None:
+    if not isinstance(moment.event, ShellEnd):
+        return None
+    limit = moment.profile.bash_output_lines or moment.site.bash_output_lines
+    output = moment.event.output.rstrip("\n")
+    lines = output.count("\n") + 1
+    if _TOOK.fullmatch(output, output.rfind("\n") + 1):
+        lines -= 1
+    return TEXT.format(lines=lines, limit=limit) if lines > limit else None
+
+
+def followed(moment: Moment) -> bool | None:
+    return True if isinstance(moment.event, ShellEnd) else None
+
+
+RULE = NoteRule(
+    signal="bash_long_output",
+    why="A command printed more lines than the limit.",
+    following="The next command's output is within the limit.",
+    followed=followed,
+    switch_help="Ask for a narrower command after very long output.",
+    check=check,
+)

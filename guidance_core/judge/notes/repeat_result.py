@@ -1,0 +1,62 @@
+"""Notice a run that is repeated in the hope of another result.
+
+Why: with nothing changed, a fourth try tells the agent nothing new.
+Fires on:  the third identical failure of one command
+Silent on: an edit between the runs; a failure that changes; a repeated pass or read
+"""
+
+import re
+
+from guidance_core.judge.events import ShellEnd
+from guidance_core.judge.moment import Moment, NoteRule
+from guidance_core.judge.shell import Result
+from guidance_core.judge.state import remember
+
+TIMES = 3
+TEXT = (
+    "That run has now failed the same way {times} times with no edit between. "
+    "Read the failure and change something before you run it again."
+)
+_TIMINGS = re.compile(
+    r"""(?<![\w.]) (?:
+        \d\d? : \d\d (?: :\d\d )? (?: [.,]\d+ )?
+      | \d{4}-\d\d-\d\dT [\d:.]+
+      | (?: \d++[hm] )* \d++ (?: [.,]\d++ )?+ \ ? (?: [nuµm]?s | secs? | seconds? | min ) \b
+      | (?: duration_ms | Time ) :?\ \d++ (?: \.\d+ )? (?! :)
+      | 0x [0-9a-f]{8,}
+    )""",
+    re.VERBOSE,
+)
+
+
+def check(moment: Moment) -> str | None:
+    event, repeats = moment.event, moment.state.repeats
+    if not isinstance(event, ShellEnd) or not moment.runs:
+        return None
+    command = moment.digest(event.command.strip())
+    if not any(run.result is Result.FAILED for run in moment.runs):
+        repeats.pop(command, None)
+        return None
+    result = moment.digest(str(event.exit_code), _TIMINGS.sub("", event.output).strip())
+    last_result, times = repeats.get(command, ("", 0))
+    times = times + 1 if result == last_result else 1
+    remember(repeats, command, [result, times])
+    return None if times % TIMES else TEXT.format(times=times)
+
+
+def followed(moment: Moment) -> bool | None:
+    event, repeats = moment.event, moment.state.repeats
+    if isinstance(event, ShellEnd) and moment.runs:
+        _, times = repeats.get(moment.digest(event.command.strip()), ("", 0))
+        return bool(times <= TIMES)
+    return None if repeats else True
+
+
+RULE = NoteRule(
+    signal="repeat_result",
+    why="One run failed the same way three times with no edit between.",
+    following="An edit or another run comes before that run fails again.",
+    followed=followed,
+    switch_help="Say so when the same run fails the same way three times with no edit.",
+    check=check,
+)

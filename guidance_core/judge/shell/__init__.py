@@ -1,0 +1,29 @@
+"""What a shell command means: what it edits, what it runs, and how each run ended."""
+
+from guidance_core.judge.shell.command import Command, read_command
+from guidance_core.judge.shell.effects import (
+    CHECKS,
+    Edited,
+    Ran,
+    Restored,
+    Result,
+    RunKind,
+    SetAside,
+)
+from guidance_core.judge.shell.exits import ended_from_outside
+from guidance_core.judge.shell.paths import PathKind, classify_path
+
+__all__ = [
+    "CHECKS",
+    "Command",
+    "Edited",
+    "PathKind",
+    "Ran",
+    "Restored",
+    "Result",
+    "RunKind",
+    "SetAside",
+    "classify_path",
+    "ended_from_outside",
+    "read_command",
+]

@@ -1,0 +1,244 @@
+"""Find what a stage does to files."""
+
+import posixpath
+import re
+from itertools import pairwise
+
+from guidance_core.judge.shell.effects import Change, Edited, Restored, SetAside
+from guidance_core.judge.shell.flow import Stage
+from guidance_core.judge.shell.invocation import Invocation, has_flag, operands, searched
+from guidance_core.judge.shell.paths import (
+    SOME_TEMPORARY_PATH,
+    PathKind,
+    absolute,
+    classify_path,
+    is_project_file,
+)
+from guidance_core.judge.shell.tables.wrappers import INTERPRETERS
+
+_ANY_FILE = "*"
+_MAX_TARGETS = 200
+_STASH_VERBS: dict[str, Change] = {
+    "push": SetAside(stashed=True),
+    "save": SetAside(stashed=True),
+    "pop": Restored(),
+    "apply": Restored(),
+}
+_PATCHED_FILE = re.compile(
+    r"^(?:\*\*\* (Add|Update|Delete) File: |\+\+\+ (?:b/)?)([^\t\n]+)", re.MULTILINE
+)
+_PATH = r"""[rf]?['"][^'"\n]{1,200}['"]|[\w.\[\]]{1,60}(?:\([^()\n]{1,200}\))?"""
+_TARGET = f"(?P<target>{_PATH})"
+_PATH_WRITE = r"""\.(?:write_(?:text|bytes)\(|open\(['"][wa])"""
+_INLINE_WRITES = (
+    re.compile(rf"""open\(\s*{_TARGET}\s*,\s*(?:mode=)?['"](?:[wax]|r\+)"""),
+    re.compile(rf"(?:(?:write|append)File(?:Sync)?|File\.write|file_put_contents)\(\s*{_TARGET}"),
+    re.compile(rf"(?:Path\(|/ ){_TARGET}\){_PATH_WRITE}"),
+    re.compile(rf"\b(?P<target>\w{{1,60}}){_PATH_WRITE}"),
+    re.compile(rf"(?:os\.(?:remove|unlink)|shutil\.rmtree)\({_TARGET}"),
+    re.compile(rf"(?:shutil\.(?:copy\w*|move)|os\.(?:rename|replace))\((?:{_PATH}), ?{_TARGET}"),
+)
+_BOUND_PATH = re.compile(
+    r"""\b(\w{1,60}) ?= ?(?:(?:pathlib\.)?Path\()?[rf]?['"]([^'"\n]{1,200})['"]"""
+)
+_LONGEST_SCRIPT = 200_000
+_REVISION = re.compile(r"v?\d[\d.]*(-\w+)?|.*[~^@].*")
+_FILE_NAME = re.compile(r"\.|(Make|Docker|Gem|Rake)file$")
+_BRANCH = re.compile(r"(origin|upstream|feat|feature|fix|bugfix|hotfix|release|chore|dependabot)/")
+_SCRIPT_OPTIONS = frozenset({"-e", "-f", "--expression", "-pe", "-pie", "-ne"})
+_OUTPUT_OPTIONS = {"sort": "-o", "curl": "-[sSLfk]*o|--output", "wget": "-q?O"}
+# What `go build`, `cc -o` or an agent's own trial leaves at the top of a project.
+_BINARY = re.compile(r"/?(bin/)?[a-z][\w-]*(\.exe|\.test)?")
+_DATA_FILE = r"[^/]+\.(csv|tsv|parquet|pkl|pickle|npy|npz|h5|db|sqlite3?|zip|tar|gz)"
+_LEFTOVER = re.compile(rf"{_BINARY.pattern}|/?test_\w+\.\w+|/?{_DATA_FILE}")
+_SOURCE_FOLDER = re.compile(r"(src|lib|app|pkg|internal|cmd|tests?)(/|$)")
+
+
+def read_changes(stage: Stage, cwd: str, is_log: bool) -> tuple[tuple[Change, ...], bool]:
+    """The stage's changes, and whether it writes or deletes any file of the project.
+
+    `is_log` says that it is a check or is fed by one, so that what it saves is a report.
+    """
+    if is_log:
+        return (), False
+    if shelving := _shelving(stage.call):
+        if _reverts_no_code(stage, cwd):
+            return (Edited(PathKind.DOCS),), True
+        return (shelving,), stage.call.head[:2] != ("git", "stash")
+    if stage.call.head[:2] == ("git", "clean"):
+        words = stage.call.words
+        removes = has_flag(words, "f", "--force") and not has_flag(words, "n", "--dry-run")
+        return ((Edited(PathKind.SCRATCH),), True) if removes else ((), False)
+    written, removed = _targets(stage.call, stage)
+    # A redirect to a computed name is nearly always a log.
+    written = [path for path in stage.writes if not _is_computed(path)] + written
+    files = [
+        (absolute(path, stage.folder), removal)
+        for paths, removal in ((written, False), (removed, True))
+        for path in paths[:_MAX_TARGETS]
+        if path and not path.startswith("/dev/")
+    ]
+    removes_files = stage.call.name == "rm" and not has_flag(stage.call.words, "r", "--recursive")
+    changes = dict.fromkeys(
+        Edited(_kind(path, cwd, removal and removes_files)) for path, removal in files
+    )
+    return tuple(changes), any(
+        is_project_file(path, cwd)
+        and not (removal and removes_files and _BINARY.fullmatch(path.removeprefix(cwd)))
+        for path, removal in files
+    )
+
+
+def _kind(path: str, cwd: str, is_removed_file: bool) -> PathKind:
+    if is_removed_file and _LEFTOVER.fullmatch(path.removeprefix(cwd)):
+        return PathKind.SCRATCH
+    return classify_path(path, cwd)
+
+
+def _is_computed(path: str) -> bool:
+    return path.startswith("$") and "." not in path and path.strip("${}") not in ("f", "file")
+
+
+def _names_file(path: str) -> bool:
+    return path != "-" and not _is_computed(path)
+
+
+def _shelving(call: Invocation) -> Change | None:
+    reverses = "-R" in call.words or "--reverse" in call.words
+    if call.name == "patch":
+        return SetAside() if reverses else None
+    if call.name != "git" or len(call.head) < 2:
+        return None
+    action = call.head[1]
+    arguments = call.after(f"git {action}")
+    if action == "stash":
+        verb = arguments[0] if arguments and not arguments[0].startswith("-") else "push"
+        return _STASH_VERBS.get(verb)
+    reverts = {
+        "revert": "--abort" not in arguments,
+        "apply": reverses and "--check" not in arguments,
+        "reset": "--hard" in arguments,
+        "restore": "--staged" not in arguments or "--worktree" in arguments,
+        "checkout": _checks_out_paths(arguments),
+    }
+    if action == "checkout" and any(word.startswith("stash") for word in arguments):
+        return Restored()
+    return SetAside() if reverts.get(action) else None
+
+
+def _reverts_no_code(stage: Stage, cwd: str) -> bool:
+    """`git restore README.md` leaves the fix where it is."""
+    call = stage.call
+    key = call.match(("git restore", "git checkout"))
+    # In a second checkout every path reads as scratch, and that may be where the fix is undone.
+    if not key or not is_project_file(stage.folder or ".", cwd):
+        return False
+    arguments = call.after(key)
+    if "--" in arguments:
+        arguments = arguments[arguments.index("--") + 1 :]
+    paths = operands(arguments, ("-s", "--source"))[:_MAX_TARGETS]
+    kinds = {classify_path(absolute(path, stage.folder), cwd) for path in paths}
+    return bool(kinds) and kinds <= {PathKind.DOCS, PathKind.SCRATCH}
+
+
+def _checks_out_paths(arguments: tuple[str, ...]) -> bool:
+    if not {"-b", "-B", "--orphan", "--track", "-t"}.isdisjoint(arguments):
+        return False
+    names = operands(arguments)
+    if "--" in arguments or len(names) > 1:
+        return True
+    return any(
+        (_FILE_NAME.search(name) or _SOURCE_FOLDER.match(name))
+        and not _BRANCH.match(name)
+        and not _REVISION.fullmatch(posixpath.basename(name))
+        for name in names
+    )
+
+
+def _targets(call: Invocation, stage: Stage) -> tuple[list[str], list[str]]:
+    """The paths that the program writes, and those that it removes."""
+    name, arguments = call.name, call.words[1:]
+    if name == "git" and call.head[1:2] in (("mv",), ("rm",), ("apply",)):
+        name, arguments = call.head[1], call.after(f"git {call.head[1]}")
+        if not {"--cached", "--check", "--stat"}.isdisjoint(arguments):
+            return [], []
+    fed = [_searched(stage.source)] if "xargs" in call.wrappers else []
+    if name in ("rm", "unlink"):
+        return [], [path for path in operands(arguments) if path != "{}"] + fed
+    if name in ("tee", "touch", "truncate", "sponge"):
+        return [p for p in operands(arguments, ("-s", "-t")) if not _is_computed(p)], []
+    if name in ("cp", "mv", "ln", "rsync", "install"):
+        folders = [f"{path}/" for path in _option_values(arguments, "-t") if name != "rsync"]
+        valued = ("-m", "--exclude", "-t") if folders else ("-m", "--exclude")
+        return _copied(name, operands(arguments, valued) + folders)
+    if name in ("patch", "apply", "apply_patch", "applypatch") and "--dry-run" not in arguments:
+        return _patched(stage)
+    if name == "find":
+        return [], [searched(call)] if "-delete" in arguments else []
+    if name in _OUTPUT_OPTIONS:
+        return [
+            path for path in _option_values(arguments, _OUTPUT_OPTIONS[name]) if _names_file(path)
+        ], []
+    if name == "str_replace_editor" and arguments[:1] != ("view",):
+        return list(arguments[1:2]), []
+    if name == "dd":
+        return [word[3:] for word in arguments if word.startswith("of=")], []
+    if _edits_in_place(name, arguments):
+        scripted = _SCRIPT_OPTIONS | {"-E"} if name == "perl" else _SCRIPT_OPTIONS
+        paths = [path for path in operands(arguments, scripted) if path not in ("", "inplace")]
+        paths = paths[1:] if scripted.isdisjoint(arguments) else paths
+        return [path for path in paths if path != "{}"] + fed, []
+    if name in INTERPRETERS:
+        return _written_by_script(f"{' '.join(arguments)}\n{stage.step.stdin}"), []
+    return [], []
+
+
+def _edits_in_place(name: str, arguments: tuple[str, ...]) -> bool:
+    if name in ("perl", "ruby"):
+        return any(re.match(r"-[0-9lpna]*i", word) for word in arguments)
+    if name in ("sed", "yq"):
+        return has_flag(arguments, "i", "--in-place", "--inplace")
+    return name == "sd" or (name in ("awk", "gawk") and "inplace" in arguments)
+
+
+def _copied(name: str, paths: list[str]) -> tuple[list[str], list[str]]:
+    if len(paths) < 2:
+        return [], []
+    *sources, target = paths
+    is_folder = len(sources) > 1 or target.endswith(("/", "."))
+    written = [posixpath.join(target, posixpath.basename(path)) for path in sources]
+    return written if is_folder else [target], sources if name == "mv" else []
+
+
+def _patched(stage: Stage) -> tuple[list[str], list[str]]:
+    fed = stage.source.step.stdin if stage.source else ""
+    files = _PATCHED_FILE.findall("\n".join((*stage.call.words, stage.step.stdin, fed)))
+    written = [path for verb, path in files if verb != "Delete" and path != "/dev/null"]
+    removed = [path for verb, path in files if verb == "Delete"]
+    return (written, removed) if written or removed else ([_ANY_FILE], [])
+
+
+def _searched(stage: Stage | None) -> str:
+    return searched(stage.call) if stage and stage.call.name == "find" else _ANY_FILE
+
+
+def _option_values(arguments: tuple[str, ...], option: str) -> list[str]:
+    """The words that follow an option, which is given as a pattern."""
+    return [value for word, value in pairwise(arguments) if re.fullmatch(option, word)]
+
+
+def _written_by_script(script: str) -> list[str]:
+    if not any(
+        word in script for word in ("open(", "write", "append", "file_put", "os.", "shutil.")
+    ):
+        return []
+    script = script[:_LONGEST_SCRIPT]
+    targets = [match["target"] for write in _INLINE_WRITES for match in write.finditer(script)]
+    bound = dict(_BOUND_PATH.findall(script)) if targets else {}
+    unknown = SOME_TEMPORARY_PATH if "tempfile" in script or "/tmp/" in script else _ANY_FILE
+    paths = [
+        target.lstrip("rf")[1:-1] if target[-1] in "'\"" else bound.get(target, unknown)
+        for target in targets
+    ]
+    # Beside a temporary folder, a bare name is most likely joined to that folder.
+    return [posixpath.join(unknown, path) for path in paths] if "tempfile" in script else paths

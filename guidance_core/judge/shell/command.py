@@ -1,0 +1,101 @@
+"""Read a command line once, before or after it ran."""
+
+from dataclasses import dataclass, field
+
+from guidance_core.judge.shell import traits
+from guidance_core.judge.shell.changes import read_changes
+from guidance_core.judge.shell.effects import CHECKS, Change, Effect, Ran, Result, RunKind
+from guidance_core.judge.shell.flow import Stage, lay_out
+from guidance_core.judge.shell.outcomes import read_outcomes
+from guidance_core.judge.shell.paths import absolute, is_project_file
+from guidance_core.judge.shell.runs import Run, read_run, signature
+from guidance_core.judge.shell.statuses import find_masked
+from guidance_core.judge.shell.tables.programs import CI_REPORTS
+
+
+@dataclass(frozen=True)
+class Command:
+    runs: bool
+    edits: bool
+    check: bool
+    masked: bool
+    ungated_heavy: bool
+    times_without_limit: bool
+    shows_diff: bool
+    endless: bool
+    # Kept out of the repr, so that a traceback or a log cannot quote the command.
+    _stages: list[Stage] = field(default_factory=list, repr=False, compare=False)
+    _runs: list[Run | None] = field(default_factory=list, repr=False, compare=False)
+    _changes: list[tuple[Change, ...]] = field(default_factory=list, repr=False, compare=False)
+
+    @property
+    def checks_out_of_sight(self) -> set[RunKind]:
+        """The kinds of check whose result the agent can learn where the judge does not see it."""
+        kinds = set()
+        for stage, run in zip(self._stages, self._runs, strict=True):
+            if run and stage.background and run.kind in CHECKS:
+                kinds.add(run.kind)
+            elif stage.call.match(CI_REPORTS):
+                kinds |= CHECKS
+        return kinds
+
+    def effects(self, output: str, exit_code: int | None) -> tuple[Effect, ...]:
+        """What the line did, in execution order. `exit_code` is None if the engine sent none."""
+        if not self.runs and not any(self._changes):
+            return ()
+        effects: list[Effect] = []
+        outcomes = read_outcomes(self._stages, self._runs, output, exit_code)
+        for stage, run, changes, outcome in zip(
+            self._stages, self._runs, self._changes, outcomes, strict=True
+        ):
+            if outcome.reached and (run or outcome.result is not Result.FAILED):
+                effects += changes
+            if run:
+                effects.append(
+                    Ran(
+                        kind=RunKind.SETUP if stage.background else run.kind,
+                        result=outcome.result,
+                        masked=outcome.masked,
+                        narrowed=run.narrowed,
+                        signature=signature(stage.call, stage.step.stdin),
+                        output_seen=outcome.output_seen,
+                        reported=outcome.reported,
+                        rewrote=run.rewrites and outcome.reached,
+                    )
+                )
+        return tuple(effects)
+
+
+def read_command(
+    text: str, *, cwd: str = "", check_commands: tuple[str, ...] = (), heavy_gate: str = ""
+) -> Command:
+    """Read `text`. `check_commands` are extra leading words that count as a run of tests."""
+    stages = lay_out(text, cwd, heavy_gate.strip())
+    runs = [read_run(stage.call, check_commands) for stage in stages]
+    pairs = list(zip(stages, runs, strict=True))
+    checks = [stage for stage, run in pairs if run and run.kind in CHECKS]
+    reporting: set[Stage] = set(checks)
+    for stage in stages:
+        if stage.source in reporting and "xargs" not in stage.call.wrappers:
+            reporting.add(stage)
+    changes = [read_changes(stage, cwd, is_log=stage in reporting) for stage in stages]
+    masked = find_masked(stages) if checks else []
+    return Command(
+        runs=any(runs),
+        edits=any(in_project for _, in_project in changes)
+        or any(run.rewrites and _in_project(stage, cwd) for stage, run in pairs if run),
+        check=bool(checks),
+        masked=any(masked[stage.index] for stage in checks),
+        ungated_heavy=any(map(traits.is_ungated_heavy, stages)),
+        times_without_limit=traits.times_without_limit(stages, runs),
+        shows_diff=any(map(traits.shows_diff, stages)),
+        endless=any(map(traits.is_endless, stages, runs)),
+        _stages=stages,
+        _runs=runs,
+        _changes=[made for made, _ in changes],
+    )
+
+
+def _in_project(stage: Stage, cwd: str) -> bool:
+    last = stage.call.words[-1]
+    return is_project_file(absolute(last if "/" in last else ".", stage.folder), cwd)

@@ -1,0 +1,82 @@
+"""Send back an agent that stops with checklist items not covered.
+
+Why: the checklist is what the operator counts as done.
+Fires on:  a bug fix with no passing run after the last edit; a review that skips an area
+Silent on: a question to the user before any edit or finding
+"""
+
+from guidance_core.judge import checklist, evidence
+from guidance_core.judge.events import Stop
+from guidance_core.judge.moment import Moment, StopRule
+from guidance_core.judge.profile import Item, Need
+from guidance_core.judge.prose import MARKS, asks_user
+from guidance_core.judge.shell import RunKind
+from guidance_core.judge.state import State
+
+WRITE_LINES = "End your reply with a line `id: your finding` for each item that still lacks one."
+RUN_SOMETHING = "Run the code or its tests; reading them is not a run."
+SHOW_FAILURE = "Do a run that fails because of this bug."
+SET_ASIDE = (
+    "A run that fails while your edits are set aside counts: "
+    "`git stash` the fix, run the test, then `git stash pop`."
+)
+RESTORE = "Your edits are still in the stash: `git stash pop` brings them back."
+RUN_AGAIN = "With the fix in place, run the test that shows this bug, and keep its exit status."
+RUN_ONE_TEST = "If the suite fails for other reasons, run just the test that shows this bug."
+
+
+def missing_items(moment: Moment) -> list[Item]:
+    state = moment.state
+    return [
+        item
+        for item in checklist.items_in_force(moment.profile, state)
+        if not checklist.is_covered(item, state)
+        and not (item.need is Need.FAILING_RUN and state.evidence.began_unseen and state.in_step)
+    ]
+
+
+def check(moment: Moment, stop: Stop) -> str | None:
+    state = moment.state
+    missing = missing_items(moment)
+    if not missing:
+        return None
+    if not state.evidence.source_edited and not state.task.answered and asks_user(stop.reply):
+        return None
+    count = "1 checklist item is" if len(missing) == 1 else f"{len(missing)} checklist items are"
+    advice = dict.fromkeys(sentence for item in missing for sentence in _advice(item, state))
+    return "\n".join([f"{count} not covered:", *map(_line, missing), " ".join(advice)])
+
+
+def _line(item: Item) -> str:
+    mark = MARKS[item.need]
+    label = item.label if mark in item.label else f"{item.label} {mark}"
+    return f"- {item.id}: {label.strip()}"
+
+
+def _advice(item: Item, state: State) -> list[str]:
+    known = state.evidence
+    if item.need is Need.FAILING_RUN:
+        return [SET_ASIDE if known.source_edited else SHOW_FAILURE]
+    if item.need is Need.PASSING_RUN:
+        if known.stashed:
+            return [RESTORE, RUN_AGAIN]
+        suite_fails = known.source_edited and evidence.failing(known, RunKind.TEST)
+        return [RUN_ONE_TEST if suite_fails else RUN_AGAIN]
+    advice = [RUN_SOMETHING] if item.need is not Need.LINE and not known.ran else []
+    if item.needs_line and item.id not in state.task.answered:
+        advice.append(WRITE_LINES)
+    return advice
+
+
+def followed(moment: Moment) -> bool | None:
+    return not missing_items(moment) if isinstance(moment.event, Stop) else None
+
+
+RULE = StopRule(
+    signal="checklist_stop",
+    why="The agent stopped with checklist items not covered.",
+    following="Every item is covered at the next stop.",
+    followed=followed,
+    check=check,
+    most_per_message=2,
+)

@@ -1,5 +1,0 @@
-"""The checks at a stop, in the order in which they may speak."""
-
-from profiles_app.judge.stops import checklist_stop, claim_check, keep_going, open_todos
-
-STOP_RULES = (open_todos.RULE, checklist_stop.RULE, keep_going.RULE, claim_check.RULE)
