@@ -20,6 +20,11 @@ MOVED = {
     "profiles_app.engines": "guidance_core.engines",
     "profiles_app.documents": "guidance_core.documents",
     "profiles_app.profile_files": "guidance_core.documents.files",
+    "profiles_app.forward": "guidance_core.hook.forward",
+    "profiles_app.mcp_bridge": "guidance_core.hook.mcp_bridge",
+    "profiles_app.wiring": "guidance_core.wiring",
+    "guidance_site.diagnosis": "guidance_core.doctor",
+    "guidance_core.wiring.document": "guidance_core.wiring.jsonc",
 }
 
 

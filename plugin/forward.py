@@ -1,1 +1,1 @@
-../profiles_app/forward.py
+../guidance_core/hook/forward.py

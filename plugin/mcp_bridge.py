@@ -1,1 +1,1 @@
-../profiles_app/mcp_bridge.py
+../guidance_core/hook/mcp_bridge.py

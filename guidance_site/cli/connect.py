@@ -12,8 +12,8 @@ import click
 
 from guidance_core.client import ClientError, check_url
 from guidance_core.lib.home import client_token, home, server_url
-from profiles_app.wiring import ENGINES, changes, claude
-from profiles_app.wiring.spec import File, Json, Server, SettingsFile, WiringError
+from guidance_core.wiring import ENGINES, changes, claude
+from guidance_core.wiring.spec import File, Json, Server, SettingsFile, WiringError
 
 
 @click.command()

@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 import click
 
 from guidance_core.client import Client
+from guidance_core.doctor import engine, server
 from guidance_core.lib import home
 from guidance_core.lib.text import one_line
-from guidance_site.diagnosis import engine, server
-from profiles_app.wiring import ENGINES
-from profiles_app.wiring.spec import Server
+from guidance_core.wiring import ENGINES
+from guidance_core.wiring.spec import Server
 
 PATIENCE_SECONDS = 3
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
+from guidance_core.wiring.jsonc import Document
 from host_app.agents import entries
 from host_app.agents.entries import Agent, Preset, Settings, shape, shown
 from host_app.agents.ready_made import AGENTS, default_agent
-from profiles_app.wiring.document import Document
 
 MAX_FILE_BYTES = 5_000_000
 _ROOST_OWN_AGENT = "pi"

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from guidance_core.client import Json
+from guidance_core.hook.forward import means_yes
 from host_app.loop.limits import within
 from host_app.threads import Thread
-from profiles_app.forward import means_yes
 
 WAIT_SECONDS = 1
 MOST_SEND_BACKS = 3

@@ -8,13 +8,13 @@ from django.db.models import Count, Model, Q
 from django.http import HttpRequest
 from django.utils import timezone
 
+from guidance_core.wiring import ENGINES
 from ledger_app.models import Intervention
 from ledger_app.reach import Reach
 from profiles_app.admin import overview_chart
 from profiles_app.admin.session_forms import LIVE_FOR
 from profiles_app.models import PendingChange, Proof, Session
 from profiles_app.sessions import profile_in_force
-from profiles_app.wiring import ENGINES
 
 RECENT = timedelta(hours=24)
 CHANGES_SHOWN = 5

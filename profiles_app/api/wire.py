@@ -12,8 +12,8 @@ from rest_framework import exceptions, negotiation, renderers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from guidance_core.hook.forward import means_yes
 from guidance_core.lib.errors import Conflict, Refused
-from profiles_app.forward import means_yes
 
 MAX_DEPTH = 200
 _CHUNK = 1024 * 1024

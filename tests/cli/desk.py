@@ -5,8 +5,8 @@ import shutil
 
 from click.testing import CliRunner
 
+from guidance_core.wiring import claude
 from guidance_site.cli import main
-from profiles_app.wiring import claude
 
 
 class Desk:

@@ -1,6 +1,6 @@
 import pytest
 
-from profiles_app.wiring import ENGINES
+from guidance_core.wiring import ENGINES
 from tests.cli.desk import Desk
 
 TOKEN = "token-that-must-stay-private"

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from guidance_core.wiring import ENGINES, claude
+from guidance_core.wiring.spec import FORWARDER
 from guidance_site.cli import doctor
-from profiles_app.wiring import ENGINES, claude
-from profiles_app.wiring.spec import FORWARDER
 from tests import needs
 from tests.cli.desk import Desk
 from tests.server import Installation

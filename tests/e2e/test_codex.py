@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import pytest
 
-from profiles_app.wiring import codex
+from guidance_core.wiring import codex
 from tests import needs
 from tests.e2e.engines import FAKE_KEY
 from tests.e2e.engines.codex import options, trust_folder

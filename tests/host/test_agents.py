@@ -10,12 +10,12 @@ import pytest
 import regex
 
 from guidance_core.lib.errors import Refused
+from guidance_core.wiring import ENGINES, changes, codex_trust
+from guidance_core.wiring.spec import Server
 from host_app import agents
 from host_app.agents import js_regex, workspace
 from host_app.terminal import state
 from host_app.threads import Thread
-from profiles_app.wiring import ENGINES, changes, codex_trust
-from profiles_app.wiring.spec import Server
 
 
 def rows(names, **table):

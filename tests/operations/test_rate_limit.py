@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from guidance_core.wiring.spec import FORWARDER
 from profiles_app.api import rate_limit
-from profiles_app.wiring.spec import FORWARDER
 from tests.api.events import prompt
 
 EVENT = prompt("profile: review") | {"session_id": "s"}

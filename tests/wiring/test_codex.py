@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from guidance_core.wiring import block, changes, codex
+from guidance_core.wiring.spec import TextBlock, WiringError
 from guidance_site.cli.connect import command
-from profiles_app.wiring import block, changes, codex
-from profiles_app.wiring.spec import TextBlock, WiringError
 
 TOKEN = "token-that-must-stay-private"
 THEIRS = '# Mine\nmodel = "o3"  # fast\n\n[mcp_servers.db]\ncommand = "db"\n'

@@ -10,9 +10,9 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from guidance_core.wiring import claude, merge, spec
+from guidance_core.wiring.jsonc import Document
 from guidance_site.cli.connect import command
-from profiles_app.wiring import claude, merge, spec
-from profiles_app.wiring.document import Document
 
 TOKEN = "token-that-must-stay-private"
 THEIR_HOOK = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./audit.sh"}]}

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from guidance_core.hook import forward
 from guidance_core.lib import home
-from profiles_app import forward
-from profiles_app.wiring import spec
-from profiles_app.wiring.spec import FORWARDER, PERL, QUICK_FORWARDER, Server
+from guidance_core.wiring import spec
+from guidance_core.wiring.spec import FORWARDER, PERL, QUICK_FORWARDER, Server
 from tests import needs
 
 PYTHON = [sys.executable, "-I", "-S", FORWARDER]

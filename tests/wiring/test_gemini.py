@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from profiles_app.wiring import gemini
+from guidance_core.wiring import gemini
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,10 @@
 import uuid
 from pathlib import Path
 
+from guidance_core.wiring import claude as wiring
+from guidance_core.wiring.spec import MCP_NAME
 from host_app.agents.engines import common
 from host_app.threads import Thread
-from profiles_app.wiring import claude as wiring
-from profiles_app.wiring.spec import MCP_NAME
 
 PACKAGE = "@anthropic-ai/claude-code"
 WORKING = common.near_the_end(r"esc to interrupt", 3)

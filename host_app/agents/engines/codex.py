@@ -4,11 +4,9 @@ import json
 import re
 from pathlib import Path
 
-from host_app.agents.engines import common
-from host_app.threads import Thread
-from profiles_app.forward import HEADER_VARIABLES
-from profiles_app.wiring import codex as wiring
-from profiles_app.wiring.codex_trust import (
+from guidance_core.hook.forward import HEADER_VARIABLES
+from guidance_core.wiring import codex as wiring
+from guidance_core.wiring.codex_trust import (
     event_label,
     hook_digest,
     is_trusted,
@@ -16,7 +14,9 @@ from profiles_app.wiring.codex_trust import (
     read_config,
     value_at,
 )
-from profiles_app.wiring.spec import MCP_NAME, Json
+from guidance_core.wiring.spec import MCP_NAME, Json
+from host_app.agents.engines import common
+from host_app.threads import Thread
 
 PACKAGE = "@openai/codex"
 WORKING = common.near_the_end(r"esc to interrupt\)", 8)

@@ -5,10 +5,10 @@ import shlex
 from pathlib import Path
 
 from guidance_core.lib import home
+from guidance_core.wiring import merge
+from guidance_core.wiring.jsonc import read_document
+from guidance_core.wiring.spec import Json, Server
 from host_app.threads import Thread
-from profiles_app.wiring import merge
-from profiles_app.wiring.document import read_document
-from profiles_app.wiring.spec import Json, Server
 
 CONVERSATION = "conversation"
 _START_EVENT = "start-event.json"

@@ -8,11 +8,11 @@ import contextlib
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
+from guidance_core.wiring import gemini as wiring
+from guidance_core.wiring.jsonc import Document
+from guidance_core.wiring.spec import MCP_NAME, Json
 from host_app.agents.engines import common
 from host_app.threads import Thread
-from profiles_app.wiring import gemini as wiring
-from profiles_app.wiring.document import Document
-from profiles_app.wiring.spec import MCP_NAME, Json
 
 PACKAGE = "@google/gemini-cli"
 WORKING = common.near_the_end(r"\(esc to cancel, \d", 14)

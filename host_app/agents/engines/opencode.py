@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
+from guidance_core.wiring import opencode as wiring
+from guidance_core.wiring.jsonc import Document
 from host_app.agents.engines import common
 from host_app.threads import Thread
-from profiles_app.wiring import opencode as wiring
-from profiles_app.wiring.document import Document
 
 PACKAGE = "opencode-ai"
 WORKING = common.near_the_end(r"esc (?:again to )?interrupt", 2)

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from guidance_site.diagnosis import round_trip
-from guidance_site.diagnosis.entries import Inspection
-from guidance_site.diagnosis.server import Report
-from profiles_app.wiring import ENGINES, claude
-from profiles_app.wiring.spec import File, Server, WiringError
+from guidance_core.doctor import round_trip
+from guidance_core.doctor.entries import Inspection
+from guidance_core.doctor.server import Report
+from guidance_core.wiring import ENGINES, claude
+from guidance_core.wiring.spec import File, Server, WiringError
 
 GOT_THROUGH = "A test event went through, and was answered."
 

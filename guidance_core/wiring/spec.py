@@ -7,12 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from profiles_app import forward
-
 Json = dict[str, Any]
 
 MCP_NAME = "condensate"
-FORWARDER = Path(forward.__file__).resolve().with_name("run_forward.py")
+FORWARDER = Path(__file__).resolve().parents[2] / "profiles_app/run_forward.py"
 QUICK_FORWARDER = FORWARDER.with_name("forward.pl")
 # The system's own: one from PATH may be a version manager's slow shim.
 PERL = ("/usr/bin/perl", "-T", "-C0")

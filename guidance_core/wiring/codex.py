@@ -4,9 +4,9 @@ import json
 import os
 from pathlib import Path
 
-from profiles_app.forward import HEADER_VARIABLES
-from profiles_app.wiring import codex_trust
-from profiles_app.wiring.spec import MCP_NAME, Engine, File, Server, SettingsFile, TextBlock
+from guidance_core.hook.forward import HEADER_VARIABLES
+from guidance_core.wiring import codex_trust
+from guidance_core.wiring.spec import MCP_NAME, Engine, File, Server, SettingsFile, TextBlock
 
 EVENTS = (
     "SessionStart",

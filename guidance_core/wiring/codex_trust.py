@@ -11,9 +11,9 @@ import re
 import tomllib
 from pathlib import Path
 
-from profiles_app.wiring import merge
-from profiles_app.wiring.document import BOM, read_document
-from profiles_app.wiring.spec import MCP_NAME, Json
+from guidance_core.wiring import merge
+from guidance_core.wiring.jsonc import BOM, read_document
+from guidance_core.wiring.spec import MCP_NAME, Json
 
 _DEFAULT_TIMEOUT_SECONDS = 600
 

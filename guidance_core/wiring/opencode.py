@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from profiles_app.wiring.spec import Engine, Server, TextBlock
+from guidance_core.wiring.spec import Engine, Server, TextBlock
 
 PLUGIN = Path(__file__).with_name("opencode_plugin.js")
 

@@ -6,7 +6,7 @@ A module here that has an `ENGINE` is one that `condensate connect` knows, by th
 import importlib
 import pkgutil
 
-from profiles_app.wiring.spec import Engine
+from guidance_core.wiring.spec import Engine
 
 ENGINES: dict[str, Engine] = {
     name: module.ENGINE

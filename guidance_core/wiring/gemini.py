@@ -4,9 +4,9 @@ import os
 import sys
 from pathlib import Path
 
-from profiles_app.forward import HEADER_VARIABLES
-from profiles_app.wiring.document import Document
-from profiles_app.wiring.spec import MCP_BRIDGE, Engine, Json, Server, SettingsFile
+from guidance_core.hook.forward import HEADER_VARIABLES
+from guidance_core.wiring.jsonc import Document
+from guidance_core.wiring.spec import MCP_BRIDGE, Engine, Json, Server, SettingsFile
 
 EVENTS = ("BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "PreCompress", "Notification")
 HOOK_NAME = "condensate"

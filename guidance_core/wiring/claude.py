@@ -5,9 +5,9 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from profiles_app.forward import HEADER_VARIABLES
-from profiles_app.wiring.document import read_document
-from profiles_app.wiring.spec import Engine, Json, Server, SettingsFile
+from guidance_core.hook.forward import HEADER_VARIABLES
+from guidance_core.wiring.jsonc import read_document
+from guidance_core.wiring.spec import Engine, Json, Server, SettingsFile
 
 HTTP_EVENTS = (
     "UserPromptSubmit",

@@ -9,9 +9,9 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from guidance_core.lib.private_files import replace_file
-from profiles_app.wiring import block, merge
-from profiles_app.wiring.document import BOM, SPACE, Document
-from profiles_app.wiring.spec import File, Json, TextBlock, WiringError
+from guidance_core.wiring import block, merge
+from guidance_core.wiring.jsonc import BOM, SPACE, Document
+from guidance_core.wiring.spec import File, Json, TextBlock, WiringError
 
 NEW_FILE = "{}\n"
 PRIVATE = 0o600

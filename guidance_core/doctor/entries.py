@@ -7,9 +7,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from guidance_site.diagnosis import round_trip
-from profiles_app.wiring import changes
-from profiles_app.wiring.spec import FORWARDER, PERL, File, Json, Server, SettingsFile, TextBlock
+from guidance_core.doctor import round_trip
+from guidance_core.wiring import changes
+from guidance_core.wiring.spec import FORWARDER, PERL, File, Json, Server, SettingsFile, TextBlock
 
 NOT_AS_WRITTEN = "is not what this installation of Condensate writes"
 

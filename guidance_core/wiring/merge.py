@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from profiles_app.wiring.document import Document, Location
-from profiles_app.wiring.spec import MCP_NAME, Json, SettingsFile, WiringError, is_ours
+from guidance_core.wiring.jsonc import Document, Location
+from guidance_core.wiring.spec import MCP_NAME, Json, SettingsFile, WiringError, is_ours
 
 # The source of each empty object or array that we filled, by its dotted location. Removal
 # restores these, and drops any other that it leaves empty.

@@ -4,8 +4,8 @@ import re
 import tomllib
 from collections.abc import Iterator
 
-from profiles_app.wiring.document import BOM
-from profiles_app.wiring.spec import MCP_NAME, Json, TextBlock, WiringError
+from guidance_core.wiring.jsonc import BOM
+from guidance_core.wiring.spec import MCP_NAME, Json, TextBlock, WiringError
 
 START = "Added by `condensate connect`; `--remove` takes it out again."
 END = "End of what `condensate connect` added."

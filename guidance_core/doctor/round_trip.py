@@ -11,7 +11,7 @@ import signal
 import subprocess
 
 from guidance_core.client import Client, ClientError, Json, Rejected
-from profiles_app.forward import HEADER_VARIABLES
+from guidance_core.hook.forward import HEADER_VARIABLES
 
 PATIENCE_SECONDS = 10
 # In the hook format, and in OpenCode's.

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from guidance_core.client import Client, ClientError, NotCondensate, Rejected, TimedOut, Unreachable
+from guidance_core.hook.forward import means_yes
 from guidance_core.lib import home
-from profiles_app.forward import means_yes
 
 NEW_LOCAL_TOKEN = "run `condensate token revoke local`, then `condensate token create local`"
 

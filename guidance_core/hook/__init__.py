@@ -1,0 +1,1 @@
+"""What an engine's settings run: the forwarder and the MCP bridge."""

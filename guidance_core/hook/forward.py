@@ -1,0 +1,309 @@
+"""The command hook: post the event on stdin to the server, and print its answer.
+
+    python -I -S run_forward.py ENGINE [HOME]      forward one event
+    python -I -S run_forward.py --headers [HOME]   print the request headers, for an MCP client
+
+Whatever goes wrong, it prints nothing and exits 0, so that the agent goes on. forward.pl gets the
+first try at each event, and must be kept in step with this.
+
+Start-up is its whole cost. So it imports nothing from this package, and even `os`, `socket` and
+`json` stay off the usual path. Annotations are quoted for the plugin, which may get Python 3.8.
+"""
+
+import _socket
+import _thread
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import Any
+
+if sys.platform == "win32":
+    from os import _exit, environ
+
+    def variable(name: str) -> str:
+        return environ.get(name, "").strip()
+else:
+    from posix import _exit, environ
+
+    def variable(name: str) -> str:
+        return environ.get(name.encode(), b"").decode(errors="surrogateescape").strip()
+
+
+DEFAULT_URL = "http://127.0.0.1:8765"
+DEADLINE_SECONDS = 1.0
+BYTES_PER_EXTRA_SECOND = 4_000_000
+# A longer body is passed on as it arrives.
+PIECE_BYTES = 1_000_000
+HEADER_VARIABLES = {
+    "X-Condensate-Session": "CONDENSATE_SESSION",
+    "X-Condensate-Never-Continue": "CONDENSATE_NEVER_CONTINUE",
+    "X-Condensate-Off": "CONDENSATE_OFF",
+}
+RECORD_FIELD = "condensate_record"
+# How far back to look in Codex's record. One line can hold a megabyte of output, escaped.
+RECORD_TAIL_BYTES = (128_000, 8_000_000)
+RECORD_WAIT_SECONDS = 0.2
+
+
+class Deadline:
+    """Ends the process from a thread: no socket timeout covers a name look-up or a trickle."""
+
+    def __init__(self) -> None:
+        self.at = time.monotonic() + DEADLINE_SECONDS
+        self.ending = _thread.allocate_lock()
+        _thread.start_new_thread(self._watch, ())
+
+    def _watch(self) -> None:
+        while (left := self.at - time.monotonic()) > 0:
+            time.sleep(left)
+        with self.ending:
+            _exit(0)
+
+
+def means_yes(value: str) -> bool:
+    return value.strip().lower() in ("1", "true", "yes", "on")
+
+
+def setting(name: str, home: str) -> str:
+    """CONDENSATE_<NAME> if it is set, else the file of that name in the home."""
+    value = variable(f"CONDENSATE_{name.upper()}")
+    if value or not home:
+        return value
+    try:
+        with open(f"{home}/{name}", "rb") as file:  # noqa: PTH123
+            return file.read().decode().strip()
+    except FileNotFoundError:
+        return ""
+
+
+def headers(home: str) -> "dict[str, str]":
+    values = {header: variable(name) for header, name in HEADER_VARIABLES.items()}
+    values["Authorization"] = f"Bearer {setting('token', home)}"
+    return {
+        header: value.replace("\r", "").replace("\n", "")
+        for header, value in values.items()
+        if value
+    }
+
+
+def connect(scheme: str, authority: str) -> _socket.socket:
+    host, colon, port = authority.rpartition(":")
+    if not colon or "]" in port:
+        host, port = authority, ""
+    host = host.strip("[]")
+    default_port = {"http": 80, "https": 443}[scheme]
+    if scheme == "https":
+        import socket
+        import ssl
+
+        plain = socket.create_connection((host, int(port or default_port)))
+        return ssl.create_default_context().wrap_socket(plain, server_hostname=host)
+    # A host given as text would load the IDNA codec.
+    found = _socket.getaddrinfo(host.encode(), int(port or default_port), 0, _socket.SOCK_STREAM)
+    for family, kind, protocol, _, address in found:
+        try:
+            connection = _socket.socket(family, kind, protocol)
+            connection.connect(address)
+        except OSError:
+            continue
+        return connection
+    raise ConnectionError
+
+
+def unchunk(data: bytes) -> "bytes | None":
+    body = b""
+    while True:
+        line, ended, data = data.partition(b"\r\n")
+        if not ended:
+            return None
+        size = int(line.partition(b";")[0], 16)
+        if size == 0:
+            return body
+        body, data = body + data[:size], data[size + 2 :]
+
+
+def receive(connection: _socket.socket) -> bytes:
+    """The body of a whole 200 response, or nothing."""
+    response = b""
+    while True:
+        more = connection.recv(65536)
+        response += more
+        head, ended, body = response.partition(b"\r\n\r\n")
+        if ended:
+            status, *lines = head.lower().split(b"\r\n")
+            if status.split()[1] != b"200":
+                return b""
+            fields = dict(line.split(b":", 1) for line in lines)
+            if b"chunked" in fields.get(b"transfer-encoding", b""):
+                if (whole := unchunk(body)) is not None:
+                    return whole
+            elif b"content-length" in fields:
+                if len(body) >= int(fields[b"content-length"]):
+                    return body
+            elif not more:
+                return body
+        if not more:
+            return b""
+
+
+def post(url: str, fields: "dict[str, str]", body: "Iterable[bytes | memoryview]") -> bytes:
+    """A list is sent with its length. Any other body must come as HTTP chunks."""
+    framing = "Transfer-Encoding: chunked"
+    if isinstance(body, list):
+        framing = f"Content-Length: {sum(map(len, body))}"
+    scheme, _, rest = url.partition("://")
+    authority, _, path = rest.partition("/")
+    head = (
+        f"POST /{path} HTTP/1.1\r\nHost: {authority}\r\nConnection: close\r\n"
+        f"Content-Type: application/json\r\n{framing}\r\n"
+    ) + "".join(f"{name}: {value}\r\n" for name, value in fields.items())
+    connection = connect(scheme.lower(), authority)
+    connection.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
+    # Piece by piece, so that a large body is never copied.
+    connection.sendall(head.encode(errors="surrogateescape") + b"\r\n")
+    for piece in body:
+        connection.sendall(piece)
+    return receive(connection)
+
+
+def first_string(source: bytes, key: bytes) -> bytes:
+    """The source of the first JSON string under this key. Text inside a string cannot match."""
+    at = source.find(b'"%s":' % key)
+    return source[at : at + 4096].split(b'"')[3] if at >= 0 else b""
+
+
+def last_line(path: str, mark: bytes) -> bytes:
+    """The last whole line near the file's end that has the mark, or nothing."""
+    with open(path, "rb") as file:  # noqa: PTH123
+        size = file.seek(0, 2)
+        for length in RECORD_TAIL_BYTES:
+            file.seek(max(0, size - length))
+            tail = file.read(length)
+            at = tail.rfind(mark, 0, tail.rfind(b"\n") + 1)
+            start = tail.rfind(b"\n", 0, max(at, 0)) + 1
+            if at >= 0 and (start or size <= length):
+                return tail[start : tail.index(b"\n", at)]
+    return b""
+
+
+class Decoding:
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_int = int
+    parse_float = parse_constant = float
+
+
+def recorded_command(body: bytes) -> bytes:
+    # The core of `json`, without the `re` and `enum` that would add half to the whole run.
+    import _json
+
+    quote, scan = _json.encode_basestring_ascii, _json.make_scanner(Decoding)  # type: ignore[arg-type]
+    event: Any = scan(body.decode().lstrip(), 0)[0]
+    mark = b'"type":"CommandExecution","id":%s' % quote(event["tool_use_id"]).encode()
+    # Codex writes its record from another task, which may be behind.
+    give_up = time.monotonic() + RECORD_WAIT_SECONDS
+    while not (line := last_line(event["transcript_path"], mark)):
+        if time.monotonic() > give_up:
+            return b""
+        time.sleep(0.01)
+    item = scan(line.decode(), 0)[0]["payload"]["item"]
+    facts = {key: item.get(key) for key in ("exit_code", "status", "cwd")}
+    if duration := item.get("duration"):
+        facts["duration_ms"] = duration["secs"] * 1000 + duration["nanos"] // 1_000_000
+    members = [
+        f'"{key}": {quote(value) if isinstance(value, str) else value}'
+        for key, value in facts.items()
+        if type(value) in (str, int)
+    ]
+    return b"{%s}" % ", ".join(members).encode()
+
+
+def recorded_mode(body: bytes) -> bytes:
+    path = first_string(body, b"transcript_path").replace(b"\\\\", b"\\").decode()
+    key = b"collaboration_mode_kind"
+    turn_start = last_line(path, b'"%s":' % key)
+    return b'{"plan_mode": true}' if first_string(turn_start, key) == b"plan" else b""
+
+
+def with_codex_record(body: bytes) -> "list[memoryview]":
+    """Add what Codex's hooks leave out. Only this machine has the record that holds it."""
+    facts = b""
+    try:
+        name = first_string(body, b"hook_event_name")
+        if name == b"PostToolUse" and first_string(body, b"tool_name") == b"Bash":
+            facts = recorded_command(body)
+        elif name in (b"UserPromptSubmit", b"Stop"):
+            facts = recorded_mode(body)
+    except Exception:
+        pass  # The event is still worth sending.
+    if not facts:
+        return [memoryview(body)]
+    added = b', "%s": %s}' % (RECORD_FIELD.encode(), facts)
+    return [memoryview(body)[: body.rindex(b"}")], memoryview(added)]
+
+
+def read(deadline: Deadline, most: int = PIECE_BYTES) -> bytes:
+    piece = sys.stdin.buffer.read(most)
+    deadline.at += len(piece) / BYTES_PER_EXTRA_SECOND
+    return piece
+
+
+def chunks(piece: bytes, deadline: Deadline) -> "Iterator[bytes]":
+    while piece:
+        yield b"%x\r\n%s\r\n" % (len(piece), piece)
+        piece = read(deadline)
+    yield b"0\r\n\r\n"
+
+
+def event_body(engine: str, deadline: Deadline) -> "Iterable[bytes | memoryview]":
+    if engine == "codex":
+        # Whole, since the call's id comes after its output.
+        return with_codex_record(read(deadline, -1))
+    first = read(deadline)
+    return [first] if len(first) < PIECE_BYTES else chunks(first, deadline)
+
+
+def forward(engine: str, home: str) -> None:
+    deadline = Deadline()
+    try:
+        if means_yes(variable("CONDENSATE_OFF")):
+            return
+        url = setting("url", home).rstrip("/") or DEFAULT_URL
+        answer = post(f"{url}/hooks/{engine}", headers(home), event_body(engine, deadline)).strip()
+    finally:
+        # Whatever became of the event, or the engine's write would meet a closed pipe.
+        while read(deadline):
+            pass
+    # An engine hands plain text to the model, so a proxy's HTML page must not get through.
+    if answer.startswith(b"{") and answer.endswith(b"}"):
+        deadline.ending.acquire()  # Half an answer is worse than none.
+        sys.stdout.buffer.write(answer)
+
+
+def main(engine: str, home: str = "") -> None:
+    home = variable("CONDENSATE_HOME") or home
+    if home.startswith("~"):
+        from pathlib import Path
+
+        home = str(Path(home).expanduser())
+    if engine == "--headers":
+        import json
+
+        print(json.dumps(headers(home)))
+    else:
+        forward(engine, home)
+    sys.stdout.flush()
+
+
+def run(arguments: "list[str]") -> None:
+    try:
+        main(*arguments)
+    finally:
+        _exit(0)
+
+
+if __name__ == "__main__":
+    run(sys.argv[1:])
