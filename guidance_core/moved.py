@@ -25,6 +25,12 @@ MOVED = {
     "profiles_app.wiring": "guidance_core.wiring",
     "guidance_site.diagnosis": "guidance_core.doctor",
     "guidance_core.wiring.document": "guidance_core.wiring.jsonc",
+    "profiles_app.transcripts": "guidance_core.replay.transcripts",
+    "guidance_site.cli._replay_files": "guidance_core.replay.files",
+    "guidance_site.cli._replay_summary": "guidance_core.replay.summary",
+    "guidance_site.cli._replay_text": "guidance_core.replay.text",
+    "guidance_site.cli._replay_view": "guidance_core.replay.view",
+    "guidance_core.replay.transcripts.replaying": "guidance_core.replay.replaying",
 }
 
 

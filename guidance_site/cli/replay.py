@@ -15,13 +15,13 @@ from guidance_core.documents import files as profile_files
 from guidance_core.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
 from guidance_core.judge.profile import Profile, Tier
 from guidance_core.lib.errors import Refused
+from guidance_core.replay import view as _replay_view
+from guidance_core.replay.files import Reading
+from guidance_core.replay.replaying import Replay, Setup
+from guidance_core.replay.summary import Summary
+from guidance_core.replay.text import say
+from guidance_core.replay.transcripts import finding
 from guidance_site import judge_settings
-from guidance_site.cli import _replay_view
-from guidance_site.cli._replay_files import Reading
-from guidance_site.cli._replay_summary import Summary
-from guidance_site.cli._replay_text import say
-from profiles_app.transcripts import finding
-from profiles_app.transcripts.replaying import Replay, Setup
 
 DEFAULT_DAYS = 7
 _SECONDS_A_DAY = 24 * 60 * 60

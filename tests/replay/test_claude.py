@@ -1,6 +1,6 @@
 import pytest
 
-from profiles_app.transcripts import finding
+from guidance_core.replay.transcripts import finding
 from tests.replay.written import at, bash, call, events, says, story, user, write
 
 ASK = user("Fix the cart.")

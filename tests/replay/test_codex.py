@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from profiles_app.transcripts import Source, finding, read
+from guidance_core.replay.transcripts import Source, finding, read
 from tests.replay.written import at, events, story, write
 
 PATCH = "*** Begin Patch\n*** Update File: cart.py\n*** End Patch"

@@ -1,7 +1,7 @@
 """Each native file reads as the same work as its run in the runs format."""
 
 from guidance_core.judge.events import FileEdit, Prompt, ShellEnd, Stop
-from profiles_app.transcripts import Source, read
+from guidance_core.replay.transcripts import Source, read
 from tests import needs
 
 

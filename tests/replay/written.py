@@ -4,7 +4,7 @@ import json
 from itertools import count
 
 from guidance_core.judge.events import FileEdit, Prompt, ShellEnd, Stop
-from profiles_app.transcripts import Source, read
+from guidance_core.replay.transcripts import Source, read
 
 _ids = count()
 

@@ -16,9 +16,9 @@ from guidance_core.judge.events import (
     TodoChange,
     ToolStart,
 )
-from guidance_site.cli._replay_text import count, one_line, plain, say, trimmed
-from profiles_app.transcripts.base import ProfileSet
-from profiles_app.transcripts.replaying import Replay, Step
+from guidance_core.replay.replaying import Replay, Step
+from guidance_core.replay.text import count, one_line, plain, say, trimmed
+from guidance_core.replay.transcripts.base import ProfileSet
 
 _EVENTS_BEFORE = 6
 _MOST_NAMED = 5

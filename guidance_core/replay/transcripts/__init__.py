@@ -6,9 +6,9 @@ Each format has one reader, which rebuilds the hook's payload and hands it to th
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from profiles_app.transcripts import claude, codex, runs, swe_agent
-from profiles_app.transcripts.base import Run
-from profiles_app.transcripts.source import Source, Unreadable
+from guidance_core.replay.transcripts import claude, codex, runs, swe_agent
+from guidance_core.replay.transcripts.base import Run
+from guidance_core.replay.transcripts.source import Source, Unreadable
 
 __all__ = ["Run", "Source", "Unreadable", "read"]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from guidance_core.lib.home import expanded
-from profiles_app.transcripts import claude, codex
+from guidance_core.replay.transcripts import claude, codex
 
 _ENDINGS = (".jsonl", ".traj", ".jsonl.gz", ".traj.gz", ".jsonl.zst")
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from guidance_core.engines import ADAPTERS
 from guidance_core.engines.fields import Json, text
 from guidance_core.judge.events import Event, ShellEnd
-from profiles_app.transcripts.base import Run
-from profiles_app.transcripts.source import Source
+from guidance_core.replay.transcripts.base import Run
+from guidance_core.replay.transcripts.source import Source
 
 _LARGEST_NUMBER = 2**32
 

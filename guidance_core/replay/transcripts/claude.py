@@ -10,8 +10,15 @@ from guidance_core.engines import ADAPTERS
 from guidance_core.engines.claude import STILL_GOING
 from guidance_core.engines.fields import Json, table, tables, text, whole_number
 from guidance_core.judge.events import Event
-from profiles_app.transcripts.base import Run, Timed, profile_set, texts, time_of, with_subagents
-from profiles_app.transcripts.source import Source, first_record
+from guidance_core.replay.transcripts.base import (
+    Run,
+    Timed,
+    profile_set,
+    texts,
+    time_of,
+    with_subagents,
+)
+from guidance_core.replay.transcripts.source import Source, first_record
 
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation", "permission-mode")
 _INTERRUPTED = "[Request interrupted by user"

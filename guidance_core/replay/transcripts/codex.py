@@ -15,9 +15,16 @@ from guidance_core.engines import ADAPTERS
 from guidance_core.engines.codex import RECORD_FIELD
 from guidance_core.engines.fields import Json, table, text
 from guidance_core.judge.events import Event
-from profiles_app.transcripts import codex_calls
-from profiles_app.transcripts.base import Run, Timed, profile_set, texts, time_of, with_subagents
-from profiles_app.transcripts.source import Source, first_record
+from guidance_core.replay.transcripts import codex_calls
+from guidance_core.replay.transcripts.base import (
+    Run,
+    Timed,
+    profile_set,
+    texts,
+    time_of,
+    with_subagents,
+)
+from guidance_core.replay.transcripts.source import Source, first_record
 
 _ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context")
 _ADDED_CONTEXT = ("<environment_context>", "<user_instructions>", "# AGENTS.md")

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from guidance_core.judge.decisions import Kind
-from guidance_site.cli._replay_text import count, one_line, say
-from profiles_app.transcripts.replaying import Replay
+from guidance_core.replay.replaying import Replay
+from guidance_core.replay.text import count, one_line, say
 
 _MOST_LISTED = 5
 _PROOFS = {"proven": "proven", "unproven": "unproven", "none": "none (no checklist)"}

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from guidance_core.engines.fields import Json, table, tables, text
 from guidance_core.judge.events import Event, ToolEnd
-from profiles_app.transcripts import runs
-from profiles_app.transcripts.base import Run, json_object, texts
-from profiles_app.transcripts.source import Source
+from guidance_core.replay.transcripts import runs
+from guidance_core.replay.transcripts.base import Run, json_object, texts
+from guidance_core.replay.transcripts.source import Source
 
 _EDITOR = re.compile(r"str_replace_editor\s+(\w+)\s+(?:'([^']*)'|\"([^\"]*)\"|(\S+))")
 _EDITED = ("File created successfully", "The file ", "Last edit to ")

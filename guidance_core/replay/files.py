@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 
 from guidance_core.judge.decisions import Fault
-from guidance_site.cli._replay_text import count, say
-from profiles_app import transcripts
-from profiles_app.transcripts import Source, Unreadable, finding
-from profiles_app.transcripts.replaying import Replay, Setup
+from guidance_core.replay import transcripts
+from guidance_core.replay.replaying import Replay, Setup
+from guidance_core.replay.text import count, say
+from guidance_core.replay.transcripts import Source, Unreadable, finding
 
 
 class Reading:

@@ -9,7 +9,7 @@ from guidance_core.judge.checklist import Standing
 from guidance_core.judge.decisions import Decision, Fault, Kind
 from guidance_core.judge.events import Event
 from guidance_core.judge.profile import Profile, Site
-from profiles_app.transcripts.base import ProfileSet, Run
+from guidance_core.replay.transcripts.base import ProfileSet, Run
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""What the judge would have said on past transcripts."""
