@@ -78,8 +78,8 @@ def fill(rows: int) -> None:
     from django.db import connection, transaction
 
     from guidance_core import documents
-    from profiles_app import catalog
     from profiles_app.models import Caller
+    from profiles_app.services import catalog
 
     if Caller.objects.exists():
         sys.exit("This database is in use. The benchmark fills only an empty one.")

@@ -29,13 +29,13 @@ def configuration(folder: Path) -> dict[str, Any]:
     if config.get("ENGINE") == POSTGRESQL:
         # Without these, a cut network holds a thread for many minutes.
         limits = {"connect_timeout": 5, "tcp_user_timeout": 5000, "keepalives_idle": 5}
-        # Only `profiles_app.statements` binds its values, so no other query is prepared.
+        # Only `profiles_app.db.statements` binds its values, so no other query is prepared.
         config["OPTIONS"] = limits | {"prepare_threshold": 0} | config.get("OPTIONS", {})
     elif config.get("ENGINE") == SQLITE and config["NAME"] != ":memory:":
         config["OPTIONS"] = {
             # A transaction that starts as a read fails at once if another writes first.
             "transaction_mode": "IMMEDIATE",
-            # For commands. `profiles_app.storage` shortens it for requests.
+            # For commands. `profiles_app.db.storage` shortens it for requests.
             "timeout": 20,
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
         }

@@ -14,10 +14,10 @@ from django.views.decorators.http import require_safe
 
 from guidance_site import facts
 from ledger_app.models import Intervention
-from profiles_app import storage
 from profiles_app.api.wire import error_body
+from profiles_app.db import storage
+from profiles_app.db.storage import Fault
 from profiles_app.models import Caller, Session
-from profiles_app.storage import Fault
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from guidance_site import wanted_page
-from profiles_app import credentials
+from profiles_app.access import credentials
 from profiles_app.api.wire import error_body
 
 _PREFETCH_HEADERS = ("Sec-Purpose", "Purpose", "X-Purpose", "X-Moz")

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from profiles_app.credentials import LINK_LIFETIME
+from profiles_app.access.credentials import LINK_LIFETIME
 
 COOKIE = "condensate_next"
 

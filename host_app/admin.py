@@ -20,7 +20,7 @@ from host_app.status import State
 from host_app.threads import BRIEF, Thread
 from ledger_app.pages import ReadOnlyAdmin
 from ledger_app.writing import storable
-from profiles_app.admin.plain_form import posted
+from profiles_app.admin.forms.plain_form import posted
 
 LIST = "admin:host_app_thread_changelist"
 ONE = "admin:host_app_thread_change"

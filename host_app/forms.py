@@ -14,7 +14,7 @@ from guidance_core.lib.private_files import write_private
 from host_app import agents, choice, steering, threads
 from host_app.starting import Order
 from ledger_app.writing import storable
-from profiles_app.admin.plain_form import PlainForm
+from profiles_app.admin.forms.plain_form import PlainForm
 from profiles_app.models import Profile
 
 

@@ -19,9 +19,10 @@ from guidance_core.lib.addresses import is_loopback
 from guidance_core.lib.errors import Refused
 from host_app import hub, starting, steering
 from host_app.threads import Thread
-from profiles_app import catalog, consent, credentials, sessions
+from profiles_app.access import credentials
 from profiles_app.api import modes
 from profiles_app.models import Caller, Session
+from profiles_app.services import catalog, consent, sessions
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via")
 # An agent would read a leading dash as an option.

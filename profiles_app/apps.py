@@ -13,7 +13,7 @@ class ProfilesConfig(AppConfig):
     verbose_name = "Guidance"
 
     def ready(self) -> None:
-        from profiles_app import sign_in_limit
+        from profiles_app.access import sign_in_limit
 
         user_logged_in.connect(sign_in_limit.forgive)
         post_migrate.connect(self.add_builtin_profiles, sender=self)
@@ -21,7 +21,7 @@ class ProfilesConfig(AppConfig):
         post_migrate.connect(self.prepare_for_operators)
 
     def prepare_for_operators(self, using: str, **kwargs: Any) -> None:
-        from profiles_app import roles
+        from profiles_app.access import roles
 
         try:
             kwargs.get("apps", apps).get_model("auth", "Group")

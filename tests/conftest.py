@@ -1,6 +1,6 @@
 import pytest
 
-from profiles_app import storage
+from profiles_app.db import storage
 from tests import needs, postgres
 from tests.server import Installation
 

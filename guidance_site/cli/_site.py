@@ -69,7 +69,7 @@ def migrate() -> None:
 
     from guidance_core.judge.builtin import BUILTIN_PROFILES
     from guidance_site import facts, schema
-    from profiles_app import roles
+    from profiles_app.access import roles
     from profiles_app.models import Profile
 
     executor = MigrationExecutor(connection)
@@ -158,8 +158,9 @@ def _check_encoding() -> None:
 
 def prepare_to_serve() -> None:
     """Check the key, read the profiles' mirror, and on the first start make the local caller."""
-    from profiles_app import credentials, mirror
+    from profiles_app.access import credentials
     from profiles_app.models import Caller
+    from profiles_app.services import mirror
 
     with one_at_a_time():
         _check_key()
@@ -188,6 +189,6 @@ def save_local_token(token: str) -> None:
 def sign_in_link(base_url: str, username: str | None = None) -> str:
     from django.urls import reverse
 
-    from profiles_app import credentials
+    from profiles_app.access import credentials
 
     return base_url + reverse("sign-in", args=[credentials.create_sign_in_link(username)])

@@ -38,8 +38,8 @@ def list_profiles(as_json: bool) -> None:
 def export(profile_id: str | None) -> None:
     """Print the profile ID as JSON. With no ID, print a list of all custom profiles."""
     with _site.opened():
-        from profiles_app import catalog
         from profiles_app.models import Profile
+        from profiles_app.services import catalog
 
         if profile_id is None:
             text = profile_files.render(row.definition for row in Profile.objects.live().custom())
@@ -59,7 +59,7 @@ def import_files(files: tuple[Path, ...]) -> None:
         click.echo(f"{error}\nNothing was imported.", err=True)
         raise SystemExit(1) from None
     with _site.opened():
-        from profiles_app import catalog
+        from profiles_app.services import catalog
 
         for profile_id, effect in catalog.save_all(definitions, "command line (import)").items():
             click.echo(f"{profile_id}: {effect}")

@@ -119,7 +119,7 @@ def _in_service(application: Any) -> Any:
     from django.conf import settings
 
     from guidance_site import metrics
-    from profiles_app import retention
+    from profiles_app.services import retention
 
     if days := settings.CONDENSATE_RETENTION_DAYS:
         threading.Thread(target=retention.keep_pruning, args=[days], daemon=True).start()

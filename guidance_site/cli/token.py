@@ -13,7 +13,7 @@ def command() -> None:
 def create(name: str) -> None:
     """Print a new token for the caller NAME. It is shown only this once."""
     with _site.opened():
-        from profiles_app import credentials
+        from profiles_app.access import credentials
 
         token = credentials.create_token(name)
         if name == _site.LOCAL_CALLER:
@@ -26,7 +26,7 @@ def create(name: str) -> None:
 def revoke(name: str) -> None:
     """Make the token of the caller NAME stop working. Its sessions and ledger rows stay."""
     with _site.opened():
-        from profiles_app import credentials
+        from profiles_app.access import credentials
 
         credentials.revoke_token(name)
         click.echo(f'The token of "{name}" is revoked.')

@@ -12,10 +12,10 @@ from django.urls import URLPattern, path
 from guidance_core.judge.builtin import DEFAULT_PROFILE_ID
 from guidance_core.lib.errors import Refused
 from ledger_app.pages import PAGE_SIZE, PageAdmin
-from profiles_app import credentials
-from profiles_app.admin.plain_form import PlainForm, origin, posted
+from profiles_app.access import credentials
+from profiles_app.admin.forms.plain_form import PlainForm, origin, posted
+from profiles_app.db.storage import write_transaction
 from profiles_app.models import Caller, Profile
-from profiles_app.storage import write_transaction
 
 LIST = "admin:profiles_app_caller_changelist"
 

@@ -11,7 +11,7 @@ from ledger_app import follow_through
 from ledger_app.models import FollowThrough
 from ledger_app.pages import ReadOnlyAdmin
 from ledger_app.reach import Reach
-from profiles_app.admin import effect_plots
+from profiles_app.admin.display import effect_plots
 from profiles_app.effect import comparison
 from profiles_app.models import Effect, Enrolment
 

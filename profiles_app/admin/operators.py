@@ -13,16 +13,16 @@ from django.urls import URLPattern, path, reverse
 
 from guidance_core.lib.errors import Refused
 from ledger_app.pages import PAGE_SIZE, PageAdmin
-from profiles_app import credentials, sign_in_limit
-from profiles_app.admin.operator_forms import (
+from profiles_app.access import credentials, sign_in_limit
+from profiles_app.access.roles import ROLES
+from profiles_app.admin.forms.operator_forms import (
     NewOperatorForm,
     PasswordForm,
     RightsForm,
     may_sign_in,
 )
-from profiles_app.admin.plain_form import origin, posted
-from profiles_app.roles import ROLES
-from profiles_app.storage import write_transaction
+from profiles_app.admin.forms.plain_form import origin, posted
+from profiles_app.db.storage import write_transaction
 
 CHANGE = "admin:auth_user_change"
 

@@ -14,9 +14,9 @@ from django.utils import timezone
 from guidance_core.lib.errors import Conflict, Refused
 from ledger_app import words
 from ledger_app.pages import PAGE_SIZE, ReadOnlyAdmin, listing
-from profiles_app import consent, sessions
-from profiles_app.admin import pending_words
+from profiles_app.admin.display import pending_words
 from profiles_app.models import MAX_REASON_LENGTH, PendingChange, Status
+from profiles_app.services import consent, sessions
 
 
 class DecisionForm(forms.Form):

@@ -24,11 +24,11 @@ from guidance_core.judge.prose import MAX_ITEMS
 from guidance_core.lib.errors import Refused
 from ledger_app.pages import PageAdmin
 from ledger_app.writing import storable
-from profiles_app import catalog
-from profiles_app.admin import profile_trial
-from profiles_app.admin import profile_words as words
-from profiles_app.admin.profile_form import Draft
+from profiles_app.admin.display import profile_trial
+from profiles_app.admin.display import profile_words as words
+from profiles_app.admin.forms.profile_form import Draft
 from profiles_app.models import Profile
+from profiles_app.services import catalog
 
 PAGE = "admin:profiles_app_profile_"
 PROFILES_PER_PAGE = 10

@@ -12,11 +12,11 @@ from django.utils import timezone
 from guidance_core.lib.errors import Refused
 from ledger_app.models import Intervention
 from ledger_app.pages import ReadOnlyAdmin, cursor, listing
-from profiles_app import consent, sessions
-from profiles_app.admin import session_story
-from profiles_app.admin.pending_words import TIER_MEANS
-from profiles_app.admin.session_forms import LIVE_FOR, AssignForm, SessionFilter
+from profiles_app.admin.display import session_story
+from profiles_app.admin.display.pending_words import TIER_MEANS
+from profiles_app.admin.forms.session_forms import LIVE_FOR, AssignForm, SessionFilter
 from profiles_app.models import Assignment, Profile, Session
+from profiles_app.services import consent, sessions
 
 
 @admin.register(Session)

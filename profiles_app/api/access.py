@@ -6,10 +6,10 @@ from django.contrib.auth.models import AnonymousUser
 from rest_framework import authentication, exceptions, permissions
 from rest_framework.request import Request
 
-from profiles_app import credentials
+from profiles_app.access import credentials
+from profiles_app.access.sign_in_limit import TooManyFailures
 from profiles_app.api import rate_limit, wire
 from profiles_app.models import Caller
-from profiles_app.sign_in_limit import TooManyFailures
 
 
 class CallerAuthentication(authentication.BaseAuthentication):

@@ -10,8 +10,8 @@ from guidance_core.engines import ADAPTERS, BadPayload
 from guidance_core.lib.errors import Refused
 from profiles_app.api import modes, wire
 from profiles_app.api.access import CallerAuthentication, caller_of
-from profiles_app.judging import Judged, record_event
-from profiles_app.storage import fault_of
+from profiles_app.db.storage import fault_of
+from profiles_app.services.judging import Judged, record_event
 
 logger = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ from rest_framework.request import Request
 from guidance_core.judge import standing
 from guidance_core.lib.errors import Refused
 from ledger_app.writing import storable
-from profiles_app import consent, sessions
 from profiles_app.api import wire
 from profiles_app.api.access import caller_of
 from profiles_app.models import Caller, PendingChange, Session
+from profiles_app.services import consent, sessions
 
 
 def text_argument(arguments: dict[str, Any], name: str) -> str:

@@ -17,10 +17,10 @@ from guidance_core.lib.errors import Refused
 from ledger_app.models import Intervention
 from ledger_app.serializers import InterventionSerializer
 from ledger_app.writing import storable
-from profiles_app import catalog, consent, sessions
 from profiles_app.api import modes, openapi, wire
 from profiles_app.api.access import HasRight, IsCaller, require_right
 from profiles_app.models import Caller, PendingChange, Profile, Session, Status
+from profiles_app.services import catalog, consent, sessions
 
 
 class Pages(CursorPagination):

@@ -12,7 +12,8 @@ from django.test import Client
 from django.utils import timezone
 
 from guidance_core import documents
-from profiles_app import catalog, credentials
+from profiles_app.access import credentials
+from profiles_app.services import catalog
 
 
 class Api:

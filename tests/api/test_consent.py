@@ -2,8 +2,8 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
-from profiles_app import consent
 from profiles_app.models import Caller, PendingChange, Session
+from profiles_app.services import consent
 from tests.api.events import EDIT, GREEN, RED, prompt
 
 

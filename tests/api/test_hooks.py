@@ -5,7 +5,7 @@ from django.db import IntegrityError, connection
 from django.test.utils import CaptureQueriesContext
 
 from ledger_app.models import ImmutableRow, Intervention
-from profiles_app import credentials
+from profiles_app.access import credentials
 from profiles_app.models import Session
 from tests.api.events import EDIT, GREEN, RED, prompt, shell, stop
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from profiles_app import catalog, mirror
 from profiles_app.models import Profile, Session
+from profiles_app.services import catalog, mirror
 from tests.api.events import prompt
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -45,9 +45,9 @@ def test_a_real_server_keeps_no_marker(installation):
     "broken",
     [
         pytest.param("guidance_core.judge.tracking.track", id="a-rule"),
-        pytest.param("profiles_app.judging.judge", id="the-judge"),
+        pytest.param("profiles_app.services.judging.judge", id="the-judge"),
         pytest.param("guidance_core.engines.base.Adapter.parse", id="an-adapter"),
-        pytest.param("profiles_app.credentials.caller_with", id="the-token-look-up"),
+        pytest.param("profiles_app.access.credentials.caller_with", id="the-token-look-up"),
     ],
 )
 def test_our_fault_is_logged_without_its_message(

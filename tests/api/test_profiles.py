@@ -4,8 +4,8 @@ from django.db import IntegrityError
 from guidance_core import documents
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.judge.profile import Tier
-from profiles_app import catalog
 from profiles_app.models import Profile
+from profiles_app.services import catalog
 from tests.api.events import prompt, shell
 
 NOTE = {"id": "force", "on": "command", "pattern": "push.*--force", "text": "Use a lease."}

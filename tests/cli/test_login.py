@@ -1,6 +1,6 @@
 from django.utils import timezone
 
-from profiles_app import credentials
+from profiles_app.access import credentials
 from profiles_app.models import SignInLink
 
 

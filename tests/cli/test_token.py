@@ -1,7 +1,7 @@
 import pytest
 
 from guidance_core.lib.errors import Refused
-from profiles_app import credentials
+from profiles_app.access import credentials
 
 
 def test_a_token_works_until_revoked_and_is_not_stored(installation):

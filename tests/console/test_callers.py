@@ -4,7 +4,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from profiles_app import credentials
+from profiles_app.access import credentials
 from profiles_app.models import Caller, Profile
 from tests.api.events import prompt
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from ledger_app import follow_through
 from ledger_app.models import DailyCount, Intervention
-from profiles_app.admin import overview_chart
+from profiles_app.admin.display import overview_chart
 from profiles_app.models import Caller, PendingChange, Session
 from tests.api.events import EDIT, prompt, stop
 

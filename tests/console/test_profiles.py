@@ -9,8 +9,8 @@ from django.urls import reverse
 
 from guidance_core import documents
 from guidance_core.judge.profile import Need
-from profiles_app import catalog
 from profiles_app.models import Caller, Profile
+from profiles_app.services import catalog
 
 MARKUP = "<img src=x onerror=alert(1)>"
 NOTE = {"note_id": "force", "note_on": "command", "note_pattern": "--force", "note_text": "Lease."}

@@ -4,7 +4,7 @@ import pytest
 
 from ledger_app import reach
 from ledger_app.models import Intervention, WrongMark
-from profiles_app.admin import session_story
+from profiles_app.admin.display import session_story
 from profiles_app.models import Session
 from tests.api.events import EDIT, prompt, stop
 from tests.console.test_ledger import LEDGER, add, download, shown

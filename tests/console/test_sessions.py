@@ -7,7 +7,7 @@ from django.utils import timezone
 from guidance_core.judge.decisions import Suppressed
 from ledger_app import words
 from ledger_app.models import Intervention
-from profiles_app.admin import session_story
+from profiles_app.admin.display import session_story
 from profiles_app.models import Caller, Profile, Session
 from tests.api.events import EDIT, GREEN, RED, prompt, stop
 

@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from guidance_site import environment
-from profiles_app import credentials
+from profiles_app.access import credentials
 
 LOGIN = "/admin/login/"
 WANTED = "/admin/profiles_app/pendingchange/7/change/?a=b%20c"

@@ -4,9 +4,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from profiles_app import consent
+from profiles_app.db.storage import write_transaction
 from profiles_app.models import Caller
-from profiles_app.storage import write_transaction
+from profiles_app.services import consent
 from tests.api.events import EDIT, prompt
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -15,7 +15,8 @@ import psycopg
 import pytest
 from django.db import connection
 
-from profiles_app import credentials, storage
+from profiles_app.access import credentials
+from profiles_app.db import storage
 from tests import needs, postgres
 from tests.api.events import EDIT, prompt, stop
 from tests.faults.load import send, until

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from host_app.terminal import tmux
-from profiles_app import credentials
+from profiles_app.access import credentials
 from tests import needs
 from tests.host import asker
 

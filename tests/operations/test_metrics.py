@@ -75,7 +75,7 @@ def test_each_new_row_counts_once_however_often_it_is_scraped(agent, define, wai
 @pytest.mark.parametrize(
     ("broken", "counted"),
     [
-        pytest.param("profiles_app.judging.judge", (1, 0), id="the-judge"),
+        pytest.param("profiles_app.services.judging.judge", (1, 0), id="the-judge"),
         pytest.param("guidance_core.judge.custom_notes._compile", (0, 1), id="one-rule"),
     ],
 )

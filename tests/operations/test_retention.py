@@ -7,8 +7,8 @@ import pytest
 from django.utils import timezone
 
 from ledger_app.models import FollowThrough, Intervention, WrongMark
-from profiles_app import retention
 from profiles_app.models import Assignment, PendingChange, Session
+from profiles_app.services import retention
 from tests.api.events import prompt, shell
 
 

@@ -9,8 +9,8 @@ from guidance_core import documents
 from guidance_core.judge.profile import Need, Tier
 from guidance_core.judge.profile import Profile as Definition
 from guidance_core.judge.rules import SIGNALS, SWITCHES
-from profiles_app.admin.pending_words import TIER_MEANS
-from profiles_app.admin.profile_form import Draft
+from profiles_app.admin.display.pending_words import TIER_MEANS
+from profiles_app.admin.forms.profile_form import Draft
 from profiles_app.models import ProfileRevision
 
 TIERS = {tier: f"Condensate may {TIER_MEANS[tier]}." for tier in Tier}

@@ -13,12 +13,13 @@ from guidance_core.judge.decisions import Decision, Verdict
 from guidance_core.judge.events import Event
 from ledger_app import follow_through, writing
 from ledger_app.models import Intervention, Outcome
-from profiles_app import catalog, consent, sessions, statements
+from profiles_app.db import statements
+from profiles_app.db.storage import write_transaction
 from profiles_app.effect import hold_out
 from profiles_app.models import Caller, PendingChange, Session, Trigger
-from profiles_app.storage import write_transaction
+from profiles_app.services import catalog, consent, sessions
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("profiles_app.judging")
 
 _JUDGED_FIELDS = ("engine", "profile_id", "tier", "proof", "missing", "state_json", "last_heard_at")
 

@@ -6,7 +6,7 @@ from typing import Any
 from guidance_core.judge import standing
 from guidance_core.judge.rules import SWITCHES
 from guidance_core.judge.state import State
-from profiles_app.consent import Difference
+from profiles_app.services.consent import Difference
 
 TIER_MEANS = {
     "observe": "only record what it would have said",

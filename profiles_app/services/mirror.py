@@ -17,7 +17,8 @@ from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.judge.profile import Profile as Definition
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.private_files import write_private
-from profiles_app import credentials, sessions
+from profiles_app.access import credentials
+from profiles_app.db.storage import write_transaction
 from profiles_app.models import (
     ASSIGNMENT_LIFETIME,
     MAX_KEY_LENGTH,
@@ -27,9 +28,9 @@ from profiles_app.models import (
     Profile,
     Trigger,
 )
-from profiles_app.storage import write_transaction
+from profiles_app.services import sessions
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("profiles_app.mirror")
 
 # Without it, an older snapshot could be the last to reach the file.
 _WRITER = threading.Lock()

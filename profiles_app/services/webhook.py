@@ -13,7 +13,7 @@ from guidance_core.lib import home
 from guidance_core.lib.text import one_line
 from profiles_app.models import PendingChange
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("profiles_app.webhook")
 
 TIMEOUT_SECONDS = 5
 # Look-alikes for what could end a code span, ping someone or make a link.

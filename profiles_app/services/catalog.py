@@ -9,9 +9,9 @@ from guidance_core import documents
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.judge.profile import Profile as Definition
 from guidance_core.lib.errors import Conflict, Refused
-from profiles_app import mirror
+from profiles_app.db.storage import write_transaction
 from profiles_app.models import ASSIGNMENT_LIFETIME, PendingChange, Profile
-from profiles_app.storage import write_transaction
+from profiles_app.services import mirror
 
 Effect = Literal["created", "replaced", "unchanged"]
 

@@ -18,7 +18,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from ledger_app.writing import storable
-from profiles_app.storage import write_transaction
+from profiles_app.db.storage import write_transaction
 
 WINDOW = timedelta(minutes=15)
 FAILURES_PER_NAME = 5

@@ -14,9 +14,9 @@ from guidance_core.judge.profile import Profile as Definition
 from guidance_core.judge.profile import Tier
 from guidance_core.lib.errors import Refused
 from ledger_app.writing import storable
-from profiles_app import statements
+from profiles_app.db import statements
+from profiles_app.db.storage import write_transaction
 from profiles_app.models import MAX_KEY_LENGTH, Caller, Profile, Session
-from profiles_app.storage import write_transaction
 
 
 def check_key(key: str) -> None:

@@ -11,10 +11,10 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from ledger_app.models import Intervention
+from profiles_app.db.storage import write_transaction
 from profiles_app.models import PendingChange, Session
-from profiles_app.storage import write_transaction
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("profiles_app.retention")
 
 BATCH = 25
 PAUSE_SECONDS = 0.025

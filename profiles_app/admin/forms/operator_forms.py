@@ -6,9 +6,9 @@ from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.models import Group, User
 from django.contrib.auth.validators import UnicodeUsernameValidator
 
-from profiles_app.admin.plain_form import PlainForm
+from profiles_app.access.roles import ROLES
+from profiles_app.admin.forms.plain_form import PlainForm
 from profiles_app.models import SignInLink
-from profiles_app.roles import ROLES
 
 
 class RightsForm(PlainForm):

@@ -12,7 +12,7 @@ from guidance_core.judge.profile import Profile as Definition
 from guidance_core.judge.rules import why
 from guidance_core.judge.shell import read_command
 from ledger_app import words
-from profiles_app.admin.profile_form import typed
+from profiles_app.admin.forms.profile_form import typed
 
 
 class SampleForm(forms.Form):

@@ -18,7 +18,7 @@ from guidance_core.judge.profile import Profile as Definition
 from guidance_core.lib.errors import Conflict
 from ledger_app import writing
 from ledger_app.models import Intervention, Outcome
-from profiles_app import catalog, mirror, sessions, webhook
+from profiles_app.db.storage import write_transaction
 from profiles_app.models import (
     ASSIGNMENT_LIFETIME,
     MAX_REASON_LENGTH,
@@ -30,7 +30,7 @@ from profiles_app.models import (
     Status,
     Trigger,
 )
-from profiles_app.storage import write_transaction
+from profiles_app.services import catalog, mirror, sessions, webhook
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from django.utils import timezone
 
 from guidance_core.lib.errors import Refused
 from ledger_app.writing import storable
-from profiles_app import statements
+from profiles_app.db import statements
+from profiles_app.db.storage import write_transaction
 from profiles_app.models import Caller, SignInLink
-from profiles_app.storage import write_transaction
 
 LINK_LIFETIME = timedelta(hours=1)
 FIRST_OPERATOR = "operator"

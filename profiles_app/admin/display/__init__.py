@@ -1,0 +1,1 @@
+"""Stored things in an operator's words, and measured out for charts."""

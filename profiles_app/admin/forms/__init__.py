@@ -1,0 +1,1 @@
+"""What operators type into the console's pages."""

@@ -1,0 +1,1 @@
+"""Each owns its transaction: lock, decide, write."""
