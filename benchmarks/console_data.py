@@ -6,7 +6,7 @@ There is a session for every 10 rows, and every session is in a hold-out.
 import sys
 from datetime import UTC, datetime, timedelta
 
-from guidance_site.cli._site import opened
+from guidance_site.upkeep.start_up import opened
 
 SPAN = timedelta(days=14)
 NOTES = ("masked_exit", "masked_exit", "fix_proof", "repeat_result", "long_runner", "input_timing")

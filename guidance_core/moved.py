@@ -53,6 +53,21 @@ MOVED = {
     "profiles_app.admin.profile_trial": "profiles_app.admin.display.profile_trial",
     "profiles_app.admin.profile_words": "profiles_app.admin.display.profile_words",
     "profiles_app.admin.session_story": "profiles_app.admin.display.session_story",
+    "guidance_site.environment": "guidance_site.config.environment",
+    "guidance_site.judge_settings": "guidance_site.config.judge_settings",
+    "guidance_site.database": "guidance_site.config.database",
+    "guidance_site.sharing": "guidance_site.config.sharing",
+    "guidance_site.views": "guidance_site.web.views",
+    "guidance_site.wanted_page": "guidance_site.web.wanted_page",
+    "guidance_site.proxy": "guidance_site.web.proxy",
+    "guidance_site.health": "guidance_site.web.health",
+    "guidance_site.metrics": "guidance_site.web.metrics",
+    "guidance_site.logs": "guidance_site.web.logs",
+    "guidance_site.backups": "guidance_site.upkeep.backups",
+    "guidance_site.schema": "guidance_site.upkeep.schema",
+    "guidance_site.facts": "guidance_site.upkeep.facts",
+    "guidance_site.login_service": "guidance_site.upkeep.login_service",
+    "guidance_site.cli._site": "guidance_site.upkeep.start_up",
 }
 
 

@@ -17,7 +17,7 @@ _FOR_BROWSERS = (
     "django.contrib.",
     "django.middleware.csrf.",
     "django.middleware.clickjacking.",
-    "guidance_site.wanted_page.",
+    "guidance_site.web.wanted_page.",
 )
 
 

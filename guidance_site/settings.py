@@ -4,7 +4,8 @@ from pathlib import Path
 
 from django.utils.crypto import salted_hmac
 
-from guidance_site import console, database, environment, judge_settings, sharing
+from guidance_site import console
+from guidance_site.config import database, environment, judge_settings, sharing
 
 CONDENSATE_HOME = environment.private_home()
 SECRET_KEY = environment.secret_key(CONDENSATE_HOME)
@@ -47,7 +48,7 @@ INSTALLED_APPS = [
     "host_app",
 ]
 MIDDLEWARE = [
-    "guidance_site.proxy.forwarded",
+    "guidance_site.web.proxy.forwarded",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -56,8 +57,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "guidance_site.wanted_page.remember",
-    "guidance_site.health.ExplainFaults",
+    "guidance_site.web.wanted_page.remember",
+    "guidance_site.web.health.ExplainFaults",
 ]
 ROOT_URLCONF = "guidance_site.urls"
 WSGI_APPLICATION = "guidance_site.wsgi.application"
@@ -138,9 +139,9 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "json": {"()": "guidance_site.logs.JsonFormatter"},
+        "json": {"()": "guidance_site.web.logs.JsonFormatter"},
         "text": {
-            "()": "guidance_site.logs.DiscreetFormatter",
+            "()": "guidance_site.web.logs.DiscreetFormatter",
             "fmt": "%(asctime)s %(levelname)s %(name)s: %(message)s",
         },
     },

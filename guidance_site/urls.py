@@ -2,8 +2,8 @@ from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
-from guidance_site import health, metrics, views
 from guidance_site.console import frame
+from guidance_site.web import health, metrics, views
 
 admin.site.site_header = admin.site.site_title = "Condensate"
 admin.site.site_url = None

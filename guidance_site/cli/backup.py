@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from guidance_core.lib.errors import Refused
-from guidance_site.cli import _site
+from guidance_site.upkeep import start_up
 
 
 @click.command()
@@ -11,8 +11,8 @@ from guidance_site.cli import _site
 def command(file: Path) -> None:
     """Write a snapshot of the database to FILE. The server may keep running."""
     # Not migrated: a backup is what one makes before an upgrade.
-    with _site.opened(migrated=False):
-        from guidance_site import backups
+    with start_up.opened(migrated=False):
+        from guidance_site.upkeep import backups
 
         try:
             if file.exists() and not backups.may_replace(file):
@@ -21,6 +21,6 @@ def command(file: Path) -> None:
         except OSError as error:
             raise Refused(f"{file} cannot be written: {error.strerror}.") from None
     click.echo(
-        f"Backed up {rows:,} rows to {file}. Keep the secret key too ({_site.key_source()}); "
+        f"Backed up {rows:,} rows to {file}. Keep the secret key too ({start_up.key_source()}); "
         "the backup does not hold it."
     )

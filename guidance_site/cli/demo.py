@@ -6,8 +6,8 @@ import click
 
 from guidance_core.client import Client, ClientError, Json, Unreachable, decode
 from guidance_core.lib import home
-from guidance_site.cli import _site
 from guidance_site.cli._stories import STORIES, Story
+from guidance_site.upkeep import start_up
 
 # Takes a path, and a body to POST or None to GET.
 Call = Callable[[str, Json | None], Json]
@@ -27,8 +27,8 @@ def _demo(url: str) -> None:
         _play_all(Client(url).call)
         click.echo(f"See them at {url}/admin/ (`condensate login` prints a sign-in link).")
         return
-    with _site.opened():
-        _site.prepare_to_serve()
+    with start_up.opened():
+        start_up.prepare_to_serve()
         _play_all(_in_process)
     click.echo(
         f"No server answered at {url}, so these went straight into the database. "

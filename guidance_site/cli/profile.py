@@ -6,7 +6,7 @@ import click
 from guidance_core import documents
 from guidance_core.documents import files as profile_files
 from guidance_core.lib.text import one_line
-from guidance_site.cli import _site
+from guidance_site.upkeep import start_up
 
 
 @click.group()
@@ -18,7 +18,7 @@ def command() -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print each profile's document on a line.")
 def list_profiles(as_json: bool) -> None:
     """Print each profile's id, kind, tier and description."""
-    with _site.opened():
+    with start_up.opened():
         from profiles_app.models import Profile
 
         profiles = sorted(Profile.objects.live(), key=lambda row: (not row.builtin, row.id))
@@ -37,7 +37,7 @@ def list_profiles(as_json: bool) -> None:
 @click.argument("profile_id", metavar="[ID]", required=False)
 def export(profile_id: str | None) -> None:
     """Print the profile ID as JSON. With no ID, print a list of all custom profiles."""
-    with _site.opened():
+    with start_up.opened():
         from profiles_app.models import Profile
         from profiles_app.services import catalog
 
@@ -58,7 +58,7 @@ def import_files(files: tuple[Path, ...]) -> None:
     except profile_files.BadFile as error:
         click.echo(f"{error}\nNothing was imported.", err=True)
         raise SystemExit(1) from None
-    with _site.opened():
+    with start_up.opened():
         from profiles_app.services import catalog
 
         for profile_id, effect in catalog.save_all(definitions, "command line (import)").items():

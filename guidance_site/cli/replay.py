@@ -21,7 +21,7 @@ from guidance_core.replay.replaying import Replay, Setup
 from guidance_core.replay.summary import Summary
 from guidance_core.replay.text import say
 from guidance_core.replay.transcripts import finding
-from guidance_site import judge_settings
+from guidance_site.config import judge_settings
 
 DEFAULT_DAYS = 7
 _SECONDS_A_DAY = 24 * 60 * 60

@@ -2,19 +2,19 @@ from pathlib import Path
 
 import click
 
-from guidance_site.cli import _site
+from guidance_site.upkeep import start_up
 
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def command(file: Path) -> None:
     """Fill a new database, SQLite or PostgreSQL, from the backup FILE."""
-    with _site.opened(migrated=False):
-        from guidance_site import backups, facts
+    with start_up.opened(migrated=False):
+        from guidance_site.upkeep import backups, facts
 
-        with _site.one_at_a_time():
+        with start_up.one_at_a_time():
             rows = backups.restore(file)
-            _site.migrate()
+            start_up.migrate()
         click.echo(f"Restored {rows:,} rows from {file}.")
         if facts.read(facts.SECRET_KEY) != facts.key_fingerprint():
-            click.echo(_site.other_key_advice(), err=True)
+            click.echo(start_up.other_key_advice(), err=True)

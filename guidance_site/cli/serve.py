@@ -11,7 +11,7 @@ import click
 
 from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
-from guidance_site.cli import _site
+from guidance_site.upkeep import start_up
 
 logger = logging.getLogger(__name__)
 
@@ -40,12 +40,12 @@ def command(host: str, port: int) -> None:
         f"{os.environ.get('CONDENSATE_ALLOWED_HOSTS', '')},{name}"
     )
     os.environ["CONDENSATE_LISTENS_ON"] = host
-    with _site.opened():
+    with start_up.opened():
         from guidance_core.lib.private_files import write_private
 
         address, port = _free_address(host, port)
         url = f"http://{name}:{port}"
-        _site.prepare_to_serve()
+        start_up.prepare_to_serve()
         write_private(home.url_file(), url + "\n")
         _announce(url)
     server = Granian(
@@ -80,7 +80,7 @@ def _announce(url: str) -> None:
         return
     click.echo(serving)
     try:
-        link = _site.sign_in_link(settings.CONDENSATE_PUBLIC_URL or url)
+        link = start_up.sign_in_link(settings.CONDENSATE_PUBLIC_URL or url)
         click.echo(f"Sign in (the link works once): {link}")
     except Refused as error:
         click.echo(f"No sign-in link was made. {error}", err=True)
@@ -118,7 +118,7 @@ def _in_service(application: Any) -> Any:
     """These imports need Django to be set up."""
     from django.conf import settings
 
-    from guidance_site import metrics
+    from guidance_site.web import metrics
     from profiles_app.services import retention
 
     if days := settings.CONDENSATE_RETENTION_DAYS:

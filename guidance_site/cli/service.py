@@ -9,8 +9,8 @@ import click
 from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.private_files import write_private
-from guidance_site import login_service
-from guidance_site.login_service import Launchd, Service, Systemd
+from guidance_site.upkeep import login_service
+from guidance_site.upkeep.login_service import Launchd, Service, Systemd
 
 PATIENCE_SECONDS = 30
 

@@ -1,6 +1,6 @@
 import click
 
-from guidance_site.cli import _site
+from guidance_site.upkeep import start_up
 
 
 @click.group()
@@ -12,12 +12,12 @@ def command() -> None:
 @click.argument("name")
 def create(name: str) -> None:
     """Print a new token for the caller NAME. It is shown only this once."""
-    with _site.opened():
+    with start_up.opened():
         from profiles_app.access import credentials
 
         token = credentials.create_token(name)
-        if name == _site.LOCAL_CALLER:
-            _site.save_local_token(token)
+        if name == start_up.LOCAL_CALLER:
+            start_up.save_local_token(token)
         click.echo(token)
 
 
@@ -25,7 +25,7 @@ def create(name: str) -> None:
 @click.argument("name")
 def revoke(name: str) -> None:
     """Make the token of the caller NAME stop working. Its sessions and ledger rows stay."""
-    with _site.opened():
+    with start_up.opened():
         from profiles_app.access import credentials
 
         credentials.revoke_token(name)

@@ -8,7 +8,7 @@ from django.apps import apps
 from django.core import serializers
 from django.db import connection
 
-from guidance_site.logs import DiscreetFormatter
+from guidance_site.web.logs import DiscreetFormatter
 from tests.api.events import prompt, shell, stop, tool
 
 MARKER = "zqmarker"

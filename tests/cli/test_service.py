@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from guidance_site import login_service
+from guidance_site.upkeep import login_service
 from tests import needs
 from tests.cli.desk import Desk
 

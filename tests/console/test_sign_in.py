@@ -10,7 +10,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from guidance_site import environment
+from guidance_site.config import environment
 from profiles_app.access import credentials
 
 LOGIN = "/admin/login/"

@@ -11,8 +11,8 @@ from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from guidance_site.database import POSTGRESQL, SQLITE
-from guidance_site.sharing import why_shared
+from guidance_site.config.database import POSTGRESQL, SQLITE
+from guidance_site.config.sharing import why_shared
 from host_app import hub, terminal, threads
 from host_app.starting import BRIEF
 from profiles_app.models import Caller, Session

@@ -2,8 +2,8 @@ import pytest
 
 from guidance_core import client
 from guidance_core.lib import home
-from guidance_site.database import SQLITE
-from guidance_site.sharing import why_shared
+from guidance_site.config.database import SQLITE
+from guidance_site.config.sharing import why_shared
 
 
 @pytest.mark.parametrize(

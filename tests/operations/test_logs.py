@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from guidance_site.logs import DiscreetFormatter, JsonFormatter
+from guidance_site.web.logs import DiscreetFormatter, JsonFormatter
 from tests.api.events import prompt
 
 SECRET = "hush-" + "x" * 38

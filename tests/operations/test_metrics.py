@@ -3,7 +3,7 @@ import logging
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from guidance_site import metrics
+from guidance_site.web import metrics
 from tests.api.events import prompt, shell
 
 

@@ -13,7 +13,8 @@ from urllib.parse import urlencode
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from guidance_site import environment, proxy
+from guidance_site.config import environment
+from guidance_site.web import proxy
 from tests import needs
 from tests.api.events import RED, prompt
 

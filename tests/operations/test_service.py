@@ -1,4 +1,4 @@
-from guidance_site.login_service import Service
+from guidance_site.upkeep.login_service import Service
 
 
 def test_the_login_service_carries_a_teams_settings(monkeypatch):

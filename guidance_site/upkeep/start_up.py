@@ -10,9 +10,9 @@ import click
 
 from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
-from guidance_site.judge_settings import text
+from guidance_site.config.judge_settings import text
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("guidance_site.cli._site")
 
 LOCAL_CALLER = "local"
 # Any number will do, as long as every server uses the same.
@@ -26,13 +26,13 @@ def opened(*, migrated: bool = True) -> Iterator[None]:
     from django.core.exceptions import ImproperlyConfigured
     from django.db import Error, connections
 
-    from guidance_site import database
+    from guidance_site.config import database
 
     # Not setdefault: a Django developer's shell may name the settings of their own project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "guidance_site.settings"
     try:
         django.setup()
-        from guidance_site import schema
+        from guidance_site.upkeep import schema
 
         with one_at_a_time():
             schema.refuse_foreign_tables()
@@ -68,7 +68,7 @@ def migrate() -> None:
     from django.db.migrations.executor import MigrationExecutor
 
     from guidance_core.judge.builtin import BUILTIN_PROFILES
-    from guidance_site import facts, schema
+    from guidance_site.upkeep import facts, schema
     from profiles_app.access import roles
     from profiles_app.models import Profile
 
@@ -129,7 +129,7 @@ def other_key_advice() -> str:
 def _check_key() -> None:
     from django.db import connection
 
-    from guidance_site import facts
+    from guidance_site.upkeep import facts
 
     expected = facts.read(facts.SECRET_KEY)
     if not expected:

@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from guidance_site import wanted_page
+from guidance_site.web import wanted_page
 from profiles_app.access import credentials
 from profiles_app.api.wire import error_body
 

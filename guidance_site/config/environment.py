@@ -10,7 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from guidance_core.lib.addresses import is_web_address
 from guidance_core.lib.home import expanded, home
-from guidance_site.judge_settings import BadSetting, text
+from guidance_site.config.judge_settings import BadSetting, text
 
 
 def web_address(name: str) -> str:

@@ -25,7 +25,8 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 
 from guidance_core.lib.errors import Refused
-from guidance_site import database, facts, schema
+from guidance_site.config import database
+from guidance_site.upkeep import facts, schema
 
 FORMAT = "condensate-backup"
 VERSION = 1

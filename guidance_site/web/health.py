@@ -12,14 +12,14 @@ from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 from django.views.decorators.http import require_safe
 
-from guidance_site import facts
+from guidance_site.upkeep import facts
 from ledger_app.models import Intervention
 from profiles_app.api.wire import error_body
 from profiles_app.db import storage
 from profiles_app.db.storage import Fault
 from profiles_app.models import Caller, Session
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("guidance_site.health")
 
 # Anyone may ask, so one write answers for this long.
 _WRITE_EVERY_SECONDS = 1

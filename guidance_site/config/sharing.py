@@ -1,7 +1,7 @@
 """Whether a server is one person's own. Only such a server starts agents and types into them."""
 
 from guidance_core.lib.addresses import is_loopback
-from guidance_site.database import POSTGRESQL
+from guidance_site.config.database import POSTGRESQL
 
 
 def why_shared(

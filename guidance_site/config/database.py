@@ -6,7 +6,7 @@ from typing import Any
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from guidance_site.judge_settings import text
+from guidance_site.config.judge_settings import text
 
 env = environ.Env()
 

@@ -7,7 +7,8 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
 from guidance_core.lib.errors import Refused
-from guidance_site import database, facts
+from guidance_site.config import database
+from guidance_site.upkeep import facts
 
 # An app's label and a migration's name.
 Migration = tuple[str, str]

@@ -1,0 +1,1 @@
+"""Starting, backing up and restoring a server."""
