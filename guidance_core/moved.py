@@ -68,6 +68,13 @@ MOVED = {
     "guidance_site.facts": "guidance_site.upkeep.facts",
     "guidance_site.login_service": "guidance_site.upkeep.login_service",
     "guidance_site.cli._site": "guidance_site.upkeep.start_up",
+    "host_app.starting": "host_app.running.starting",
+    "host_app.hub": "host_app.running.hub",
+    "host_app.steering": "host_app.running.steering",
+    "host_app.foreground": "host_app.running.foreground",
+    "host_app.worktrees": "host_app.running.worktrees",
+    "host_app.choice": "host_app.running.choice",
+    "host_app.local_server": "host_app.running.local_server",
 }
 
 

@@ -15,7 +15,8 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 
 from guidance_core.lib.errors import Refused
-from host_app import choice, forms, hub, in_server, models, terminal, threads
+from host_app import forms, in_server, models, terminal, threads
+from host_app.running import choice, hub
 from host_app.status import State
 from host_app.threads import BRIEF, Thread
 from ledger_app.pages import ReadOnlyAdmin

@@ -17,7 +17,7 @@ from guidance_core.client import Json
 from guidance_core.lib import home
 from guidance_core.lib.addresses import is_loopback
 from guidance_core.lib.errors import Refused
-from host_app import hub, starting, steering
+from host_app.running import hub, starting, steering
 from host_app.threads import Thread
 from profiles_app.access import credentials
 from profiles_app.api import modes

@@ -7,7 +7,8 @@ from rest_framework.request import Request
 
 from guidance_core.judge.prose import requested_profile
 from guidance_core.lib.errors import Refused
-from host_app import hub, in_server, starting, steering, threads
+from host_app import in_server, threads
+from host_app.running import hub, starting, steering
 from host_app.threads import Thread
 from ledger_app.writing import storable
 from profiles_app.api import modes, wire

@@ -11,7 +11,8 @@ import click
 
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line
-from host_app import agents, choice, threads
+from host_app import agents, threads
+from host_app.running import choice
 from host_app.threads import Thread
 
 # What a bare --agent stands for. No agent can have this name.

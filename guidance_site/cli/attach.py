@@ -5,7 +5,8 @@ import click
 
 from guidance_core.lib.errors import Refused
 from guidance_site.cli import _host
-from host_app import foreground, terminal, threads
+from host_app import terminal, threads
+from host_app.running import foreground
 
 
 @click.command()

@@ -3,7 +3,7 @@ import os
 import click
 
 from guidance_site.cli import _host
-from host_app import hub
+from host_app.running import hub
 
 
 @click.command()

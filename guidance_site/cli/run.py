@@ -11,7 +11,8 @@ from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.lib.errors import Refused
 from guidance_site.cli import _host
 from guidance_site.cli._host import tell
-from host_app import choice, foreground, local_server, starting, steering, terminal
+from host_app import terminal
+from host_app.running import choice, foreground, local_server, starting, steering
 from host_app.status import State, Status
 from host_app.threads import Thread
 

@@ -1,7 +1,7 @@
 import click
 
 from guidance_site.cli import _host
-from host_app import hub
+from host_app.running import hub
 from host_app.threads import Thread
 
 

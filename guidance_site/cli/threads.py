@@ -7,7 +7,8 @@ import click
 
 from guidance_core.client import ClientError, Rejected, Unreachable
 from guidance_site.cli import _host
-from host_app import choice, hub, steering, terminal, threads
+from host_app import terminal, threads
+from host_app.running import choice, hub, steering
 from host_app.status import State
 
 _COLUMNS = ("thread", "state", "agent", "model", "profile", "proof")

@@ -13,8 +13,9 @@ from django.test.utils import CaptureQueriesContext
 
 from guidance_site.config.database import POSTGRESQL, SQLITE
 from guidance_site.config.sharing import why_shared
-from host_app import hub, terminal, threads
-from host_app.starting import BRIEF
+from host_app import terminal, threads
+from host_app.running import hub
+from host_app.running.starting import BRIEF
 from profiles_app.models import Caller, Session
 from tests.console.conftest import make_caller, signed_in  # noqa: F401
 from tests.host.asker import MENU

@@ -10,8 +10,9 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from host_app import hub, start_agent, threads
-from host_app.starting import BRIEF
+from host_app import start_agent, threads
+from host_app.running import hub
+from host_app.running.starting import BRIEF
 from profiles_app.models import Caller, Session
 from tests.api.conftest import at_once, make_caller  # noqa: F401
 from tests.host.asker import QUESTION

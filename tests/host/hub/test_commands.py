@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from guidance_core.lib.errors import Refused
-from host_app import hub, starting, threads
+from host_app import threads
+from host_app.running import hub, starting
 from host_app.threads import Thread
 from tests.host.waiting import until
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
-from host_app import agents, foreground, steering, terminal, threads, worktrees
+from host_app import agents, terminal, threads
+from host_app.running import foreground, steering, worktrees
 from host_app.status import State, Status
 from host_app.threads import BRIEF, Thread
 

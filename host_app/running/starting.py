@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
-from host_app import agents, choice, steering, terminal, worktrees
+from host_app import agents, terminal
+from host_app.running import choice, steering, worktrees
 from host_app.status import Launch
 from host_app.threads import BRIEF, Thread
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("host_app.starting")
 
 # The server's own settings, which an agent that it starts must neither see nor act on.
 _SERVER_ONLY = ("DATABASE_URL", "DJANGO_SETTINGS_MODULE")

@@ -10,7 +10,7 @@ from guidance_core.lib.text import one_line
 from host_app.loop.limits import within
 from host_app.threads import Thread
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("host_app.steering")
 
 WAIT_SECONDS = 3
 KIND_OF_TYPE = {
