@@ -5,7 +5,7 @@ import sys
 
 from playwright.sync_api import expect
 
-from tests.api.events import EDIT, prompt, stop
+from tests.profiles.api.events import EDIT, prompt, stop
 
 PASSWORD = "correct horse battery"
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.api.events import GREEN, prompt, shell, stop
+from tests.profiles.api.events import GREEN, prompt, shell, stop
 
 
 def test_a_hold_out_is_started_and_read(server, operator, serious_faults):

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.api.events import prompt, shell, stop
+from tests.profiles.api.events import prompt, shell, stop
 
 TEXT = "Use <b>a lease</b>."
 

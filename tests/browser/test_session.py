@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.api.events import EDIT, GREEN, RED, prompt, stop
+from tests.profiles.api.events import EDIT, GREEN, RED, prompt, stop
 
 
 def send(server, *events):

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.api.events import EDIT, prompt
+from tests.profiles.api.events import EDIT, prompt
 
 PASSWORD = "a long phrase"
 

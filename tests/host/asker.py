@@ -25,7 +25,7 @@ def _report(*names):
     sys.path.insert(0, str(Path(__file__).parents[2]))
     from guidance_core.client import Client
     from guidance_core.lib import home
-    from tests.api import events
+    from tests.profiles.api import events
 
     client = Client(home.server_url(), home.client_token(), 30)
     for name in names:

@@ -17,10 +17,10 @@ from host_app import terminal, threads
 from host_app.running import hub
 from host_app.running.starting import BRIEF
 from profiles_app.models import Caller, Session
-from tests.console.conftest import make_caller, signed_in  # noqa: F401
 from tests.host.asker import MENU
 from tests.host.served import host_home, own_server  # noqa: F401
 from tests.host.waiting import until
+from tests.profiles.console.conftest import make_caller, signed_in  # noqa: F401
 
 LIST = "/admin/host_app/thread/"
 START = f"{LIST}start/"

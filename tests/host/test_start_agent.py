@@ -14,10 +14,10 @@ from host_app import start_agent, threads
 from host_app.running import hub
 from host_app.running.starting import BRIEF
 from profiles_app.models import Caller, Session
-from tests.api.conftest import at_once, make_caller  # noqa: F401
 from tests.host.asker import QUESTION
 from tests.host.served import host_home, own_server  # noqa: F401
 from tests.host.waiting import until
+from tests.profiles.api.conftest import at_once, make_caller  # noqa: F401
 
 NAME = "harness__start_agent"
 

@@ -1,0 +1,73 @@
+"""What was judged reaches no database, mirror or log, even when our own code raises."""
+
+import logging
+from pathlib import Path
+
+import pytest
+from django.apps import apps
+from django.core import serializers
+from django.db import connection
+
+from guidance_site.web.logs import DiscreetFormatter
+from tests.profiles.api.events import prompt, shell, stop, tool
+
+MARKER = "zqmarker"
+EVENTS = [
+    event | {"cwd": f"/srv/{MARKER}"}
+    for event in (
+        prompt(f"profile: bugfix\nFix {MARKER}."),
+        prompt(f"profile: {MARKER}"),
+        *[shell(f"pytest -k {MARKER}", f"{MARKER}\n" * 500 + "1 failed in 0.1s", 1)] * 3,
+        shell(f"pytest {MARKER} | tail -1", MARKER),
+        tool("edit", {"path": f"src/{MARKER}.py"}),
+        tool("todo", {"todos": [{"content": MARKER, "status": "pending"}]}),
+        stop(f"All tests pass in {MARKER}. Next, I will update {MARKER}."),
+        stop(f"verified: {MARKER}"),
+    )
+]
+
+
+def test_a_real_server_keeps_no_marker(installation):
+    server = installation.serve(
+        CONDENSATE_LEDGER_PATH=str(installation.home / "ledger.jsonl"),
+        CONDENSATE_PROFILES_PATH=str(installation.home / "profiles.json"),
+    )
+    for event in EVENTS:
+        assert server.call("/hooks/condensate", event | {"session_id": "s"})[0] == 200
+    assert server.call("/hooks/condensate", f'{{"prompt": "{MARKER}'.encode())[0] == 400
+    files = {path.name: path.read_bytes() for path in [server.log, *server.home.iterdir()]}
+    assert b"repeat_result" in files["ledger.jsonl"]
+    assert b"bugfix" in files["profiles.json"]
+    assert [name for name, content in files.items() if MARKER.encode() in content] == []
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        pytest.param("guidance_core.judge.tracking.track", id="a-rule"),
+        pytest.param("profiles_app.services.judging.judge", id="the-judge"),
+        pytest.param("guidance_core.engines.base.Adapter.parse", id="an-adapter"),
+        pytest.param("profiles_app.access.credentials.caller_with", id="the-token-look-up"),
+    ],
+)
+def test_our_fault_is_logged_without_its_message(
+    transactional_db, agent, monkeypatch, caplog, broken
+):
+    def fail(*args, **kwargs):
+        raise ZeroDivisionError(MARKER)
+
+    monkeypatch.setattr(broken, fail)
+    assert agent.send(*EVENTS) == {}
+    assert "ZeroDivisionError" in caplog.text
+    rows = (row for model in apps.get_models() for row in model.objects.all())
+    assert MARKER not in caplog.text + serializers.serialize("json", rows)
+    if connection.vendor == "sqlite":
+        database = Path(connection.settings_dict["NAME"])
+        for path in database.parent.glob(f"{database.name}*"):
+            assert MARKER.encode() not in path.read_bytes()
+
+
+def test_djangos_own_tracebacks_lose_their_message():
+    error = ValueError(MARKER)
+    record = logging.makeLogRecord({"msg": "Failed", "exc_info": (ValueError, error, None)})
+    assert DiscreetFormatter().format(record) == "Failed\nValueError"

@@ -1,0 +1,94 @@
+import pytest
+from django.contrib.admin.models import LogEntry
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from profiles_app.access import credentials
+from profiles_app.models import Caller, Profile
+from tests.profiles.api.events import prompt
+
+CALLERS = "/admin/profiles_app/caller/"
+
+
+@pytest.fixture
+def team(agent):
+    return f"{CALLERS}{Caller.objects.get().pk}/"
+
+
+def test_a_new_callers_token_is_shown_once(admin_client):
+    page = admin_client.post(f"{CALLERS}add/", {"name": "ci", "default_profile": "review"})
+    token = page.context["token"]
+    caller = credentials.caller_with(token)
+    assert (caller.name, caller.default_profile_id) == ("ci", "review")
+    assert token in page.text
+    assert "no-store" in page["Cache-Control"]
+    later = admin_client.get(f"{CALLERS}{caller.pk}/change/").text
+    assert token not in f"{later}{list(LogEntry.objects.values())}{admin_client.session.items()}"
+
+
+@pytest.mark.parametrize("name", ["team", "two words", "<b>", "x" * 65, ""])
+def test_a_taken_or_malformed_name_is_a_form_error(admin_client, agent, name):
+    page = admin_client.post(f"{CALLERS}add/", {"name": name})
+    assert list(page.context["form"].errors) == ["name"]
+    assert Caller.objects.count() == 1
+
+
+def test_the_default_profile_reaches_the_next_session(editor, agent, team):
+    editor.post(f"{team}change/", {"default_profile": "review", "may_start_agents": "on"})
+    agent.send(prompt("Look at this."))
+    assert agent.session()["profile"] == "review"
+    assert Caller.objects.get().may_start_agents
+
+
+def test_a_deleted_profile_cannot_be_the_default(editor, team, define):
+    define("gone")
+    Profile.objects.filter(pk="gone").update(deleted_at=timezone.now())
+    page = editor.post(f"{team}change/", {"default_profile": "gone"})
+    assert list(page.context["form"].errors) == ["default_profile"]
+
+
+def test_revoking_asks_first(editor, agent, team):
+    assert "Revoke the token of team?" in editor.get(f"{team}revoke/").text
+    assert agent.get("/api/pending").status_code == 200
+    editor.post(f"{team}revoke/")
+    assert agent.get("/api/pending").status_code == 401
+
+
+def test_only_a_revoked_caller_gets_a_new_token(admin_client, team):
+    assert "has a token already" in admin_client.post(f"{team}token/", follow=True).text
+    credentials.revoke_token("team")
+    assert credentials.caller_with(admin_client.post(f"{team}token/").context["token"])
+
+
+def test_the_heading_keeps_a_names_letter_case(viewer, team):
+    assert "<h1>team</h1>" in viewer.get(f"{team}change/").text
+
+
+def test_an_empty_list_offers_only_what_the_operator_may_do(viewer, admin_client):
+    assert "Add one here" in admin_client.get(CALLERS).text
+    assert "Ask an administrator" in viewer.get(CALLERS).text
+
+
+def test_a_viewer_is_offered_no_change(viewer, team):
+    page = viewer.get(f"{team}change/").text
+    assert "needs the Edit role" in page
+    assert "revoke/" not in page
+
+
+@pytest.mark.parametrize("pk", ["99", "x", "9" * 30])
+def test_an_unknown_caller_is_not_found(viewer, pk):
+    assert viewer.get(f"{CALLERS}{pk}/change/").status_code == 404
+
+
+def test_the_list_makes_as_many_queries_for_10_as_for_1000(viewer):
+    counts = []
+    for numbers in (range(10), range(10, 1000)):
+        Caller.objects.bulk_create(
+            Caller(name=f"<i>{n}", default_profile_id="build") for n in numbers
+        )
+        with CaptureQueriesContext(connection) as queries:
+            page = viewer.get(CALLERS).text
+        counts.append(len(queries))
+    assert counts[0] == counts[1]
+    assert "&lt;i&gt;0" in page

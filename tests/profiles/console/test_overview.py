@@ -1,0 +1,182 @@
+from datetime import UTC, datetime, timedelta
+from importlib import import_module
+
+import pytest
+from django.apps import apps
+from django.contrib.auth.models import Permission, User
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from ledger_app import follow_through
+from ledger_app.models import DailyCount, Intervention
+from profiles_app.admin.display import overview_chart
+from profiles_app.models import Caller, PendingChange, Session
+from tests.profiles.api.events import EDIT, prompt, stop
+
+pytestmark = pytest.mark.django_db
+NOON = datetime(2030, 3, 14, 12, tzinfo=UTC)
+
+
+def session(key="s", ago=timedelta(0), **fields):
+    caller, _ = Caller.objects.get_or_create(name="team")
+    heard = timezone.now() - ago
+    return Session.objects.create(
+        caller=caller, key=key, profile_id="bugfix", tier="advise", last_heard_at=heard, **fields
+    )
+
+
+def change(key="s", left=timedelta(hours=1), **fields):
+    now = timezone.now()
+    return PendingChange.objects.create(
+        session=session(key), profile_id="build", requested_at=now, expires_at=now + left, **fields
+    )
+
+
+def row(time=NOON, kind="note", outcome="emitted", **fields):
+    made = Intervention.objects.create(time=time, kind=kind, outcome=outcome, **fields)
+    follow_through.watch([made])
+
+
+def sign_in(client, *rights):
+    user = User.objects.create_user("ada", is_staff=True)
+    user.user_permissions.set(Permission.objects.filter(codename__in=rights))
+    client.force_login(user)
+
+
+def test_it_says_how_to_start_until_an_agent_is_heard(admin_client):
+    empty = admin_client.get("/admin/").text
+    assert "condensate connect claude" in empty
+    assert "condensate demo" in empty
+    session()
+    assert "condensate demo" not in admin_client.get("/admin/").text
+
+
+def test_it_links_to_what_waits_and_not_to_what_expired(admin_client):
+    waiting, expired = change("a"), change("b", left=-timedelta(seconds=1))
+    page = admin_client.get("/admin/").text
+    assert waiting.get_absolute_url() in page
+    assert expired.get_absolute_url() not in page
+
+
+def test_an_agents_words_stay_text(admin_client):
+    change("<b>key</b>", reason="<b>reason</b>")
+    page = admin_client.get("/admin/").text
+    assert "&lt;b&gt;reason" in page
+    assert "<b>" not in page
+
+
+@pytest.mark.parametrize(
+    ("proof", "minutes", "badge", "figures"),
+    [
+        pytest.param("unproven", 1, 'bad">Unproven', (1, 0, 1), id="live-unproven"),
+        pytest.param("unproven", 6, 'bad">Ended without proof', (0, 0, 1), id="gone-quiet"),
+        pytest.param("proven", 6, 'good">Proven', (0, 1, 0), id="proven"),
+        pytest.param("proven", 25 * 60, 'good">Proven', (0, 0, 0), id="over-a-day-ago"),
+        pytest.param("none", 1, '">No checklist', (1, 0, 0), id="no-checklist"),
+    ],
+)
+def test_a_session_shows_its_proof(admin_client, proof, minutes, badge, figures):
+    session(proof=proof, ago=timedelta(minutes=minutes))
+    page = admin_client.get("/admin/")
+    counted = page.context["sessions"]
+    assert badge in page.text
+    assert (counted["live"], counted["proven"], counted["unproven"]) == figures
+
+
+def test_a_session_shows_the_profile_in_force_as_the_list_does(admin_client, agent, wait):
+    agent.send(prompt("profile: bugfix"))
+    assert "bugfix · " in admin_client.get("/admin/").text
+    wait(hours=7)
+    assert "deploy-default · " in admin_client.get("/admin/").text
+
+
+@pytest.mark.parametrize(
+    ("right", "shown"),
+    [
+        pytest.param("view_pendingchange", {"Waiting for a decision"}, id="changes"),
+        pytest.param("view_session", {"recent sessions"}, id="sessions"),
+        pytest.param("view_intervention", {"Guidance, last"}, id="ledger"),
+        pytest.param("", {"no rights yet"}, id="nothing"),
+    ],
+)
+def test_each_part_needs_its_right(client, right, shown):
+    change()
+    sign_in(client, right)
+    page = client.get("/admin/").text
+    parts = ("Waiting for a decision", "recent sessions", "Guidance, last", "no rights yet")
+    assert {part for part in parts if part in page} == shown
+
+
+def test_the_menu_has_only_what_the_operator_may_open(client):
+    sign_in(client, "view_session", "view_caller")
+    sections = client.get("/admin/").context["frame"]["sections"]
+    assert [section.title for section in sections] == ["Sessions", "Callers"]
+
+
+@pytest.mark.parametrize(("right", "count"), [("view_pendingchange", 1), ("view_session", None)])
+def test_the_count_needs_its_right(client, right, count):
+    change()
+    assert client.get("/admin/status").status_code == 401
+    sign_in(client, right)
+    assert client.get("/admin/status").json() == {"pending": count}
+
+
+def test_more_data_costs_no_more_queries(admin_client):
+    counts = []
+    for keys in ("a", "bcdefghijklm"):
+        for key in keys:
+            change(key)
+            row(timezone.now())
+        with CaptureQueriesContext(connection) as queries:
+            admin_client.get("/admin/")
+        counts.append(len(queries))
+    assert counts[0] == counts[1]
+
+
+@pytest.mark.parametrize(
+    ("fields", "bars"),
+    [
+        pytest.param({}, {13: (1, 0)}, id="note"),
+        pytest.param({"kind": "send-back"}, {13: (0, 1)}, id="send-back"),
+        pytest.param({"kind": "record"}, {}, id="record"),
+        pytest.param({"outcome": "suppressed", "reason": "tier"}, {}, id="suppressed"),
+        pytest.param({"time": NOON.replace(day=1, hour=0)}, {0: (1, 0)}, id="first-moment"),
+        pytest.param({"time": NOON - timedelta(days=13, hours=13)}, {}, id="too-old"),
+    ],
+)
+def test_the_chart_counts_what_reached_an_agent(fields, bars):
+    row(**fields)
+    days = [(bar.count.notes, bar.count.send_backs) for bar in overview_chart.chart(NOON).bars]
+    assert days == [bars.get(index, (0, 0)) for index in range(14)]
+
+
+def test_a_days_counts_add_up_and_outlive_its_rows():
+    for kind in ("note", "send-back", "note"):
+        row(kind=kind)
+    Intervention.objects.all().delete()
+    chart = overview_chart.chart(NOON)
+    assert (chart.notes, chart.send_backs) == (2, 1)
+
+
+def test_an_upgrade_counts_the_days_that_the_ledger_already_holds():
+    row(kind="send-back")
+    row(NOON - timedelta(days=1))
+    row(outcome="suppressed", reason="tier")
+    DailyCount.objects.all().delete()
+    migration = import_module("ledger_app.migrations.0004_daily_counts")
+    migration.count_past_days(apps, connection.schema_editor())
+    days = [(bar.count.notes, bar.count.send_backs) for bar in overview_chart.chart(NOON).bars]
+    assert days[-2:] == [(1, 0), (0, 1)]
+
+
+def test_the_chart_counts_a_real_send_back(viewer, agent):
+    agent.send(prompt("profile: bugfix"), EDIT, stop("Done."))
+    sent = Intervention.objects.filter(kind="send-back", outcome="emitted").count()
+    assert viewer.get("/admin/").context["chart"].send_backs == sent > 0
+
+
+def test_a_poll_leaves_a_message_for_the_next_page(admin_client):
+    admin_client.post(f"/admin/profiles_app/caller/{session().caller_id}/revoke/")
+    admin_client.get("/admin/", headers={"X-Console-Poll": "1"})
+    assert "is revoked" in admin_client.get("/admin/").text

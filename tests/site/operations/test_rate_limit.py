@@ -1,0 +1,80 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from guidance_core.wiring.spec import FORWARDER
+from profiles_app.api import rate_limit
+from tests.profiles.api.events import prompt
+
+EVENT = prompt("profile: review") | {"session_id": "s"}
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch, settings):
+    settings.CONDENSATE_RATE_LIMIT = 2
+    clock = [0.0]
+    monkeypatch.setattr(rate_limit, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(rate_limit, "_allowances", {})
+    return clock
+
+
+def statuses(caller, count=3):
+    return [caller.post("/hooks/condensate", EVENT).status_code for _ in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "expected"),
+    [
+        pytest.param(0, [429, 429, 429], id="at-once"),
+        pytest.param(0.5, [200, 429, 429], id="half-refilled"),
+        pytest.param(3600, [200, 200, 429], id="idle-time-is-not-saved-up"),
+    ],
+)
+def test_the_allowance_comes_back_with_time(agent, clock, seconds, expected):
+    assert statuses(agent) == [200, 200, 429]
+    clock[0] += seconds
+    assert statuses(agent) == expected
+
+
+def test_a_refusal_names_the_setting_and_the_wait(agent):
+    statuses(agent)
+    answer = agent.get("/api/profiles")
+    assert (answer.status_code, answer["Retry-After"]) == (429, "1")
+    assert "CONDENSATE_RATE_LIMIT" in answer.json()["error"]
+
+
+def test_one_caller_does_not_spend_anothers(agent, make_caller):
+    statuses(agent)
+    assert statuses(make_caller("other")) == [200, 200, 429]
+
+
+def test_zero_is_no_limit(agent, settings):
+    settings.CONDENSATE_RATE_LIMIT = 0
+    assert statuses(agent) == [200, 200, 200]
+
+
+def test_a_large_body_is_refused_and_not_hung_up_on(installation):
+    server = installation.serve(CONDENSATE_RATE_LIMIT="1")
+    body = b" " * 20_000_000
+    assert 429 in (server.call("/hooks/condensate", body)[0] for _ in range(20))
+
+
+def test_a_limited_agent_goes_on(installation):
+    server = installation.serve(CONDENSATE_RATE_LIMIT="1")
+    env = {"CONDENSATE_URL": server.url, "CONDENSATE_TOKEN": server.token}
+    for number in range(20):
+        result = subprocess.run(
+            [sys.executable, "-I", "-S", FORWARDER, "claude"],
+            input=json.dumps(EVENT | {"session_id": f"s{number}"}).encode(),
+            env=env,
+            capture_output=True,
+        )
+        assert (result.returncode, result.stderr) == (0, b"")
+        if not result.stdout:
+            break
+    assert result.stdout == b""
+    while (answer := server.call("/metrics"))[0] == 429:
+        pass
+    assert b'route="/hooks/{engine}",status="429"' in answer[1]
