@@ -1,7 +1,7 @@
-"""Install uv into .tools, then the pinned packages and this checkout into .venv.
+"""Install uv into .tools, then the packages in a file of pins and this checkout into .venv.
 
 It needs only the standard library, and changes nothing in the system's Python.
-With the argument `uv`, it stops after uv.
+With no file named, it stops after uv.
 """
 
 import fcntl
@@ -58,15 +58,15 @@ def install_uv() -> None:
         (scratch / "uv/bin/uv").replace(UV)
 
 
-def install_project() -> None:
-    print(f"Installing Condensate into {VENV}", flush=True)
+def install_project(pins: str) -> None:
+    print(f"Installing Condensate and {pins} into {VENV}", flush=True)
     python = VENV / "bin/python"
     # Scripts in an environment name its path, so one that has been moved is made afresh.
     script = VENV / "bin/condensate"
     if not (python.exists() and script.exists() and str(VENV) in script.read_text()):
         run(UV, "venv", "--quiet", "--clear", "--python", sys.executable, VENV)
     install = [UV, "pip", "install", "--quiet", "--python", python]
-    run(*install, "--require-hashes", "--requirements", "requirements.txt")
+    run(*install, "--require-hashes", "--requirements", pins)
     run(*install, "--no-deps", "--editable", ".")
 
 
@@ -76,8 +76,8 @@ def main() -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)  # A second terminal waits for the first.
         try:
             install_uv()
-            if sys.argv[1:] != ["uv"]:
-                install_project()
+            if sys.argv[1:]:
+                install_project(sys.argv[1])
         except subprocess.CalledProcessError as error:
             sys.exit(f"Set-up failed at: {' '.join(map(str, error.cmd))}")
 
