@@ -1,6 +1,6 @@
 """What the Claude Code plugin runs, on any Python from 3.8, with Condensate installed or not.
 
-    python3 -I -S launch.py hook   forward an event that forward.pl has left
+    python3 -I -S launch.py hook   forward an event
     python3 -I -S launch.py mcp    relay MCP between stdio and the server
 
 A plugin's MCP entry can only name a fixed address. The relay finds the server as the hooks do.
@@ -8,26 +8,14 @@ A plugin's MCP entry can only name a fixed address. The relay finds the server a
 
 import sys
 
-
-def load(module: str) -> dict:
-    """Not an import: the annotations need a newer Python than macOS has."""
-    import __future__
-
-    path = __file__[: -len("launch.py")] + module + ".py"
-    names = {"__name__": module, "__file__": path}
-    with open(path, "rb") as file:  # noqa: PTH123
-        exec(compile(file.read(), path, "exec", __future__.annotations.compiler_flag), names)
-    return names
-
-
 # An import, since Python then keeps the bytecode for the next event.
 sys.path.append(__file__[: -len("/launch.py")])
-forward = vars(__import__("forward"))
+forward = __import__("forward")
 
 
 def home() -> str:
     """Where platformdirs puts the server's files."""
-    variable = forward["variable"]
+    variable = forward.variable
     if named := variable("CONDENSATE_HOME"):
         return variable("HOME") + named[1:] if named.startswith("~/") else named
     if sys.platform == "win32":
@@ -39,8 +27,8 @@ def home() -> str:
 if __name__ == "__main__":
     try:
         if sys.argv[1:] == ["mcp"]:
-            load("mcp_bridge")["relay"](forward, home())
+            __import__("mcp_bridge").relay(home())
         else:
-            forward["main"]("claude", home())
+            forward.main("claude", home())
     finally:
-        forward["_exit"](0)
+        forward._exit(0)

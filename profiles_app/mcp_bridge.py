@@ -1,8 +1,7 @@
 """Engines' settings name this path."""
 
-import runpy
-from pathlib import Path
+import sys
 
-runpy.run_path(
-    str(Path(__file__).parents[1] / "guidance_core/hook/mcp_bridge.py"), run_name="__main__"
-)
+sys.dont_write_bytecode = True
+sys.path.insert(0, __file__[: -len("profiles_app/mcp_bridge.py")] + "guidance_core/hook")
+__import__("mcp_bridge").relay(sys.argv[1])

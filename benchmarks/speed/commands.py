@@ -42,11 +42,9 @@ def forwarders(server: Server) -> dict[str, Command]:
     environment = scratch_environment(server.folder)
     claude = _wired(server, "claude", ".claude/settings.json", "SessionStart")
     codex = _wired(server, "codex", ".codex/hooks.json", "PostToolUse")
-    fallback = claude.partition(" || ")[2]
     return {
         "Forwarder": Command(claude, environment, story.events("forwarded"), b"{"),
         "Forwarder, Codex's PostToolUse": Command(codex, environment, _codex(server.folder), b"{"),
-        "The forwarder's Python fallback": Command(fallback, environment, story.events("py"), b"{"),
     }
 
 

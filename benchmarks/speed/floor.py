@@ -1,4 +1,4 @@
-"""The `condensate` command, with two routes to an empty view that the product does not ship."""
+"""The `condensate` command, with a route to an empty view that the product does not ship."""
 
 from typing import Any
 
@@ -16,16 +16,16 @@ def empty(request: HttpRequest) -> HttpResponse:
     return HttpResponse(b"{}", content_type="application/json")
 
 
-def add_routes(**_: Any) -> None:
+def add_route(**_: Any) -> None:
     """At the first request, since the URLs cannot be imported before `serve` sets Django up."""
     from guidance_site.urls import urlpatterns
 
-    request_started.disconnect(add_routes)
-    urlpatterns[:0] = [path("empty", empty), path("hooks/empty", empty)]
+    request_started.disconnect(add_route)
+    urlpatterns.insert(0, path("empty", empty))
     clear_url_caches()
 
 
-request_started.connect(add_routes)
+request_started.connect(add_route)
 
 if __name__ == "__main__":
     main()

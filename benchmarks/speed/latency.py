@@ -12,7 +12,7 @@ ROUNDS = 20
 TURNS_PER_SESSION = 8
 PROCESSES_PER_ROUND = 2
 HOOK = "HTTP hook"
-FLOORS = {"Empty view, dispatched as a hook": "/hooks/empty", "Empty view": "/empty"}
+ROUTES = {"Empty view": "/empty", HOOK: "/hooks/claude"}
 
 
 def measure(run: Run) -> None:
@@ -26,7 +26,7 @@ def measure(run: Run) -> None:
         for number in range(run.scaled(ROUNDS)):
             session = f"session-{number}"
             bodies = list(islice(story.events(session), TURNS_PER_SESSION * story.EVENTS_PER_TURN))
-            for name, route in (FLOORS | {HOOK: "/hooks/claude"}).items():
+            for name, route in ROUTES.items():
                 times[name] += [connection.post(body, route) for body in bodies]
             for name, command in [*processes.items()] * PROCESSES_PER_ROUND:
                 times[name].append(command.time())

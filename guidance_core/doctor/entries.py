@@ -9,7 +9,16 @@ from pathlib import Path
 
 from guidance_core.doctor import round_trip
 from guidance_core.wiring import changes
-from guidance_core.wiring.spec import FORWARDER, PERL, File, Json, Server, SettingsFile, TextBlock
+from guidance_core.wiring.spec import (
+    FORWARDER,
+    PERL,
+    QUICK_FORWARDER,
+    File,
+    Json,
+    Server,
+    SettingsFile,
+    TextBlock,
+)
 
 NOT_AS_WRITTEN = "is not what this installation of Condensate writes"
 
@@ -102,13 +111,16 @@ class Inspection:
 
 
 def _is_among(command: object, wanted: dict[str, Json]) -> bool:
-    """Settings from before the quick forwarder hold just the end of today's command."""
-    ours = [handler["command"] for handler in wanted.values() if "command" in handler]
-    return any(command in (each, each.partition(" 2>/dev/null || ")[2]) for each in ours)
+    """Also as 0.1.0 wrote it, with a first try that had the forwarder's own two arguments."""
+    for ours in {handler["command"] for handler in wanted.values() if "command" in handler}:
+        first_try = shlex.join([*PERL, QUICK_FORWARDER.as_posix(), *shlex.split(ours)[4:6]])
+        if command in (ours, f"{first_try} 2>/dev/null || {ours}"):
+            return True
+    return False
 
 
 def _without_quick_try(words: list[str]) -> list[str]:
-    """Its faults cost only time, since the Python forwarder then takes the event."""
+    """It fails at once, and the forwarder then takes the event."""
     is_tried = tuple(words[: len(PERL)]) == PERL and "||" in words
     return words[words.index("||") + 1 :] if is_tried else words
 

@@ -3,10 +3,9 @@
     python -I -S run_forward.py ENGINE [HOME]      forward one event
     python -I -S run_forward.py --headers [HOME]   print the request headers, for an MCP client
 
-Whatever goes wrong, it prints nothing and exits 0, so that the agent goes on. forward.pl gets the
-first try at each event, and must be kept in step with this.
+Whatever goes wrong, it prints nothing and exits 0, so that the agent goes on.
 
-Start-up is its whole cost. So it imports nothing from this package, and even `os`, `socket` and
+Start-up is its whole cost. So it is imported outside its package, and even `os`, `socket` and
 `json` stay off the usual path. Annotations are quoted for the plugin, which may get Python 3.8.
 """
 
@@ -43,8 +42,6 @@ HEADER_VARIABLES = {
     "X-Condensate-Off": "CONDENSATE_OFF",
 }
 RECORD_FIELD = "condensate_record"
-# How far back to look in Codex's record. One line can hold a megabyte of output, escaped.
-RECORD_TAIL_BYTES = (128_000, 8_000_000)
 RECORD_WAIT_SECONDS = 0.2
 
 
@@ -77,6 +74,10 @@ def setting(name: str, home: str) -> str:
             return file.read().decode().strip()
     except FileNotFoundError:
         return ""
+
+
+def server_url(home: str) -> str:
+    return setting("url", home).rstrip("/") or DEFAULT_URL
 
 
 def headers(home: str) -> "dict[str, str]":
@@ -169,76 +170,20 @@ def post(url: str, fields: "dict[str, str]", body: "Iterable[bytes | memoryview]
     return receive(connection)
 
 
-def first_string(source: bytes, key: bytes) -> bytes:
-    """The source of the first JSON string under this key. Text inside a string cannot match."""
-    at = source.find(b'"%s":' % key)
-    return source[at : at + 4096].split(b'"')[3] if at >= 0 else b""
-
-
-def last_line(path: str, mark: bytes) -> bytes:
-    """The last whole line near the file's end that has the mark, or nothing."""
-    with open(path, "rb") as file:  # noqa: PTH123
-        size = file.seek(0, 2)
-        for length in RECORD_TAIL_BYTES:
-            file.seek(max(0, size - length))
-            tail = file.read(length)
-            at = tail.rfind(mark, 0, tail.rfind(b"\n") + 1)
-            start = tail.rfind(b"\n", 0, max(at, 0)) + 1
-            if at >= 0 and (start or size <= length):
-                return tail[start : tail.index(b"\n", at)]
-    return b""
-
-
-class Decoding:
-    strict = True
-    object_hook = object_pairs_hook = None
-    parse_int = int
-    parse_float = parse_constant = float
+def codex_record() -> "Any":
+    """Loaded for Codex alone. Under a launcher there is no package, and it is found on the path."""
+    return __import__("codex_record", globals(), level=1 if __package__ else 0)
 
 
 def recorded_command(body: bytes) -> bytes:
-    # The core of `json`, without the `re` and `enum` that would add half to the whole run.
-    import _json
-
-    quote, scan = _json.encode_basestring_ascii, _json.make_scanner(Decoding)  # type: ignore[arg-type]
-    event: Any = scan(body.decode().lstrip(), 0)[0]
-    mark = b'"type":"CommandExecution","id":%s' % quote(event["tool_use_id"]).encode()
-    # Codex writes its record from another task, which may be behind.
-    give_up = time.monotonic() + RECORD_WAIT_SECONDS
-    while not (line := last_line(event["transcript_path"], mark)):
-        if time.monotonic() > give_up:
-            return b""
-        time.sleep(0.01)
-    item = scan(line.decode(), 0)[0]["payload"]["item"]
-    facts = {key: item.get(key) for key in ("exit_code", "status", "cwd")}
-    if duration := item.get("duration"):
-        facts["duration_ms"] = duration["secs"] * 1000 + duration["nanos"] // 1_000_000
-    members = [
-        f'"{key}": {quote(value) if isinstance(value, str) else value}'
-        for key, value in facts.items()
-        if type(value) in (str, int)
-    ]
-    return b"{%s}" % ", ".join(members).encode()
-
-
-def recorded_mode(body: bytes) -> bytes:
-    path = first_string(body, b"transcript_path").replace(b"\\\\", b"\\").decode()
-    key = b"collaboration_mode_kind"
-    turn_start = last_line(path, b'"%s":' % key)
-    return b'{"plan_mode": true}' if first_string(turn_start, key) == b"plan" else b""
+    return bytes(codex_record().command(body, RECORD_WAIT_SECONDS))
 
 
 def with_codex_record(body: bytes) -> "list[memoryview]":
-    """Add what Codex's hooks leave out. Only this machine has the record that holds it."""
-    facts = b""
     try:
-        name = first_string(body, b"hook_event_name")
-        if name == b"PostToolUse" and first_string(body, b"tool_name") == b"Bash":
-            facts = recorded_command(body)
-        elif name in (b"UserPromptSubmit", b"Stop"):
-            facts = recorded_mode(body)
+        facts = codex_record().facts(body, RECORD_WAIT_SECONDS)
     except Exception:
-        pass  # The event is still worth sending.
+        facts = b""  # The event is still worth sending.
     if not facts:
         return [memoryview(body)]
     added = b', "%s": %s}' % (RECORD_FIELD.encode(), facts)
@@ -271,8 +216,8 @@ def forward(engine: str, home: str) -> None:
     try:
         if means_yes(variable("CONDENSATE_OFF")):
             return
-        url = setting("url", home).rstrip("/") or DEFAULT_URL
-        answer = post(f"{url}/hooks/{engine}", headers(home), event_body(engine, deadline)).strip()
+        url = f"{server_url(home)}/hooks/{engine}"
+        answer = post(url, headers(home), event_body(engine, deadline)).strip()
     finally:
         # Whatever became of the event, or the engine's write would meet a closed pipe.
         while read(deadline):
@@ -303,7 +248,3 @@ def run(arguments: "list[str]") -> None:
         main(*arguments)
     finally:
         _exit(0)
-
-
-if __name__ == "__main__":
-    run(sys.argv[1:])

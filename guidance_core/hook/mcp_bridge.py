@@ -5,11 +5,14 @@ finds the address and the token as the forwarder beside it does.
 """
 
 import json
-import runpy
 import socket
 import sys
 from pathlib import Path
-from typing import Any
+
+if __package__:
+    from guidance_core.hook import forward
+else:
+    import forward  # type: ignore[no-redef, import-not-found]
 
 TIMEOUT_SECONDS = 20
 UNREACHABLE = {
@@ -18,9 +21,8 @@ UNREACHABLE = {
 }
 
 
-def relay(forward: dict[str, Any], home: str) -> None:
-    """`forward` holds the forwarder's names. With no site-packages, it cannot be imported."""
-    home = str(Path(forward["variable"]("CONDENSATE_HOME") or home).expanduser())
+def relay(home: str) -> None:
+    home = str(Path(forward.variable("CONDENSATE_HOME") or home).expanduser())
     socket.setdefaulttimeout(TIMEOUT_SECONDS)
     for line in sys.stdin.buffer:
         try:
@@ -29,13 +31,8 @@ def relay(forward: dict[str, Any], home: str) -> None:
             # The server keeps no MCP session, and so has no use for a notification.
             continue
         try:
-            url = forward["setting"]("url", home).rstrip("/") or forward["DEFAULT_URL"]
-            headers = forward["headers"](home)
-            answer = json.loads(forward["post"](f"{url}/mcp", headers, [memoryview(line)]))
+            url = f"{forward.server_url(home)}/mcp"
+            answer = json.loads(forward.post(url, forward.headers(home), [line]))
         except (OSError, ValueError, LookupError):
             answer = {"jsonrpc": "2.0", "id": request_id, "error": UNREACHABLE}
         print(json.dumps(answer), flush=True)
-
-
-if __name__ == "__main__":
-    relay(runpy.run_path(str(Path(__file__).with_name("forward.py"))), sys.argv[1])

@@ -11,10 +11,10 @@ Json = dict[str, Any]
 
 MCP_NAME = "condensate"
 FORWARDER = Path(__file__).resolve().parents[2] / "profiles_app/run_forward.py"
-QUICK_FORWARDER = FORWARDER.with_name("forward.pl")
-# The system's own: one from PATH may be a version manager's slow shim.
-PERL = ("/usr/bin/perl", "-T", "-C0")
 MCP_BRIDGE = FORWARDER.with_name("mcp_bridge.py")
+# Commands that 0.1.0 wrote try this script first. It is gone, so they go on to the forwarder.
+PERL = ("/usr/bin/perl", "-T", "-C0")
+QUICK_FORWARDER = FORWARDER.with_name("forward.pl")
 
 
 class WiringError(Exception):
@@ -35,11 +35,8 @@ class Server:
         """
         # The real interpreter: a shim or a virtual environment only adds start-up time.
         python = Path(sys.executable).resolve()
-        programs = [[python.as_posix(), "-I", "-S", FORWARDER.as_posix()]]
-        if argument != "--headers":
-            programs.insert(0, [*PERL, QUICK_FORWARDER.as_posix()])
-        tries = [shlex.join([*program, argument, str(self.home)]) for program in programs]
-        return "".join(f"{each} 2>/dev/null || " for each in tries) + "true"
+        words = [python.as_posix(), "-I", "-S", FORWARDER.as_posix(), argument, str(self.home)]
+        return f"{shlex.join(words)} 2>/dev/null || true"
 
 
 @dataclass(frozen=True)

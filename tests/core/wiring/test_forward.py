@@ -15,11 +15,11 @@ import pytest
 
 from guidance_core.hook import forward
 from guidance_core.lib import home
-from guidance_core.wiring import spec
-from guidance_core.wiring.spec import FORWARDER, PERL, QUICK_FORWARDER, Server
+from guidance_core.wiring.spec import FORWARDER, MCP_BRIDGE, PERL, QUICK_FORWARDER, Server
 from tests import needs
 
 PYTHON = [sys.executable, "-I", "-S", FORWARDER]
+FIRST_TRY = shlex.join([*PERL, str(QUICK_FORWARDER), "claude", "/nowhere"]) + " 2>/dev/null || "
 EVENT = b'{"hook_event_name": "Stop"}'
 ANSWER = b'{"decision": "block"}'
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -70,16 +70,7 @@ def printed_by(program, *arguments, **options):
     return result.stdout
 
 
-@pytest.fixture
-def perl():
-    return [needs.program(PERL[0]), *PERL[1:], "-w", QUICK_FORWARDER]
-
-
-@pytest.fixture(params=["python", "perl"])
-def run(request):
-    """Either forwarder, with no other to fall back on."""
-    program = PYTHON if request.param == "python" else request.getfixturevalue("perl")
-    return partial(printed_by, program)
+run = partial(printed_by, PYTHON)
 
 
 def run_as_wired(url, home="/nowhere", engine="claude", **options):
@@ -101,13 +92,13 @@ def run_as_wired(url, home="/nowhere", engine="claude", **options):
         pytest.param(b"", b"", id="hangs-up"),
     ],
 )
-def test_it_prints_only_a_whole_200_answer(run, response, printed):
+def test_it_prints_only_a_whole_200_answer(response, printed):
     with answering([response]) as (url, requests):
         assert run(url) == printed
     assert [(path, body) for path, _, body in requests] == [("/hooks/claude", EVENT)]
 
 
-def test_the_address_and_token_come_from_the_home(run, tmp_path):
+def test_the_address_and_token_come_from_the_home(tmp_path):
     with answering([WHOLE]) as (url, requests):
         (tmp_path / "url").write_text(f"{url}/behind/proxy/\n")
         (tmp_path / "token").write_text("from-file\n")
@@ -123,7 +114,7 @@ def test_its_default_address_is_the_servers():
     assert f"http://{home.DEFAULT_HOST}:{home.DEFAULT_PORT}" == forward.DEFAULT_URL
 
 
-def test_a_session_name_stays_one_header(run):
+def test_a_session_name_stays_one_header():
     with answering([WHOLE]) as (url, requests):
         run(url, CONDENSATE_SESSION="one\r\nX-Two: 2", CONDENSATE_NEVER_CONTINUE="1")
     ours = {name: value for name, value in requests[0][1].items() if name.startswith("X-")}
@@ -135,20 +126,20 @@ def test_it_prints_the_headers_for_an_mcp_client():
     assert json.loads(printed) == {"Authorization": "Bearer t", "X-Condensate-Session": 'a"b'}
 
 
-def test_a_large_body_arrives_whole(run):
+def test_a_large_body_arrives_whole():
     body = b'{"output": "%s"}' % (b"x" * 14_000_000)
     with answering([WHOLE]) as (url, requests):
         assert run(url, body=body) == ANSWER
     assert requests[0][2] == body
 
 
-def test_switched_off_it_sends_nothing(run):
+def test_switched_off_it_sends_nothing():
     with answering([WHOLE]) as (url, requests):
         assert run(url, CONDENSATE_OFF="1") == b""
     assert requests == []
 
 
-def test_it_gives_up_on_a_trickle(run):
+def test_it_gives_up_on_a_trickle():
     def trickle():
         yield OK
         while True:
@@ -200,7 +191,7 @@ def codex_event(record, name="PostToolUse"):
     return json.dumps(event, ensure_ascii=False).encode()
 
 
-def added_for_codex(run, body):
+def added_for_codex(body):
     with answering([WHOLE]) as (url, requests):
         assert run(url, "codex", body=body + b"\n") == ANSWER
     sent = json.loads(requests[0][2])
@@ -229,23 +220,23 @@ FACTS = {"exit_code": 3, "status": "failed", "cwd": "file:///p", "duration_ms": 
         pytest.param(None, None, id="no-file"),
     ],
 )
-def test_it_adds_how_a_codex_command_ended(run, tmp_path, text, facts):
+def test_it_adds_how_a_codex_command_ended(tmp_path, text, facts):
     record = tmp_path / 'séance "1" \\.jsonl'
     if text is not None:
         record.write_text(text)
-    assert added_for_codex(run, codex_event(record)) == facts
+    assert added_for_codex(codex_event(record)) == facts
 
 
 @pytest.mark.parametrize("name", ["PostToolUse", "Stop"])
-def test_a_codex_session_may_have_no_record(run, name):
-    assert added_for_codex(run, codex_event(None, name)) is None
+def test_a_codex_session_may_have_no_record(name):
+    assert added_for_codex(codex_event(None, name)) is None
 
 
-def test_only_the_end_of_a_huge_record_is_read(run, tmp_path):
+def test_only_the_end_of_a_huge_record_is_read(tmp_path):
     with (tmp_path / "record").open("wb") as record:
         record.seek(100 * 2**30)
         record.write(b"\n" + ended().encode())
-    assert added_for_codex(run, codex_event(tmp_path / "record")) == FACTS
+    assert added_for_codex(codex_event(tmp_path / "record")) == FACTS
     (tmp_path / "record").unlink()
 
 
@@ -260,10 +251,10 @@ def test_it_waits_for_a_late_record(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("modes", "facts"), [(["default", "plan"], {"plan_mode": True}), (["plan", "default"], None)]
 )
-def test_it_adds_whether_the_latest_codex_turn_is_a_plan(run, tmp_path, modes, facts):
+def test_it_adds_whether_the_latest_codex_turn_is_a_plan(tmp_path, modes, facts):
     record = tmp_path / "record"
     record.write_text("".join(line(collaboration_mode_kind=mode) for mode in modes))
-    assert added_for_codex(run, codex_event(record, "Stop")) == facts
+    assert added_for_codex(codex_event(record, "Stop")) == facts
 
 
 @pytest.mark.parametrize(
@@ -290,83 +281,52 @@ def test_the_usual_path_loads_no_slow_module(engine, tmp_path):
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
     assert result.stdout == ANSWER
     assert "_socket" in loaded
+    assert ("codex_record" in loaded) == (engine == "codex")
     assert not loaded & {"os", "json", "re", "socket", "enum", "typing", "encodings.idna"}
 
 
-def test_the_quick_forwarder_waits_for_a_late_record(perl, tmp_path):
-    record = tmp_path / "record"
-    record.touch()
-    pause = f"*CORE::GLOBAL::select = sub {{ open my $f, '>', '{record}'; print $f '{ended()}' }}"
-    program = [perl[0], "-e", f"{pause}; do '{QUICK_FORWARDER}'"]
-    assert added_for_codex(partial(printed_by, program), codex_event(record)) == FACTS
-
-
-@pytest.mark.parametrize(
-    ("url", "variables"),
-    [
-        pytest.param("https://127.0.0.1:{}", {}, id="tls"),
-        pytest.param("http://127.0.0.1.example:{}", {}, id="another-machine"),
-        pytest.param("http://127.0.0.1:{}0000", {}, id="no-such-port"),
-        pytest.param("", {}, id="no-address"),
-        pytest.param("http://127.0.0.1:{}", {"CONDENSATE_TOKEN": ""}, id="no-token"),
-        pytest.param("http://127.0.0.1:{}", {"CONDENSATE_HOME": "~/data"}, id="home-to-expand"),
-    ],
-)
-def test_the_quick_forwarder_leaves_what_is_unusual_unread(perl, url, variables):
-    hook = shlex.join(map(str, [*perl, "claude", "/nowhere"])) + " || cat"
-    with answering([WHOLE]) as (ours, requests):
-        url = url.format(ours.rpartition(":")[2])
-        assert printed_by(["/bin/sh", "-c"], url, hook, **variables) == EVENT
-    assert requests == []
-
-
 @pytest.mark.parametrize("response", [WHOLE, b""], ids=["answered", "hangs-up"])
-@pytest.mark.parametrize("first", [PERL[0], "/no/perl"], ids=["perl", "no-perl"])
-def test_as_wired_an_event_is_sent_once(monkeypatch, first, response):
-    monkeypatch.setattr(spec, "PERL", (first, *PERL[1:]))
+@pytest.mark.parametrize("first_try", ["", FIRST_TRY], ids=["today", "0.1.0"])
+def test_as_wired_an_event_is_sent_once(first_try, response):
     with answering([response]) as (url, requests):
-        assert run_as_wired(url) == (response and ANSWER)
+        hook = first_try + Server(url, Path("/nowhere")).forwarder("claude")
+        assert printed_by(["/bin/sh", "-c"], url, hook) == (response and ANSWER)
     assert [body for _, _, body in requests] == [EVENT]
 
 
-def test_as_wired_it_needs_no_python_for_a_local_server(perl, monkeypatch):
-    monkeypatch.setattr(sys, "executable", "/no/python")
-    with answering([WHOLE]) as (url, _):
-        assert run_as_wired(url.replace("127.0.0.1", "localhost")) == ANSWER
+@pytest.mark.parametrize("options", [["-I", "-S"], []], ids=["isolated", "plain"])
+@pytest.mark.parametrize("script", ["run_forward.py", "forward.py"])
+def test_either_launcher_forwards_with_codexs_record(script, options, tmp_path):
+    (tmp_path / "record").write_text(ended())
+    program = [sys.executable, *options, FORWARDER.with_name(script)]
+    with answering([WHOLE]) as (url, requests):
+        assert printed_by(program, url, "codex", body=codex_event(tmp_path / "record")) == ANSWER
+    assert json.loads(requests[0][2])[forward.RECORD_FIELD] == FACTS
 
 
-@pytest.mark.parametrize(
-    "variables",
-    [
-        {"PERL5OPT": "-MNo::Such"},
-        {"PERL_UNICODE": "SDA"},
-        {"PERLIO": ":utf8"},
-        {"LC_ALL": "C.UTF-8"},
-    ],
-    ids=lambda variables: next(iter(variables)),
-)
-def test_bytes_pass_unchanged_whatever_the_users_settings(run, variables):
+def test_the_bridges_launcher_relays_a_request():
+    program, ping = [sys.executable, "-I", "-S", MCP_BRIDGE], b'{"id": 1, "method": "ping"}\n'
+    with answering([WHOLE]) as (url, requests):
+        assert printed_by(program, url, "/nowhere", body=ping) == ANSWER + b"\n"
+    assert [(path, body) for path, _, body in requests] == [("/mcp", ping)]
+
+
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
+def test_bytes_pass_unchanged_whatever_the_users_settings(locale):
     body = '{"text": "à…"}'.encode() + b"\xff\0\r\n"
     answer = '{"reason": "à"}'.encode()
     with answering([OK + b"\r\n" + answer]) as (url, requests):
-        assert run(url, body=body, CONDENSATE_SESSION="voilà", **variables) == answer
+        assert run(url, body=body, CONDENSATE_SESSION="voilà", LC_ALL=locale) == answer
     assert requests[0][2] == body
     assert requests[0][1]["X-Condensate-Session"].encode("latin-1") == "voilà".encode()
 
 
-def test_the_quick_forwarder_drains_a_body_that_the_server_would_refuse(perl, settings):
-    most = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-    with answering([WHOLE]) as (url, requests):
-        assert printed_by(perl, url, body=b"x" * most) == ANSWER
-        assert printed_by(perl, url, body=b"x" * (most + 1)) == b""
-    assert [len(body) for _, _, body in requests] == [most]
-
-
-def test_the_quick_forwarder_finds_the_usual_home(perl, tmp_path, monkeypatch):
+def test_the_plugin_finds_the_usual_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     for name in ("CONDENSATE_HOME", "XDG_DATA_HOME"):
         monkeypatch.delenv(name, raising=False)
     home.home().mkdir(parents=True)
     with answering([WHOLE]) as (url, _):
         home.url_file().write_text(url)
-        assert printed_by(perl, "", HOME=str(tmp_path)) == ANSWER
+        launcher = [*PYTHON[:-1], FORWARDER.parents[1] / "plugin/launch.py"]
+        assert printed_by(launcher, "", "hook", HOME=str(tmp_path)) == ANSWER

@@ -229,13 +229,21 @@ def test_a_projects_own_command_is_not_run(desk):
 
 
 @pytest.mark.parametrize("scope", [[], ["--project"]], ids=["user", "project"])
-def test_hooks_with_only_the_python_forwarder_are_still_sound(desk, scope):
+def test_hooks_that_try_perl_first_are_sound_and_get_replaced_or_removed(desk, scope):
     desk.run("connect", *scope)
     path = (desk.project if scope else desk.user) / SETTINGS
-    earlier, count = re.subn(r"/usr/bin/perl .*? \|\| ", "", path.read_text())
+    today = path.read_text()
+    released, count = re.subn(
+        r'(?<="command": ")[^"]* -I -S (\S+)/run_forward.py ([^"]*? \|\| )',
+        r"/usr/bin/perl -T -C0 \1/forward.pl \2\g<0>",
+        today,
+    )
     assert count
-    path.write_text(earlier)
+    path.write_text(released)
     assert THROUGH in desk.run("doctor")
+    desk.run("connect", *scope)
+    assert path.read_text() == today
+    path.write_text(released)
     desk.run("connect", "--remove", *scope)
     assert not path.exists()
 

@@ -1,1 +1,0 @@
-../profiles_app/forward.pl
