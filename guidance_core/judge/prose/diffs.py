@@ -45,7 +45,7 @@ def adds_costly_code(diff: str) -> bool:
             path = line[4:].partition("\t")[0].strip('" ').lower()
             in_code_file = path.rpartition(".")[2] in _CODE_SUFFIXES and ".min." not in path
             is_shell = path.endswith((".sh", ".bash"))
-        if line.startswith(("", "+++ ")):
+        if line.startswith(("@@", "+++ ")):
             loops, in_docstring = [], False
             continue
         if not in_code_file or not line.startswith(("+", " ")):
