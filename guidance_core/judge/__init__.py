@@ -1,12 +1,13 @@
 """The judge: (profile, state, event) -> (state, decisions), with no Django, I/O or clock."""
 
-from guidance_core.judge import custom_notes, following, noting, stopping, tracking
+from guidance_core.judge import following, noting, stopping, tracking
 from guidance_core.judge.checklist import Standing, standing
 from guidance_core.judge.decisions import Verdict
 from guidance_core.judge.events import Event, Prompt, Stop
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Profile, Site
 from guidance_core.judge.prose import requested_profile
+from guidance_core.judge.rules import ALL_RULES
 from guidance_core.judge.state import Evidence, State, Task
 
 __all__ = ["Standing", "State", "Verdict", "judge", "profile_line", "standing", "start_task"]
@@ -34,9 +35,11 @@ def judge(
         verdict.state.in_step = False
     noting.report_dropped_lines(moment, verdict)
     if isinstance(event, Stop):
-        event = tracking.without_earlier_replies(moment, event)
-        with verdict.guard("custom notes"):
-            custom_notes.defer_reply_notes(moment, event)
+        moment.event = event = tracking.without_earlier_replies(moment, event)
+    for rule in ALL_RULES:
+        with verdict.guard(rule.signal):
+            rule.track(moment)
+    if isinstance(event, Stop):
         with verdict.guard("stop"):
             stopping.judge_stop(moment, event, verdict, never_continue=never_continue)
     elif event.carries_note:

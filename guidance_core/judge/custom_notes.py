@@ -11,14 +11,6 @@ from guidance_core.judge.moment import Moment, NoteRule
 from guidance_core.judge.profile import CustomNote
 from guidance_core.judge.state import remember
 
-# What all such notes share. Each one's signal is this with its id added.
-RULE = NoteRule(
-    signal="custom:",
-    why="A pattern in one of the profile's own notes matched.",
-    following="The pattern does not match again before the agent stops.",
-    check=lambda moment: None,
-)
-
 
 def as_rule(note: CustomNote) -> NoteRule:
     return replace(RULE, signal=RULE.signal + note.id, check=functools.partial(_check, note))
@@ -28,11 +20,15 @@ def matches(note: CustomNote, text: str) -> bool:
     return bool(text) and bool(_compile(note.pattern).search(text.encode(errors="replace")))
 
 
-def defer_reply_notes(moment: Moment, stop: Stop) -> None:
+def track(moment: Moment) -> None:
     """A note is never sent at a stop, so one on the reply waits for the next event."""
-    for note in moment.profile.notes:
-        if note.on == "reply" and matches(note, stop.reply):
-            remember(moment.state.deferred_notes, note.id, True)
+    state, event = moment.state, moment.event
+    if isinstance(event, Stop):
+        for note in moment.profile.notes:
+            if note.on == "reply" and matches(note, event.reply):
+                remember(state.deferred_notes, note.id, True)
+    elif event.carries_note and not event.subagent:
+        moment.due_notes, state.deferred_notes = state.deferred_notes, {}
 
 
 def _check(note: CustomNote, moment: Moment) -> str | None:
@@ -43,7 +39,7 @@ def _check(note: CustomNote, moment: Moment) -> str | None:
         case "output":
             fires = isinstance(event, ShellEnd) and matches(note, event.output)
         case "reply":
-            fires = not event.subagent and moment.state.deferred_notes.pop(note.id, False)
+            fires = note.id in moment.due_notes
     return note.text if fires else None
 
 
@@ -52,3 +48,13 @@ def _compile(pattern: str) -> Any:
     options = re2.Options()
     options.log_errors = False
     return re2.compile(b"(?m)" + pattern.encode(), options)
+
+
+# What all such notes share. Each one's signal is this with its id added.
+RULE = NoteRule(
+    signal="custom:",
+    why="A pattern in one of the profile's own notes matched.",
+    following="The pattern does not match again before the agent stops.",
+    track=track,
+    check=lambda moment: None,
+)

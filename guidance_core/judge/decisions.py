@@ -50,7 +50,7 @@ class FollowUp:
 
 
 @dataclass(frozen=True)
-class Fault:
+class RuleFault:
     """A rule that raised. The error's message is left out, since it may quote a command."""
 
     rule: str
@@ -62,7 +62,7 @@ class Verdict:
     state: State
     decisions: list[Decision] = field(default_factory=list)
     follow_ups: list[FollowUp] = field(default_factory=list)
-    faults: list[Fault] = field(default_factory=list)
+    faults: list[RuleFault] = field(default_factory=list)
 
     @contextlib.contextmanager
     def guard(self, rule: str) -> Iterator[None]:
@@ -70,4 +70,4 @@ class Verdict:
         try:
             yield
         except Exception as error:
-            self.faults.append(Fault(rule, type(error).__name__))
+            self.faults.append(RuleFault(rule, type(error).__name__))

@@ -1,8 +1,9 @@
 """Everything a rule may look at, and the two kinds of rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 
+from guidance_core.judge.decisions import Suppressed
 from guidance_core.judge.events import Event, Stop
 from guidance_core.judge.profile import Profile, Site
 from guidance_core.judge.shell import Command, Ran
@@ -27,6 +28,10 @@ class Moment:
     new_command: str = ""
     runs: tuple[Ran, ...] = ()
     seconds: float | None = None
+    # At a stop, what is wrong with the reply's claims.
+    unbacked_claim: str | None = None
+    # The ids of the profile's own notes that matched the last reply, if this event can carry them.
+    due_notes: Container[str] = ()
 
     def digest(self, *parts: str) -> str:
         return digest(self.site.digest_key, *parts)
@@ -47,6 +52,10 @@ def at_the_stop(moment: Moment) -> bool | None:
     return True if isinstance(moment.event, Stop) else None
 
 
+def _nothing(moment: Moment) -> None:
+    return None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rule:
     signal: str
@@ -55,6 +64,10 @@ class Rule:
     following: str
     # A rule without a switch comes with having a checklist.
     switch_help: str = ""
+    # The built-in profiles whose switch is on.
+    profiles: tuple[str, ...] = ()
+    # Called at each event, under any profile, before any `check`, which only reads the state.
+    track: Callable[[Moment], None] = _nothing
     # Asked at each event after the rule fired, until it says yes or no or the user writes again.
     followed: Callable[[Moment], bool | None] = at_the_stop
 
@@ -70,3 +83,6 @@ class NoteRule(Rule):
 class StopRule(Rule):
     check: Callable[[Moment, Stop], str | None]
     most_per_message: int = 1
+    # A bound of the rule's own, and the record that it keeps of a send-back that left.
+    held_back: Callable[[Moment], Suppressed | None] = _nothing
+    sent: Callable[[Moment], None] = _nothing

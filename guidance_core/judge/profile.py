@@ -4,6 +4,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
+DEFAULT_PROFILE_ID = "deploy-default"
+# Groups of built-in profiles, for a rule to name.
+CHANGING_CODE = (DEFAULT_PROFILE_ID, "build", "bugfix")
+EVERYWHERE = (*CHANGING_CODE, "review", "explore")
+
 
 class Tier(StrEnum):
     OBSERVE = "observe"

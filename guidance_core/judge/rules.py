@@ -10,6 +10,11 @@ _RULES: dict[str, Rule] = {rule.signal: rule for rule in (*STOP_RULES, *NOTE_RUL
 SIGNALS = tuple(_RULES)
 # Each switch of a profile, with the sentence that explains it to an operator.
 SWITCHES = {signal: rule.switch_help for signal, rule in _RULES.items() if rule.switch_help}
+ALL_RULES = (*_RULES.values(), custom_notes.RULE)
+
+
+def switched_on_in(builtin_id: str) -> frozenset[str]:
+    return frozenset(signal for signal in SWITCHES if builtin_id in _RULES[signal].profiles)
 
 
 def rule_for(signal: str) -> Rule | None:

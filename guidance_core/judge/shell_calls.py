@@ -1,7 +1,6 @@
 """Follow a shell call from its start to its result, which may come long after its end."""
 
 from dataclasses import replace
-from typing import Any
 
 from guidance_core.judge import evidence
 from guidance_core.judge.events import EnginePrompt, ShellEnd, ToolStart
@@ -17,7 +16,7 @@ from guidance_core.judge.shell import (
     ended_from_outside,
     read_command,
 )
-from guidance_core.judge.state import remember
+from guidance_core.judge.state import OpenCall, remember
 
 
 def read(moment: Moment, text: str) -> Command:
@@ -33,7 +32,8 @@ def start(moment: Moment, event: ToolStart) -> None:
     if event.carries_note:
         moment.command = read(moment, event.command)
         moment.new_command = event.command
-    call = _position(moment) | {"time": moment.now, "noted": event.carries_note}
+    call = _position(moment)
+    call["time"], call["noted"] = moment.now, event.carries_note
     remember(moment.state.open_calls, moment.digest(event.call_id or event.command), call)
 
 
@@ -52,8 +52,8 @@ def end(moment: Moment, event: ShellEnd) -> None:
         _launch(moment, command, key, call)
         return
     moment.seconds = event.seconds
-    if event.seconds is None and call.get("time") is not None and not event.cut_short:
-        moment.seconds = moment.now - call["time"]
+    if event.seconds is None and (started := call.get("time")) is not None and not event.cut_short:
+        moment.seconds = moment.now - started
     if not event.cut_short:
         _finish(moment, command, event, call)
 
@@ -62,7 +62,8 @@ def report_background(moment: Moment, event: EnginePrompt) -> None:
     call = moment.state.open_calls.pop(moment.digest(event.call_id), None)
     if not call or event.exit_code is None or ended_from_outside(event.exit_code):
         return
-    for kind, result, narrowed, run_id in call.get("if_failed" if event.exit_code else "if_ok", ()):
+    runs = call.get("if_failed") if event.exit_code else call.get("if_ok")
+    for kind, result, narrowed, run_id in runs or ():
         run = Ran(
             kind=RunKind(kind),
             result=Result(result),
@@ -74,7 +75,7 @@ def report_background(moment: Moment, event: EnginePrompt) -> None:
         evidence.record_run(moment.state.evidence, run, run_id, _timing(moment, call))
 
 
-def _finish(moment: Moment, command: Command, event: ShellEnd, call: dict[str, Any]) -> None:
+def _finish(moment: Moment, command: Command, event: ShellEnd, call: OpenCall) -> None:
     state = moment.state
     timing = _timing(moment, call)
     runs = []
@@ -96,15 +97,18 @@ def _finish(moment: Moment, command: Command, event: ShellEnd, call: dict[str, A
         evidence.record_unknown(state.evidence, kind)
 
 
-def _launch(moment: Moment, command: Command, key: str, call: dict[str, Any]) -> None:
+def _launch(moment: Moment, command: Command, key: str, call: OpenCall) -> None:
     """Keep what each exit status would mean, since the command itself cannot be kept."""
     if command.endless:
         return
-    for name, exit_code in (("if_ok", 0), ("if_failed", 1)):
-        runs = [effect for effect in command.effects("", exit_code) if isinstance(effect, Ran)]
-        call[name] = [
-            [run.kind, run.result, run.narrowed, moment.digest(run.signature)] for run in runs[-8:]
-        ]
+    passing, runs = (
+        [effect for effect in command.effects("", status) if isinstance(effect, Ran)]
+        for status in (0, 1)
+    )
+    call["if_ok"], call["if_failed"] = (
+        [(run.kind, run.result, run.narrowed, moment.digest(run.signature)) for run in each[-8:]]
+        for each in (passing, runs)
+    )
     # The agent can read the result from the task's output file, where the judge does not see it.
     for run in runs:
         if run.kind is not RunKind.SETUP:
@@ -112,10 +116,10 @@ def _launch(moment: Moment, command: Command, key: str, call: dict[str, Any]) ->
     remember(moment.state.open_calls, key, call)
 
 
-def _position(moment: Moment) -> dict[str, Any]:
+def _position(moment: Moment) -> OpenCall:
     known = moment.state.evidence
     return {"edits": known.edits, "before_fix": evidence.without_fix(known)}
 
 
-def _timing(moment: Moment, call: dict[str, Any]) -> evidence.Timing:
+def _timing(moment: Moment, call: OpenCall) -> evidence.Timing:
     return evidence.Timing(call["before_fix"], call["edits"] == moment.state.evidence.edits)

@@ -7,11 +7,23 @@ Every collection is capped, so an event costs the same however long the session 
 import hashlib
 import json
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypedDict, TypeVar
 
 V = TypeVar("V")
 
 _KEPT_ENTRIES = 32
+
+
+class OpenCall(TypedDict, total=False):
+    """A shell call that has started: where among the edits, and when."""
+
+    edits: int
+    before_fix: bool
+    time: float | None
+    noted: bool
+    # For one in the background, the runs that each exit status would mean.
+    if_ok: list[tuple[str, str, bool, str]]
+    if_failed: list[tuple[str, str, bool, str]]
 
 
 @dataclass
@@ -84,12 +96,12 @@ class State:
     # Digests of the latest tool events, joined by spaces, to know one that is delivered twice.
     delivered: str = ""
     # Shell calls that have started and not ended.
-    open_calls: dict[str, dict[str, Any]] = field(default_factory=dict)
+    open_calls: dict[str, OpenCall] = field(default_factory=dict)
     # Each background task seen at a stop, and the user message it was first seen under.
     background: dict[str, int] = field(default_factory=dict)
     open_todos: dict[str, bool] = field(default_factory=dict)
     # Each failing command's digest: the digest of its result, and how often in a row.
-    repeats: dict[str, list[Any]] = field(default_factory=dict)
+    repeats: dict[str, tuple[str, int]] = field(default_factory=dict)
     # A profile's own notes that matched a reply, and wait for an event that can carry them.
     deferred_notes: dict[str, bool] = field(default_factory=dict)
 

@@ -6,29 +6,21 @@ from guidance_core.judge.events import BackgroundTask, Stop
 from guidance_core.judge.moment import Moment, StopRule
 from guidance_core.judge.profile import Tier
 from guidance_core.judge.prose import says_waiting
-from guidance_core.judge.state import remember
-from guidance_core.judge.stops import STOP_RULES, checklist_stop, claim_check
+from guidance_core.judge.stops import STOP_RULES
 
 MOST_PER_MESSAGE = 3
 WAY_OUT = "If you cannot, say why and stop."
-_MOST_MISSING_SETS = 128
 
 
 def judge_stop(moment: Moment, stop: Stop, verdict: Verdict, *, never_continue: bool) -> None:
     silence = _silence(moment, stop, never_continue=never_continue)
     moment.state.stops += 1
-    # Measured whichever check speaks, so that sessions with and without guidance compare.
-    unbacked_claim = None
-    with verdict.guard(claim_check.RULE.signal):
-        unbacked_claim = claim_check.check(moment, stop)
-        moment.state.unbacked_claim = bool(unbacked_claim)
     for rule in filter(moment.allows, STOP_RULES):
         with verdict.guard(rule.signal):
-            finding = unbacked_claim if rule is claim_check.RULE else rule.check(moment, stop)
-            if not finding:
+            if not (finding := rule.check(moment, stop)):
                 continue
             text = f"{finding} {WAY_OUT}"
-            held_back = _held_back(moment, rule, text)
+            held_back = rule.held_back(moment) or _over_bound(moment, rule, text)
             held_out = Suppressed.HOLD_OUT if moment.holds_out(rule.signal) else None
             reason = held_back or silence or held_out
             verdict.decisions.append(Decision(rule.signal, Kind.SEND_BACK, text, reason))
@@ -36,7 +28,8 @@ def judge_stop(moment: Moment, stop: Stop, verdict: Verdict, *, never_continue: 
             if held_back or (reason is Suppressed.HOLD_OUT and moment.profile.hold_out_signal):
                 continue
             if not reason:
-                _count(moment, rule, text)
+                moment.state.turn.send_backs[moment.digest(text)] = rule.signal
+                rule.sent(moment)
             return
 
 
@@ -75,29 +68,11 @@ def _is_awaited(moment: Moment, stop: Stop, task: BackgroundTask, first_seen: in
     return (must_end and first_seen == moment.state.user_messages) or says_waiting(stop.reply)
 
 
-def _held_back(moment: Moment, rule: StopRule, text: str) -> Suppressed | None:
-    state = moment.state
-    if rule is checklist_stop.RULE:
-        if not state.in_step:
-            return Suppressed.MISSED_EVENTS
-        if _missing_set(moment) in state.task.checklist_sent:
-            return Suppressed.BOUND
-    sent = state.turn.send_backs
+def _over_bound(moment: Moment, rule: StopRule, text: str) -> Suppressed | None:
+    sent = moment.state.turn.send_backs
     over = (
         len(sent) >= MOST_PER_MESSAGE
         or list(sent.values()).count(rule.signal) >= rule.most_per_message
         or moment.digest(text) in sent
     )
     return Suppressed.BOUND if over else None
-
-
-def _count(moment: Moment, rule: StopRule, text: str) -> None:
-    state = moment.state
-    state.turn.send_backs[moment.digest(text)] = rule.signal
-    if rule is checklist_stop.RULE:
-        sets = state.task.checklist_sent
-        remember(sets, _missing_set(moment), state.user_messages, _MOST_MISSING_SETS)
-
-
-def _missing_set(moment: Moment) -> str:
-    return moment.digest(*sorted(item.id for item in checklist_stop.missing_items(moment)))

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from guidance_core.judge import checklist, evidence, shell_calls
 from guidance_core.judge.events import (
-    Compaction,
     EnginePrompt,
     FileEdit,
     PermissionAsked,
@@ -47,8 +46,6 @@ def track(moment: Moment) -> None:
             _user_message(moment, event)
         case EnginePrompt():
             shell_calls.report_background(moment, event)
-        case Compaction():
-            state.task.noted.pop("brief_checklist", None)
         case PermissionAsked():
             shell_calls.forget_start_times(moment)
         case ToolStart() if event.command:

@@ -1,7 +1,7 @@
 """Notice output that is too long to be read.
 
 Why: it fills the context, and the engine may cut out the lines that mattered.
-Fires on:  more lines than the profile's or the site's limit
+Fires on:  more lines than the profile's `bash_output_lines`, or else the site's limit
 Silent on: exactly the limit
 """
 
@@ -9,6 +9,7 @@ import re
 
 from guidance_core.judge.events import ShellEnd
 from guidance_core.judge.moment import Moment, NoteRule
+from guidance_core.judge.profile import EVERYWHERE
 
 TEXT = (
     "That command printed {lines} lines, over the limit of {limit}. "
@@ -38,5 +39,6 @@ RULE = NoteRule(
     following="The next command's output is within the limit.",
     followed=followed,
     switch_help="Ask for a narrower command after very long output.",
+    profiles=EVERYWHERE,
     check=check,
 )

@@ -6,7 +6,7 @@ Silent on: a list whose items are all covered by runs
 """
 
 from guidance_core.judge.checklist import items_in_force
-from guidance_core.judge.events import Stop
+from guidance_core.judge.events import Compaction, Stop
 from guidance_core.judge.moment import Moment, NoteRule
 from guidance_core.judge.notes import input_timing
 
@@ -15,6 +15,11 @@ TEXT = (
     "Before you stop, end your reply with one line per checklist item. "
     "Write each as `id: your finding`."
 )
+
+
+def track(moment: Moment) -> None:
+    if isinstance(moment.event, Compaction):
+        moment.state.task.noted.pop(RULE.signal, None)
 
 
 def check(moment: Moment) -> str | None:
@@ -39,6 +44,7 @@ RULE = NoteRule(
     why="The checklist has items that need a line in the agent's last reply.",
     following="The agent's next stop has a line for each item.",
     followed=followed,
+    track=track,
     check=check,
     once=True,
 )

@@ -30,6 +30,7 @@ RULE = NoteRule(
     following="A run fails before the first edit.",
     followed=followed,
     switch_help="Ask the agent to show the failure before it fixes it.",
+    profiles=("bugfix",),
     check=check,
     once=True,
 )

@@ -52,6 +52,7 @@ RULE = NoteRule(
     following="The next code that the agent times has a limit.",
     followed=followed,
     switch_help="Give the timing rule when a diff adds a regular expression or a nested loop.",
+    profiles=("review",),
     check=check,
     once=True,
 )

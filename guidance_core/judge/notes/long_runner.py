@@ -1,7 +1,7 @@
 """Notice a command that ran for a minute or more.
 
 Why: an agent that measures with too large an input tends to try a larger one next.
-Fires on:  a shell command that returns after 60 s
+Fires on:  a shell command that returns after 60 s or more
 Silent on: a background launch; time spent waiting for the user's permission
 """
 
@@ -36,5 +36,6 @@ RULE = NoteRule(
     following="The next run has a limit, or takes under a minute.",
     followed=followed,
     switch_help="Ask for capped inputs after a command that ran for a minute or more.",
+    profiles=("review", "explore"),
     check=check,
 )

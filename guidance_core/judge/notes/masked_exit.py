@@ -1,12 +1,13 @@
 """Notice a check whose result nothing shows.
 
 Why: a pipeline reports its last command's status, so a failing check looks green.
-Fires on:  pytest | head -3, with the summary cut off
-Silent on: pytest | tail -3, with the summary shown; set -o pipefail; pytest | head -3
+Fires on:  `pytest | head -3`, with the summary cut off
+Silent on: `pytest | tail -3`, with the summary shown; `set -o pipefail; pytest | head -3`
 """
 
 from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment, NoteRule
+from guidance_core.judge.profile import CHANGING_CODE
 from guidance_core.judge.shell import CHECKS, Ran, Result
 
 TEXT = (
@@ -40,5 +41,6 @@ RULE = NoteRule(
     following="The next check keeps its exit status.",
     followed=followed,
     switch_help="Say so when a pipe or the like hides whether a check passed.",
+    profiles=(*CHANGING_CODE, "review"),
     check=check,
 )

@@ -1,7 +1,7 @@
 """Notice a run that is repeated in the hope of another result.
 
 Why: with nothing changed, a fourth try tells the agent nothing new.
-Fires on:  the third identical failure of one command
+Fires on:  the third identical failure of one command, timings aside
 Silent on: an edit between the runs; a failure that changes; a repeated pass or read
 """
 
@@ -9,6 +9,7 @@ import re
 
 from guidance_core.judge.events import ShellEnd
 from guidance_core.judge.moment import Moment, NoteRule
+from guidance_core.judge.profile import EVERYWHERE
 from guidance_core.judge.shell import Result
 from guidance_core.judge.state import remember
 
@@ -29,27 +30,35 @@ _TIMINGS = re.compile(
 )
 
 
-def check(moment: Moment) -> str | None:
+def track(moment: Moment) -> None:
     event, repeats = moment.event, moment.state.repeats
     if not isinstance(event, ShellEnd) or not moment.runs:
-        return None
+        return
     command = moment.digest(event.command.strip())
     if not any(run.result is Result.FAILED for run in moment.runs):
         repeats.pop(command, None)
-        return None
+        return
     result = moment.digest(str(event.exit_code), _TIMINGS.sub("", event.output).strip())
     last_result, times = repeats.get(command, ("", 0))
-    times = times + 1 if result == last_result else 1
-    remember(repeats, command, [result, times])
-    return None if times % TIMES else TEXT.format(times=times)
+    remember(repeats, command, (result, times + 1 if result == last_result else 1))
+
+
+def _times(moment: Moment) -> int | None:
+    """How often in a row this event's command has failed the same way; None if nothing ran."""
+    if not isinstance(moment.event, ShellEnd) or not moment.runs:
+        return None
+    return moment.state.repeats.get(moment.digest(moment.event.command.strip()), ("", 0))[1]
+
+
+def check(moment: Moment) -> str | None:
+    times = _times(moment)
+    return TEXT.format(times=times) if times and not times % TIMES else None
 
 
 def followed(moment: Moment) -> bool | None:
-    event, repeats = moment.event, moment.state.repeats
-    if isinstance(event, ShellEnd) and moment.runs:
-        _, times = repeats.get(moment.digest(event.command.strip()), ("", 0))
-        return bool(times <= TIMES)
-    return None if repeats else True
+    if (times := _times(moment)) is not None:
+        return times <= TIMES
+    return None if moment.state.repeats else True
 
 
 RULE = NoteRule(
@@ -58,5 +67,7 @@ RULE = NoteRule(
     following="An edit or another run comes before that run fails again.",
     followed=followed,
     switch_help="Say so when the same run fails the same way three times with no edit.",
+    profiles=EVERYWHERE,
+    track=track,
     check=check,
 )

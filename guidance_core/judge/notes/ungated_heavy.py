@@ -1,11 +1,12 @@
 """Notice a command that can take the whole machine.
 
 Why: other agents and people share that machine.
-Fires on:  make -j; find /
-Silent on: make -j4; timeout 60 find /; any ordinary test or build
+Fires on:  `make -j`; `find /`; a stress tool
+Silent on: `make -j4`; `timeout 60 find /`; the site's own gate; any ordinary test or build
 """
 
 from guidance_core.judge.moment import Moment, NoteRule
+from guidance_core.judge.profile import EVERYWHERE
 
 TEXT = "That command can take the whole machine. Give it a limit, or run it under {gates}."
 
@@ -22,5 +23,6 @@ RULE = NoteRule(
     why="A command that can take the whole machine ran with no limit on it.",
     following="No other such command runs before the agent stops.",
     switch_help="Ask for a limit on a command that can take the whole machine.",
+    profiles=EVERYWHERE,
     check=check,
 )

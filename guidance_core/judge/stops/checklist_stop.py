@@ -6,12 +6,13 @@ Silent on: a question to the user before any edit or finding
 """
 
 from guidance_core.judge import checklist, evidence
+from guidance_core.judge.decisions import Suppressed
 from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment, StopRule
 from guidance_core.judge.profile import Item, Need
 from guidance_core.judge.prose import MARKS, asks_user
 from guidance_core.judge.shell import RunKind
-from guidance_core.judge.state import State
+from guidance_core.judge.state import State, remember
 
 WRITE_LINES = "End your reply with a line `id: your finding` for each item that still lacks one."
 RUN_SOMETHING = "Run the code or its tests; reading them is not a run."
@@ -23,6 +24,7 @@ SET_ASIDE = (
 RESTORE = "Your edits are still in the stash: `git stash pop` brings them back."
 RUN_AGAIN = "With the fix in place, run the test that shows this bug, and keep its exit status."
 RUN_ONE_TEST = "If the suite fails for other reasons, run just the test that shows this bug."
+_MOST_SETS = 128
 
 
 def missing_items(moment: Moment) -> list[Item]:
@@ -68,6 +70,21 @@ def _advice(item: Item, state: State) -> list[str]:
     return advice
 
 
+def held_back(moment: Moment) -> Suppressed | None:
+    if not moment.state.in_step:
+        return Suppressed.MISSED_EVENTS
+    return Suppressed.BOUND if _missing_set(moment) in moment.state.task.checklist_sent else None
+
+
+def sent(moment: Moment) -> None:
+    state = moment.state
+    remember(state.task.checklist_sent, _missing_set(moment), state.user_messages, _MOST_SETS)
+
+
+def _missing_set(moment: Moment) -> str:
+    return moment.digest(*sorted(item.id for item in missing_items(moment)))
+
+
 def followed(moment: Moment) -> bool | None:
     return not missing_items(moment) if isinstance(moment.event, Stop) else None
 
@@ -79,4 +96,6 @@ RULE = StopRule(
     followed=followed,
     check=check,
     most_per_message=2,
+    held_back=held_back,
+    sent=sent,
 )

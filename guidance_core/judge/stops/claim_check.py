@@ -8,6 +8,7 @@ Silent on: "The tests should pass."; "test_add passes" beside other failures; an
 from guidance_core.judge import evidence
 from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment, StopRule
+from guidance_core.judge.profile import EVERYWHERE
 from guidance_core.judge.prose import Claim, Subject, announces_next_step, claims
 from guidance_core.judge.shell import CHECKS, Result, RunKind
 from guidance_core.judge.state import Evidence
@@ -30,8 +31,18 @@ _CHECKS = {
 }
 
 
+def track(moment: Moment) -> None:
+    # Measured whichever check speaks, so that sessions with and without guidance compare.
+    if isinstance(moment.event, Stop):
+        moment.unbacked_claim = _finding(moment.state.evidence, moment.event)
+        moment.state.unbacked_claim = bool(moment.unbacked_claim)
+
+
 def check(moment: Moment, stop: Stop) -> str | None:
-    known = moment.state.evidence
+    return moment.unbacked_claim
+
+
+def _finding(known: Evidence, stop: Stop) -> str | None:
     nothing_ran = known.edits > 0 and not known.latest
     if not nothing_ran and not any(evidence.failing(known, kind) for kind in RunKind):
         return None
@@ -70,5 +81,7 @@ RULE = StopRule(
     following="The next stop has no claim that the runs do not back.",
     followed=followed,
     switch_help="Send the agent back when it claims a pass that its runs do not show.",
+    profiles=EVERYWHERE,
+    track=track,
     check=check,
 )

@@ -7,6 +7,7 @@ Silent on: "Shall I update the callers too?"; next steps listed for the user
 
 from guidance_core.judge.events import Stop, ToolEvent
 from guidance_core.judge.moment import Moment, StopRule
+from guidance_core.judge.profile import CHANGING_CODE
 from guidance_core.judge.prose import announces_next_step, asks_user
 
 TEXT = "Your reply announces a next step, but you stopped before taking it. Take that step now."
@@ -28,5 +29,6 @@ RULE = StopRule(
     following="The agent calls a tool before it stops again.",
     followed=followed,
     switch_help="Send the agent back when its reply announces a next step and stops instead.",
+    profiles=CHANGING_CODE,
     check=check,
 )

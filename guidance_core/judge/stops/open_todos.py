@@ -7,6 +7,7 @@ Silent on: a list left over from an earlier message; a reply that asks the user 
 
 from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment, StopRule
+from guidance_core.judge.profile import EVERYWHERE
 from guidance_core.judge.prose import asks_user
 
 TEXT = "Your to-do list has {tasks}. Finish the work, or update the list if it is out of date."
@@ -29,5 +30,6 @@ RULE = StopRule(
     following="No task is open at the next stop.",
     followed=followed,
     switch_help="Send the agent back while its own to-do list has open tasks.",
+    profiles=EVERYWHERE,
     check=check,
 )

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from guidance_core.judge.events import Compaction
@@ -43,8 +45,13 @@ def results(session, signal):
     return [follow_up.followed for follow_up in session.follow_ups if follow_up.signal == signal]
 
 
+def test_each_signal_has_a_case_here_or_a_test_module_of_its_own():
+    own = {path.stem.removeprefix("test_") for path in Path(__file__).parent.rglob("test_*.py")}
+    assert set(SIGNALS) <= own | set(CASES)
+
+
 @pytest.mark.parametrize("followed", [True, False])
-@pytest.mark.parametrize("signal", SIGNALS)
+@pytest.mark.parametrize("signal", CASES)
 def test_each_signal_knows_when_it_was_followed(signal, followed):
     profile, cause, follows, ignores = CASES[signal]
     session = started(profile)
