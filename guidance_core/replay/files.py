@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from guidance_core.judge.decisions import Fault
+from guidance_core.judge.decisions import RuleFault
 from guidance_core.replay import transcripts
 from guidance_core.replay.replaying import Replay, Setup
 from guidance_core.replay.text import count, say
@@ -18,7 +18,7 @@ from guidance_core.replay.transcripts import Source, Unreadable, finding
 class Reading:
     def __init__(self, places: Iterable[Path], since: float) -> None:
         self.problems: list[str] = []
-        self.faults: Counter[Fault] = Counter()
+        self.faults: Counter[RuleFault] = Counter()
         # A file that the user named could not be read at all.
         self.failed = False
         # Each file, and whether the user named it.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from guidance_core.judge import State, judge, profile_line, standing, start_task
 from guidance_core.judge.checklist import Standing
-from guidance_core.judge.decisions import Decision, Fault, Kind
+from guidance_core.judge.decisions import Decision, Kind, RuleFault
 from guidance_core.judge.events import Event
 from guidance_core.judge.profile import Profile, Site
 from guidance_core.replay.transcripts.base import ProfileSet, Run
@@ -36,7 +36,7 @@ class Replay:
         self.state = State(in_step=True)
         # An engine writes a file even for a session in which nothing was asked.
         self.is_empty = not run.is_listed
-        self.faults: Counter[Fault] = Counter()
+        self.faults: Counter[RuleFault] = Counter()
 
     @property
     def standing(self) -> Standing:
