@@ -19,7 +19,6 @@ from django.views.decorators.http import require_POST
 from guidance_core import documents
 from guidance_core.documents import files
 from guidance_core.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
-from guidance_core.judge.profile import Profile as Definition
 from guidance_core.judge.prose import MAX_ITEMS
 from guidance_core.lib.errors import Refused
 from ledger_app.pages import PageAdmin
@@ -206,14 +205,13 @@ class ProfileAdmin(PageAdmin):
     def try_view(self, request: HttpRequest) -> HttpResponse:
         self.require(self.has_view_permission(request) or self.has_add_permission(request))
         sample = profile_trial.SampleForm(request.POST)
-        definition: Definition | None
-        if "saved" in request.POST:
-            self.require(self.has_view_permission(request))
-            definition, faults = _find(request.POST["saved"]).definition, []
-        else:
+        if "saved" not in request.POST:
             # The id plays no part in judging, so a draft need not have one yet.
             draft = replace(Draft.posted(request.POST), id="draft")
             definition, faults = draft.validate(), draft.summary
+        else:
+            self.require(self.has_view_permission(request))
+            definition, faults = _find(request.POST["saved"]).definition, []
         context: dict[str, Any] = {"faults": faults + sample.faults()}
         if definition and sample.is_valid():
             context = profile_trial.run(definition, sample.cleaned_data)

@@ -7,11 +7,11 @@ from datetime import datetime
 from django.utils.crypto import salted_hmac
 
 from guidance_core.judge import State, standing
-from guidance_core.judge.profile import Profile as Definition
+from guidance_core.judge.profile import Profile
 from profiles_app.models import Enrolment, Session
 
 
-def draw(session: Session, profile: Definition, now: datetime) -> Enrolment:
+def draw(session: Session, profile: Profile, now: datetime) -> Enrolment:
     """Keyed by the server's secret, so that nobody picks an arm by picking a session's name."""
     signal, percent = profile.hold_out_signal, profile.hold_out_percent
     lot = json.dumps([session.caller.name, session.key, profile.id, signal, percent])
@@ -32,7 +32,7 @@ class Arm:
 
     enrolment: Enrolment
     # With the signal that the session was enrolled for, whatever the profile names now.
-    profile: Definition
+    profile: Profile
     # As they stood before the event. Work under another profile is no part of this experiment.
     tool_calls: int
     stops: int
@@ -49,7 +49,7 @@ class Arm:
             Enrolment.objects.filter(pk=row.pk).update(**changed)
 
 
-def arm_of(session: Session, profile: Definition, state: State, now: datetime) -> Arm | None:
+def arm_of(session: Session, profile: Profile, state: State, now: datetime) -> Arm | None:
     """The session must be locked. Costs no query under a profile with no hold-out."""
     if not profile.hold_out_percent:
         return None

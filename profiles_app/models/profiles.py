@@ -9,9 +9,8 @@ from django.db.models import Q
 from django.db.models.functions import Lower
 from django.utils import timezone
 
-from guidance_core import documents
+from guidance_core import documents, judge
 from guidance_core.judge.builtin import BUILTIN_PROFILES
-from guidance_core.judge.profile import Profile as Definition
 
 
 class ProfileQuerySet(models.QuerySet["Profile"]):
@@ -53,19 +52,19 @@ class Profile(models.Model):
         return self.id in BUILTIN_PROFILES
 
     @property
-    def definition(self) -> Definition:
+    def definition(self) -> judge.profile.Profile:
         if self.builtin:
             return self.definition_of(self.id)
         return documents.parse_stored(json.dumps(self.document))
 
     @classmethod
-    def definition_of(cls, profile_id: str) -> Definition:
+    def definition_of(cls, profile_id: str) -> judge.profile.Profile:
         """Costs no query for a built-in profile."""
         if builtin := BUILTIN_PROFILES.get(profile_id):
             return replace(builtin, tier=settings.CONDENSATE_CONSENT_TIER)
         return cls.objects.get(pk=profile_id).definition
 
-    def revise(self, definition: Definition | None, saved_by: str) -> None:
+    def revise(self, definition: judge.profile.Profile | None, saved_by: str) -> None:
         """Save the next version, or with None delete it. The row must be locked, or new."""
         document = documents.dump(definition) if definition else None
         self.document = document or self.document

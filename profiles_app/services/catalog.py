@@ -7,10 +7,11 @@ from django.utils import timezone
 
 from guidance_core import documents
 from guidance_core.judge.builtin import BUILTIN_PROFILES
-from guidance_core.judge.profile import Profile as Definition
+from guidance_core.judge.profile import Profile
 from guidance_core.lib.errors import Conflict, Refused
+from profiles_app import models
 from profiles_app.db.storage import write_transaction
-from profiles_app.models import ASSIGNMENT_LIFETIME, PendingChange, Profile
+from profiles_app.models import ASSIGNMENT_LIFETIME, PendingChange
 from profiles_app.services import mirror
 
 Effect = Literal["created", "replaced", "unchanged"]
@@ -20,7 +21,7 @@ _MOST_NAMED = 30
 
 class UnknownProfile(Refused):
     def __init__(self, profile_id: str) -> None:
-        known = _some(Profile.objects.live().order_by("id").values_list("id", flat=True))
+        known = _some(models.Profile.objects.live().order_by("id").values_list("id", flat=True))
         super().__init__(f'Unknown profile "{profile_id[:80]}". Known profiles: {known}.')
 
 
@@ -30,34 +31,34 @@ class Taken(Conflict):
 
 
 class Outdated(Conflict):
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, profile: models.Profile) -> None:
         super().__init__(f'"{profile.id}" was changed meanwhile, so nothing was saved.')
         self.profile = profile
 
 
-def find(name: str) -> Definition:
+def find(name: str) -> Profile:
     """The profile that a person or an agent means by this name, in any letter case."""
     profile_id = name.strip().lower()
     if profile_id in BUILTIN_PROFILES:
-        return Profile.definition_of(profile_id)
-    if documents.is_id(profile_id) and (row := Profile.objects.live().filter(pk=profile_id)):
+        return models.Profile.definition_of(profile_id)
+    if documents.is_id(profile_id) and (row := models.Profile.objects.live().filter(pk=profile_id)):
         return row[0].definition
     raise UnknownProfile(name)
 
 
-def create(definition: Definition, saved_by: str) -> Profile:
+def create(definition: Profile, saved_by: str) -> models.Profile:
     with write_transaction():
         return _store(definition, saved_by, may_replace=False)[0]
 
 
-def save(definition: Definition, saved_by: str = "", *, version: int | None = None) -> Profile:
+def save(definition: Profile, saved_by: str = "", *, version: int | None = None) -> models.Profile:
     """Create or replace a custom profile; given a version, only if that is still the latest."""
     with write_transaction():
         return _store(definition, saved_by, version=version)[0]
 
 
 def save_all(
-    definitions: Iterable[Definition], saved_by: str, *, may_replace: bool = True
+    definitions: Iterable[Profile], saved_by: str, *, may_replace: bool = True
 ) -> dict[str, Effect]:
     """Save all of them or none."""
     # Locking in one order keeps two imports from waiting for each other.
@@ -72,15 +73,15 @@ def save_all(
 
 
 def _store(
-    definition: Definition,
+    definition: Profile,
     saved_by: str,
     *,
     may_replace: bool = True,
     version: int | None = None,
     mirrored: bool = True,
-) -> tuple[Profile, Effect]:
+) -> tuple[models.Profile, Effect]:
     document = documents.dump(definition)
-    profile, is_new = Profile.objects.select_for_update().get_or_create(
+    profile, is_new = models.Profile.objects.select_for_update().get_or_create(
         id=definition.id, defaults={"document": document}
     )
     exists = not is_new and profile.deleted_at is None
@@ -96,7 +97,7 @@ def _store(
     return profile, "replaced" if exists else "created"
 
 
-def uses(profile: Profile) -> list[str]:
+def uses(profile: models.Profile) -> list[str]:
     """What keeps a profile from being deleted, a sentence for each kind."""
     live = profile.assignments.filter(assigned_at__gt=timezone.now() - ASSIGNMENT_LIFETIME)
     waiting = PendingChange.objects.waiting().filter(profile=profile)
@@ -110,7 +111,9 @@ def uses(profile: Profile) -> list[str]:
 
 def delete(profile_id: str, deleted_by: str) -> None:
     with write_transaction():
-        profile = Profile.objects.live().custom().select_for_update().filter(pk=profile_id).first()
+        profile = (
+            models.Profile.objects.live().custom().select_for_update().filter(pk=profile_id).first()
+        )
         if profile is None:
             raise Refused(f'There is no custom profile "{profile_id}".')
         if reasons := uses(profile):

@@ -14,7 +14,7 @@ from django.utils import timezone
 from guidance_core import documents
 from guidance_core.judge import standing
 from guidance_core.judge.decisions import Kind
-from guidance_core.judge.profile import Profile as Definition
+from guidance_core.judge.profile import Profile
 from guidance_core.lib.errors import Conflict
 from ledger_app import writing
 from ledger_app.models import Intervention, Outcome
@@ -38,8 +38,8 @@ class Difference:
     """What a change would do to a session as it is now."""
 
     # With the tier that the session has, which may be below the profile's own.
-    old: Definition
-    new: Definition
+    old: Profile
+    new: Profile
     assigned_until: datetime | None
     # "tier", "checklist", both, or neither.
     widens: tuple[str, ...]
@@ -70,7 +70,7 @@ def difference(change: PendingChange) -> Difference:
     return _compare(change.session, change.profile.definition, trigger, timezone.now())
 
 
-def _compare(session: Session, new: Definition, trigger: Trigger, now: datetime) -> Difference:
+def _compare(session: Session, new: Profile, trigger: Trigger, now: datetime) -> Difference:
     old = sessions.settle(session, now)
     widens = []
     if new.tier.rank > old.tier.rank:
@@ -88,7 +88,7 @@ def set_mode(caller: Caller, key: str, profile_name: str, reason: str = "") -> P
 
 
 def request(
-    session: Session, new: Definition, trigger: Trigger, reason: str, now: datetime
+    session: Session, new: Profile, trigger: Trigger, reason: str, now: datetime
 ) -> PendingChange | None:
     """As `set_mode`, for a session that is already locked."""
     proposed = _compare(session, new, trigger, now)
@@ -174,7 +174,7 @@ def _decide(change: PendingChange, status: Status, operator: str, reason: str) -
 
 def _apply(
     session: Session,
-    new: Definition,
+    new: Profile,
     trigger: Trigger,
     now: datetime,
     *,

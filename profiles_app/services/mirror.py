@@ -14,9 +14,10 @@ from rest_framework import serializers
 
 from guidance_core import documents
 from guidance_core.judge.builtin import BUILTIN_PROFILES
-from guidance_core.judge.profile import Profile as Definition
+from guidance_core.judge.profile import Profile
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.private_files import write_private
+from profiles_app import models
 from profiles_app.access import credentials
 from profiles_app.db.storage import write_transaction
 from profiles_app.models import (
@@ -25,7 +26,6 @@ from profiles_app.models import (
     TIERS,
     Assignment,
     Caller,
-    Profile,
     Trigger,
 )
 from profiles_app.services import sessions
@@ -49,7 +49,7 @@ class _AssignmentEntry(serializers.Serializer[Any]):
 
 @dataclass(frozen=True)
 class _Contents:
-    profiles: list[Definition]
+    profiles: list[Profile]
     assignments: list[dict[str, Any]]
 
 
@@ -68,7 +68,7 @@ def start() -> None:
         return
     contents = _read(path)
     with write_transaction():
-        if not Profile.objects.custom().exists() and not Assignment.objects.exists():
+        if not models.Profile.objects.custom().exists() and not Assignment.objects.exists():
             _restore(contents)
             if contents.profiles or contents.assignments:
                 return
@@ -91,7 +91,7 @@ def _write(path: Path) -> None:
     with _WRITER:
         # A file that does not parse may be somebody's half-finished edit.
         _read(path)
-        profiles = Profile.objects.live().custom().order_by("id")
+        profiles = models.Profile.objects.live().custom().order_by("id")
         live = Assignment.objects.filter(assigned_at__gt=timezone.now() - ASSIGNMENT_LIFETIME)
         # One that was made while its profile was being deleted would make the file unreadable.
         live = live.filter(profile__deleted_at__isnull=True)
@@ -127,7 +127,7 @@ def _parse(data: object) -> _Contents:
         and all(isinstance(entries, list) for entries in data.values())
     ):
         raise ValueError('it must be an object with two lists, "profiles" and "assignments"')
-    profiles: dict[str, Definition] = {}
+    profiles: dict[str, Profile] = {}
     for number, document in enumerate(data.get("profiles", []), 1):
         try:
             profile = documents.parse(document)
@@ -155,7 +155,7 @@ def _parse(data: object) -> _Contents:
 
 def _restore(contents: _Contents) -> None:
     for definition in contents.profiles:
-        Profile(id=definition.id).revise(definition, "CONDENSATE_PROFILES_PATH")
+        models.Profile(id=definition.id).revise(definition, "CONDENSATE_PROFILES_PATH")
     for entry in contents.assignments:
         named = entry.pop("session")
         # The file holds no tokens: `condensate token create` gives such a caller a new one.

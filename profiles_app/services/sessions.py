@@ -10,13 +10,13 @@ from django.utils import timezone
 
 from guidance_core.judge import State, standing
 from guidance_core.judge.builtin import DEFAULT_PROFILE_ID
-from guidance_core.judge.profile import Profile as Definition
-from guidance_core.judge.profile import Tier
+from guidance_core.judge.profile import Profile, Tier
 from guidance_core.lib.errors import Refused
 from ledger_app.writing import storable
+from profiles_app import models
 from profiles_app.db import statements
 from profiles_app.db.storage import write_transaction
-from profiles_app.models import MAX_KEY_LENGTH, Caller, Profile, Session
+from profiles_app.models import MAX_KEY_LENGTH, Caller, Session
 
 
 def check_key(key: str) -> None:
@@ -35,7 +35,7 @@ def lock(caller: Caller, key: str) -> Session:
     check_key(key)
     session = statements.find(Session, lock=True, caller_id=caller.pk, key=key)
     if session is None:
-        fallback = Profile.definition_of(caller.fallback_profile_id)
+        fallback = models.Profile.definition_of(caller.fallback_profile_id)
         try:
             with transaction.atomic():
                 session = Session.objects.create(
@@ -48,14 +48,14 @@ def lock(caller: Caller, key: str) -> Session:
     return session
 
 
-def settle(session: Session, now: datetime) -> Definition:
+def settle(session: Session, now: datetime) -> Profile:
     """Bring the session's profile and tier up to date, unsaved, and return what it is judged under.
 
     Only an assignment raises a tier, so whatever else has changed can only lower it here.
     """
     if not session.is_assigned(now):
         session.profile_id = session.caller.fallback_profile_id
-    definition = Profile.definition_of(session.profile_id)
+    definition = models.Profile.definition_of(session.profile_id)
     tier = min(Tier(session.tier), definition.tier, key=lambda tier: tier.rank)
     session.tier = tier.value
     return replace(definition, tier=tier)
@@ -70,7 +70,7 @@ def profile_in_force(now: datetime) -> Case:
     )
 
 
-def update_proof(session: Session, definition: Definition, state: State, now: datetime) -> None:
+def update_proof(session: Session, definition: Profile, state: State, now: datetime) -> None:
     has_run_out = session.assigned_until is not None and not session.is_assigned(now)
     if not has_run_out:
         result = standing(definition, state)

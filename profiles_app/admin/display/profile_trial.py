@@ -8,7 +8,7 @@ from django.conf import settings
 
 from guidance_core.judge import State, judge, standing
 from guidance_core.judge.events import Event, FileEdit, Prompt, ShellEnd, Stop, ToolStart
-from guidance_core.judge.profile import Profile as Definition
+from guidance_core.judge.profile import Profile
 from guidance_core.judge.rules import why
 from guidance_core.judge.shell import read_command
 from ledger_app import words
@@ -36,7 +36,7 @@ class SampleForm(forms.Form):
         ]
 
 
-def run(profile: Definition, sample: dict[str, Any]) -> dict[str, Any]:
+def run(profile: Profile, sample: dict[str, Any]) -> dict[str, Any]:
     state, steps, faults = State(), [], []
     for moment, events, is_pasted in _story(sample):
         decisions = []
@@ -71,7 +71,7 @@ def _story(sample: dict[str, Any]) -> Iterator[tuple[str, list[Event], bool]]:
         yield "With the next message", [Prompt(text="")], False
 
 
-def _reading(profile: Definition, text: str) -> str:
+def _reading(profile: Profile, text: str) -> str:
     if not text:
         return ""
     command = read_command(text, check_commands=profile.check_commands)

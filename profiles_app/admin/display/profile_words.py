@@ -6,8 +6,7 @@ from typing import Any
 from django.conf import settings
 
 from guidance_core import documents
-from guidance_core.judge.profile import Need, Tier
-from guidance_core.judge.profile import Profile as Definition
+from guidance_core.judge.profile import Need, Profile, Tier
 from guidance_core.judge.rules import SIGNALS, SWITCHES
 from profiles_app.admin.display.pending_words import TIER_MEANS
 from profiles_app.admin.forms.profile_form import Draft
@@ -55,7 +54,7 @@ def hold_out_signals(draft: Draft | None) -> dict[str, str]:
     return {"": "All guidance"} | {signal: f"Only {signal}" for signal in signals}
 
 
-def changes(old: Definition | None, new: Definition) -> list[Change]:
+def changes(old: Profile | None, new: Profile) -> list[Change]:
     before, after = _facts(old) if old else {}, _facts(new)
     found = [
         Change(what, before.get(what, ""), after.get(what, ""))
@@ -65,11 +64,11 @@ def changes(old: Definition | None, new: Definition) -> list[Change]:
     return found + (_reorderings(old, new) if old else [])
 
 
-def revised(revision: ProfileRevision | None) -> Definition | None:
+def revised(revision: ProfileRevision | None) -> Profile | None:
     return documents.parse(revision.document) if revision and revision.document else None
 
 
-def _facts(profile: Definition) -> dict[str, str]:
+def _facts(profile: Profile) -> dict[str, str]:
     return {
         "Description": profile.description,
         "Tier": profile.tier.value,
@@ -92,7 +91,7 @@ def _facts(profile: Definition) -> dict[str, str]:
     }
 
 
-def _reorderings(old: Definition, new: Definition) -> list[Change]:
+def _reorderings(old: Profile, new: Profile) -> list[Change]:
     found = []
     for what, field in (("Order of items", "checklist"), ("Order of notes", "notes")):
         before, after = ([entry.id for entry in getattr(one, field) or ()] for one in (old, new))

@@ -8,11 +8,11 @@ from django.utils.text import capfirst
 
 from guidance_core.judge import custom_notes, rules, standing
 from guidance_core.judge.decisions import Kind
-from guidance_core.judge.profile import Item, Need
-from guidance_core.judge.profile import Profile as Definition
+from guidance_core.judge.profile import Item, Need, Profile
 from ledger_app import words
 from ledger_app.models import Intervention
-from profiles_app.models import Assignment, Profile, Session
+from profiles_app import models
+from profiles_app.models import Assignment, Session
 
 ROWS_PER_PAGE = 100
 
@@ -35,11 +35,11 @@ class Check:
         return _COVERED_BY[self.item.need].format(id=self.item.id)
 
 
-def checklist(session: Session, in_force: Definition, ran_out: Assignment | None) -> list[Check]:
+def checklist(session: Session, in_force: Profile, ran_out: Assignment | None) -> list[Check]:
     """Once an assignment has run out, its checklist stays as it last stood."""
     if ran_out is None:
         return [Check(*pair) for pair in standing(in_force, session.state).items]
-    items = standing(Profile.definition_of(ran_out.profile_id), session.state).items
+    items = standing(models.Profile.definition_of(ran_out.profile_id), session.state).items
     return [Check(item, item.id not in session.missing) for item, _ in items]
 
 

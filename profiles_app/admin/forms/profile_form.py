@@ -6,8 +6,7 @@ from typing import Any, Self
 from django.http import QueryDict
 
 from guidance_core import documents
-from guidance_core.judge.profile import Need
-from guidance_core.judge.profile import Profile as Definition
+from guidance_core.judge.profile import Need, Profile
 from guidance_core.judge.prose import MARKS, make_item
 from guidance_core.judge.rules import SWITCHES
 
@@ -50,7 +49,7 @@ class Draft:
     summary: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, profile: Definition) -> Self:
+    def of(cls, profile: Profile) -> Self:
         return cls(
             id=profile.id,
             description=profile.description,
@@ -86,7 +85,7 @@ class Draft:
             hold_out_signal=data.get("hold_out_signal", ""),
         )
 
-    def validate(self) -> Definition | None:
+    def validate(self) -> Profile | None:
         """The profile, or None once each fault has been put beside its field."""
         limit = self.bash_output_lines
         if limit and not (limit.isdecimal() and len(limit) < 100 and int(limit)):

@@ -4,9 +4,10 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from guidance_core import documents
-from guidance_core.judge.profile import Profile as Definition
+from guidance_core.judge.profile import Profile
+from profiles_app import models
 from profiles_app.effect import comparison, hold_out
-from profiles_app.models import Caller, Enrolment, Profile, Session
+from profiles_app.models import Caller, Enrolment, Session
 from tests.profiles.api.events import EDIT, GREEN, prompt, shell, stop
 
 START = prompt("profile: trial")
@@ -16,7 +17,7 @@ EFFECT = "/admin/profiles_app/effect/"
 
 
 def arms(percent, profile="trial"):
-    definition, caller = Definition(id=profile, hold_out_percent=percent), Caller(name="team")
+    definition, caller = Profile(id=profile, hold_out_percent=percent), Caller(name="team")
     sessions = (Session(caller=caller, key=str(number)) for number in range(2000))
     return [hold_out.draw(session, definition, timezone.now()).held_out for session in sessions]
 
@@ -117,7 +118,7 @@ def test_the_form_sets_it_and_the_history_shows_it(editor):
     assert "Share held out: Use a whole number" in refused.text
     assert 'value="custom:force" selected' in refused.text
     editor.post("/admin/profiles_app/profile/add/", form | {"hold_out_percent": "25%"})
-    saved = Profile.objects.get(id="trial").definition
+    saved = models.Profile.objects.get(id="trial").definition
     assert (saved.hold_out_percent, saved.hold_out_signal) == (25, "custom:force")
     assert "25%" in editor.get("/admin/profiles_app/profile/trial/history/").text
 

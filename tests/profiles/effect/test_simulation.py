@@ -5,9 +5,10 @@ import random
 from django.db import connection
 from django.utils import timezone
 
-from guidance_core.judge.profile import Profile as Definition
+from guidance_core.judge.profile import Profile
+from profiles_app import models
 from profiles_app.effect import comparison, hold_out
-from profiles_app.models import Caller, Enrolment, Profile, Session
+from profiles_app.models import Caller, Enrolment, Session
 from tests.profiles.api.events import EDIT, GREEN, prompt, stop
 
 MEASURES = ("success", "proven", "unbacked_claims", "tool_calls")
@@ -19,8 +20,8 @@ def simulate(count, size, effect):
     """`count` experiments of `size` sessions each, in which guidance adds `effect`."""
     rng, now, caller = random.Random(5), timezone.now(), Caller.objects.create(name="simulated")
     for number in range(count):
-        profile = Definition(id=f"trial-{number}", hold_out_percent=(50, 30)[number % 2])
-        Profile.objects.create(id=profile.id, document={"id": profile.id})
+        profile = Profile(id=f"trial-{number}", hold_out_percent=(50, 30)[number % 2])
+        models.Profile.objects.create(id=profile.id, document={"id": profile.id})
         enrolments = []
         for index in range(size):
             session = Session(
