@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import pkgutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -30,3 +31,19 @@ def test_a_released_name_takes_the_calls_that_it_took(line):
     assert list(now.parameters)[: len(positional)] == positional
     now.bind(**{each.name: None for each in named})
     now.bind(**{each.name: None for each in named if each.default is each.empty})
+
+
+def test_a_moved_module_is_one_object_under_both_names():
+    released = {name: importlib.import_module(name) for name in listed("modules.txt")}
+    moved = {name: module for name, module in released.items() if module.__name__ != name}
+    assert released["profiles_app.judge.state"] is sys.modules["guidance_core.judge.state"]
+    assert all(module is sys.modules[module.__name__] for module in moved.values())
+    # A second load under the old name would give the same file two modules.
+    for name, module in released.items():
+        path = Path(module.__file__).with_suffix("").as_posix().removesuffix("/__init__")
+        assert path.endswith(module.__name__.replace(".", "/")), name
+
+
+@pytest.mark.parametrize("name", listed("loggers.txt"))
+def test_a_module_logs_under_its_released_name(name):
+    assert importlib.import_module(name).logger.name == name
