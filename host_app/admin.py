@@ -4,7 +4,6 @@ A brief, a reply or a refusal that may quote a screen is only ever drawn into th
 Django's messages are kept in a cookie or the database, so they get fixed wording alone.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -12,14 +11,13 @@ from typing import Any
 from django.contrib import admin, messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern, path
 
 from guidance_core.lib.errors import Refused
 from host_app import forms, in_server, models, terminal, threads
 from host_app.running import choice, hub
 from host_app.status import State
 from host_app.threads import BRIEF, Thread
-from ledger_app.pages import ReadOnlyAdmin
+from ledger_app.pages import ReadOnlyAdmin, route
 from ledger_app.writing import storable
 from profiles_app.admin.forms.plain_form import posted
 
@@ -44,24 +42,18 @@ class Result:
 
 @admin.register(models.Thread)
 class ThreadAdmin(ReadOnlyAdmin):
-    def get_urls(self) -> list[URLPattern]:
-        return [
-            path("", self._guarded(self._list), name="host_app_thread_changelist"),
-            path("start/", self._guarded(self._start), name="host_app_thread_add"),
-            path("<slug:thread_id>/", self._guarded(self._one), name="host_app_thread_change"),
-        ]
+    has_stock_pages = False
 
-    def _guarded(self, view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-        def guarded(request: HttpRequest, **named: str) -> HttpResponse:
-            self.require(self.has_view_permission(request))
-            self.require(request.method != "POST" or _may_run(request))
-            if cause := in_server.why_closed(request):
-                return self.page(request, "threads/closed", "Threads", status=403, cause=cause)
-            return view(request, **named)
+    def has_run_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request) and _may_run(request)
 
-        return self.admin_site.admin_view(guarded)
+    def closed_page(self, request: HttpRequest) -> HttpResponse | None:
+        if cause := in_server.why_closed(request):
+            return self.page(request, "threads/closed", "Threads", status=403, cause=cause)
+        return None
 
-    def _list(self, request: HttpRequest) -> HttpResponse:
+    @route("", needs="view", to_post="run")
+    def changelist_page(self, request: HttpRequest) -> HttpResponse:
         results = _act(request, request.POST.getlist("marked"))
         if _announce_if_all_done(request, results):
             return redirect(LIST)
@@ -83,8 +75,8 @@ class ThreadAdmin(ReadOnlyAdmin):
             **_after(request, results),
         )
 
-    def _start(self, request: HttpRequest) -> HttpResponse:
-        self.require(_may_run(request))
+    @route("start/", needs="run")
+    def add_page(self, request: HttpRequest) -> HttpResponse:
         form = forms.StartForm(posted(request))
         if form.is_valid():
             try:
@@ -97,7 +89,8 @@ class ThreadAdmin(ReadOnlyAdmin):
         problems = [storable(problem) for problem in form.config.problems]
         return self.page(request, "threads/start", "Start a thread", form=form, problems=problems)
 
-    def _one(self, request: HttpRequest, thread_id: str) -> HttpResponse:
+    @route("<slug:thread_id>/", needs="view", to_post="run")
+    def change_page(self, request: HttpRequest, thread_id: str) -> HttpResponse:
         results = _act(request, [thread_id])
         if _announce_if_all_done(request, results):
             return redirect(request.path if thread_id in threads.ids() else LIST)

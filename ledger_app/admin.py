@@ -5,15 +5,16 @@ from django.contrib import admin, messages
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
-from django.urls import URLPattern, path, reverse
+from django.urls import reverse
 from django.utils import timezone
+from django.utils.decorators import method_decorator
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from ledger_app import export, words
 from ledger_app.filters import LedgerFilter
 from ledger_app.models import Intervention, WrongMark
-from ledger_app.pages import ReadOnlyAdmin, listing
+from ledger_app.pages import ONE_ROW, ReadOnlyAdmin, listing, route
 
 
 class MarkForm(forms.Form):
@@ -23,17 +24,11 @@ class MarkForm(forms.Form):
 
 @admin.register(Intervention)
 class InterventionAdmin(ReadOnlyAdmin):
-    def get_urls(self) -> list[URLPattern]:
-        export_view = self.admin_site.admin_view(self.export_view)
-        mark_view = self.admin_site.admin_view(require_POST(self.mark_view))
-        return [
-            path("export.<slug:extension>", export_view, name="ledger_app_intervention_export"),
-            path("<object_id>/mark/", mark_view, name="ledger_app_intervention_mark"),
-            *super().get_urls(),
-        ]
+    def has_mark_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("ledger_app.mark_intervention")
 
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        self.require(self.has_view_permission(request))
+    @route("", needs="view")
+    def changelist_page(self, request: HttpRequest) -> HttpResponse:
         form = LedgerFilter(request.GET)
         form.offer_choices()
         found = listing(request, form.rows().with_marks(), indexed=form.is_indexed)
@@ -49,15 +44,14 @@ class InterventionAdmin(ReadOnlyAdmin):
             reach=found.reach,
         )
 
-    def change_view(
-        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
-    ) -> HttpResponse:
-        self.require(self.has_view_permission(request) and request.method != "POST")
+    @route(ONE_ROW, needs="view", to_post="change")
+    def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         row = self.found(request, object_id)
         return self.page(request, "ledger/row", f"Ledger row {row.pk}", lines=[_line(row)])
 
-    def mark_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        self.require(request.user.has_perm("ledger_app.mark_intervention"))
+    @route("<object_id>/mark/", needs="view", to_post="mark")
+    @method_decorator(require_POST)
+    def mark_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         row, form = self.found(request, object_id), MarkForm(request.POST)
         if not row.is_guidance:
             messages.error(request, "Only a note or a send-back can be marked as wrong.")
@@ -79,13 +73,13 @@ class InterventionAdmin(ReadOnlyAdmin):
         # A message is at the top of the page, so only without one is the row scrolled to.
         return redirect(back if messages.get_messages(request) else f"{back}#row-{row.pk}")
 
-    def export_view(self, request: HttpRequest, extension: str) -> HttpResponseBase:
-        self.require(self.has_view_permission(request))
+    @route("export.<slug:extension>", needs="view")
+    def export_page(self, request: HttpRequest, extension: str) -> HttpResponseBase:
         if extension not in export.FORMATS:
             raise Http404
         form = LedgerFilter(request.GET)
         if not form.is_valid():
-            return self.changelist_view(request)
+            return self.changelist_page(request)
         write, content_type = export.FORMATS[extension]
         headers = {"Content-Disposition": f'attachment; filename="ledger.{extension}"'}
         return StreamingHttpResponse(write(form.rows()), content_type, headers=headers)

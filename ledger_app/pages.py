@@ -1,13 +1,15 @@
 """What the console's pages share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
 
 from ledger_app.reach import EVERYTHING, Reach
 
@@ -17,6 +19,9 @@ else:
     from unfold.admin import ModelAdmin
 
 PAGE_SIZE = 50
+ONE_ROW = "<path:object_id>/change/"
+
+View = TypeVar("View", bound=Callable[..., Any])
 
 
 class PageAdmin(ModelAdmin):
@@ -45,15 +50,54 @@ class PageAdmin(ModelAdmin):
             raise PermissionDenied
 
 
-class ReadOnlyAdmin(PageAdmin):
-    def has_add_permission(self, request: HttpRequest) -> bool:
+def route(pattern: str, *, needs: str, to_post: str = "", name: str = "") -> Callable[[View], View]:
+    """Serve a method `x_page` of a `GuardedAdmin`, by default as `admin:APP_MODEL_x`.
+
+    A right "y" is the class's `has_y_permission`. A POST needs `to_post` as well.
+    """
+
+    def declare(view: View) -> View:
+        vars(view).setdefault("routes", []).append((pattern, needs, to_post or needs, name))
+        return view
+
+    return declare
+
+
+class GuardedAdmin(PageAdmin):
+    """Refuses by default: `route` names each page's right, and a stock page needs "view"."""
+
+    has_stock_pages = True
+
+    def get_urls(self) -> list[URLPattern]:
+        urls = []
+        for method in dict.fromkeys(name for cls in type(self).__mro__ for name in vars(cls)):
+            usual = f"{self.opts.app_label}_{self.opts.model_name}_{method.removesuffix('_page')}"
+            for pattern, *rights, name in getattr(getattr(type(self), method), "routes", ()):
+                view = self._guarded(getattr(self, method), *rights)
+                urls.append(path(pattern, view, name=name or usual))
+        for url in super().get_urls() if self.has_stock_pages else ():
+            url.callback = self._guarded(url.callback, "view", "view")
+            urls.append(url)
+        return urls
+
+    def _guarded(self, view: Callable[..., Any], needs: str, to_post: str) -> Callable[..., Any]:
+        def guarded(request: HttpRequest, **named: Any) -> Any:
+            for right in {needs, to_post if request.method == "POST" else needs}:
+                self.require(getattr(self, f"has_{right}_permission")(request))
+            return self.closed_page(request) or view(request, **named)
+
+        return self.admin_site.admin_view(guarded)
+
+    def closed_page(self, request: HttpRequest) -> HttpResponse | None:
+        """An answer in place of every page, for an operator who has the right."""
+        return None
+
+
+class ReadOnlyAdmin(GuardedAdmin):
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
+    has_change_permission = has_delete_permission = has_add_permission
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,14 @@
 """The Callers page: who holds a token, and what its sessions start with."""
 
-from typing import Any
-
 from django import forms
 from django.contrib import admin, messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern, path
 
 from guidance_core.judge.builtin import DEFAULT_PROFILE_ID
 from guidance_core.lib.errors import Refused
-from ledger_app.pages import PAGE_SIZE, PageAdmin
+from ledger_app.pages import ONE_ROW, PAGE_SIZE, GuardedAdmin, route
 from profiles_app.access import credentials
 from profiles_app.admin.forms.plain_form import PlainForm, origin, posted
 from profiles_app.db.storage import write_transaction
@@ -58,28 +55,18 @@ class NewCallerForm(CallerForm):
 
 
 @admin.register(Caller)
-class CallerAdmin(PageAdmin):
+class CallerAdmin(GuardedAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Caller | None = None) -> bool:
         return False
 
-    def get_urls(self) -> list[URLPattern]:
-        guard = self.admin_site.admin_view
-        return [
-            path("<int:pk>/revoke/", guard(self.revoke_view), name="profiles_app_caller_revoke"),
-            path("<int:pk>/token/", guard(self.token_view), name="profiles_app_caller_token"),
-            *super().get_urls(),
-        ]
-
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        self.require(self.has_view_permission(request))
+    @route("", needs="view")
+    def changelist_page(self, request: HttpRequest) -> HttpResponse:
         callers = Paginator(Caller.objects.order_by("name"), PAGE_SIZE)
         rows = callers.get_page(request.GET.get("p"))
         return self.page(request, "callers/list", "Callers", rows=rows)
 
-    def add_view(
-        self, request: HttpRequest, form_url: str = "", extra_context: Any = None
-    ) -> HttpResponse:
-        self.require(self.has_add_permission(request))
+    @route("add/", needs="add")
+    def add_page(self, request: HttpRequest) -> HttpResponse:
         form = NewCallerForm(posted(request))
         with write_transaction():
             if form.is_valid():
@@ -89,11 +76,8 @@ class CallerAdmin(PageAdmin):
                 return response
         return self.page(request, "callers/add", "Add a caller", form=form)
 
-    def change_view(
-        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
-    ) -> HttpResponse:
-        may_change = self.has_change_permission(request)
-        self.require(may_change if request.method == "POST" else self.has_view_permission(request))
+    @route(ONE_ROW, needs="view", to_post="change")
+    def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         caller = self.found(request, object_id)
         form = CallerForm(posted(request), initial=forms.model_to_dict(caller))
         with write_transaction():
@@ -104,8 +88,8 @@ class CallerAdmin(PageAdmin):
                 return redirect(LIST)
         return self.page(request, "callers/change", caller.name, caller=caller, form=form)
 
-    def revoke_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        self.require(self.has_change_permission(request))
+    @route("<int:pk>/revoke/", needs="change")
+    def revoke_page(self, request: HttpRequest, pk: int) -> HttpResponse:
         caller = self.found(request, str(pk))
         if request.method != "POST":
             return self.page(request, "callers/revoke", "Revoke a token", caller=caller)
@@ -115,8 +99,8 @@ class CallerAdmin(PageAdmin):
         messages.success(request, f'The token of "{caller}" is revoked.')
         return redirect(LIST)
 
-    def token_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        self.require(self.has_add_permission(request))
+    @route("<int:pk>/token/", needs="add")
+    def token_page(self, request: HttpRequest, pk: int) -> HttpResponse:
         caller = self.found(request, str(pk))
         if request.method != "POST":
             return redirect("admin:profiles_app_caller_change", pk)

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from guidance_core.judge import rules
 from ledger_app import follow_through
 from ledger_app.models import FollowThrough
-from ledger_app.pages import ReadOnlyAdmin
+from ledger_app.pages import ReadOnlyAdmin, route
 from ledger_app.reach import Reach
 from profiles_app.admin.display import effect_plots
 from profiles_app.effect import comparison
@@ -22,8 +22,8 @@ class EffectAdmin(ReadOnlyAdmin):
         # One page of totals, and none for a row.
         return Effect.objects.none()
 
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        self.require(self.has_view_permission(request))
+    @route("", needs="view")
+    def changelist_page(self, request: HttpRequest) -> HttpResponse:
         reach = Reach.over(Enrolment.objects.all(), request)
         return self.page(
             request,

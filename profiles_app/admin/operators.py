@@ -1,7 +1,5 @@
 """The Operators page, in place of Django's pages for users and groups."""
 
-from typing import Any
-
 from django.contrib import admin, messages
 from django.contrib.auth import admin as _stock_pages  # noqa: F401
 from django.contrib.auth import update_session_auth_hash
@@ -9,10 +7,10 @@ from django.contrib.auth.models import Group, User
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern, path, reverse
+from django.urls import reverse
 
 from guidance_core.lib.errors import Refused
-from ledger_app.pages import PAGE_SIZE, PageAdmin
+from ledger_app.pages import ONE_ROW, PAGE_SIZE, GuardedAdmin, route
 from profiles_app.access import credentials, sign_in_limit
 from profiles_app.access.roles import ROLES
 from profiles_app.admin.forms.operator_forms import (
@@ -31,43 +29,28 @@ admin.site.unregister([User, Group])
 
 
 @admin.register(User)
-class OperatorAdmin(PageAdmin):
-    def has_module_permission(self, request: HttpRequest) -> bool:
+class OperatorAdmin(GuardedAdmin):
+    def has_view_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
         # No lesser right will do: whoever manages operators can make themselves anything.
         return request.user.is_superuser
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return request.user.is_superuser
-
-    def has_view_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
-        return request.user.is_superuser
-
-    def has_change_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
-        return request.user.is_superuser
+    has_module_permission = has_add_permission = has_change_permission = has_view_permission
 
     def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
         return False
 
-    def get_urls(self) -> list[URLPattern]:
-        guard = self.admin_site.admin_view
-        return [
-            path("password/", guard(self.own_password_view), name="own_password"),
-            path("<int:pk>/password/", guard(self.password_view), name="auth_user_password_change"),
-            path("<int:pk>/link/", guard(self.link_view), name="auth_user_link"),
-            *super().get_urls(),
-        ]
+    def has_own_password_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_staff
 
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        self.require(self.has_view_permission(request))
+    @route("", needs="view")
+    def changelist_page(self, request: HttpRequest) -> HttpResponse:
         users = User.objects.order_by("-is_active", "username").prefetch_related("groups")
         rows = Paginator(users, PAGE_SIZE).get_page(request.GET.get("p"))
         lines = [(user, _role_labels(user), may_sign_in(user)) for user in rows]
         return self.page(request, "operators/list", "Operators", rows=rows, lines=lines)
 
-    def add_view(
-        self, request: HttpRequest, form_url: str = "", extra_context: Any = None
-    ) -> HttpResponse:
-        self.require(self.has_add_permission(request))
+    @route("add/", needs="add")
+    def add_page(self, request: HttpRequest) -> HttpResponse:
         form = NewOperatorForm(posted(request), initial={ROLES[0].group: True})
         with write_transaction():
             if form.is_valid():
@@ -80,10 +63,8 @@ class OperatorAdmin(PageAdmin):
                 return redirect(CHANGE, user.pk)
         return self.page(request, "operators/add", "Add an operator", form=form)
 
-    def change_view(
-        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
-    ) -> HttpResponse:
-        self.require(self.has_change_permission(request))
+    @route(ONE_ROW, needs="change")
+    def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         user = self.found(request, object_id)
         form = RightsForm(posted(request), initial=RightsForm.initial_for(user))
         if user == request.user:
@@ -98,8 +79,8 @@ class OperatorAdmin(PageAdmin):
             return redirect("admin:auth_user_changelist")
         return self.page(request, "operators/change", user.username, operator=user, form=form)
 
-    def link_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        self.require(self.has_change_permission(request))
+    @route("<int:pk>/link/", needs="change")
+    def link_page(self, request: HttpRequest, pk: int) -> HttpResponse:
         user = self.found(request, str(pk))
         if request.method != "POST":
             return redirect(CHANGE, pk)
@@ -112,13 +93,14 @@ class OperatorAdmin(PageAdmin):
         link = origin(request) + reverse("sign-in", args=[secret])
         return self.page(request, "operators/link", "One-time link", operator=user, link=link)
 
-    def password_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        self.require(self.has_change_permission(request))
+    @route("<int:pk>/password/", needs="change")
+    def password_change_page(self, request: HttpRequest, pk: int) -> HttpResponse:
         user = self.found(request, str(pk))
         form = PasswordForm(posted(request), user=user, ask_current=False)
         return self._set_password(request, form, reverse(CHANGE, args=[pk]))
 
-    def own_password_view(self, request: HttpRequest) -> HttpResponse:
+    @route("password/", needs="own_password", name="own_password")
+    def own_password_page(self, request: HttpRequest) -> HttpResponse:
         user = User.objects.get(username=request.user.get_username())
         form = PasswordForm(posted(request), user=user, ask_current=user.has_usable_password())
         return self._set_password(request, form, reverse("admin:index"))

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from guidance_core.lib.errors import Conflict, Refused
 from ledger_app import words
-from ledger_app.pages import PAGE_SIZE, ReadOnlyAdmin, listing
+from ledger_app.pages import ONE_ROW, PAGE_SIZE, ReadOnlyAdmin, listing, route
 from profiles_app.admin.display import pending_words
 from profiles_app.models import MAX_REASON_LENGTH, PendingChange, Status
 from profiles_app.services import consent, sessions
@@ -38,8 +38,8 @@ class PendingChangeAdmin(ReadOnlyAdmin):
     def has_confirm_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("profiles_app.confirm_pendingchange")
 
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        self.require(self.has_view_permission(request))
+    @route("", needs="view")
+    def changelist_page(self, request: HttpRequest) -> HttpResponse:
         changes = PendingChange.objects.select_related("session__caller")
         changes = changes.defer("session__state_json")
         waiting = changes.waiting()
@@ -58,13 +58,11 @@ class PendingChangeAdmin(ReadOnlyAdmin):
             older=found.older,
         )
 
-    def change_view(
-        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
-    ) -> HttpResponse:
+    @route(ONE_ROW, needs="view", to_post="confirm")
+    def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         change = self.found(request, object_id)
         form, refusal = DecisionForm(), ""
         if request.method == "POST":
-            self.require(self.has_confirm_permission(request))
             form = DecisionForm(request.POST)
             if form.is_valid():
                 refusal = self._decide(request, change, **form.cleaned_data)

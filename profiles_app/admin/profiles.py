@@ -1,6 +1,5 @@
 """The Profiles pages. A profile is a document, so they replace the stock model forms."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
@@ -12,7 +11,7 @@ from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import URLPattern, path
+from django.utils.decorators import method_decorator
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
@@ -21,7 +20,7 @@ from guidance_core.documents import files
 from guidance_core.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
 from guidance_core.judge.prose import MAX_ITEMS
 from guidance_core.lib.errors import Refused
-from ledger_app.pages import PageAdmin
+from ledger_app.pages import ONE_ROW, GuardedAdmin, route
 from ledger_app.writing import storable
 from profiles_app.admin.display import profile_trial
 from profiles_app.admin.display import profile_words as words
@@ -35,7 +34,7 @@ REVISIONS_PER_PAGE = 20
 
 
 @admin.register(Profile)
-class ProfileAdmin(PageAdmin):
+class ProfileAdmin(GuardedAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Profile]:
         return Profile.objects.live().order_by("id")
 
@@ -45,21 +44,11 @@ class ProfileAdmin(PageAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Profile | None = None) -> bool:
         return not (obj and obj.builtin) and super().has_delete_permission(request, obj)
 
-    def get_urls(self) -> list[URLPattern]:
-        def route(pattern: str, view: Callable[..., HttpResponse], name: str) -> URLPattern:
-            guarded = self.admin_site.admin_view(view)
-            return path(pattern, guarded, name=f"profiles_app_profile_{name}")
+    def has_try_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request) or self.has_add_permission(request)
 
-        return [
-            route("import/", self.import_view, "import"),
-            route("export/", self.export_view, "export"),
-            route("try/", require_POST(self.try_view), "try"),
-            route("<object_id>/export/", self.export_view, "export"),
-            *super().get_urls(),
-        ]
-
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        self.require(self.has_view_permission(request))
+    @route("", needs="view")
+    def changelist_page(self, request: HttpRequest) -> HttpResponse:
         query = storable(request.GET.get("q", "").strip())
         profiles = Profile.objects.live().alias(is_builtin=Q(document__isnull=True))
         if query:
@@ -75,10 +64,8 @@ class ProfileAdmin(PageAdmin):
         page = pages.get_page(request.GET.get("p"))
         return self._page(request, "list", "Profiles", page=page, query=query)
 
-    def add_view(
-        self, request: HttpRequest, form_url: str = "", extra_context: Any = None
-    ) -> HttpResponse:
-        self.require(self.has_add_permission(request))
+    @route("add/", needs="add")
+    def add_page(self, request: HttpRequest) -> HttpResponse:
         if request.method != "POST":
             if "copy" in request.GET:
                 self.require(self.has_view_permission(request))
@@ -97,10 +84,8 @@ class ProfileAdmin(PageAdmin):
             draft.add_error(("id",), f"{error} Choose another id.")
         return self._page(request, "form", "New profile", draft=draft)
 
-    def change_view(
-        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
-    ) -> HttpResponse:
-        self.require(self.has_view_permission(request))
+    @route(ONE_ROW, needs="view", to_post="change")
+    def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         profile = _find(object_id, or_deleted=True)
         if request.method == "POST":
             return self._save(request, profile)
@@ -111,7 +96,7 @@ class ProfileAdmin(PageAdmin):
         return self._page(request, template, profile.id, profile, draft=draft)
 
     def _save(self, request: HttpRequest, profile: Profile) -> HttpResponse:
-        self.require(self.has_change_permission(request, profile))
+        self.require(not profile.builtin)
         self.require(not profile.deleted_at or self.has_add_permission(request))
         draft = replace(Draft.posted(request.POST), id=profile.id)
         opened = request.POST.get("version", "")
@@ -131,10 +116,8 @@ class ProfileAdmin(PageAdmin):
             request, "form", profile.id, profile, draft=draft, version=version, conflict=conflict
         )
 
-    def history_view(
-        self, request: HttpRequest, object_id: str, extra_context: Any = None
-    ) -> HttpResponse:
-        self.require(self.has_view_permission(request))
+    @route("<path:object_id>/history/", needs="view")
+    def history_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         profile = _find(object_id, or_deleted=True)
         revisions = profile.revisions.order_by("-version")
         page = Paginator(revisions, REVISIONS_PER_PAGE).get_page(request.GET.get("p"))
@@ -149,10 +132,8 @@ class ProfileAdmin(PageAdmin):
         title = f"History of {profile.id}"
         return self._page(request, "history", title, profile, page=page, entries=entries)
 
-    def delete_view(
-        self, request: HttpRequest, object_id: str, extra_context: Any = None
-    ) -> HttpResponse:
-        self.require(self.has_delete_permission(request))
+    @route("<path:object_id>/delete/", needs="delete")
+    def delete_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         profile = _find(object_id, or_deleted=True)
         self.require(not profile.builtin)
         if profile.deleted_at:
@@ -168,8 +149,8 @@ class ProfileAdmin(PageAdmin):
         title = f"Delete {profile.id}"
         return self._page(request, "delete", title, profile, uses=catalog.uses(profile))
 
-    def import_view(self, request: HttpRequest) -> HttpResponse:
-        self.require(self.has_add_permission(request))
+    @route("import/", needs="add")
+    def import_page(self, request: HttpRequest) -> HttpResponse:
         faults = []
         if uploads := request.FILES.getlist("files"):
             try:
@@ -191,8 +172,9 @@ class ProfileAdmin(PageAdmin):
             faults = ["Choose a file."]
         return self._page(request, "import", "Import profiles", faults=faults)
 
-    def export_view(self, request: HttpRequest, object_id: str | None = None) -> HttpResponse:
-        self.require(self.has_view_permission(request))
+    @route("export/", needs="view")
+    @route("<object_id>/export/", needs="view")
+    def export_page(self, request: HttpRequest, object_id: str | None = None) -> HttpResponse:
         if object_id is None:
             name = "profiles"
             text = files.render(row.definition for row in Profile.objects.live().custom())
@@ -202,8 +184,9 @@ class ProfileAdmin(PageAdmin):
         headers = {"Content-Disposition": content_disposition_header(True, f"{name}.json")}
         return HttpResponse(text, "application/json", headers=headers)
 
-    def try_view(self, request: HttpRequest) -> HttpResponse:
-        self.require(self.has_view_permission(request) or self.has_add_permission(request))
+    @route("try/", needs="try")
+    @method_decorator(require_POST)
+    def try_page(self, request: HttpRequest) -> HttpResponse:
         sample = profile_trial.SampleForm(request.POST)
         if "saved" not in request.POST:
             # The id plays no part in judging, so a draft need not have one yet.

@@ -6,12 +6,12 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import URLPattern, path, reverse
+from django.urls import reverse
 from django.utils import timezone
 
 from guidance_core.lib.errors import Refused
 from ledger_app.models import Intervention
-from ledger_app.pages import ReadOnlyAdmin, cursor, listing
+from ledger_app.pages import ONE_ROW, ReadOnlyAdmin, cursor, listing, route
 from profiles_app.admin.display import session_story
 from profiles_app.admin.display.pending_words import TIER_MEANS
 from profiles_app.admin.forms.session_forms import LIVE_FOR, AssignForm, SessionFilter
@@ -24,16 +24,12 @@ class SessionAdmin(ReadOnlyAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Session]:
         return Session.objects.select_related("caller", "assignment")
 
-    def get_urls(self) -> list[URLPattern]:
-        of_row = self.admin_site.admin_view(self.of_row_view)
-        return [
-            path("of-row/<int:pk>/", of_row, name="profiles_app_session_of_row"),
-            *super().get_urls(),
-        ]
+    def has_assign_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("profiles_app.change_session")
 
-    def of_row_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+    @route("of-row/<int:pk>/", needs="view")
+    def of_row_page(self, request: HttpRequest, pk: int) -> HttpResponse:
         """Opens a ledger row's session at that row. The row knows it only by name."""
-        self.require(self.has_view_permission(request))
         row = get_object_or_404(Intervention, pk=pk)
         session = Session.objects.filter(caller__name=row.caller, key=row.session).first()
         if session is None:
@@ -43,8 +39,8 @@ class SessionAdmin(ReadOnlyAdmin):
         before = session_story.page_with(row)
         return redirect(f"{page}{f'?before={before}' if before else ''}#row-{pk}")
 
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        self.require(self.has_view_permission(request))
+    @route("", needs="view")
+    def changelist_page(self, request: HttpRequest) -> HttpResponse:
         now = timezone.now()
         filters = SessionFilter(request.GET, label_suffix="")
         every = Session.objects.select_related("caller").defer("state_json")
@@ -62,15 +58,12 @@ class SessionAdmin(ReadOnlyAdmin):
             live_since=now - LIVE_FOR,
         )
 
-    def change_view(
-        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
-    ) -> HttpResponse:
+    @route(ONE_ROW, needs="view", to_post="assign")
+    def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         session = self.found(request, object_id)
-        may_change = request.user.has_perm("profiles_app.change_session")
         story = _story(session, cursor(request))
         form = AssignForm(initial={"profile": session.profile_id}, label_suffix="")
         if request.method == "POST":
-            self.require(may_change)
             form = AssignForm(request.POST, label_suffix="")
             if form.is_valid() and _assign(request, session, form):
                 return redirect(request.path)
@@ -79,7 +72,7 @@ class SessionAdmin(ReadOnlyAdmin):
             "session",
             title=f"Session {session.key}",
             session=session,
-            form=form if may_change else None,
+            form=form if self.has_assign_permission(request) else None,
             **story,
         )
 
