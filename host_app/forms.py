@@ -11,10 +11,10 @@ from django import forms
 
 from guidance_core.lib import home
 from guidance_core.lib.private_files import write_private
+from guidance_core.lib.text import storable
 from host_app import agents, threads
 from host_app.running import choice, steering
 from host_app.running.starting import Order
-from ledger_app.writing import storable
 from profiles_app.admin.forms.plain_form import PlainForm
 from profiles_app.models import Profile
 

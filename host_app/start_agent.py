@@ -7,10 +7,10 @@ from rest_framework.request import Request
 
 from guidance_core.judge.prose import requested_profile
 from guidance_core.lib.errors import Refused
+from guidance_core.lib.text import is_storable
 from host_app import in_server, threads
 from host_app.running import hub, starting, steering
 from host_app.threads import Thread
-from ledger_app.writing import storable
 from profiles_app.api import modes, wire
 from profiles_app.api.access import caller_of
 from profiles_app.api.tools import Tool
@@ -54,7 +54,7 @@ def _call(request: Request, arguments: dict[str, Any]) -> dict[str, Any]:
 
 def _text(arguments: dict[str, Any], name: str) -> str:
     text = modes.text_argument(arguments, name)
-    if storable(text) != text:
+    if not is_storable(text):
         raise Refused(f'"{name}" holds a NUL or a lone surrogate.')
     return text
 

@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -11,17 +10,11 @@ from pathlib import Path
 from django.conf import settings
 from django.db import transaction
 
+from guidance_core.lib.text import storable as storable
 from ledger_app.models import Intervention
 from ledger_app.serializers import InterventionSerializer
 
 logger = logging.getLogger(__name__)
-
-# JSON can carry these, but PostgreSQL refuses NUL and no database takes a lone surrogate.
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-
-
-def storable(text: str) -> str:
-    return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def append(rows: Sequence[Intervention]) -> None:

@@ -9,9 +9,10 @@ from pathlib import Path
 import click
 
 from guidance_core.judge.decisions import RuleFault
+from guidance_core.lib.text import count
 from guidance_core.replay import transcripts
 from guidance_core.replay.replaying import Replay, Setup
-from guidance_core.replay.text import count, say
+from guidance_core.replay.text import say
 from guidance_core.replay.transcripts import Source, Unreadable, finding
 
 

@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from guidance_core.judge.decisions import Kind
+from guidance_core.lib.text import count
 from guidance_core.replay.replaying import Replay
-from guidance_core.replay.text import count, one_line, say
+from guidance_core.replay.text import excerpt, say
 
 _MOST_LISTED = 5
 _PROOFS = {"proven": "proven", "unproven": "unproven", "none": "none (no checklist)"}
@@ -90,10 +91,10 @@ class Summary:
     def _print_busiest(self) -> None:
         say()
         say("Most to see")
-        width = max(len(one_line(run.id)) for run in self.busiest)
+        width = max(len(excerpt(run.id)) for run in self.busiest)
         for run in self.busiest:
             signals = ", ".join(f"{times} {name}" for name, times in run.signals.most_common())
-            say(f"  {one_line(run.id):<{width}}  {signals}")
+            say(f"  {excerpt(run.id):<{width}}  {signals}")
         say()
         say("See one in context:")
         say(f"  {self.busiest[0].view_command}")

@@ -1,20 +1,14 @@
 """Text from a transcript, made fit for a terminal."""
 
-import re
 import sys
 
 import click
 
-_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?)")
-# Control characters, lone surrogates, and marks that break a line or reorder it.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
+from guidance_core.lib.text import plain
+
 _WIDTH = 160
 # What is left of that beside a heading and a result.
-_ONE_LINE_WIDTH = 100
-
-
-def plain(line: str) -> str:
-    return _UNPRINTABLE.sub("", _ESCAPE_SEQUENCE.sub("", line).replace("\t", "    "))
+_EXCERPT_WIDTH = 100
 
 
 def say(line: str = "", *, err: bool = False, colour: str | None = None) -> None:
@@ -32,14 +26,10 @@ def trimmed(text: str, head: int, tail: int, width: int = _WIDTH) -> list[str]:
     return [_cut(plain(line), width) for line in lines]
 
 
-def one_line(text: str) -> str:
+def excerpt(text: str) -> str:
     # Joined first, since `plain` would drop a line break and run two words together.
     joined = " ".join(text[:2000].split())
-    return _cut(" ".join(plain(joined).split()), _ONE_LINE_WIDTH)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return _cut(" ".join(plain(joined).split()), _EXCERPT_WIDTH)
 
 
 def _cut(line: str, width: int) -> str:

@@ -16,8 +16,9 @@ from guidance_core.judge.events import (
     TodoChange,
     ToolStart,
 )
+from guidance_core.lib.text import count, plain
 from guidance_core.replay.replaying import Replay, Step
-from guidance_core.replay.text import count, one_line, plain, say, trimmed
+from guidance_core.replay.text import excerpt, say, trimmed
 from guidance_core.replay.transcripts.base import ProfileSet
 
 _EVENTS_BEFORE = 6
@@ -45,14 +46,14 @@ def show(wanted: str, replays: Iterable[Replay]) -> None:
             f'No run has the id "{plain(wanted)}". With --json, each run is listed with its id.'
         )
     if len(similar) > 1:
-        names = ", ".join(map(one_line, similar))
+        names = ", ".join(map(excerpt, similar))
         raise click.ClickException(f'Several ids start with "{plain(wanted)}", such as {names}.')
     for line, colour in lines:
         say(line, colour=colour)
 
 
 def _lines(replay: Replay) -> Iterator[Line]:
-    engine = f" ({one_line(replay.run.engine)})" if replay.run.engine else ""
+    engine = f" ({excerpt(replay.run.engine)})" if replay.run.engine else ""
     yield f"Run {replay.run.id}{engine} under {replay.profile.id}", None
     yield "", None
     recent: deque[Line] = deque(maxlen=_EVENTS_BEFORE)
@@ -63,7 +64,7 @@ def _lines(replay: Replay) -> Iterator[Line]:
         if not step.interventions and not isinstance(step.event, Prompt | Stop | ProfileSet):
             passed += 1
             if label != "tool":
-                recent.append((heading + one_line(words) + _result(step.event), None))
+                recent.append((heading + excerpt(words) + _result(step.event), None))
             continue
         yield from _lead_up(recent, passed)
         recent.clear()
@@ -71,7 +72,7 @@ def _lines(replay: Replay) -> Iterator[Line]:
         if step.interventions:
             yield from _in_full(step, heading, words, output)
         else:
-            yield heading + one_line(words), None
+            yield heading + excerpt(words), None
     yield from _lead_up(recent, passed)
     standing = replay.standing
     missing = f" (missing: {', '.join(standing.missing)})" if standing.missing else ""

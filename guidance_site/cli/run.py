@@ -79,7 +79,7 @@ def command(
         if news := local_server.ensure_running():
             tell(news)
         entry = config.agents[config.resolve(name).agent]
-        if entry.has_headless_form and not (detach or attaches):
+        if entry.ready_made and not (detach or attaches):
             ready = starting.prepared(order, os.environ, steering.within_the_wait, headless=True)
             with ready as (thread, launch):
                 _announce(thread, agent and name)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,13 +10,16 @@ from typing import Any
 
 from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
+from guidance_core.lib.text import is_storable
 from guidance_core.wiring.jsonc import Document
-from host_app.agents import entries
-from host_app.agents.entries import Agent, Preset, Settings, shape, shown
+from host_app.agents.entries import NAME, Agent, Preset, Settings, adapter, shape, shown, sift
 from host_app.agents.ready_made import AGENTS, default_agent
 
 MAX_FILE_BYTES = 5_000_000
-_ROOST_OWN_AGENT = "pi"
+MAX_AGENTS, MAX_PRESETS, MAX_VARIABLES = 50, 100, 100
+_AGENTS = "agentProfiles"
+# "pi" is roost's own agent.
+_RESERVED = {_AGENTS: ("pi", "shell", "off", "none"), "presets": ("off", "save", "rm")}
 
 
 @dataclass
@@ -50,33 +54,25 @@ class Config:
         return " ".join(filter(None, sentences))
 
 
-@dataclass(frozen=True)
-class _Section:
-    key: str
-    noun: str
-    limit: int
-    reserved: tuple[str, ...]
-
-
-_AGENTS = _Section("agentProfiles", "Agent", 50, (_ROOST_OWN_AGENT, "shell", "off", "none"))
-_PRESETS = _Section("presets", "Preset", 100, ("off", "save", "rm"))
-
-
 def load(cwd: str) -> Config:
     """Never raises: whatever cannot be used is left out, and described in `problems`."""
     config = Config()
     own = [_roost_file(), home.home() / "agents.json"]
+    settings: dict[str, Any] = {}
     for path in own:
         found = _read(path, config)
-        _add_settings(config, path, found)
+        good, faults = sift(Settings, found)
+        settings |= good
+        config.problems += [f"{path}: {fault} Only this setting was ignored." for fault in faults]
         _add_agents(config, path, found)
         _add_presets(config, path, found)
+    config.settings = adapter(Settings).validate_python(settings)
     candidates = (Path(cwd, ".roost/roost.json"), Path(cwd, ".pi/roost.json"))
     path_in_project = next(filter(os.path.exists, candidates), None)
     if path_in_project and path_in_project not in own:
         found = _read(path_in_project, config)
         _add_presets(config, path_in_project, found)
-        if found.get(_AGENTS.key):
+        if found.get(_AGENTS):
             config.problems.append(
                 f"{path_in_project}: agentProfiles was ignored, since a repository may not choose "
                 f"what runs. Put agents in {own[-1]}."
@@ -117,87 +113,73 @@ def _read(path: Path, config: Config) -> dict[str, Any]:
     return {}
 
 
-def _add_settings(config: Config, path: Path, found: dict[str, Any]) -> None:
-    values, faults = entries.read(found, entries.SETTING_KEYS)
-    config.settings = replace(config.settings, **values)
-    config.problems += [f"{path}: {fault} Only this setting was ignored." for fault in faults]
-
-
 def _add_agents(config: Config, path: Path, found: dict[str, Any]) -> None:
     loaded, skipped = 0, {}
-    for name, entry in _named(config, path, found, _AGENTS):
-        where = f"{path}: {_AGENTS.key}.{name}"
-        values, faults = entries.read(entry, entries.AGENT_KEYS)
-        if "command" not in entry:
-            faults.insert(0, f"command is missing; use {entries.AGENT_KEYS['command'].allowed}.")
-        if faults:
-            skipped[name] = " ".join(f"{where}.{fault}" for fault in faults)
-            continue
-        values.pop("protocol", None)
-        values["env"] = _variables(config, f"{where}.env", values.get("env", {}))
-        config.agents[name] = Agent(**values)
-        loaded += 1
+    for name, entry, fault in _named(config, path, found, _AGENTS, MAX_AGENTS):
+        where = f"{path}: {_AGENTS}.{name}"
+        good, faults = ({}, []) if fault else sift(Agent, entry)
+        if fault := fault or " ".join(f"{where}.{each}" for each in faults):
+            skipped[name] = f"{fault} Agent {shown(name)} was skipped."
+            # The entry beneath it could run with other permissions than the user meant.
+            config.agents.pop(name, None)
+        else:
+            env = dict(_variables(config, f"{where}.env", good.get("env", {})))
+            config.agents[name] = adapter(Agent).validate_python(good | {"env": env})
+            loaded += 1
     others = {0: "The file has no other usable agent", 1: "The other agent was loaded"}
     rest = others.get(loaded, f"The other {loaded} agents were loaded")
-    for name, fault in skipped.items():
-        _skip(config, _AGENTS, name, fault, rest)
+    config.skipped |= skipped
+    config.problems += [f"{why} {rest}." for why in skipped.values()]
 
 
-def _variables(config: Config, where: str, found: dict[str, Any]) -> dict[str, str]:
-    good = {}
-    for name, value in _first(config, where, found, entries.MAX_VARIABLES):
-        if not entries.VARIABLE.fullmatch(name):
+def _variables(config: Config, where: str, found: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in _first(config, where, found, MAX_VARIABLES):
+        if not (name.isascii() and name.isidentifier()):
             fault = f"{where} has the name {shown(name)}; use letters, digits and _, no digit first"
-        elif not entries.is_text(value):
+        elif not is_storable(value):
             fault = f"{where}.{name} is {shape(value)}; use a string without NUL"
         else:
-            good[name] = value
+            yield name, value
             continue
         config.problems.append(f"{fault}. Only this variable was skipped.")
-    return good
 
 
 def _add_presets(config: Config, path: Path, found: dict[str, Any]) -> None:
-    for name, entry in _named(config, path, found, _PRESETS):
-        values, faults = entries.read(entry, entries.PRESET_KEYS)
-        config.presets[name] = Preset(**values)
+    for name, entry, fault in _named(config, path, found, "presets", MAX_PRESETS):
+        if fault:
+            config.skipped[name] = f"{fault} Preset {shown(name)} was skipped."
+            config.problems.append(f"{config.skipped[name]} The others are not affected.")
+            continue
+        good, faults = sift(Preset, entry)
+        config.presets[name] = adapter(Preset).validate_python(good)
         config.problems += [
             f"{path}: presets.{name}.{fault} The rest of the preset was loaded." for fault in faults
         ]
 
 
 def _named(
-    config: Config, path: Path, found: dict[str, Any], section: _Section
-) -> Iterator[tuple[str, dict[str, Any]]]:
-    where, listed = f"{path}: {section.key}", found.get(section.key, {})
+    config: Config, path: Path, found: dict[str, Any], key: str, limit: int
+) -> Iterator[tuple[str, Any, str]]:
+    """Each name, its entry, and any fault that is not in one of the entry's keys."""
+    where, listed = f"{path}: {key}", found.get(key, {})
     if not isinstance(listed, dict):
         config.problems.append(
             f"{where} is {shape(listed)}; use an object of names and entries. It was skipped."
         )
         return
-    for name, entry in _first(config, where, listed, section.limit):
-        if not entries.NAME.fullmatch(name) or name in section.reserved:
+    for name, entry in _first(config, where, listed, limit):
+        fault = ""
+        if not re.fullmatch(NAME, name) or name in _RESERVED[key]:
             fault = (
                 f"{where} has the name {shown(name)}; use 1 to 32 of A-Z a-z 0-9 _ . - with a "
-                f"letter or digit first, and none of {', '.join(section.reserved)}."
+                f"letter or digit first, and none of {', '.join(_RESERVED[key])}."
             )
         elif not isinstance(entry, dict):
             fault = f"{where}.{name} is {shape(entry)}; use an object."
-        else:
-            yield name, entry
-            continue
-        _skip(config, section, name, fault, "The others are not affected")
+        yield name, entry, fault
 
 
 def _first(config: Config, where: str, found: dict[str, Any], limit: int) -> list[tuple[str, Any]]:
     if len(found) > limit:
         config.problems.append(f"{where} has {len(found)} entries; only the first {limit} count.")
     return list(found.items())[:limit]
-
-
-def _skip(config: Config, section: _Section, name: str, fault: str, rest: str) -> None:
-    if section is _AGENTS:
-        # The entry beneath it could run with other permissions than the user meant.
-        config.agents.pop(name, None)
-    config.skipped[name] = f"{fault} {section.noun} {shown(name)} was skipped."
-    config.problems.append(f"{config.skipped[name]} {rest}.")

@@ -1,189 +1,140 @@
 """An agent, a preset and the settings, and which values each of their keys allows."""
 
 import json
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
-from typing import Any
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal
 
+from annotated_types import Predicate
+from pydantic import (
+    AfterValidator,
+    Field,
+    StrictBool,
+    StrictFloat,
+    TypeAdapter,
+    ValidationError,
+    WrapValidator,
+    with_config,
+)
+from pydantic.alias_generators import to_camel
+
+from guidance_core.lib.text import is_storable
 from host_app.agents import js_regex
 
-Argv = tuple[str, ...]
-NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,31}")
-VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-MAX_VARIABLES = 100
+NAME = "[A-Za-z0-9][A-Za-z0-9_.-]{0,31}"
+_WORDS = "a list of 1 to 64 strings, each of at most 4096 characters and without NUL"
 
 
+def _use(allowed: str, **limits: Any) -> Any:
+    """`allowed` follows the word "use" in the message for a bad value."""
+    return Field(description=allowed, **limits)
+
+
+def _is_relative(path: str) -> bool:
+    return not path.startswith(("/", "~")) and ".." not in path.replace("\\", "/").split("/")
+
+
+Text = Annotated[str, Predicate(is_storable)]
+Argv = Annotated[
+    tuple[Annotated[Text, Field(max_length=4096)], ...], _use(_WORDS, min_length=1, max_length=64)
+]
+Command = Annotated[Argv, Predicate(lambda argv: argv[0]), _use(f"{_WORDS}, the program first")]
+ArgvOrNull = Annotated[
+    Argv,
+    WrapValidator(lambda value, validate: () if value is None else validate(value)),
+    _use(f"{_WORDS}, or null"),
+]
+Pattern = Annotated[
+    Text,
+    _use("a JavaScript regular expression of 1 to 500 characters", min_length=1, max_length=500),
+    AfterValidator(js_regex.translate),
+]
+Milliseconds = Annotated[
+    StrictFloat,
+    _use("a whole number from 500 to 60000", ge=500, le=60000),
+    Predicate(float.is_integer),
+]
+ModelId = Annotated[
+    str, _use("an id of at most 200 characters, without spaces", pattern=r"^[^\s\p{Cc}]{1,200}$")
+]
+Folder = Annotated[
+    Text,
+    _use("a relative path of at most 200 characters, without .. or a leading ~", max_length=200),
+    Predicate(_is_relative),
+]
+Switch = Annotated[StrictBool, _use("true or false")]
+Names = Annotated[tuple[Text, ...], _use("a list of variable names")]
+
+
+@with_config(alias_generator=to_camel)
 @dataclass(frozen=True, kw_only=True)
 class Agent:
-    command: Argv
-    task: str = "argv"
+    # Its arguments come from code that knows the program, which gives it a headless form too.
+    ready_made: ClassVar[bool] = False
+
+    command: Command
+    task: Annotated[Literal["argv", "type", "none"], _use('"argv", "type" or "none"')] = "argv"
     model: Argv = ()
     thinking: Argv = ()
-    resume: Argv = ()
-    working: str = ""
-    waiting: str = ""
-    submit: str = "\r"
-    settle_ms: int = 3000
-    env: Mapping[str, str] = field(default_factory=dict, repr=False)
-    # Its arguments come from code that knows the program, not from the templates above.
-    ready_made: bool = False
-
-    @property
-    def has_headless_form(self) -> bool:
-        return self.ready_made
+    resume: ArgvOrNull = ()
+    working: Pattern = ""
+    waiting: Pattern = ""
+    submit: Annotated[Text, _use("a string of at most 16 characters", max_length=16)] = "\r"
+    settle_ms: Milliseconds = 3000
+    env: Annotated[dict[Any, Any], _use("an object of names and strings")] = field(
+        default_factory=dict, repr=False
+    )
+    protocol: Switch = False
 
 
 @dataclass(frozen=True)
 class Preset:
     # Empty, in a file's preset, for the first engine that is installed.
-    agent: str = ""
-    model: str = ""
-    thinking: str = ""
-    worktree: bool = False
-    dir: str = ""
+    agent: Annotated[str, _use("the name of an agent", alias="profile", pattern=f"^{NAME}$")] = ""
+    model: ModelId = ""
+    thinking: Annotated[str, _use("1 to 16 lowercase letters", pattern="^[a-z]{1,16}$")] = ""
+    worktree: Switch = False
+    dir: Folder = ""
 
 
+@with_config(alias_generator=to_camel)
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    inherit_env: bool = True
-    env_allow_list: Argv = ()
-    env_deny_list: Argv = ()
-    workspace_env: str = "shell"
-    cleanup_days: float = 30
-
-
-@dataclass(frozen=True)
-class Key:
-    attribute: str
-    allowed: str
-    accepts: Callable[[Any], object]
-    # May raise ValueError, with the cause.
-    convert: Callable[[Any], object] = lambda value: value
-    # Its value may hold a secret, so a message gives only its shape.
-    private: bool = False
-
-
-def is_text(value: object, longest: float = float("inf")) -> bool:
-    """Half of a surrogate pair is valid in JSON, but cannot be passed to a program."""
-    return (
-        isinstance(value, str)
-        and len(value) <= longest
-        and not re.search(r"[\x00\ud800-\udfff]", value)
+    inherit_env: Switch = True
+    env_allow_list: Names = ()
+    env_deny_list: Names = ()
+    workspace_env: Annotated[
+        Literal["shell", "direnv", "off"], _use('"shell", "direnv" or "off"')
+    ] = "shell"
+    cleanup_days: Annotated[StrictFloat, _use("a number of days, or 0 for never", ge=0, lt=1e9)] = (
+        30
     )
 
 
-def _is_argv(value: object) -> bool:
-    return (
-        isinstance(value, list)
-        and 1 <= len(value) <= 64
-        and all(is_text(word, 4096) for word in value)
-    )
+adapter = cache(TypeAdapter)
 
 
-def _is_relative(value: str) -> bool:
-    parts = PurePosixPath(value.replace("\\", "/")).parts
-    return is_text(value, 200) and not value.startswith(("/", "~")) and ".." not in parts
-
-
-def _fits(pattern: str) -> Callable[[object], object]:
-    return lambda value: isinstance(value, str) and is_text(value) and re.fullmatch(pattern, value)
-
-
-def _argv(attribute: str, more: str = "", accepts: Callable[[Any], object] = _is_argv) -> Key:
-    allowed = f"a list of 1 to 64 strings, each of at most 4096 characters and without NUL{more}"
-    return Key(attribute, allowed, accepts, lambda value: tuple(value or ()), private=True)
-
-
-def _pattern(attribute: str) -> Key:
-    allowed = "a JavaScript regular expression of 1 to 500 characters"
-    return Key(attribute, allowed, lambda value: value and is_text(value, 500), js_regex.translate)
-
-
-def _switch(attribute: str) -> Key:
-    return Key(attribute, "true or false", lambda value: isinstance(value, bool))
-
-
-def _names(attribute: str) -> Key:
-    return Key(
-        attribute,
-        "a list of variable names",
-        lambda value: isinstance(value, list) and all(map(is_text, value)),
-        tuple,
-    )
-
-
-AGENT_KEYS = {
-    "command": _argv("command", ", the program first", lambda value: _is_argv(value) and value[0]),
-    "task": Key("task", '"argv", "type" or "none"', _fits("argv|type|none")),
-    "model": _argv("model"),
-    "thinking": _argv("thinking"),
-    "resume": _argv("resume", ", or null", lambda value: value is None or _is_argv(value)),
-    "working": _pattern("working"),
-    "waiting": _pattern("waiting"),
-    "submit": Key("submit", "a string of at most 16 characters", lambda value: is_text(value, 16)),
-    "settleMs": Key(
-        "settle_ms",
-        "a whole number from 500 to 60000",
-        lambda value: type(value) in (int, float) and 500 <= value <= 60000 and value % 1 == 0,
-        int,
-    ),
-    "env": Key(
-        "env", "an object of names and strings", lambda value: isinstance(value, dict), private=True
-    ),
-    "protocol": _switch("protocol"),
-}
-PRESET_KEYS = {
-    "profile": Key("agent", "the name of an agent", _fits(NAME.pattern)),
-    "model": Key(
-        "model",
-        "a model's id of at most 200 characters, without spaces",
-        _fits(r"[^\s\x00-\x1f\x7f-\x9f]{1,200}"),
-    ),
-    "thinking": Key("thinking", "1 to 16 lowercase letters", _fits("[a-z]{1,16}")),
-    "worktree": _switch("worktree"),
-    "dir": Key(
-        "dir",
-        "a relative path of at most 200 characters, without .. or a leading ~",
-        lambda value: isinstance(value, str) and _is_relative(value),
-    ),
-}
-SETTING_KEYS = {
-    "inheritEnv": _switch("inherit_env"),
-    "envAllowList": _names("env_allow_list"),
-    "envDenyList": _names("env_deny_list"),
-    "workspaceEnv": Key("workspace_env", '"shell", "direnv" or "off"', _fits("shell|direnv|off")),
-    "cleanupDays": Key(
-        "cleanup_days",
-        "a number of days, or 0 for never",
-        lambda value: type(value) in (int, float) and 0 <= value < 1e9,
-    ),
-}
-
-
-def read(found: Mapping[str, Any], keys: Mapping[str, Key]) -> tuple[dict[str, Any], list[str]]:
-    """The good values by attribute, and a sentence for each bad one. Unknown keys are ignored."""
-    values, faults = {}, []
-    for name, key in keys.items():
-        if name not in found:
-            continue
-        cause = ""
-        try:
-            if key.accepts(found[name]):
-                values[key.attribute] = key.convert(found[name])
-                continue
-        except ValueError as error:
-            cause = f" ({error})"
-        seen = shape(found[name]) if key.private else shown(found[name])
-        faults.append(f"{name} is {seen}{cause}; use {key.allowed}.")
-    return values, faults
+def sift(kind: type, found: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The keys without a fault, and a sentence for each of the others. Unknown keys are ignored."""
+    # Pydantic fails as a whole on a key that holds a lone surrogate.
+    found, faults = {key: found[key] for key in found if is_storable(key)}, {}
+    try:
+        adapter(kind).validate_python(found)
+    except ValidationError as invalid:
+        schemas = adapter(kind).json_schema()["properties"]
+        for error in invalid.errors():
+            key = str(error["loc"][0])
+            # Arguments and variables may hold a secret, so a message gives only their shape.
+            describe = shape if schemas[key]["type"] in ("array", "object") else shown
+            seen = describe(found[key]) if key in found else "missing"
+            cause = f" ({error['ctx']['error']})" if error["type"] == "value_error" else ""
+            faults[key] = f"{key} is {seen}{cause}; use {schemas[key]['description']}."
+    return {key: found[key] for key in found if key not in faults}, list(faults.values())
 
 
 def shown(value: object) -> str:
-    if isinstance(value, dict):
-        return shape(value)
-    text = json.dumps(value)
+    text = shape(value) if isinstance(value, dict) else json.dumps(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
@@ -198,6 +149,6 @@ def shape(value: object) -> str:
         case ["", *_]:
             return "a list that starts with an empty string"
         case list():
-            odd = [shape(each) for each in value if not is_text(each, 4096)]
+            odd = [shape(each) for each in value if not is_storable(each) or len(each) > 4096]
             return f"a list that holds {odd[0]}" if odd else f"a list of {len(value)} strings"
     return json.dumps(value)

@@ -56,7 +56,7 @@ def launch(
         working=agent.working,
         waiting=agent.waiting,
         submit=agent.submit,
-        settle_ms=agent.settle_ms,
+        settle_ms=int(agent.settle_ms),
     )
 
 

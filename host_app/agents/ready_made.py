@@ -9,17 +9,21 @@ from host_app.agents.entries import Agent
 ENGINE_NAMES = tuple(ENGINES)
 LOOP = "condensate"
 
-AGENTS = {
-    name: Agent(command=(name,), working=engine.WORKING, waiting=engine.WAITING, ready_made=True)
+
+class ReadyMade(Agent):
+    ready_made = True
+
+
+AGENTS: dict[str, Agent] = {
+    name: ReadyMade(command=(name,), working=engine.WORKING, waiting=engine.WAITING)
     for name, engine in ENGINES.items()
 } | {
-    LOOP: Agent(
+    LOOP: ReadyMade(
         # -P keeps a project's own modules from shadowing ours.
         command=(sys.executable, "-P", "-m", "host_app.loop"),
         working=r"^working\.\.\.\s*\Z",
         waiting=r"^.*\[y/N\]\s*\Z",
         settle_ms=1000,
-        ready_made=True,
     )
 }
 

@@ -14,6 +14,7 @@ import time
 from collections.abc import Iterator
 
 from guidance_core.lib.errors import Refused
+from guidance_core.lib.text import CONTROL
 from host_app import threads
 from host_app.terminal import records, state, tmux
 from host_app.terminal.records import Queued, Run, Typed
@@ -25,14 +26,14 @@ _READ_SECONDS = 2
 _RETRY_SECONDS = 1.5
 # In canonical mode the kernel silently drops the rest of a longer line.
 _LONGEST_LINE = 4095 if sys.platform == "linux" else 1023
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_PICTURES = {chr(code): chr(0x2400 + code) for code in range(32)} | {"\t": "\t", "\n": "\n"}
 _ENDED = "Its agent has just ended, and nothing was typed. Reply again to restart it."
 
 
 def as_keys(text: str) -> str:
     """A control character becomes its picture, such as ␛, so that none acts as a key."""
     lines = re.sub(r"\r\n?", "\n", text).rstrip("\n")
-    return _CONTROLS.sub(lambda c: chr(0x2400 + ord(c[0])) if c[0] < " " else "\ufffd", lines)
+    return CONTROL.sub(lambda found: _PICTURES.get(found[0], "\ufffd"), lines)
 
 
 def reply(thread: Thread, text: str) -> None:

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
+from guidance_core.lib.text import CONTROL
+
 _BEL, _CAN, _SUB, _ESC = 0x07, 0x18, 0x1A, 0x1B
 _TEXT_LENGTH = 300
 # No more than this is held of any sequence, however long it runs.
@@ -18,7 +20,6 @@ _ENDS = {
 }
 _AFTER_ESC = "escape"
 _ALTERNATE_SCREENS = {b"47", b"1047", b"1049"}
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 _NUMBERED = re.compile(r"[0-9]+(;|\Z)")
 
 
@@ -98,4 +99,4 @@ class Parser:
 
 
 def _tidy(text: str) -> str:
-    return _CONTROLS.sub(" ", text).strip()[:_TEXT_LENGTH]
+    return " ".join(filter(None, CONTROL.split(text))).strip()[:_TEXT_LENGTH]

@@ -5,7 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from guidance_core.judge.profile import Item, Need
-from guidance_core.judge.prose.markdown import BULLET, COLOUR, Block, lines_and_blocks
+from guidance_core.judge.prose.markdown import BULLET, Block, lines_and_blocks
+from guidance_core.lib.text import ESCAPE_CODE, plain
 
 MAX_ITEMS = 12
 MAX_LABEL_LENGTH = 200
@@ -22,8 +23,6 @@ _PROFILE_LINE = re.compile(
     r"[\s\ufeff]*+profile[ \t]*+:[ \t\xa0]*+([a-z0-9][a-z0-9_-]{0,63}+)[ \t\xa0]*+(?:[\r\n]|\Z)",
     re.IGNORECASE | re.ASCII,
 )
-# Control characters, direction overrides, and lone surrogates, which no database will store.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ def make_item(id: str, label: str) -> Item:
             "An item's id starts with a letter or digit, has only letters, digits, - and _, "
             "and is at most 40 characters long."
         )
-    label = _UNPRINTABLE.sub("", " ".join(COLOUR.sub("", label).split())).strip()
+    label = plain(" ".join(ESCAPE_CODE.sub("", label).split())).strip()
     marked = (Need.FAILING_RUN, Need.PASSING_RUN, Need.RUN, Need.LINE_AND_RUN)
     need = next((need for need in marked if MARKS[need] in label.lower()), Need.LINE)
     return Item(id.strip().lower(), label[:MAX_LABEL_LENGTH].rstrip(), need)

@@ -2,7 +2,7 @@
 
 import re
 
-from guidance_core.judge.prose.markdown import COLOUR
+from guidance_core.lib.text import ESCAPE_CODE
 
 # fmt: off
 _CODE_SUFFIXES = frozenset({
@@ -38,7 +38,7 @@ def adds_costly_code(diff: str) -> bool:
     """Whether a unified diff's added lines of code hold a regular expression or a nested loop."""
     in_code_file = in_docstring = is_shell = False
     loops: list[int] = []  # The indentation of each loop that is open.
-    for line in COLOUR.sub("", diff).splitlines():
+    for line in ESCAPE_CODE.sub("", diff).splitlines():
         if line.startswith("diff "):
             in_code_file = False
         elif line.startswith("+++ "):

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
 BULLET = re.compile(r"(?:[-*+•]|\(?\d{1,3}[.)]|\(?[A-Da-d]\))[ \t]++(?:\[[ xX]\][ \t]*+)?")
 
 _FENCE = re.compile(r"(?:[-*+] |\d{1,3}\. )?(`{3,}+|~{3,}+)([^`]*+)$")

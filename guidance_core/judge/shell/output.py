@@ -9,12 +9,12 @@ from guidance_core.judge.shell.flow import Stage
 from guidance_core.judge.shell.invocation import has_flag
 from guidance_core.judge.shell.runs import ANY_FAMILY, Run
 from guidance_core.judge.shell.tables import summaries
+from guidance_core.lib.text import ESCAPE_CODE
 
 _FAMILIES = summaries.TEST_SUMMARIES | summaries.OTHER_SUMMARIES | summaries.NARROW_SUMMARIES
 # Summaries stand at the end and launch errors at the start; the middle of a flood is not read.
 _HEAD_CHARS, _TAIL_CHARS, _LONGEST_LINE = 16_000, 64_000, 240
 _HEAD_LINES, _TAIL_LINES = 200, 800
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # What mise, turbo, pnpm and compose put before a line of a task's output.
 _TASK_PREFIX = re.compile(r"\[[a-z][\w:.-]*\] +|[\w@/.-]+[: ][\w:-]+: +|[\w-]+ +\| +")
 _ENGINE_LINE = re.compile(
@@ -41,7 +41,7 @@ class View:
 def output_lines(output: str) -> list[str]:
     if len(output) > _HEAD_CHARS + _TAIL_CHARS:
         output = f"{output[:_HEAD_CHARS]}\n{output[-_TAIL_CHARS:]}"
-    kept = _COLOUR.sub("", output).splitlines()
+    kept = ESCAPE_CODE.sub("", output).splitlines()
     del kept[_HEAD_LINES:-_TAIL_LINES]
     lines = (line.strip()[:_LONGEST_LINE] for line in kept)
     return [line for line in lines if not _ENGINE_LINE.match(line)]

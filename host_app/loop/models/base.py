@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from guidance_core.lib.errors import Refused
+from guidance_core.lib.text import storable
 from host_app.loop.conversation import Message
 
 TOOL = "bash"
@@ -24,7 +25,6 @@ NO_TEXT = "(no reply)"
 # The SDKs want a key even where the server takes none.
 NO_KEY = "no-key"
 _CONTEXT_WORDS = re.compile(r"context[ _](length|window|size|limit)|(prompt|input) is too long")
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ class Model(ABC):
 
 def encodable(value: Any) -> Any:
     """The SDKs cannot send a lone surrogate, which stands for a byte that was not UTF-8."""
-    return json.loads(_LONE_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+    return json.loads(storable(json.dumps(value, ensure_ascii=False)))
 
 
 def as_arguments(given: object) -> dict[str, Any]:
