@@ -96,7 +96,7 @@ class ThreadAdmin(ReadOnlyAdmin):
             return redirect(request.path if thread_id in threads.ids() else LIST)
         try:
             thread = threads.find(thread_id)
-            row, screen = hub.Row(thread, hub.status(thread)), terminal.screen(thread)
+            row, screen = hub.ThreadRow(thread, hub.status(thread)), terminal.screen(thread)
         except Refused:
             if results:
                 # It was removed while the reply was written, which must not be lost.
@@ -162,7 +162,7 @@ def _after(request: HttpRequest, results: list[Result]) -> dict[str, Any]:
     }
 
 
-def _lines(rows: list[hub.Row]) -> list[dict[str, Any]]:
+def _lines(rows: list[hub.ThreadRow]) -> list[dict[str, Any]]:
     sessions = in_server.sessions_of(row.thread for row in rows)
     return [
         {

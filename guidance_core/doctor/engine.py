@@ -1,14 +1,18 @@
-"""Whether one engine's events would reach the server from this folder."""
+"""Whether each engine's events would reach the server from this folder."""
 
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
+from guidance_core.client import Client
 from guidance_core.doctor import round_trip
 from guidance_core.doctor.entries import Inspection
-from guidance_core.doctor.server import Report
+from guidance_core.doctor.server import Report, examine_server
+from guidance_core.lib.home import home
+from guidance_core.lib.text import count
 from guidance_core.wiring import ENGINES, claude
 from guidance_core.wiring.spec import File, Server, WiringError
 
@@ -21,15 +25,36 @@ class EngineReport(Report):
     is_connected: bool = False
 
 
+def examine_all(client: Client, only: str | None) -> Iterator[tuple[str, Report]]:
+    """The server, then the named engine or else each one that is installed or connected."""
+    health = examine_server(client)
+    yield "Server", health
+    server = Server(client.url, home(), client.token)
+    names = [only] if only else ENGINES
+    reports = {name: examine(name, server, is_up=bool(health.heard)) for name in names}
+    any_connected = any(report.is_connected for report in reports.values())
+    shown = {name: r for name, r in reports.items() if only or r.is_installed or r.is_connected}
+    for name, report in shown.items():
+        if not (report.is_connected or report.faults):
+            lines = report.facts if any_connected else report.faults
+            lines.append(f"It is not connected. Run: condensate connect {name}")
+        if health.heard:
+            report.facts.append(_last_heard(health.heard.get(name)))
+        yield ENGINES[name].title, report
+    if not shown:
+        fault = (
+            f"None is connected, and none of {', '.join(ENGINES)} is on PATH. "
+            "Install one, then run: condensate connect"
+        )
+        yield "Engines", Report(faults=[fault])
+
+
 def examine(name: str, server: Server, *, is_up: bool) -> EngineReport:
     """While the server or the token is at fault, no event is sent: each would only repeat that."""
     engine, folder = ENGINES[name], Path.cwd()
     report = EngineReport(is_installed=bool(shutil.which(name)))
-    own, project = engine.user_files(server), engine.project_files(server, folder)
-    scopes = {f"condensate connect {name}": own}
-    # In the user's home folder, a project's file and the user's are the same one.
-    if not {file.path.resolve() for file in own} & {file.path.resolve() for file in project}:
-        scopes[f"condensate connect {name} --project"] = project
+    own, project = engine.scopes(server, project=False)
+    scopes = {f"condensate connect {name}": own, f"condensate connect {name} --project": project}
     undos = [
         f"{connect} --remove"
         for connect, files in scopes.items()
@@ -104,3 +129,13 @@ def _examine_plugin(folder: Path, report: EngineReport, *, is_up: bool) -> None:
             ["python3", "-I", "-S", f"{folder}/launch.py", "mcp"]
         ):
             report.faults.append(f"The plugin's MCP server {failure}. {reinstall}")
+
+
+def _last_heard(time: datetime | None) -> str:
+    if time is None:
+        return "Never heard from."
+    seconds = (datetime.now(UTC) - time).total_seconds()
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if (number := int(seconds // length)) > 0:
+            return f"Last heard from {count(number, unit)} ago."
+    return "Last heard from under a minute ago."

@@ -25,7 +25,7 @@ class ServerReport(Report):
     heard: dict[str, datetime | None] | None = None
 
 
-def examine(client: Client) -> ServerReport:
+def examine_server(client: Client) -> ServerReport:
     report = ServerReport()
     if fault := _health_fault(client):
         report.faults.append(fault)

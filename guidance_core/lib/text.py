@@ -1,6 +1,8 @@
 """Text from agents and users stays text in databases, terminals, logs and chats. It is pure."""
 
+import json
 import re
+from typing import Any
 
 # Colours, cursor moves, and strings such as a title or a link's target.
 ESCAPE_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?)")
@@ -31,3 +33,12 @@ def one_line(text: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def json_object(source: str) -> dict[str, Any]:
+    """The object that a JSON text holds. Anything else reads as empty."""
+    try:
+        value = json.loads(source)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,6 +15,9 @@ from guidance_core.replay import transcripts
 from guidance_core.replay.replaying import Replay, Setup
 from guidance_core.replay.text import say
 from guidance_core.replay.transcripts import Source, Unreadable, finding
+
+DEFAULT_DAYS = 7
+_SECONDS_A_DAY = 24 * 60 * 60
 
 
 class Reading:
@@ -79,6 +83,22 @@ class Reading:
 
     def _unlisted(self, error: OSError) -> None:
         self.problems.append(f"{error.filename}: it cannot be read: {error.strerror}.")
+
+
+def find(files: tuple[Path, ...], days: int | None) -> Reading:
+    folders = [] if files else finding.own_folders()
+    days = days or (None if files else DEFAULT_DAYS)
+    since = time.time() - days * _SECONDS_A_DAY if days else float("-inf")
+    reading = Reading(files or filter(os.path.isdir, folders), since)
+    if not reading.paths:
+        period = f" from the last {'day' if days == 1 else f'{days} days'}" if days else ""
+        say(f"Found no transcript{period} in:", err=True)
+        for place in files or folders:
+            say(f"  {place}", err=True)
+        say(f"Name a file or a folder{', or try a larger --days' if days else ''}.", err=True)
+        reading.report()
+        sys.exit(1 if files else 0)
+    return reading
 
 
 def _size(name: str) -> int:

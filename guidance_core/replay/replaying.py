@@ -9,7 +9,7 @@ from guidance_core.judge.checklist import Standing
 from guidance_core.judge.decisions import Decision, Kind, RuleFault
 from guidance_core.judge.events import Event
 from guidance_core.judge.profile import Profile, Site
-from guidance_core.replay.transcripts.base import ProfileSet, Run
+from guidance_core.replay.transcripts.base import PastRun, ProfileSet
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Step:
 
 
 class Replay:
-    def __init__(self, run: Run, setup: Setup) -> None:
+    def __init__(self, run: PastRun, setup: Setup) -> None:
         self.run, self.setup = run, setup
         self.profile = setup.profile
         # A transcript is a whole record: even with no prompt in it, no event was missed.

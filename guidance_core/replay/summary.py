@@ -1,7 +1,9 @@
 """The totals of a replay, in memory that does not grow with the number of runs."""
 
+import shlex
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 from guidance_core.judge.decisions import Kind
 from guidance_core.lib.text import count
@@ -16,12 +18,12 @@ _PROOFS = {"proven": "proven", "unproven": "unproven", "none": "none (no checkli
 class _Listed:
     id: str
     signals: Counter[str]
-    view_command: str
+    path: Path
 
 
 class Summary:
-    def __init__(self, profile_id: str) -> None:
-        self.profile_id = profile_id
+    def __init__(self, profile_id: str, options: list[str]) -> None:
+        self.profile_id, self.options = profile_id, options
         self.runs = self.quiet_runs = self.tool_calls = self.switched = 0
         self.fired: Counter[tuple[Kind, str]] = Counter()
         self.runs_with: Counter[tuple[Kind, str]] = Counter()
@@ -29,7 +31,7 @@ class Summary:
         self.missing: Counter[str] = Counter()
         self.busiest: list[_Listed] = []
 
-    def add(self, replay: Replay, view_command: str) -> None:
+    def add(self, replay: Replay, path: Path) -> None:
         told = [(one.kind, one.signal) for step in replay.steps() for one in step.interventions]
         if replay.is_empty:
             return
@@ -43,7 +45,7 @@ class Summary:
         self.missing.update(replay.standing.missing)
         if told:
             signals = Counter(signal for _, signal in told)
-            self.busiest.append(_Listed(replay.run.id, signals, view_command))
+            self.busiest.append(_Listed(replay.run.id, signals, path))
             self.busiest.sort(key=lambda run: -run.signals.total())
             del self.busiest[_MOST_LISTED:]
 
@@ -97,4 +99,7 @@ class Summary:
             say(f"  {excerpt(run.id):<{width}}  {signals}")
         say()
         say("See one in context:")
-        say(f"  {self.busiest[0].view_command}")
+        run = self.busiest[0]
+        # A leading dash would read as an option.
+        name = f"./{run.path}" if str(run.path).startswith("-") else str(run.path)
+        say(f"  {shlex.join(['condensate', 'replay', name, *self.options, '--show', run.id])}")

@@ -1,5 +1,6 @@
 """One run: its prompts and stops, and each intervention with what led to it."""
 
+import json
 from collections import deque
 from collections.abc import Iterable, Iterator
 
@@ -50,6 +51,17 @@ def show(wanted: str, replays: Iterable[Replay]) -> None:
         raise click.ClickException(f'Several ids start with "{plain(wanted)}", such as {names}.')
     for line, colour in lines:
         say(line, colour=colour)
+
+
+def print_json(replay: Replay) -> None:
+    interventions = [
+        {"signal": decision.signal, "event": step.index}
+        for step in replay.steps()
+        for decision in step.interventions
+    ]
+    if not replay.is_empty:
+        line = {"id": replay.run.id, "proof": replay.standing.proof}
+        click.echo(json.dumps(line | {"interventions": interventions}))
 
 
 def _lines(replay: Replay) -> Iterator[Line]:

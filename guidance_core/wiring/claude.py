@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from guidance_core.hook.forward import HEADER_VARIABLES
-from guidance_core.wiring.jsonc import read_document
+from guidance_core.wiring.jsonc import read_document, read_settings
 from guidance_core.wiring.spec import Engine, Json, Server, SettingsFile
 
 HTTP_EVENTS = (
@@ -87,7 +87,8 @@ def plugin_folder(project: Path) -> Path | None:
     switches = [each.get("enabledPlugins") for each in layers]
     if not next((s[PLUGIN] for s in switches if isinstance(s, dict) and PLUGIN in s), False):
         return None
-    plugins = _read(_folder() / "plugins/installed_plugins.json").get("plugins")
+    listing = _folder() / "plugins/installed_plugins.json"
+    plugins = read_settings(listing, with_comments=False).get("plugins")
     installs = plugins.get(PLUGIN) if isinstance(plugins, dict) else None
     for install in installs if isinstance(installs, list) else []:
         match install:
@@ -123,14 +124,7 @@ def _settings(project: Path) -> dict[Path, Json]:
         project / ".claude/settings.json",
         _folder() / "settings.json",
     ]
-    return {path: _read(path) for path in paths}
-
-
-def _read(path: Path) -> Json:
-    """The file as Claude Code sees it."""
-    document = read_document(path)
-    is_read = document and not document.has_comments and isinstance(document.value, dict)
-    return document.value if document and is_read else {}
+    return {path: read_settings(path, with_comments=False) for path in paths}
 
 
 ENGINE = Engine(

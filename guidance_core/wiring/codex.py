@@ -2,11 +2,12 @@
 
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from guidance_core.hook.forward import HEADER_VARIABLES
 from guidance_core.wiring import codex_trust
-from guidance_core.wiring.spec import MCP_NAME, Engine, File, Server, SettingsFile, TextBlock
+from guidance_core.wiring.spec import MCP_NAME, Engine, File, Json, Server, SettingsFile, TextBlock
 
 EVENTS = (
     "SessionStart",
@@ -20,23 +21,25 @@ EVENTS = (
 TIMEOUT_SECONDS = 10
 
 
-def mcp_table(server: Server) -> str:
-    headers = ", ".join(f'{header} = "{name}"' for header, name in HEADER_VARIABLES.items())
+def mcp_server(server: Server, env: Mapping[str, str]) -> Json:
+    entry = {"url": f"{server.url}/mcp", "env_http_headers": HEADER_VARIABLES}
     # A helper gets none of our variables. With `http_headers_helper_env_vars`, which would pass
     # them, Codex refuses a project's file and starts the user's first turn without the server.
-    if os.environ.get("CONDENSATE_TOKEN"):
-        token = 'bearer_token_env_var = "CONDENSATE_TOKEN"'
-    else:
-        token = f"http_headers_helper = {_string(server.forwarder('--headers'))}"
-    return (
-        f"[mcp_servers.{MCP_NAME}]\n"
-        f"url = {_string(f'{server.url}/mcp')}\n"
-        f"env_http_headers = {{ {headers} }}\n"
-        f"{token}\n"
-    )
+    if env.get("CONDENSATE_TOKEN"):
+        return entry | {"bearer_token_env_var": "CONDENSATE_TOKEN"}
+    return entry | {"http_headers_helper": server.forwarder("--headers")}
 
 
-def _string(value: str) -> str:
+def mcp_table(server: Server) -> str:
+    pairs = (f"{key} = {toml(value)}\n" for key, value in mcp_server(server, os.environ).items())
+    return f"[mcp_servers.{MCP_NAME}]\n{''.join(pairs)}"
+
+
+def toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{toml(key)}={toml(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(toml, value)) + "]"
     # A JSON string is a TOML string, but for the surrogate pairs of its ASCII form.
     return json.dumps(value, ensure_ascii=False)
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from guidance_core.hook.forward import HEADER_VARIABLES
-from guidance_core.wiring.jsonc import Document
+from guidance_core.wiring.jsonc import read_settings
 from guidance_core.wiring.spec import MCP_BRIDGE, Engine, Json, Server, SettingsFile
 
 EVENTS = ("BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "PreCompress", "Notification")
@@ -50,7 +50,7 @@ def project_files(server: Server, project: Path) -> list[SettingsFile]:
 def faults(project: Path) -> list[str]:
     found = []
     for path in dict.fromkeys((_folder() / "settings.json", project / ".gemini/settings.json")):
-        match _read(path).get("hooksConfig"):
+        match read_settings(path).get("hooksConfig"):
             case {"enabled": False}:
                 found.append(f"{path} switches all hooks off. Set hooksConfig.enabled to true.")
             case {"disabled": list(names)} if HOOK_NAME in names:
@@ -66,23 +66,15 @@ def _is_distrusted(project: Path) -> bool:
     """False too while the user has not decided, since Gemini then asks before it starts."""
     if named := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE"):
         return named == "false"
-    match _read(_folder() / "settings.json"):
+    match read_settings(_folder() / "settings.json"):
         case {"security": {"folderTrust": {"enabled": False}}}:
             return False
     rules = [
         (len(path), level)
-        for path, level in _read(_folder() / "trustedFolders.json").items()
+        for path, level in read_settings(_folder() / "trustedFolders.json").items()
         if project.is_relative_to(Path(path).parent if level == "TRUST_PARENT" else path)
     ]
     return bool(rules) and max(rules, key=lambda rule: rule[0])[1] == "DO_NOT_TRUST"
-
-
-def _read(path: Path) -> Json:
-    try:
-        value = Document(path.read_text(encoding="utf-8")).value
-    except (OSError, ValueError):
-        return {}
-    return value if isinstance(value, dict) else {}
 
 
 ENGINE = Engine(

@@ -138,3 +138,11 @@ def read_document(path: Path) -> Document | None:
         return Document(path.read_text(encoding="utf-8"))
     except (OSError, ValueError, RecursionError):
         return None
+
+
+def read_settings(path: Path, *, with_comments: bool = True) -> dict[str, Any]:
+    """The file as an engine sees it: empty if the engine would skip it."""
+    document = read_document(path)
+    if not document or (document.has_comments and not with_comments):
+        return {}
+    return document.value if isinstance(document.value, dict) else {}

@@ -80,6 +80,14 @@ class Engine:
     # Why the engine would skip correct wiring in this folder: sentences that name the fix.
     faults: Callable[[Path], list[str]] = lambda _folder: []
 
+    def scopes(self, server: Server, *, project: bool) -> tuple[Sequence[File], Sequence[File]]:
+        """The files of this folder's scope or the user's, and then those of the other scope."""
+        own, folders = self.user_files(server), self.project_files(server, Path.cwd())
+        files, others = (folders, own) if project else (own, folders)
+        # In the user's home folder, a project's file and the user's are the same one.
+        hooked = {file.path.resolve() for file in files if file.hooks}
+        return files, [] if any(other.path.resolve() in hooked for other in others) else others
+
 
 def is_ours(entry: object) -> bool:
     """Whether any installation of Condensate wrote this hook handler or MCP server."""

@@ -65,18 +65,12 @@ def _choose(server: Server, project: bool, remove: bool) -> list[str]:
     )
 
 
-def _scopes(name: str, server: Server, project: bool) -> tuple[Sequence[File], Sequence[File]]:
-    """The files to change, and those of the other scope."""
-    own, folders = ENGINES[name].user_files(server), ENGINES[name].project_files(server, Path.cwd())
-    return (folders, own) if project else (own, folders)
-
-
 def _has_plugin(name: str) -> bool:
     return name == "claude" and claude.plugin_folder(Path.cwd()) is not None
 
 
 def _may_be_connected(name: str, server: Server, project: bool) -> bool:
-    files, _ = _scopes(name, server, project)
+    files, _ = ENGINES[name].scopes(server, project=project)
     try:
         return any(map(changes.is_connected, files)) or _has_plugin(name)
     except WiringError:
@@ -85,7 +79,7 @@ def _may_be_connected(name: str, server: Server, project: bool) -> bool:
 
 def _wire(name: str, server: Server, project: bool, remove: bool) -> None:
     engine = ENGINES[name]
-    files, others = _scopes(name, server, project)
+    files, others = engine.scopes(server, project=project)
     has_plugin, uninstall = _has_plugin(name), f"claude plugin uninstall {claude.PLUGIN}"
     if has_plugin and not project and not any(map(changes.is_connected, files)):
         click.echo(f"{engine.title} is connected by the plugin. To undo that: {uninstall}")
@@ -107,7 +101,7 @@ def _wire(name: str, server: Server, project: bool, remove: bool) -> None:
         _warn(name, files, planned, project)
     effect = "events still arrive" if remove else "events may arrive twice"
     # Of two copies of our OpenCode plugin, only one speaks.
-    if (remove or name != "opencode") and _is_connected_elsewhere(files, others):
+    if (remove or name != "opencode") and _has_hooks(others):
         undo = f"condensate connect {name}{'' if project else ' --project'} --remove"
         where = "Your own settings" if project else "This folder's settings"
         click.echo(f"{where} connect it too, so {effect}. To undo that: {undo}")
@@ -162,13 +156,7 @@ def _advise(server: Server) -> None:
     click.echo("`condensate doctor` checks that events get through.")
 
 
-def _is_connected_elsewhere(files: Sequence[File], others: Sequence[File]) -> bool:
-    # In the user's home folder, a project's file and the user's are the same one.
-    paths = {file.path.resolve() for file in files}
+def _has_hooks(files: Sequence[File]) -> bool:
     with contextlib.suppress(WiringError):
-        return any(
-            changes.is_connected(other)
-            for other in others
-            if other.hooks and other.path.resolve() not in paths
-        )
+        return any(changes.is_connected(file) for file in files if file.hooks)
     return False

@@ -2,10 +2,7 @@
 
 import json
 import os
-import shlex
 import sys
-import time
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,16 +12,12 @@ from guidance_core.documents import files as profile_files
 from guidance_core.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
 from guidance_core.judge.profile import Profile, Tier
 from guidance_core.lib.errors import Refused
-from guidance_core.replay import view as _replay_view
-from guidance_core.replay.files import Reading
-from guidance_core.replay.replaying import Replay, Setup
+from guidance_core.replay import view
+from guidance_core.replay.files import DEFAULT_DAYS, find
+from guidance_core.replay.replaying import Setup
 from guidance_core.replay.summary import Summary
 from guidance_core.replay.text import say
-from guidance_core.replay.transcripts import finding
 from guidance_site.config import judge_settings
-
-DEFAULT_DAYS = 7
-_SECONDS_A_DAY = 24 * 60 * 60
 
 
 @click.command()
@@ -63,19 +56,23 @@ def command(
     if setup.profile.tier is not Tier.AUTONOMOUS:
         withheld = "nothing is said" if setup.profile.tier is Tier.OBSERVE else "none is sent back"
         say(f"The tier of {setup.profile.id} is {setup.profile.tier}, so {withheld}.", err=True)
-    reading = _find(files, days)
+    reading = find(files, days)
     options = ["--profile", profile] if profile != DEFAULT_PROFILE_ID else []
     # A bar would be torn up by lines that go to the same terminal.
     prints_as_it_goes = as_json and sys.stdout.isatty()
     runs = reading.replays(setup, progress=sys.stderr.isatty() and not prints_as_it_goes)
     try:
         if show is not None:
-            _replay_view.show(show, (replay for _, replay in runs))
+            view.show(show, (replay for _, replay in runs))
         elif as_json:
             for _, replay in runs:
-                _print_json(replay)
+                view.print_json(replay)
         else:
-            _summarise(runs, setup, options, reading)
+            summary = Summary(setup.profile.id, options)
+            for path, replay in runs:
+                summary.add(replay, path)
+            if summary.runs or not reading.failed:
+                summary.print()
     except BrokenPipeError:
         # Python would otherwise complain again as it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -108,43 +105,3 @@ def _custom_profile(name: str) -> Profile:
             f"such as `condensate profile export {profiles[0].id}` writes."
         )
     return profiles[0]
-
-
-def _find(files: tuple[Path, ...], days: int | None) -> Reading:
-    folders = [] if files else finding.own_folders()
-    days = days or (None if files else DEFAULT_DAYS)
-    since = time.time() - days * _SECONDS_A_DAY if days else float("-inf")
-    reading = Reading(files or filter(os.path.isdir, folders), since)
-    if not reading.paths:
-        period = f" from the last {'day' if days == 1 else f'{days} days'}" if days else ""
-        say(f"Found no transcript{period} in:", err=True)
-        for place in files or folders:
-            say(f"  {place}", err=True)
-        say(f"Name a file or a folder{', or try a larger --days' if days else ''}.", err=True)
-        reading.report()
-        sys.exit(1 if files else 0)
-    return reading
-
-
-def _print_json(replay: Replay) -> None:
-    interventions = [
-        {"signal": decision.signal, "event": step.index}
-        for step in replay.steps()
-        for decision in step.interventions
-    ]
-    if not replay.is_empty:
-        line = {"id": replay.run.id, "proof": replay.standing.proof}
-        click.echo(json.dumps(line | {"interventions": interventions}))
-
-
-def _summarise(
-    runs: Iterable[tuple[Path, Replay]], setup: Setup, options: list[str], reading: Reading
-) -> None:
-    summary = Summary(setup.profile.id)
-    for path, replay in runs:
-        # A leading dash would read as an option.
-        name = f"./{path}" if str(path).startswith("-") else str(path)
-        view = shlex.join(["condensate", "replay", name, *options, "--show", replay.run.id])
-        summary.add(replay, view)
-    if summary.runs or not reading.failed:
-        summary.print()

@@ -37,7 +37,7 @@ def command(thread_ids: tuple[str, ...], as_json: bool, remove: bool, agent: str
         if agent:
             choice.remember(_host.choose(config, agent))
         if thread_ids:
-            rows = [hub.Row(one, hub.status(one)) for one in map(threads.find, thread_ids)]
+            rows = [hub.ThreadRow(one, hub.status(one)) for one in map(threads.find, thread_ids)]
         else:
             rows, problems = hub.rows()
             rows = hub.without_expired(rows, config.cleanup_days)
@@ -62,7 +62,7 @@ def _remove(thread: threads.Thread) -> str:
     return "removed"
 
 
-def _describe(rows: list[hub.Row]) -> list[dict[str, Any]]:
+def _describe(rows: list[hub.ThreadRow]) -> list[dict[str, Any]]:
     described = []
     # Each is asked once, or a server that hangs would cost its timeout for every row.
     failed = set()

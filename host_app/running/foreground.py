@@ -1,26 +1,40 @@
 """Run an agent headless, in the terminal of the command that started it."""
 
 import contextlib
-import json
 import os
 import signal
 import subprocess
 import time
+from dataclasses import dataclass
 
 from guidance_core.lib.errors import Refused
 from host_app import threads
 from host_app.status import Launch, State, Status
+from host_app.terminal.records import Record
 from host_app.terminal.waiting import is_running, wait_until
 from host_app.threads import Thread
 
-# The agent's process id, and then how it ended.
-_RECORD = "foreground.json"
 _STOP_ASKED = "foreground.stop"
 _COMMAND_LOCK = "foreground.lock"
 # The agent inherits this one, so it is still found after the command has been killed.
 _AGENT_LOCK = "foreground-agent.lock"
 # For a start to be recorded, and for each signal to take effect.
 _WAIT_SECONDS = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Process(Record):
+    """The agent's process id, and then how it ended."""
+
+    FILE = "foreground.json"
+    pid: int = 0
+    exit_code: int | None = None
+    stopped: bool = False
+    ended_at: float | None = None
+
+    def status(self) -> Status:
+        state = State.STOPPED if self.stopped else State.FAILED if self.exit_code else State.DONE
+        return Status(state=state, exit_code=self.exit_code, ended_at=self.ended_at)
 
 
 def run(thread: Thread, launch: Launch) -> Status:
@@ -34,14 +48,14 @@ def run(thread: Thread, launch: Launch) -> Status:
     with threads.locked(thread.folder / _COMMAND_LOCK):
         agent = _start(thread, launch)
         handlers = {n: signal.signal(n, pass_on) for n in (signal.SIGINT, signal.SIGTERM)}
-        thread.write(_RECORD, json.dumps({"pid": agent.pid}))
+        _Process(pid=agent.pid).save(thread)
         exit_code = agent.wait()
         stopped = stopped or (thread.folder / _STOP_ASKED).exists()
-        record = {"exit_code": exit_code, "stopped": stopped, "ended_at": time.time()}
-        thread.write(_RECORD, json.dumps(record))
+        ended = _Process(exit_code=exit_code, stopped=stopped, ended_at=time.time())
+        ended.save(thread)
     for number, handler in handlers.items():
         signal.signal(number, handler)
-    return _ended(record)
+    return ended.status()
 
 
 def _start(thread: Thread, launch: Launch) -> subprocess.Popen[bytes]:
@@ -60,20 +74,19 @@ def status(thread: Thread) -> Status | None:
     """None if the thread's latest start was not in the foreground."""
     if _is_live(thread):
         return Status(state=State.WORKING, summary="Headless, in the terminal that started it.")
-    record = _record(thread)
-    if not record:
+    if not (process := _Process.load(thread)):
         return None
-    if "ended_at" in record:
-        return _ended(record)
+    if process.ended_at is not None:
+        return process.status()
     return Status(
         state=State.STOPPED if (thread.folder / _STOP_ASKED).exists() else State.FAILED,
-        ended_at=(thread.folder / _RECORD).stat().st_mtime,
+        ended_at=(thread.folder / _Process.FILE).stat().st_mtime,
         error="The command that ran it was killed.",
     )
 
 
 def stop(thread: Thread) -> None:
-    wait_until(lambda: _record(thread) or not _is_live(thread), _WAIT_SECONDS)
+    wait_until(lambda: _Process.load(thread) or not _is_live(thread), _WAIT_SECONDS)
     pid = _pid(thread)
     # The locks show that this process id is still the agent's.
     if not (pid and _is_live(thread)):
@@ -88,7 +101,7 @@ def stop(thread: Thread) -> None:
 
 
 def forget(thread: Thread) -> None:
-    (thread.folder / _RECORD).unlink(missing_ok=True)
+    _Process.delete(thread)
 
 
 def _is_live(thread: Thread) -> bool:
@@ -99,18 +112,4 @@ def _is_live(thread: Thread) -> bool:
 
 
 def _pid(thread: Thread) -> int:
-    return int(_record(thread).get("pid", 0))
-
-
-def _record(thread: Thread) -> dict[str, float]:
-    """Empty for a damaged file too, which must not keep the other threads from being listed."""
-    try:
-        return dict(json.loads(thread.read(_RECORD)))
-    except (ValueError, TypeError):
-        return {}
-
-
-def _ended(record: dict[str, float]) -> Status:
-    exit_code = int(record["exit_code"])
-    state = State.STOPPED if record["stopped"] else State.FAILED if exit_code else State.DONE
-    return Status(state=state, exit_code=exit_code, ended_at=record["ended_at"])
+    return (_Process.load(thread) or _Process()).pid

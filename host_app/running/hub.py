@@ -19,7 +19,7 @@ _LOCK = "reply.lock"
 
 
 @dataclass(frozen=True)
-class Row:
+class ThreadRow:
     thread: Thread
     status: Status
 
@@ -32,13 +32,13 @@ def status(thread: Thread) -> Status:
     return foreground.status(thread) or terminal.status(thread)
 
 
-def rows() -> tuple[list[Row], list[str]]:
+def rows() -> tuple[list[ThreadRow], list[str]]:
     """Every thread, those that need a person first, and a line for each that cannot be read."""
     found, problems = [], []
     for thread_id in threads.ids():
         try:
             thread = threads.find(thread_id)
-            found.append(Row(thread, status(thread)))
+            found.append(ThreadRow(thread, status(thread)))
         except Refused as error:
             problems.append(str(error))
     order = list(State)
@@ -107,7 +107,7 @@ def _running_in_worktree(thread: Thread) -> list[str]:
     ]
 
 
-def without_expired(listed: list[Row], days: float) -> list[Row]:
+def without_expired(listed: list[ThreadRow], days: float) -> list[ThreadRow]:
     """Remove the threads that ended more than `days` ago, and return the rest. 0 keeps all."""
     kept = []
     for row in listed:

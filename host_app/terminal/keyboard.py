@@ -17,7 +17,7 @@ from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import CONTROL
 from host_app import threads
 from host_app.terminal import records, state, tmux
-from host_app.terminal.records import Queued, Run, Typed
+from host_app.terminal.records import Queued, Started, Typed
 from host_app.terminal.waiting import wait_until
 from host_app.threads import Thread
 
@@ -51,7 +51,7 @@ def reply(thread: Thread, text: str) -> None:
             raise Refused(_ENDED)
 
 
-def is_starting(thread: Thread, run: Run, pane: tmux.Pane) -> bool:
+def is_starting(thread: Thread, run: Started, pane: tmux.Pane) -> bool:
     """A program that has drawn nothing may yet open with a dialog. Some never draw anything."""
     if (thread.folder / records.LAUNCH).exists():
         return True
@@ -59,7 +59,7 @@ def is_starting(thread: Thread, run: Run, pane: tmux.Pane) -> bool:
     return is_new and not pane.screen and not Typed.load(thread)
 
 
-def type_queued(thread: Thread, run: Run) -> None:
+def type_queued(thread: Thread, run: Started) -> None:
     """For the watcher, once the agent is quiet. Whatever cannot be typed yet stays queued."""
     with threads.locked(thread.folder / records.KEYBOARD_LOCK), contextlib.suppress(Refused):
         if not (queued := Queued.load(thread)):
@@ -89,7 +89,7 @@ def untyped(thread: Thread) -> str:
     return queued.text
 
 
-def _type(thread: Thread, run: Run, queued: Queued, before: tmux.Pane) -> bool:
+def _type(thread: Thread, run: Started, queued: Queued, before: tmux.Pane) -> bool:
     """False if the agent ended before the text reached it."""
     text, submit = f"{thread.id}.text", f"{thread.id}.submit"
     if not queued.loaded:
@@ -145,7 +145,7 @@ def _pane(thread: Thread) -> tmux.Pane:
     return pane
 
 
-def _check_no_dialog(thread: Thread, run: Run, pane: tmux.Pane) -> None:
+def _check_no_dialog(thread: Thread, run: Started, pane: tmux.Pane) -> None:
     reading = state.read(pane.screen, "", run.waiting)
     attach = f"condensate attach {thread.id}"
     if reading.error:
@@ -156,7 +156,7 @@ def _check_no_dialog(thread: Thread, run: Run, pane: tmux.Pane) -> None:
         )
 
 
-def _dialog_has_opened(run: Run, pane: tmux.Pane, text: str) -> bool:
+def _dialog_has_opened(run: Started, pane: tmux.Pane, text: str) -> bool:
     """The echo of a text that merely quotes a dialog is not one."""
     screen, typed = pane.screen, "".join(text.split())
     while (reading := state.read(screen, "", run.waiting)).dialog is not None:

@@ -13,7 +13,7 @@ from guidance_core.lib.errors import Refused
 from host_app import threads
 from host_app.status import Launch, State, Status, can_run
 from host_app.terminal import keyboard, records, state, tmux
-from host_app.terminal.records import Ended, Queued, Run, Typed, Watched
+from host_app.terminal.records import Ended, Queued, Started, Typed, Watched
 from host_app.terminal.signals import Signals
 from host_app.terminal.waiting import is_running, wait_until
 from host_app.threads import Thread
@@ -45,7 +45,7 @@ def start(thread: Thread, launch: Launch) -> None:
         is_read = not (folder / records.LAUNCH).exists()
         return is_read and not threads.is_locked(folder / records.LAUNCH_LOCK)
 
-    pid = (Run.load(thread) or run).pid
+    pid = (Started.load(thread) or run).pid
     wait_until(lambda: is_launched() or not is_running(pid), _START_SECONDS)
     cause = thread.read(records.LAUNCH_ERROR)
     if cause or (folder / records.LAUNCH).exists():
@@ -63,7 +63,7 @@ def _check_can_start(launch: Launch) -> None:
         raise Refused(f"There is no program {name} to run. Install it, or give its full path.")
 
 
-def _begin_run(thread: Thread, launch: Launch) -> Run:
+def _begin_run(thread: Thread, launch: Launch) -> Started:
     for record in (Watched, Queued, Typed):
         record.delete(thread)
     for name in (records.STOP_ASKED, records.LAUNCH_ERROR):
@@ -72,7 +72,7 @@ def _begin_run(thread: Thread, launch: Launch) -> Run:
         (thread.folder / name).touch(mode=0o600)
     if launch.typed:
         Queued(text=launch.typed).save(thread)
-    run = Run(
+    run = Started(
         started_at=time.time(),
         has_task=launch.has_task,
         working=launch.working,
@@ -98,18 +98,18 @@ def status(thread: Thread) -> Status:
 def _status(thread: Thread) -> Status:
     if ended := Ended.load(thread):
         return ended.status
-    if not (thread.folder / Run.FILE).exists():
+    if not (thread.folder / Started.FILE).exists():
         if time.time() - thread.created_at < _START_SECONDS:
             return _STARTING
         return Status(state=State.FAILED, ended_at=thread.created_at, error="It never started.")
-    run = Run.load(thread)
+    run = Started.load(thread)
     is_stale = False
     if not (run and is_running(run.pid) and _is_watched(thread)):
         pane = check_on(thread)
         if ended := Ended.load(thread):
             return ended.status
-        if not Run.load(thread):
-            raise Refused(f"{thread.folder / Run.FILE} is damaged. Stop it, then reply.")
+        if not Started.load(thread):
+            raise Refused(f"{thread.folder / Started.FILE} is damaged. Stop it, then reply.")
         _revive_watcher(thread)
         is_stale = not pane or pane.screen != screen(thread)
     if not (watched := Watched.load(thread)):
@@ -150,7 +150,7 @@ def _revive_watcher(thread: Thread) -> None:
 def check_on(thread: Thread) -> tmux.Pane | None:
     """The agent's pane if it lives. If it has ended, that is now on record."""
     with threads.locked(thread.folder / records.RUN_LOCK):
-        if Ended.load(thread) or not (thread.folder / Run.FILE).exists():
+        if Ended.load(thread) or not (thread.folder / Started.FILE).exists():
             return None
         pane = tmux.look(thread.id)
         # tmux learns of the exit and of the terminal's closing at different moments.
@@ -160,7 +160,7 @@ def check_on(thread: Thread) -> tmux.Pane | None:
             time.sleep(0.05)
             pane = tmux.look(thread.id)
         if pane and pane.exit_code is None:
-            if (run := Run.load(thread)) and not run.pid:
+            if (run := Started.load(thread)) and not run.pid:
                 replace(run, pid=pane.pid).save(thread)
             return pane
         _record_end(thread, pane)
@@ -195,7 +195,7 @@ def screen(thread: Thread) -> str:
 
 
 def stop(thread: Thread) -> None:
-    if not (thread.folder / Run.FILE).exists() and status(thread).ended_at is None:
+    if not (thread.folder / Started.FILE).exists() and status(thread).ended_at is None:
         raise Refused("Its agent has not started yet. Try again in a moment.")
     if check_on(thread):
         thread.write(records.STOP_ASKED, "")
@@ -234,7 +234,7 @@ def attach_command(thread: Thread) -> tuple[list[str], dict[str, str]]:
 
 
 def forget(thread: Thread) -> None:
-    if not (thread.folder / Run.FILE).exists():
+    if not (thread.folder / Started.FILE).exists():
         return
     with threads.locked(thread.folder / records.RUN_LOCK):
         if shutil.which("tmux"):

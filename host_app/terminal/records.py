@@ -34,7 +34,7 @@ class Record:
 
     @classmethod
     def load(cls, thread: Thread) -> Self | None:
-        """None for a damaged file too: tmux knows enough to carry on without it."""
+        """None for a damaged file too: tmux and the locks tell enough to carry on without it."""
         try:
             return cls(**json.loads(thread.read(cls.FILE), object_hook=_revive))
         except (ValueError, TypeError):
@@ -55,7 +55,7 @@ def _revive(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run(Record):
+class Started(Record):
     """One start of the agent."""
 
     FILE = "run.json"
@@ -103,9 +103,9 @@ class Ended(Record):
     status: Status
 
 
-def live_run(thread: Thread) -> Run:
+def live_run(thread: Thread) -> Started:
     if Ended.load(thread):
         raise Refused("Its agent has ended. A reply restarts it.")
-    if not (run := Run.load(thread)):
+    if not (run := Started.load(thread)):
         raise Refused("It is busy: its agent has not started yet. Try again in a moment.")
     return run

@@ -11,7 +11,7 @@ from guidance_core.lib.errors import Refused
 from host_app import threads
 from host_app.status import State
 from host_app.terminal import keyboard, lifecycle, records, state, tmux
-from host_app.terminal.records import Ended, Queued, Run, Typed, Watched
+from host_app.terminal.records import Ended, Queued, Started, Typed, Watched
 from host_app.terminal.signals import Parser, Signals
 from host_app.terminal.waiting import is_running
 from host_app.threads import Thread
@@ -24,7 +24,7 @@ _ATTACHED_SECONDS = 0.5
 
 
 class Watcher:
-    def __init__(self, thread: Thread, run: Run, pane: tmux.Pane) -> None:
+    def __init__(self, thread: Thread, run: Started, pane: tmux.Pane) -> None:
         self.thread, self.run, self.pane = thread, run, pane
         self.saved = Watched.load(thread)
         self.saved_screen = lifecycle.screen(thread)
@@ -120,7 +120,7 @@ class Watcher:
         if not is_news and abs(now - self.saved_at) < _WRITE_SECONDS - _TICK_SECONDS / 2:
             return
         with threads.locked(self.thread.folder / records.RUN_LOCK):
-            if Ended.load(self.thread) or Run.load(self.thread) != self.run:
+            if Ended.load(self.thread) or Started.load(self.thread) != self.run:
                 return
             if self.seen.screen != self.saved_screen:
                 self.thread.write(records.SCREEN, self.seen.screen)
@@ -132,7 +132,7 @@ def main(thread_id: str) -> None:
     thread = threads.find(thread_id)
     with threads.locked(thread.folder / records.WATCHER_LOCK):
         (thread.folder / records.WATCHER_CALLED).unlink(missing_ok=True)
-        if (pane := lifecycle.check_on(thread)) and (run := Run.load(thread)):
+        if (pane := lifecycle.check_on(thread)) and (run := Started.load(thread)):
             Watcher(thread, run, pane).follow()
             if thread.folder.exists():
                 lifecycle.check_on(thread)

@@ -64,6 +64,8 @@ def entry(settings=None, **keys):
 @rows(
     ("key", "value", "said"),
     low_settle=("settleMs", 100, "is 100; use a whole number from 500 to 60000"),
+    fraction=("settleMs", 500.5, "is 500.5"),
+    number_as_text=("settleMs", "500", 'is "500"'),
     true_is_no_number=("settleMs", True, "is true"),
     command_as_text=("command", "x --key s3cret", "is a string of 14 characters; use a list"),
     no_program=("command", [""], "is a list that starts with an empty string"),
@@ -74,7 +76,7 @@ def entry(settings=None, **keys):
     long_submit=("submit", "a" * 17, 'is "aaa'),
 )
 def test_a_bad_value_costs_only_its_agent(key, value, said):
-    good = {"command": ["x"], "protocol": True, "resume": None, "unknown": 1}
+    good = {"command": ["x"], "protocol": True, "resume": None, "unknown": 1, "\ud800": 1}
     config = load(agentProfiles={"claude": good | {key: value}, "good": good})
     [problem] = config.problems
     assert f"agents.json: agentProfiles.claude.{key} {said}" in problem
@@ -113,6 +115,23 @@ def test_our_file_lies_over_the_first_roost_file_that_applies():
     config = entry()
     assert (config.agents["x"].command, config.agents["y"].command) == (("x",), ("y",))
     assert (config.cleanup_days, "old" in config.agents) == (0, False)
+
+
+def test_a_bad_setting_leaves_the_earlier_files_and_the_other_settings():
+    write("home/.config/roost/roost.json", {"cleanupDays": 2, "workspaceEnv": "off"})
+    config = load(cleanupDays="7", inheritEnv=False)
+    settings = config.settings
+    assert (settings.cleanup_days, settings.workspace_env, settings.inherit_env) == (
+        2,
+        "off",
+        False,
+    )
+    [problem] = config.problems
+    assert 'cleanupDays is "7"; use a number of days' in problem
+
+
+def test_an_entry_cannot_pass_for_a_ready_made_one():
+    assert not entry(readyMade=True, ready_made=True).agents["x"].ready_made
 
 
 def test_a_repository_gives_only_presets():

@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from guidance_core.replay.transcripts import claude, codex, runs, swe_agent
-from guidance_core.replay.transcripts.base import Run
+from guidance_core.replay.transcripts.base import PastRun
 from guidance_core.replay.transcripts.source import Source, Unreadable
 
-__all__ = ["Run", "Source", "Unreadable", "read"]
+__all__ = ["PastRun", "Source", "Unreadable", "read"]
 
 _READERS = (runs, swe_agent, codex, claude)
 # Engines open a file with bookkeeping, and add new kinds of it in each version.
 _RECORDS_TO_DETECT = 200
 
 
-def read(source: Source) -> Iterator[Run]:
+def read(source: Source) -> Iterator[PastRun]:
     """The file's runs. Each streams from the file, so finish with one before taking the next."""
     records = source.records()
     head = []

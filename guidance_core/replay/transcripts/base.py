@@ -1,7 +1,6 @@
 """What every reader gives."""
 
 import heapq
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ _APPLIED = re.compile(r'status\\*":\s*\\*"applied')
 
 
 @dataclass(frozen=True)
-class Run:
+class PastRun:
     id: str
     engine: str
     # Each event with its index.
@@ -74,12 +73,3 @@ def texts(source: Json, key: str) -> list[str]:
     if plain := text(source, key):
         return [plain]
     return [text(block, "text") for block in tables(source, key) if text(block, "text")]
-
-
-def json_object(source: str) -> Json:
-    """An object that a field holds as JSON text. Anything else reads as empty."""
-    try:
-        value = json.loads(source)
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}

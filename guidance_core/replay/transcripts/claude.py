@@ -11,7 +11,7 @@ from guidance_core.engines.claude import STILL_GOING
 from guidance_core.engines.fields import Json, table, tables, text, whole_number
 from guidance_core.judge.events import Event
 from guidance_core.replay.transcripts.base import (
-    Run,
+    PastRun,
     Timed,
     profile_set,
     texts,
@@ -37,13 +37,13 @@ def recognises(record: Json) -> bool:
     )
 
 
-def read(records: Iterable[Json], source: Source) -> Iterator[Run]:
+def read(records: Iterable[Json], source: Source) -> Iterator[PastRun]:
     subagents = (
         timed
         for path in _subagent_files(source)
         for timed in _Session(subagent=True).events(source.records_of(path))
     )
-    yield Run(source.stem, "claude", with_subagents(_Session().events(records), subagents))
+    yield PastRun(source.stem, "claude", with_subagents(_Session().events(records), subagents))
 
 
 def is_subagent_file(path: Path) -> bool:

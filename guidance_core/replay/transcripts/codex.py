@@ -17,7 +17,7 @@ from guidance_core.engines.fields import Json, table, text
 from guidance_core.judge.events import Event
 from guidance_core.replay.transcripts import codex_calls
 from guidance_core.replay.transcripts.base import (
-    Run,
+    PastRun,
     Timed,
     profile_set,
     texts,
@@ -37,7 +37,7 @@ def recognises(record: Json) -> bool:
     return "record_type" in record or {"id", "timestamp", "instructions"} <= record.keys()
 
 
-def read(records: Iterable[Json], source: Source) -> Iterator[Run]:
+def read(records: Iterable[Json], source: Source) -> Iterator[PastRun]:
     records = iter(records)
     first = next(records)
     subagents = (
@@ -47,7 +47,7 @@ def read(records: Iterable[Json], source: Source) -> Iterator[Run]:
     )
     own = _Session(subagent=_is_subagent(first)).events(chain([first], records))
     named = _SESSION_ID.fullmatch(source.stem)
-    yield Run(named[1] if named else source.stem, "codex", with_subagents(own, subagents))
+    yield PastRun(named[1] if named else source.stem, "codex", with_subagents(own, subagents))
 
 
 def is_subagent_file(path: Path) -> bool:

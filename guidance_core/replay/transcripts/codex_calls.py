@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from guidance_core.engines.fields import Json, seconds, table, text, whole_number
-from guidance_core.replay.transcripts.base import json_object, texts
+from guidance_core.lib.text import json_object
+from guidance_core.replay.transcripts.base import texts
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
 _HEADER = re.compile(r"(?:Chunk ID|Exit code|Wall time): .{0,400}?^Output:\n?", re.S | re.M)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from guidance_core.engines import ADAPTERS
 from guidance_core.engines.fields import Json, text
 from guidance_core.judge.events import Event, ShellEnd
-from guidance_core.replay.transcripts.base import Run
+from guidance_core.replay.transcripts.base import PastRun
 from guidance_core.replay.transcripts.source import Source
 
 _LARGEST_NUMBER = 2**32
@@ -16,7 +16,7 @@ def recognises(record: Json) -> bool:
     return isinstance(record.get("events"), list)
 
 
-def read(records: Iterable[Json], source: Source) -> Iterator[Run]:
+def read(records: Iterable[Json], source: Source) -> Iterator[PastRun]:
     for number, record in enumerate(records, start=1):
         if not recognises(record):
             source.skipped += 1
@@ -24,7 +24,7 @@ def read(records: Iterable[Json], source: Source) -> Iterator[Run]:
         name = record.get("id")
         run_id = str(name) if isinstance(name, str | int) else ""
         run_id = run_id or f"{source.stem}-{number}"
-        yield Run(run_id, text(record, "engine"), _events(record, source), is_listed=True)
+        yield PastRun(run_id, text(record, "engine"), _events(record, source), is_listed=True)
 
 
 def _events(run: Json, source: Source) -> Iterator[tuple[int, Event]]:

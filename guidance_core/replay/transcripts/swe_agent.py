@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from guidance_core.engines.fields import Json, table, tables, text
 from guidance_core.judge.events import Event, ToolEnd
+from guidance_core.lib.text import json_object
 from guidance_core.replay.transcripts import runs
-from guidance_core.replay.transcripts.base import Run, json_object, texts
+from guidance_core.replay.transcripts.base import PastRun, texts
 from guidance_core.replay.transcripts.source import Source
 
 _EDITOR = re.compile(r"str_replace_editor\s+(\w+)\s+(?:'([^']*)'|\"([^\"]*)\"|(\S+))")
@@ -26,11 +27,11 @@ def recognises(record: Json) -> bool:
     return isinstance(record.get("trajectory"), list)
 
 
-def read(records: Iterable[Json], source: Source) -> Iterator[Run]:
+def read(records: Iterable[Json], source: Source) -> Iterator[PastRun]:
     for number, record in enumerate(records, start=1):
         if recognises(record):
             run_id = source.stem if number == 1 else f"{source.stem}-{number}"
-            yield Run(run_id, "swe-agent", enumerate(filter(None, _events(record))))
+            yield PastRun(run_id, "swe-agent", enumerate(filter(None, _events(record))))
         else:
             source.skipped += 1
 

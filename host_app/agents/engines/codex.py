@@ -1,10 +1,8 @@
 """Codex."""
 
-import json
 import re
 from pathlib import Path
 
-from guidance_core.hook.forward import HEADER_VARIABLES
 from guidance_core.wiring import codex as wiring
 from guidance_core.wiring.codex_trust import (
     event_label,
@@ -30,7 +28,9 @@ def command(thread: Thread, env: dict[str, str], *, headless: bool) -> list[str]
     known, _ = common.recorded(thread)
     # The folder is the user's explicit choice. The sandbox and approvals stay as they set them.
     form = ["exec", "--skip-git-repo-check"] if headless else ["resume", known] if known else []
-    effort = ["-c", f"model_reasoning_effort={_toml(thread.thinking)}"] if thread.thinking else []
+    effort = (
+        ["-c", f"model_reasoning_effort={wiring.toml(thread.thinking)}"] if thread.thinking else []
+    )
     return ["codex", *form, *common.option("--model", thread.model), *effort]
 
 
@@ -46,8 +46,10 @@ def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
         layers += [folder / ".codex" for folder in common.project_folders(thread)]
     settings = _hooks(thread, user, layers)
     if not any(value_at(read_config(layer), "mcp_servers", MCP_NAME) for layer in layers):
-        settings[f"mcp_servers.{MCP_NAME}"] = _mcp_server(thread, env)
-    added = [word for key, value in settings.items() for word in ("-c", f"{key}={_toml(value)}")]
+        settings[f"mcp_servers.{MCP_NAME}"] = wiring.mcp_server(common.server(thread), env)
+    added = [
+        word for key, value in settings.items() for word in ("-c", f"{key}={wiring.toml(value)}")
+    ]
     options = argv[: argv.index("--")] if "--" in argv else argv
     if not {*_HEADLESS, "--no-daemon"}.intersection(options):
         # A shared daemon would run the hooks with another session's variables.
@@ -84,19 +86,3 @@ def _hooks(thread: Thread, user: Json, layers: list[Path]) -> Json:
             digest = hook_digest({"event_name": label, "hooks": [{"async": False} | handler]})
             state[f"{_FLAGS_SOURCE}:{label}:{group}:0"] = {"trusted_hash": digest}
     return settings | {"hooks.state": state}
-
-
-def _mcp_server(thread: Thread, env: dict[str, str]) -> Json:
-    server = common.server(thread)
-    entry = {"url": f"{server.url}/mcp", "env_http_headers": HEADER_VARIABLES}
-    if env.get("CONDENSATE_TOKEN"):
-        return entry | {"bearer_token_env_var": "CONDENSATE_TOKEN"}
-    return entry | {"http_headers_helper": server.forwarder("--headers")}
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{_toml(key)}={_toml(each)}" for key, each in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False)

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from guidance_core.lib.errors import Refused
-from guidance_core.lib.text import storable
+from guidance_core.lib.text import json_object, storable
 from host_app.loop.conversation import Message
 
 TOOL = "bash"
@@ -129,8 +129,4 @@ def encodable(value: Any) -> Any:
 
 
 def as_arguments(given: object) -> dict[str, Any]:
-    try:
-        parsed = json.loads(given) if isinstance(given, str) else given
-    except (ValueError, RecursionError):
-        return {}
-    return parsed if isinstance(parsed, dict) else {}
+    return given if isinstance(given, dict) else json_object(str(given))
