@@ -1,89 +1,76 @@
 """A profile as a JSON document. The API, forms and files are all validated here, without Django."""
 
 import json
+import re
+from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
-from guidance_core.documents.faults import Fault, InvalidProfile, Place, T, read_object
-from guidance_core.documents.fields import (
-    CUSTOM_PREFIX,
-    MAX_ENTRIES,
-    MAX_ID_LENGTH,
-    MAX_TEXT_LENGTH,
-    NOTE_TARGETS,
-    READERS,
-    is_id,
-)
+from guidance_core.documents.faults import InvalidProfile as InvalidProfile
+from guidance_core.judge import custom_notes
 from guidance_core.judge.profile import Item, Profile
 from guidance_core.judge.prose import MARKS
-from guidance_core.judge.rules import SIGNALS, SWITCHES
+from guidance_core.judge.rules import SWITCHES
 
-__all__ = [
-    "CUSTOM_PREFIX",
-    "MAX_ENTRIES",
-    "MAX_ID_LENGTH",
-    "MAX_TEXT_LENGTH",
-    "NOTE_TARGETS",
-    "Fault",
-    "InvalidProfile",
-    "Place",
-    "T",
-    "dump",
-    "is_id",
-    "parse",
-    "parse_stored",
-]
+MAX_ID_LENGTH = 40
+ID_PATTERN = f"[a-z0-9][a-z0-9_-]{{0,{MAX_ID_LENGTH - 1}}}"
+CUSTOM_PREFIX = custom_notes.RULE.signal
+
+
+def is_id(text: str) -> bool:
+    return re.fullmatch(ID_PATTERN, text) is not None
 
 
 def parse(document: object) -> Profile:
-    """Read a custom profile, or raise InvalidProfile with every fault in it."""
-    if isinstance(document, dict):
-        # The API's listing adds `builtin`, and what it lists can be posted back.
-        document = {key: value for key, value in document.items() if key != "builtin"}
-    values = read_object(document, READERS, required=("id",))
-    switches = frozenset(name for name in SWITCHES if values.pop(name, False))
-    profile = Profile(switches=switches, **values)
-    if profile.hold_out_percent and profile.hold_out_signal not in ("", *_signals_of(profile)):
-        message = (
-            f'This profile never sends "{profile.hold_out_signal}", so there is nothing to '
-            f"withhold. It sends: {', '.join(_signals_of(profile)) or 'nothing'}."
-        )
-        raise InvalidProfile(Fault(("hold_out_signal",), message))
-    return profile
-
-
-def _signals_of(profile: Profile) -> list[str]:
-    # A signal with no switch comes with the checklist.
-    return [
-        signal
-        for signal in SIGNALS
-        if (signal in profile.switches if signal in SWITCHES else profile.checklist is not None)
-    ] + [CUSTOM_PREFIX + note.id for note in profile.notes]
+    """Read a custom profile, or raise InvalidProfile with the faults in it."""
+    return _read(document, stored=False)
 
 
 @lru_cache(maxsize=256)
 def parse_stored(document_json: str) -> Profile:
-    """Cached, since every event under a custom profile asks for it."""
-    return parse(json.loads(document_json))
+    """As `parse`, but passing over what only another build knows.
+
+    Cached, since every event under a custom profile asks for it.
+    """
+    return _read(json.loads(document_json), stored=True)
+
+
+def _read(document: object, *, stored: bool) -> Profile:
+    # pydantic is slow to import, and most commands read no document.
+    from guidance_core.documents import fields
+
+    return fields.read(document, stored=stored)
 
 
 def dump(profile: Profile) -> dict[str, Any]:
     items = profile.checklist
-    return {
-        "id": profile.id,
-        "description": profile.description,
+    values = vars(profile) | {
         "tier": profile.tier.value,
-        **{name: name in profile.switches for name in SWITCHES},
-        "bash_output_lines": profile.bash_output_lines,
         "checklist": None if items is None else [_dump_item(item) for item in items],
         "check_commands": list(profile.check_commands),
-        "notes": [
-            {"id": note.id, "on": note.on, "pattern": note.pattern, "text": note.text}
-            for note in profile.notes
-        ],
-        "hold_out_percent": profile.hold_out_percent,
-        "hold_out_signal": profile.hold_out_signal,
+        "notes": [asdict(note) for note in profile.notes],
     }
+    document: dict[str, Any] = {}
+    for key, value in values.items():
+        document |= (
+            {name: name in value for name in SWITCHES} if key == "switches" else {key: value}
+        )
+    return document
+
+
+def dump_over(stored: dict[str, Any], profile: Profile) -> dict[str, Any]:
+    """As `dump`, keeping the keys of a stored document that only another build knows."""
+    document = dump(profile)
+    for key in ("checklist", "notes"):
+        earlier = {entry["id"].strip().lower(): entry for entry in stored.get(key) or ()}
+        for entry in document[key] or ():
+            _add_missing(entry, earlier.get(entry["id"], {}))
+    _add_missing(document, stored)
+    return document
+
+
+def _add_missing(new: dict[str, Any], old: dict[str, Any]) -> None:
+    new.update({key: value for key, value in old.items() if key not in new})
 
 
 def _dump_item(item: Item) -> dict[str, str]:

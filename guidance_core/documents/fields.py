@@ -1,50 +1,67 @@
-"""What each key of a profile's document may hold."""
+"""The model of a profile's document. Files, the form and the API's schema all follow it."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from typing import Annotated, Any, Literal
 
+import pydantic
 import re2
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
-from guidance_core.documents.faults import read_list, read_object
-from guidance_core.judge import custom_notes
+from guidance_core.documents import CUSTOM_PREFIX, ID_PATTERN, MAX_ID_LENGTH, is_id
+from guidance_core.documents.faults import InvalidProfile, Mistake
 from guidance_core.judge.builtin import BUILTIN_PROFILES
-from guidance_core.judge.profile import CustomNote, Item, Tier
+from guidance_core.judge.profile import CustomNote, Item, Profile, Tier
 from guidance_core.judge.prose import MARKS, MAX_ITEMS, make_item
 from guidance_core.judge.prose.briefs import MAX_LABEL_LENGTH
 from guidance_core.judge.rules import SIGNALS, SWITCHES
 
-MAX_ID_LENGTH = 40
 MAX_TEXT_LENGTH = 1000
 MAX_ENTRIES = 50
-NOTE_TARGETS = ("command", "output", "reply")
-CUSTOM_PREFIX = custom_notes.RULE.signal
 
-_ID = re.compile(rf"[a-z0-9][a-z0-9_-]{{0,{MAX_ID_LENGTH - 1}}}")
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_OWN_SIGNALS = {*SIGNALS, "mode_change"}
-
-
-def is_id(text: str) -> bool:
-    return _ID.fullmatch(text) is not None
-
-
-def _text(value: object, name: str = "value", *, may_be_blank: bool = False) -> str:
-    if not isinstance(value, str):
-        raise ValueError(f"Give the {name} as text.")
-    if not (may_be_blank or value.strip()):
-        raise ValueError(f"The {name} is empty.")
-    if len(value) > MAX_TEXT_LENGTH:
-        raise ValueError(f"The {name} has {len(value)} characters; the most is {MAX_TEXT_LENGTH}.")
-    if _UNSTORABLE.search(value):
-        raise ValueError(f"The {name} holds a NUL or a lone surrogate.")
-    return value
+# The validation context of a document that another build may have written.
+_STORED = "stored"
+# By pydantic's type of error. Its own words serve for the rest.
+_MESSAGES = {
+    "missing": "This field is required.",
+    "extra_forbidden": "No such field.",
+    "model_type": "Use a JSON object.",
+    "list_type": "Use a list.",
+    "bool_type": "Use true or false.",
+    "enum": "Use one of {expected}.",
+    "literal_error": "Use one of {expected}.",
+    "too_long": "There are {actual_length} entries; the most is {max_length}.",
+    "string_type": "Give this as text.",
+    "string_too_long": "The text is too long; the most is {max_length} characters.",
+    "string_unicode": "The text holds a lone surrogate.",
+    "value_error": "{error}",
+}
 
 
-def _id(value: object) -> str:
-    text = _text(value, "id").strip().lower()
-    if not is_id(text):
+def _whole_number(allowed: str) -> pydantic.WrapValidator:
+    def validate(value: object, check: pydantic.ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return check(value)
+        except pydantic.ValidationError:
+            raise ValueError(f"Use a whole number {allowed}.") from None
+
+    return pydantic.WrapValidator(validate)
+
+
+def _storable(text: str) -> str:
+    if "\x00" in text:
+        raise ValueError("The text holds a NUL.")
+    return text
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("The text is empty.")
+    return text
+
+
+def _id(text: str) -> str:
+    if not is_id(text := text.strip().lower()):
         raise ValueError(
             f"An id starts with a letter or digit, has only letters, digits, - and _, "
             f"and is at most {MAX_ID_LENGTH} characters."
@@ -52,51 +69,32 @@ def _id(value: object) -> str:
     return text
 
 
-def _profile_id(value: object) -> str:
-    profile_id = _id(value)
-    if profile_id in BUILTIN_PROFILES:
-        raise ValueError(f'"{profile_id}" is reserved for a built-in profile. Choose another id.')
-    return profile_id
+Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), AfterValidator(_storable)]
+Words = Annotated[Text, AfterValidator(_filled)]
+Id = Annotated[
+    Words,
+    AfterValidator(_id),
+    pydantic.WithJsonSchema(
+        {"type": "string", "pattern": f"^{ID_PATTERN.replace('a-z', 'A-Za-z')}$"}
+    ),
+]
+_ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
-def _tier(value: object) -> Tier:
-    if not isinstance(value, str) or value.lower() not in list(Tier):
-        raise ValueError(f"Use one of {', '.join(Tier)}.")
-    return Tier(value.lower())
+class _Part(pydantic.BaseModel, strict=True, extra="forbid"):
+    id: Id
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _pass_over_unknown_keys(cls, given: object, info: ValidationInfo) -> object:
+        if info.context == _STORED and isinstance(given, dict):
+            return {key: value for key, value in given.items() if key in cls.model_fields}
+        return given
 
 
-def _switch(value: object) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError("Use true or false.")
-    return value
-
-
-def _line_limit(value: object) -> int | None:
-    if value is None or (type(value) is int and value >= 1):
-        return value
-    raise ValueError("Use a whole number of 1 or more, or null for the site's limit.")
-
-
-def _percent(value: object) -> int:
-    if type(value) is int and 0 <= value <= 100:
-        return value
-    raise ValueError("Use a whole number from 0 to 100.")
-
-
-def _signal(value: object) -> str:
-    signal = _text(value, "signal", may_be_blank=True).strip().lower()
-    is_custom = signal.startswith(CUSTOM_PREFIX) and is_id(signal.removeprefix(CUSTOM_PREFIX))
-    if is_custom or signal in ("", *SIGNALS):
-        return signal
-    raise ValueError(
-        f'Use "" for all guidance, {CUSTOM_PREFIX}ID for a note of the profile\'s own, '
-        f"or one of {', '.join(SIGNALS)}."
-    )
-
-
-def _label(value: object) -> Item:
+def _item(label: str) -> Item:
     """An item that lacks only its id. The mark leaves the label, and `dump` puts it back."""
-    label = " ".join(_text(value, "label").split())
+    label = " ".join(label.split())
     need = make_item("item", label).need
     words = re.sub(re.escape(MARKS[need]), "", label, flags=re.IGNORECASE).strip()
     if len(words) > MAX_LABEL_LENGTH:
@@ -107,72 +105,139 @@ def _label(value: object) -> Item:
     return item
 
 
-def _item(value: object) -> Item:
-    fields = read_object(value, {"id": _id, "label": _label}, required=("id", "label"))
-    item: Item = fields["label"]
-    return replace(item, id=fields["id"])
+class ChecklistItem(_Part):
+    label: Words
+
+    @pydantic.field_validator("label")
+    @classmethod
+    def _makes_an_item(cls, label: str) -> str:
+        _item(label)
+        return label
 
 
-def _checklist(value: object) -> tuple[Item, ...] | None:
-    return None if value is None else read_list(value, _item, MAX_ITEMS)
+class Note(_Part):
+    on: Annotated[Literal["command", "output", "reply"], _ANY_CASE]
+    pattern: Words
+    text: Words
+
+    @pydantic.field_validator("id")
+    @classmethod
+    def _is_no_signal(cls, note_id: str, info: ValidationInfo) -> str:
+        # A signal may be newer than a stored note of the same name.
+        if note_id in (*SIGNALS, "mode_change") and info.context != _STORED:
+            raise ValueError(f'"{note_id}" is the name of a built-in signal. Choose another id.')
+        return note_id
+
+    @pydantic.field_validator("pattern")
+    @classmethod
+    def _compiles(cls, pattern: str) -> str:
+        options = re2.Options()
+        options.log_errors = False
+        try:
+            re2.compile(pattern, options)
+        except re2.error as error:
+            cause = error.args[0]
+            cause = cause.decode(errors="replace") if isinstance(cause, bytes) else cause
+            raise ValueError(
+                f"The pattern cannot be read ({cause}). Use RE2 syntax, which is that of most "
+                "regular expressions, less lookaround and backreferences."
+            ) from None
+        return pattern
 
 
-def _check_commands(value: object) -> tuple[str, ...]:
-    return read_list(value, lambda command: _text(command, "command").strip(), MAX_ENTRIES)
+class _Settings(_Part):
+    id: Id = Field(examples=["release"])
+    description: Text = ""
+    tier: Annotated[Tier, Field(strict=False), _ANY_CASE] = Tier.AUTONOMOUS
+    bash_output_lines: Annotated[int, Field(ge=1), _whole_number("of 1 or more")] | None = None
+    checklist: list[ChecklistItem] | None = Field(None, max_length=MAX_ITEMS)
+    check_commands: list[Words] = Field([], max_length=MAX_ENTRIES)
+    notes: list[Note] = Field([], max_length=MAX_ENTRIES)
+    hold_out_percent: Annotated[int, Field(ge=0, le=100), _whole_number("from 0 to 100")] = 0
+    hold_out_signal: Text = ""
+    # The API's listing adds it, and what it lists can be posted back.
+    builtin: Any = Field(False, json_schema_extra={"type": "boolean", "readOnly": True})
 
+    @pydantic.field_validator("id")
+    @classmethod
+    def _is_not_reserved(cls, name: str) -> str:
+        if name in BUILTIN_PROFILES:
+            raise ValueError(f'"{name}" is reserved for a built-in profile. Choose another id.')
+        return name
 
-def _pattern(value: object) -> str:
-    pattern = _text(value, "pattern")
-    options = re2.Options()
-    options.log_errors = False
-    try:
-        re2.compile(pattern, options)
-    except re2.error as error:
-        cause = error.args[0]
-        cause = cause.decode(errors="replace") if isinstance(cause, bytes) else cause
+    @pydantic.field_validator("hold_out_signal")
+    @classmethod
+    def _is_a_signal(cls, signal: str, info: ValidationInfo) -> str:
+        signal = signal.strip().lower()
+        is_custom = signal.startswith(CUSTOM_PREFIX) and is_id(signal.removeprefix(CUSTOM_PREFIX))
+        if is_custom or signal in ("", *SIGNALS) or info.context == _STORED:
+            return signal
         raise ValueError(
-            f"The pattern cannot be read ({cause}). Use RE2 syntax, which is that of most "
-            "regular expressions, less lookaround and backreferences."
-        ) from None
-    return pattern
+            f'Use "" for all guidance, {CUSTOM_PREFIX}ID for a note of the profile\'s own, '
+            f"or one of {', '.join(SIGNALS)}."
+        )
 
 
-def _note_id(value: object) -> str:
-    note_id = _id(value)
-    if note_id in _OWN_SIGNALS:
-        raise ValueError(f'"{note_id}" is the name of a built-in signal. Choose another id.')
-    return note_id
-
-
-def _note_target(value: object) -> str:
-    if not isinstance(value, str) or value.lower() not in NOTE_TARGETS:
-        raise ValueError(f'"on" must be one of {", ".join(NOTE_TARGETS)}.')
-    return value.lower()
-
-
-def _note(value: object) -> CustomNote:
-    readers: dict[str, Callable[[object], object]] = {
-        "id": _note_id,
-        "on": _note_target,
-        "pattern": _pattern,
-        "text": partial(_text, name="note's text"),
-    }
-    return CustomNote(**read_object(value, readers, required=tuple(readers)))
-
-
-def _notes(value: object) -> tuple[CustomNote, ...]:
-    return read_list(value, _note, MAX_ENTRIES)
-
-
-READERS: dict[str, Callable[[object], object]] = {
-    "id": _profile_id,
-    "description": partial(_text, name="description", may_be_blank=True),
-    "tier": _tier,
-    **dict.fromkeys(SWITCHES, _switch),
-    "bash_output_lines": _line_limit,
-    "checklist": _checklist,
-    "check_commands": _check_commands,
-    "notes": _notes,
-    "hold_out_percent": _percent,
-    "hold_out_signal": _signal,
+_SWITCHES: dict[str, Any] = {
+    name: (bool, Field(False, description=meaning)) for name, meaning in SWITCHES.items()
 }
+Document = pydantic.create_model("Profile", __base__=_Settings, **_SWITCHES)
+
+
+def read(document: object, *, stored: bool) -> Profile:
+    try:
+        valid = Document.model_validate(document, context=_STORED if stored else None)
+    except pydantic.ValidationError as error:
+        raise InvalidProfile(*map(_mistake, error.errors())) from None
+    values = {key: value for key, value in valid if key != "builtin"}
+    values["switches"] = frozenset(name for name in SWITCHES if values.pop(name))
+    values["check_commands"] = tuple(command.strip() for command in valid.check_commands)
+    values["notes"] = tuple(CustomNote(**dict(note)) for note in valid.notes)
+    if valid.checklist is not None:
+        values["checklist"] = tuple(replace(_item(one.label), id=one.id) for one in valid.checklist)
+    profile = Profile(**values)
+    if faults := _repeated_ids(valid) + ([] if stored else _idle_hold_out(profile)):
+        raise InvalidProfile(*faults)
+    return profile
+
+
+def _mistake(error: Any) -> Mistake:
+    place, kind, details = error["loc"], error["type"], error.get("ctx", {})
+    if "expected" in details:
+        details["expected"] = details["expected"].replace("'", "")
+    message = _MESSAGES[kind].format(**details) if kind in _MESSAGES else f"{error['msg']}."
+    if kind == "too_long":
+        place += (details["max_length"],)
+    elif kind == "extra_forbidden":
+        part = {"checklist": ChecklistItem, "notes": Note}[place[0]] if place[1:] else Document
+        known = [key for key in part.model_fields if key != "builtin"]
+        message += f" The fields are {', '.join(known)}."
+    return Mistake(place, message)
+
+
+def _repeated_ids(valid: _Settings) -> list[Mistake]:
+    faults = []
+    for key in ("checklist", "notes"):
+        ids = [entry.id for entry in getattr(valid, key) or ()]
+        faults += [
+            Mistake((key, index, "id"), f'The id "{name}" is used twice.')
+            for index, name in enumerate(ids)
+            if name in ids[:index]
+        ]
+    return faults
+
+
+def _idle_hold_out(profile: Profile) -> list[Mistake]:
+    # A signal with no switch comes with the checklist.
+    sent = [
+        signal
+        for signal in SIGNALS
+        if (signal in profile.switches if signal in SWITCHES else profile.checklist is not None)
+    ] + [CUSTOM_PREFIX + note.id for note in profile.notes]
+    if not profile.hold_out_percent or profile.hold_out_signal in ("", *sent):
+        return []
+    message = (
+        f'This profile never sends "{profile.hold_out_signal}", so there is nothing to '
+        f"withhold. It sends: {', '.join(sent) or 'nothing'}."
+    )
+    return [Mistake(("hold_out_signal",), message)]

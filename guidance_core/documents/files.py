@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from guidance_core import documents
-from guidance_core.documents import Place
+from guidance_core.documents.faults import Mistake, Place
 from guidance_core.judge.profile import Profile
 from guidance_core.lib.errors import Refused
 
@@ -83,18 +83,13 @@ def read(files: Iterable[tuple[str, bytes]]) -> list[Profile]:
 
 
 def _decode(content: bytes) -> str:
-    encoding = json.detect_encoding(content)
+    """As `json.loads` decodes bytes. The text itself is needed, to find each value's line."""
     try:
-        text = content.decode(encoding)
+        text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
-        before = _plain_lines(error.object[: error.start].decode(encoding, errors="replace"))
-        fault = f"This is not {encoding.removesuffix('-sig').upper()} text. Save the file as UTF-8."
-        raise _BadLine(before.count("\n") + 1, fault) from None
-    return _plain_lines(text.lstrip("\ufeff"))
-
-
-def _plain_lines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        fault = f"This is not {error.encoding.upper()} text. Save the file as UTF-8."
+        raise _BadLine(error.object.count(b"\n", 0, error.start) + 1, fault) from None
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _parse(text: str) -> tuple[dict[Place, Any], dict[Place, int]]:
@@ -169,7 +164,7 @@ def _line(lines: dict[Place, int], place: Place) -> int:
     return lines[place]
 
 
-def _describe(fault: documents.Fault) -> str:
+def _describe(fault: Mistake) -> str:
     keys = ".".join(_name(step) for step in fault.place if isinstance(step, str))
     return f"{keys}: {fault.message}" if keys else fault.message
 

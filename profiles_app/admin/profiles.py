@@ -78,8 +78,9 @@ class ProfileAdmin(GuardedAdmin):
         try:
             if definition := draft.validate():
                 return _saved(request, catalog.create(definition, request.user.get_username()))
-            if "id" not in draft.errors and _is_taken(draft.id):
-                raise catalog.Taken(draft.id.strip().lower())
+            typed_id = draft.values["id"].strip().lower()
+            if "id" not in draft.errors and Profile.objects.live().filter(pk=typed_id).exists():
+                raise catalog.Taken(typed_id)
         except catalog.Taken as error:
             draft.add_error(("id",), f"{error} Choose another id.")
         return self._page(request, "form", "New profile", draft=draft)
@@ -98,7 +99,7 @@ class ProfileAdmin(GuardedAdmin):
     def _save(self, request: HttpRequest, profile: Profile) -> HttpResponse:
         self.require(not profile.builtin)
         self.require(not profile.deleted_at or self.has_add_permission(request))
-        draft = replace(Draft.posted(request.POST), id=profile.id)
+        draft = Draft.posted(request.POST, id=profile.id)
         opened = request.POST.get("version", "")
         version = int(opened) if opened.isdecimal() and len(opened) < 10 else -1
         conflict = None
@@ -190,7 +191,7 @@ class ProfileAdmin(GuardedAdmin):
         sample = profile_trial.SampleForm(request.POST)
         if "saved" not in request.POST:
             # The id plays no part in judging, so a draft need not have one yet.
-            draft = replace(Draft.posted(request.POST), id="draft")
+            draft = Draft.posted(request.POST, id="draft")
             definition, faults = draft.validate(), draft.summary
         else:
             self.require(self.has_view_permission(request))
@@ -232,10 +233,6 @@ def _find(object_id: str, *, or_deleted: bool = False) -> Profile:
     if documents.is_id(profile_id) and (profile := profiles.filter(pk=profile_id).first()):
         return profile
     raise Http404
-
-
-def _is_taken(typed_id: str) -> bool:
-    return Profile.objects.live().filter(pk=typed_id.strip().lower()).exists()
 
 
 def _saved(request: HttpRequest, profile: Profile) -> HttpResponse:

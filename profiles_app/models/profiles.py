@@ -66,7 +66,8 @@ class Profile(models.Model):
 
     def revise(self, definition: judge.profile.Profile | None, saved_by: str) -> None:
         """Save the next version, or with None delete it. The row must be locked, or new."""
-        document = documents.dump(definition) if definition else None
+        earlier = None if self.deleted_at else self.document
+        document = documents.dump_over(earlier or {}, definition) if definition else None
         self.document = document or self.document
         self.deleted_at = None if document else timezone.now()
         self.version += 1

@@ -14,7 +14,6 @@ from rest_framework import serializers
 
 from guidance_core import documents
 from guidance_core.judge.builtin import BUILTIN_PROFILES
-from guidance_core.judge.profile import Profile
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.private_files import write_private
 from profiles_app import models
@@ -49,7 +48,7 @@ class _AssignmentEntry(serializers.Serializer[Any]):
 
 @dataclass(frozen=True)
 class _Contents:
-    profiles: list[Profile]
+    profiles: list[models.Profile]
     assignments: list[dict[str, Any]]
 
 
@@ -97,7 +96,9 @@ def _write(path: Path) -> None:
         live = live.filter(profile__deleted_at__isnull=True)
         live = live.select_related("session__caller").defer("session__state_json").order_by("pk")
         snapshot = {
-            "profiles": [documents.dump(profile.definition) for profile in profiles],
+            "profiles": [
+                documents.dump_over(row.document or {}, row.definition) for row in profiles
+            ],
             "assignments": _AssignmentEntry(live, many=True).data,
         }
         try:
@@ -127,15 +128,15 @@ def _parse(data: object) -> _Contents:
         and all(isinstance(entries, list) for entries in data.values())
     ):
         raise ValueError('it must be an object with two lists, "profiles" and "assignments"')
-    profiles: dict[str, Profile] = {}
+    profiles: dict[str, models.Profile] = {}
     for number, document in enumerate(data.get("profiles", []), 1):
         try:
-            profile = documents.parse(document)
+            profile = documents.parse_stored(json.dumps(document))
         except documents.InvalidProfile as error:
             raise ValueError(f"profile {number}: {error}") from None
         if profile.id in profiles:
             raise ValueError(f'profile {number}: the id "{profile.id}" is used twice')
-        profiles[profile.id] = profile
+        profiles[profile.id] = models.Profile(id=profile.id, document=document)
     reader = _AssignmentEntry()
     assignments = []
     for number, entry in enumerate(data.get("assignments", []), 1):
@@ -154,8 +155,8 @@ def _parse(data: object) -> _Contents:
 
 
 def _restore(contents: _Contents) -> None:
-    for definition in contents.profiles:
-        models.Profile(id=definition.id).revise(definition, "CONDENSATE_PROFILES_PATH")
+    for profile in contents.profiles:
+        profile.revise(profile.definition, "CONDENSATE_PROFILES_PATH")
     for entry in contents.assignments:
         named = entry.pop("session")
         # The file holds no tokens: `condensate token create` gives such a caller a new one.

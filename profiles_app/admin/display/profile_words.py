@@ -1,5 +1,6 @@
 """A profile, and the difference between two, in an operator's words."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,7 +51,7 @@ def hold_out_signals(draft: Draft | None) -> dict[str, str]:
     if draft is None:
         return {}
     own = [documents.CUSTOM_PREFIX + row.values["id"].strip().lower() for row in draft.notes]
-    signals = filter(None, [*SIGNALS, *own, draft.hold_out_signal])
+    signals = filter(None, [*SIGNALS, *own, draft.values["hold_out_signal"]])
     return {"": "All guidance"} | {signal: f"Only {signal}" for signal in signals}
 
 
@@ -65,7 +66,8 @@ def changes(old: Profile | None, new: Profile) -> list[Change]:
 
 
 def revised(revision: ProfileRevision | None) -> Profile | None:
-    return documents.parse(revision.document) if revision and revision.document else None
+    document = revision and revision.document
+    return documents.parse_stored(json.dumps(document)) if document else None
 
 
 def _facts(profile: Profile) -> dict[str, str]:

@@ -1,15 +1,19 @@
 """The profile form's values, to and from a document. `documents` does the validating."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
 from django.http import QueryDict
 
 from guidance_core import documents
+from guidance_core.documents.faults import Place
 from guidance_core.judge.profile import Need, Profile
 from guidance_core.judge.prose import MARKS, make_item
 from guidance_core.judge.rules import SWITCHES
 
+_INPUTS = [
+    key.name for key in fields(Profile) if key.name not in ("switches", "checklist", "notes")
+]
 _SECTIONS = {
     "bash_output_lines": "Long output",
     "checklist": "Checklist item",
@@ -21,7 +25,7 @@ _SECTIONS = {
 
 
 @dataclass
-class Row:
+class TypedEntry:
     """A checklist item or a note, as typed."""
 
     values: dict[str, str]
@@ -33,76 +37,50 @@ class Row:
 class Draft:
     """A profile as typed, valid or not."""
 
-    id: str
-    description: str
-    tier: str
+    # By the document's keys: those that one input holds.
+    values: dict[str, str]
     switches: frozenset[str]
-    bash_output_lines: str
     has_checklist: bool
-    checklist: list[Row]
-    check_commands: str
-    notes: list[Row]
-    hold_out_percent: str
-    hold_out_signal: str
+    checklist: list[TypedEntry]
+    notes: list[TypedEntry]
     errors: dict[str, str] = field(default_factory=dict)
     # Every error again, with the name of its field.
     summary: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, profile: Profile) -> Self:
+        values = {key: str(getattr(profile, key) or "") for key in _INPUTS}
         return cls(
-            id=profile.id,
-            description=profile.description,
-            tier=profile.tier.value,
+            values=values | {"check_commands": "\n".join(profile.check_commands)},
             switches=profile.switches,
-            bash_output_lines=str(profile.bash_output_lines or ""),
             has_checklist=profile.checklist is not None,
-            checklist=[
-                Row({"id": item.id, "label": item.label, "need": item.need.value})
-                for item in profile.checklist or ()
-            ],
-            check_commands="\n".join(profile.check_commands),
+            checklist=[TypedEntry(asdict(item)) for item in profile.checklist or ()],
             notes=[
-                Row(vars(note) | {"pattern": _one_line(note.pattern)}) for note in profile.notes
+                TypedEntry(vars(note) | {"pattern": _one_line(note.pattern)})
+                for note in profile.notes
             ],
-            hold_out_percent=str(profile.hold_out_percent or ""),
-            hold_out_signal=profile.hold_out_signal,
         )
 
     @classmethod
-    def posted(cls, data: QueryDict) -> Self:
+    def posted(cls, data: QueryDict, **fixed: str) -> Self:
         return cls(
-            id=data.get("id", ""),
-            description=typed(data.get("description", "")),
-            tier=data.get("tier", ""),
+            values={key: typed(data.get(key, "")) for key in _INPUTS} | fixed,
             switches=frozenset(data.getlist("switches")),
-            bash_output_lines=data.get("bash_output_lines", "").strip(),
             has_checklist=data.get("has_checklist") == "yes",
             checklist=_rows(data, "item", ("id", "label"), choice="need"),
-            check_commands=typed(data.get("check_commands", "")),
             notes=_rows(data, "note", ("id", "pattern", "text"), choice="on"),
-            hold_out_percent=data.get("hold_out_percent", "").strip(),
-            hold_out_signal=data.get("hold_out_signal", ""),
         )
 
     def validate(self) -> Profile | None:
         """The profile, or None once each fault has been put beside its field."""
-        limit = self.bash_output_lines
-        if limit and not (limit.isdecimal() and len(limit) < 100 and int(limit)):
-            self.add_error(("bash_output_lines",), "Use a whole number of 1 or more, or nothing.")
-            limit = ""
-        share = self.hold_out_percent.removesuffix("%").strip() or "0"
-        document = {
-            "id": self.id,
-            "description": self.description,
-            "tier": self.tier,
+        values = self.values
+        document = values | {
             **{name: name in self.switches for name in SWITCHES},
-            "bash_output_lines": int(limit) if limit else None,
+            "bash_output_lines": _number(values["bash_output_lines"]),
             "checklist": self._items() if self.has_checklist else None,
-            "check_commands": [line for line in self.check_commands.split("\n") if line.strip()],
+            "check_commands": list(filter(str.strip, values["check_commands"].split("\n"))),
             "notes": [row.values for row in self.notes],
-            "hold_out_percent": int(share) if share.isdecimal() and len(share) < 10 else share,
-            "hold_out_signal": self.hold_out_signal,
+            "hold_out_percent": _number(values["hold_out_percent"].strip().removesuffix("%")) or 0,
         }
         try:
             definition = documents.parse(document)
@@ -112,7 +90,7 @@ class Draft:
             return None
         return None if self.summary else definition
 
-    def add_error(self, place: documents.Place, message: str) -> None:
+    def add_error(self, place: Place, message: str) -> None:
         key, index = str(place[0]), place[1] if len(place) > 1 else None
         name = _SECTIONS.get(key, key.capitalize())
         if not isinstance(index, int):
@@ -145,16 +123,22 @@ def typed(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
+def _number(text: str) -> int | str | None:
+    """What is no number stays text, for the model to refuse."""
+    text = text.strip()
+    return int(text) if text.isdecimal() and len(text) < 100 else text or None
+
+
 def _one_line(pattern: str) -> str:
     """A text input drops line breaks, and to RE2 these escapes mean the same."""
     return pattern.replace("\n", r"\n").replace("\r", r"\r")
 
 
-def _rows(data: QueryDict, prefix: str, texts: tuple[str, ...], choice: str) -> list[Row]:
+def _rows(data: QueryDict, prefix: str, texts: tuple[str, ...], choice: str) -> list[TypedEntry]:
     """Each row repeats the same field names. One that was added and left blank is dropped."""
     names = (*texts, choice)
     columns = [data.getlist(f"{prefix}_{name}") for name in names]
     rows = [
         dict(zip(names, map(typed, cells), strict=True)) for cells in zip(*columns, strict=False)
     ]
-    return [Row(row) for row in rows if any(row[name].strip() for name in texts)]
+    return [TypedEntry(row) for row in rows if any(row[name].strip() for name in texts)]
