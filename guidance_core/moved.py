@@ -43,6 +43,7 @@ MOVED = {
     "profiles_app.sign_in_limit": "profiles_app.access.sign_in_limit",
     "profiles_app.storage": "profiles_app.db.storage",
     "profiles_app.statements": "profiles_app.db.statements",
+    "profiles_app.api.schemas": "profiles_app.api.serializers",
     "profiles_app.admin.operator_forms": "profiles_app.admin.forms.operator_forms",
     "profiles_app.admin.plain_form": "profiles_app.admin.forms.plain_form",
     "profiles_app.admin.profile_form": "profiles_app.admin.forms.profile_form",

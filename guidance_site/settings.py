@@ -133,6 +133,15 @@ REST_FRAMEWORK = {
     "EXCEPTION_HANDLER": "profiles_app.api.wire.error_response",
     # An answer may echo a lone surrogate, which only an escape can carry.
     "UNICODE_JSON": False,
+    "DEFAULT_SCHEMA_CLASS": "profiles_app.api.openapi.AutoSchema",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Condensate",
+    "OAS_VERSION": "3.1.0",
+    "PREPROCESSING_HOOKS": ["profiles_app.api.openapi.without_optional_slash"],
+    # The stock hook makes a named component of each set of choices.
+    "POSTPROCESSING_HOOKS": [],
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
 }
 
 LOGGING = {

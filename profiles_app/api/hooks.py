@@ -1,6 +1,9 @@
 import logging
 import traceback
+from typing import Literal
 
+import pydantic
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import exceptions
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -8,7 +11,7 @@ from rest_framework.views import APIView
 
 from guidance_core.engines import ADAPTERS, BadPayload
 from guidance_core.lib.errors import Refused
-from profiles_app.api import modes, wire
+from profiles_app.api import modes, openapi, wire
 from profiles_app.api.access import CallerAuthentication, caller_of
 from profiles_app.db.storage import fault_of
 from profiles_app.services.judging import Judged, record_event
@@ -16,10 +19,46 @@ from profiles_app.services.judging import Judged, record_event
 logger = logging.getLogger(__name__)
 
 
+# These two only describe the route. The adapters read and write each engine's format.
+class Event(pydantic.BaseModel):
+    """The fields of the condensate format. Other engines send their own."""
+
+    hook_event_name: str = pydantic.Field(examples=["UserPromptSubmit", "PostToolUse", "Stop"])
+    session_id: str = pydantic.Field(examples=["fix-login"])
+    cwd: str = ""
+    prompt: str = pydantic.Field("", examples=["profile: bugfix"])
+    tool_use_id: str = ""
+    tool_name: str = pydantic.Field("", examples=["bash", "edit", "todo"])
+    tool_input: dict[str, object] = pydantic.Field({}, description="command, path or todos.")
+    tool_response: object = pydantic.Field(None, description="output, exit_code and duration_ms.")
+    last_assistant_message: str | None = None
+
+
+class HookAnswer(pydantic.BaseModel):
+    """A note, a send-back, or {}."""
+
+    hookSpecificOutput: dict[Literal["hookEventName", "additionalContext"], str] = {}
+    decision: str = ""
+    reason: str = ""
+    systemMessage: str = ""
+
+
 class HookView(APIView):
     authentication_classes = [CallerAuthentication]
 
+    @extend_schema(
+        "judge_event",
+        [
+            OpenApiParameter("engine", str, "path", enum=sorted(ADAPTERS)),
+            openapi.SESSION_HEADER,
+            openapi.header("Never-Continue", "1: never send the agent back."),
+            openapi.header("Off", "1: answer {} and record nothing."),
+        ],
+        request=Event,
+        responses=HookAnswer,
+    )
     def post(self, request: Request, engine: str) -> Response:
+        """Judge one event, in the engine's own format."""
         adapter = ADAPTERS.get(engine)
         if adapter is None:
             raise exceptions.NotFound(f"Unknown engine. Known engines: {', '.join(ADAPTERS)}.")

@@ -2,8 +2,10 @@
 
 import json
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Literal
 
+import pydantic
+from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -11,7 +13,7 @@ from rest_framework.utils.encoders import JSONEncoder
 from rest_framework.views import APIView
 
 from guidance_core.lib.errors import Refused
-from profiles_app.api import wire
+from profiles_app.api import openapi, wire
 from profiles_app.api.access import CallerAuthentication
 from profiles_app.api.tools import TOOLS
 
@@ -30,10 +32,29 @@ class RpcError(Exception):
         self.code = code
 
 
+# These two only describe the route, since each fault in a message has a code of its own.
+class RpcRequest(pydantic.BaseModel):
+    jsonrpc: Literal["2.0"] = "2.0"
+    id: str | int = pydantic.Field(0, description="A notification has none.")
+    method: str = pydantic.Field(examples=["initialize", "tools/list", "tools/call"])
+    params: dict[str, object] = {}
+
+
+class RpcAnswer(pydantic.BaseModel, extra="forbid"):
+    jsonrpc: Literal["2.0"]
+    id: str | int | None
+    result: dict[str, object] = {}
+    error: dict[Literal["code", "message"], int | str] = {}
+
+
 class McpView(APIView):
     authentication_classes = [CallerAuthentication]
 
+    @extend_schema(
+        "mcp", [openapi.SESSION_HEADER], RpcRequest, {200: RpcAnswer, 202: None, 400: dict}
+    )
     def post(self, request: Request) -> Response:
+        """MCP over streamable HTTP, stateless. A notification gets 202."""
         try:
             message = wire.read_json(request)
         except exceptions.ParseError as error:

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from guidance_core.judge import standing
 from guidance_core.lib.errors import Refused
 from ledger_app.writing import storable
-from profiles_app.api import wire
+from profiles_app.api import serializers, wire
 from profiles_app.api.access import caller_of
 from profiles_app.models import Caller, PendingChange, Session
 from profiles_app.services import consent, sessions
@@ -26,7 +26,7 @@ def text_argument(arguments: dict[str, Any], name: str) -> str:
 
 
 def session_argument(request: Request, arguments: dict[str, Any]) -> str:
-    key = text_argument(arguments, "session") or wire.session_header(request)
+    key: str = serializers.SessionChoice.read(arguments)["session"] or wire.session_header(request)
     if not key:
         raise Refused(
             'No session is named. Give "session" (the session\'s name, else its id), '
@@ -41,11 +41,8 @@ def change_url(request: HttpRequest, change: PendingChange) -> str:
 
 
 def set_mode(request: Request, arguments: dict[str, Any]) -> dict[str, Any]:
-    key = session_argument(request, arguments)
-    profile = text_argument(arguments, "profile")
-    if not profile:
-        raise Refused('"profile" is required.')
-    change = consent.set_mode(caller_of(request), key, profile, text_argument(arguments, "reason"))
+    key, body = session_argument(request, arguments), serializers.SetMode.read(arguments)
+    change = consent.set_mode(caller_of(request), key, body["profile"], body["reason"])
     if change is None:
         return {"status": "applied"}
     return {"status": "pending", "id": change.pk, "url": change_url(request, change)}
@@ -74,32 +71,18 @@ def describe_session(request: Request, session: Session) -> dict[str, Any]:
     definition, state = sessions.settle(session, now), session.state
     sessions.update_proof(session, definition, state, now)
     change = session.changes.waiting().first()
-    outcome = {"success": session.success, "posted_at": session.outcome_at}
     if session.is_assigned(now):
         source = "assignment"
     else:
         source = "caller-default" if session.caller.default_profile_id else "default"
-    return {
-        "session": session.key,
+    values = vars(session) | {
         "caller": session.caller.name,
-        "engine": session.engine,
-        "profile": session.profile_id,
         "profile_source": source,
-        "tier": session.tier,
-        "proof": session.proof,
-        "missing": session.missing,
         "checklist": [
-            {"id": item.id, "label": item.label, "covered": covered}
-            for item, covered in standing(definition, state).items
+            vars(item) | {"covered": covered} for item, covered in standing(definition, state).items
         ],
         "tool_calls": state.tool_calls,
-        "assigned_until": session.assigned_until,
-        "started_at": session.started_at,
-        "last_heard_at": session.last_heard_at,
-        "outcome": outcome if session.outcome_at else None,
-        "pending": _describe_waiting(request, change) if change else None,
+        "outcome": session if session.outcome_at else None,
+        "pending": change and vars(change) | {"url": change_url(request, change)},
     }
-
-
-def _describe_waiting(request: Request, change: PendingChange) -> dict[str, Any]:
-    return {"id": change.pk, "profile": change.profile_id, "url": change_url(request, change)}
+    return serializers.Session(values).data

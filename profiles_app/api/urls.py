@@ -14,9 +14,7 @@ urlpatterns = [
     re_path(r"^api/engines/?$", views.EnginesView.as_view()),
     re_path(r"^api/profiles/?$", views.ProfilesView.as_view()),
     re_path(r"^api/pending/?$", views.PendingView.as_view()),
-    re_path(
-        r"^api/pending/(?P<change_id>[0-9]{1,18})/(?P<decision>confirm|reject)/?$",
-        views.DecisionView.as_view(),
-    ),
+    re_path(r"^api/pending/(?P<id>[0-9]{1,18})/confirm/?$", views.ConfirmView.as_view()),
+    re_path(r"^api/pending/(?P<id>[0-9]{1,18})/reject/?$", views.RejectView.as_view()),
     re_path(r"^(?:api|hooks)/", views.NoSuchRouteView.as_view()),
 ]

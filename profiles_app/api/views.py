@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.conf import settings
 from django.db.models import Max, QuerySet
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import exceptions
 from rest_framework.pagination import Cursor, CursorPagination
 from rest_framework.request import Request
@@ -12,15 +12,20 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from guidance_core import documents
+from guidance_core.documents.fields import Document
 from guidance_core.engines import ADAPTERS
-from guidance_core.lib.errors import Refused
 from ledger_app.models import Intervention
-from ledger_app.serializers import InterventionSerializer
 from ledger_app.writing import storable
-from profiles_app.api import modes, openapi, wire
+from profiles_app.api import modes, openapi, serializers, wire
 from profiles_app.api.access import HasRight, IsCaller, require_right
 from profiles_app.models import Caller, PendingChange, Profile, Session, Status
 from profiles_app.services import catalog, consent, sessions
+
+_SESSION = [
+    openapi.in_path("key", "fix-login", "The session's name, else its id."),
+    OpenApiParameter("caller", description="For an operator, when several callers use this key."),
+]
+_CHANGE = [openapi.in_path("id", 1, "The change's id.")]
 
 
 class Pages(CursorPagination):
@@ -36,6 +41,10 @@ class Pages(CursorPagination):
             raise exceptions.NotFound(self.invalid_cursor_message)
         return cursor
 
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        keys = {"results": schema, "next": {"type": ["string", "null"]}}
+        return {"type": "object", "properties": keys, "required": list(keys)}
+
 
 def _page(request: Request, rows: QuerySet[Any], describe: Callable[[Any], object]) -> Response:
     pages = Pages()
@@ -47,7 +56,14 @@ def _page(request: Request, rows: QuerySet[Any], describe: Callable[[Any], objec
 
 
 class SetModeView(APIView):
+    @extend_schema(
+        "set_mode",
+        [openapi.SESSION_HEADER],
+        request=serializers.SetMode,
+        responses={200: serializers.ModeSet, 202: serializers.ModeSet},
+    )
     def post(self, request: Request) -> Response:
+        """Assign a profile to a session. With 202, the change waits for an operator."""
         answer = modes.set_mode(request, wire.read_object(request))
         return Response(answer, status=202 if answer["status"] == "pending" else 200)
 
@@ -56,30 +72,34 @@ class SessionView(APIView):
     permission_classes = [HasRight]
     right = "profiles_app.view_session"
 
+    @extend_schema("get_session", _SESSION, responses=serializers.Session)
     def get(self, request: Request, key: str) -> Response:
+        """A session's profile and proof."""
         return Response(modes.describe_session(request, modes.find_session(request, key)))
 
 
 class InterventionsView(APIView):
     permission_classes = [HasRight]
     right = "ledger_app.view_intervention"
+    pagination_class = Pages
 
+    @extend_schema("list_interventions", _SESSION, responses=serializers.Intervention)
     def get(self, request: Request, key: str) -> Response:
+        """A session's ledger rows."""
         session = modes.find_session(request, key)
         rows = Intervention.objects.filter(caller=session.caller.name, session=session.key)
-        return _page(request, rows, InterventionSerializer().to_representation)
+        return _page(request, rows, serializers.Intervention().to_representation)
 
 
 class OutcomeView(APIView):
     permission_classes = [IsCaller | HasRight]
     right = "profiles_app.change_session"
 
+    @extend_schema("post_outcome", _SESSION, serializers.Outcome, serializers.RecordedOutcome)
     def post(self, request: Request, key: str) -> Response:
+        """Record the task's real result."""
         session = modes.find_session(request, key)
-        success = wire.read_object(request).get("success")
-        # Not coerced: a script's "false" would count as a success.
-        if not isinstance(success, bool):
-            raise Refused('"success" must be true or false, without quotes.')
+        success = serializers.Outcome.read(wire.read_object(request))["success"]
         sessions.record_outcome(session, success=success)
         return Response({"status": "recorded", "success": success})
 
@@ -88,7 +108,9 @@ class EnginesView(APIView):
     permission_classes = [HasRight]
     right = "profiles_app.view_session"
 
+    @extend_schema("list_engines", responses=serializers.Engines)
     def get(self, request: Request) -> Response:
+        """When each engine was last heard."""
         visible = Session.objects.all()
         if isinstance(request.auth, Caller):
             visible = visible.filter(caller=request.auth)
@@ -103,15 +125,20 @@ def _describe_profile(profile: Profile) -> dict[str, Any]:
 
 class ProfilesView(APIView):
     permission_classes = [HasRight]
+    pagination_class = Pages
 
     @property
     def right(self) -> str:
         return f"profiles_app.{'add' if self.request.method == 'POST' else 'view'}_profile"
 
+    @extend_schema("list_profiles", responses=Document)
     def get(self, request: Request) -> Response:
+        """The profiles."""
         return _page(request, Profile.objects.live(), _describe_profile)
 
+    @extend_schema("save_profile", request=Document, responses={200: Document, 201: Document})
     def post(self, request: Request) -> Response:
+        """Create (201) or replace (200) a custom profile."""
         try:
             definition = documents.parse(wire.read_object(request))
         except documents.InvalidProfile as error:
@@ -125,61 +152,60 @@ class ProfilesView(APIView):
 
 
 def _describe_change(request: Request, change: PendingChange) -> dict[str, Any]:
-    described = {
-        "id": change.pk,
-        "status": change.current_status,
-        "url": modes.change_url(request, change),
-        "caller": change.session.caller.name,
-        "session": change.session.key,
-        "profile": change.profile_id,
-        "trigger": change.trigger,
-        "reason": change.reason,
-        "requested_at": change.requested_at,
-        "expires_at": change.expires_at,
-    }
-    if described["status"] != Status.PENDING:
-        return described | {
-            "decided_by": change.decided_by,
-            "decided_at": change.decided_at,
-            "decision_reason": change.decision_reason,
-        }
-    difference = consent.difference(change)
-    return described | {
-        "current_profile": difference.old.id,
-        "widens": difference.widens,
-        "difference": difference.fields,
-        "fingerprint": difference.fingerprint,
-        "stale": difference.fingerprint != change.fingerprint,
-    }
+    status, url = change.current_status, modes.change_url(request, change)
+    values = vars(change) | {"status": status, "url": url, "session": change.session}
+    if status == Status.PENDING:
+        difference = consent.difference(change)
+        values |= {"difference": difference, "stale": difference.fingerprint != change.fingerprint}
+    else:
+        values["decided"] = change
+    return serializers.Change(values).data
 
 
 class PendingView(APIView):
     permission_classes = [HasRight]
     right = "profiles_app.view_pendingchange"
+    pagination_class = Pages
 
+    @extend_schema("list_pending", responses=serializers.Change)
     def get(self, request: Request) -> Response:
+        """The changes that wait."""
         changes = PendingChange.objects.waiting().select_related("session__caller", "profile")
         if isinstance(request.auth, Caller):
             changes = changes.filter(session__caller=request.auth)
         return _page(request, changes, lambda change: _describe_change(request, change))
 
 
-class DecisionView(APIView):
+def _find_change(change_id: str) -> PendingChange:
+    if change := PendingChange.objects.filter(pk=int(change_id)).first():
+        return change
+    raise exceptions.NotFound("There is no such change.")
+
+
+class RejectView(APIView):
     permission_classes = [HasRight]
     right = "profiles_app.confirm_pendingchange"
 
-    def post(self, request: Request, change_id: str, decision: str) -> Response:
-        change = PendingChange.objects.filter(pk=int(change_id)).first()
-        if change is None:
-            raise exceptions.NotFound("There is no such change.")
-        arguments = wire.read_object(request, may_be_empty=True)
-        operator, reason = request.user.get_username(), modes.text_argument(arguments, "reason")
-        if decision == "reject":
-            change = consent.reject(change, operator, reason=reason)
-            return Response(_describe_change(request, change))
-        fingerprint = modes.text_argument(arguments, "fingerprint")
+    @extend_schema("reject", _CHANGE, serializers.Rejection, serializers.Change)
+    def post(self, request: Request, id: str) -> Response:
+        """Refuse a change."""
+        change = _find_change(id)
+        body = serializers.Rejection.read(wire.read_object(request, may_be_empty=True))
+        change = consent.reject(change, request.user.get_username(), **body)
+        return Response(_describe_change(request, change))
+
+
+class ConfirmView(APIView):
+    permission_classes = [HasRight]
+    right = "profiles_app.confirm_pendingchange"
+
+    @extend_schema("confirm", _CHANGE, serializers.Confirmation, serializers.Change)
+    def post(self, request: Request, id: str) -> Response:
+        """Apply a change."""
+        change = _find_change(id)
+        body = serializers.Confirmation.read(wire.read_object(request, may_be_empty=True))
         try:
-            change = consent.confirm(change, operator, fingerprint=fingerprint, reason=reason)
+            change = consent.confirm(change, request.user.get_username(), **body)
         except consent.Stale as error:
             change.refresh_from_db()
             body = wire.error_body(str(error)) | {"change": _describe_change(request, change)}
@@ -191,11 +217,14 @@ class SchemaView(APIView):
     authentication_classes = []
     permission_classes = []
 
+    @extend_schema("schema", responses=dict)
     def get(self, request: Request) -> Response:
-        return Response(openapi.document(settings.SESSION_COOKIE_NAME))
+        """This document."""
+        return Response(openapi.document())
 
 
 class NoSuchRouteView(APIView):
+    schema = None
     authentication_classes = []
     permission_classes = []
 

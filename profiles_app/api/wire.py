@@ -1,6 +1,5 @@
 """Bodies and headers in, errors out."""
 
-import gc
 import json
 from collections.abc import Iterable
 from contextlib import suppress
@@ -78,8 +77,6 @@ def _read_body(request: Request) -> bytes:
 
 def _parse(raw: bytes) -> object:
     too_deep = f"The body is nested deeper than {MAX_DEPTH}."
-    # Parsed JSON has no cycles, yet the collector would walk a large body again and again.
-    gc.disable()
     try:
         data = json.loads(raw)
     except json.JSONDecodeError as error:
@@ -90,8 +87,6 @@ def _parse(raw: bytes) -> object:
         raise exceptions.ParseError("The body holds a number with too many digits.") from None
     except RecursionError:
         raise exceptions.ParseError(too_deep) from None
-    finally:
-        gc.enable()
     if _is_too_deep(data):
         raise exceptions.ParseError(too_deep)
     return data

@@ -45,6 +45,7 @@ def test_a_copy_of_bugfix_needs_the_same_runs(operator):
         pytest.param("keep_going", "yes", "true or false", id="switch"),
         pytest.param("keepgoing", True, "No such field", id="misspelt"),
         pytest.param("description", "\x00", "NUL", id="nul"),
+        pytest.param("description", "\ud800", "surrogate", id="lone-surrogate"),
         pytest.param("bash_output_lines", True, "whole number", id="limit"),
         pytest.param("checklist", [ITEM] * 13, "most is 12", id="thirteen-items"),
         pytest.param("checklist", [ITEM] * 2, "twice", id="repeated-item"),

@@ -36,7 +36,7 @@ def store(unknown):
 
 
 @each_unknown
-def test_hooks_are_judged_and_the_pages_open(agent, editor, operator, define, unknown):
+def test_hooks_are_judged_and_the_pages_open(agent, editor, confirmer, define, unknown):
     store(unknown)
     agent.send(prompt("profile: newer"))
     assert "Use a lease." in str(agent.send(shell("git push --force")))
@@ -46,15 +46,16 @@ def test_hooks_are_judged_and_the_pages_open(agent, editor, operator, define, un
     assert "newer" in agent.get("/api/profiles").text
     define("quiet", tier="observe")
     agent.set_mode("quiet")
-    change = agent.set_mode("newer")["id"]
-    assert operator.post(f"/api/pending/{change}/confirm").status_code == 200
+    change = agent.set_mode("newer")
+    assert "newer" in confirmer.get(change["url"]).text
+    confirmer.post(f"/api/pending/{change['id']}/confirm", "", "application/json")
     assert PendingChange.objects.get().status == "confirmed"
 
 
 @each_unknown
-def test_input_stays_strict(operator, unknown):
+def test_input_stays_strict(editor, unknown):
     document = {"id": "newer"} | unknown
-    assert operator.post("/api/profiles", document).status_code == 400
+    assert editor.post("/api/profiles", document, "application/json").status_code == 400
     with pytest.raises(files.BadFile):
         files.read([("f", json.dumps(document).encode())])
 

@@ -1,0 +1,173 @@
+"""The API's bodies and answers. A profile's are `documents.fields.Document`."""
+
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.fields import (
+    BooleanField,
+    CharField,
+    ChoiceField,
+    DateTimeField,
+    DictField,
+    IntegerField,
+    ListField,
+    empty,
+)
+
+from guidance_core.judge.decisions import Kind
+from guidance_core.lib.errors import Refused
+from ledger_app.serializers import InterventionSerializer
+from profiles_app.models import TIERS, Proof, Status, Trigger
+
+
+class Shape(serializers.Serializer[Any]):
+    @classmethod
+    def read(cls, body: dict[str, Any]) -> dict[str, Any]:
+        reader = cls(data=body)
+        if not reader.is_valid():
+            name, causes = next(iter(reader.errors.items()))
+            raise Refused(f'"{name}" {causes[0]}')
+        return dict(reader.validated_data)
+
+
+class Text(CharField):
+    """Taken as it is. The stock field reads a number as text, and refuses a NUL in a reason."""
+
+    def run_validation(self, data: Any = empty) -> str:
+        if data in (empty, None, ""):
+            if self.required:
+                raise serializers.ValidationError("is required.")
+            return ""
+        if not isinstance(data, str):
+            raise serializers.ValidationError("must be text.")
+        return data
+
+
+class Flag(BooleanField):
+    """Not coerced, since a script that quotes its booleans may mean anything."""
+
+    def run_validation(self, data: Any = empty) -> bool:
+        if not isinstance(data, bool):
+            raise serializers.ValidationError("must be true or false, without quotes.")
+        return data
+
+
+class SessionChoice(Shape):
+    session = Text(required=False, help_text="Its name, else its id. Defaults to the header.")
+
+
+class SetMode(SessionChoice):
+    profile = Text()
+    reason = Text(required=False)
+
+
+class ModeSet(Shape):
+    status = ChoiceField(["applied", "pending"])
+    id = IntegerField(required=False)
+    url = CharField(required=False)
+
+
+class Outcome(Shape):
+    success = Flag()
+
+
+class RecordedOutcome(Outcome):
+    status = ChoiceField(["recorded"])
+
+
+class PostedOutcome(Outcome):
+    posted_at = DateTimeField(source="outcome_at")
+
+
+class Rejection(Shape):
+    reason = Text(required=False)
+
+
+class Confirmation(Rejection):
+    fingerprint = Text(required=False)
+
+
+class Coverage(Shape):
+    id = CharField()
+    label = CharField()  # type: ignore[assignment]
+    covered = BooleanField()
+
+
+class WaitingChange(Shape):
+    id = IntegerField()
+    profile = CharField(source="profile_id")
+    url = CharField()
+
+
+class Session(Shape):
+    session = CharField(source="key")
+    caller = CharField()
+    engine = CharField()
+    profile = CharField(source="profile_id")
+    profile_source = ChoiceField(["assignment", "caller-default", "default"])
+    tier = ChoiceField(TIERS)
+    proof = ChoiceField(Proof.values)
+    missing = ListField(child=CharField())
+    checklist = Coverage(many=True)
+    tool_calls = IntegerField()
+    assigned_until = DateTimeField(allow_null=True)
+    started_at = DateTimeField()
+    last_heard_at = DateTimeField(allow_null=True)
+    outcome = PostedOutcome(allow_null=True)
+    pending = WaitingChange(allow_null=True)
+
+
+class Change(WaitingChange):
+    status = ChoiceField(Status.values)
+    caller = CharField(source="session.caller.name")
+    session = CharField(source="session.key")
+    trigger = ChoiceField(Trigger.values)
+    reason = CharField()
+    requested_at = DateTimeField()
+    expires_at = DateTimeField()
+    # While it waits.
+    current_profile = CharField(source="difference.old.id", required=False)
+    widens = ListField(
+        source="difference.widens", child=ChoiceField(["tier", "checklist"]), required=False
+    )
+    difference = DictField(source="difference.fields", child=DictField(), required=False)
+    fingerprint = CharField(source="difference.fingerprint", required=False)
+    stale = BooleanField(required=False)
+    # Once it does not.
+    decided_by = CharField(source="decided.decided_by", required=False)
+    decided_at = DateTimeField(source="decided.decided_at", required=False)
+    decision_reason = CharField(source="decided.decision_reason", required=False)
+
+
+class ModeChange(Shape):
+    old_profile_id = CharField()
+    new_profile_id = CharField()
+    trigger = ChoiceField(Trigger.values)
+    confirmed_by = CharField(required=False)
+    operator = CharField(required=False)
+
+
+class Intervention(InterventionSerializer):
+    kind = ChoiceField([kind.value for kind in Kind])
+    mode_change = ModeChange(required=False)
+
+
+class Engine(Shape):
+    engine = CharField()
+    last_heard_at = DateTimeField(allow_null=True)
+
+
+class Engines(Shape):
+    results = Engine(many=True)
+    next = CharField(allow_null=True)
+
+
+class Error(Shape):
+    status = ChoiceField(["error"])
+    error = CharField()
+    database = CharField(required=False, help_text="From /healthz: the kind of fault.")
+    change = Change(required=False)
+
+    def get_fields(self) -> dict[str, Any]:
+        # A serializer has an attribute of this name.
+        return super().get_fields() | {"fields": DictField(child=CharField(), required=False)}
