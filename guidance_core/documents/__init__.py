@@ -44,6 +44,7 @@ def _read(document: object, *, stored: bool) -> Profile:
 
 def dump(profile: Profile) -> dict[str, Any]:
     items = profile.checklist
+    switches = {name: name in profile.switches for name in SWITCHES}
     values = vars(profile) | {
         "tier": profile.tier.value,
         "checklist": None if items is None else [_dump_item(item) for item in items],
@@ -52,9 +53,7 @@ def dump(profile: Profile) -> dict[str, Any]:
     }
     document: dict[str, Any] = {}
     for key, value in values.items():
-        document |= (
-            {name: name in value for name in SWITCHES} if key == "switches" else {key: value}
-        )
+        document |= switches if key == "switches" else {key: value}
     return document
 
 

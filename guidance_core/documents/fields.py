@@ -209,7 +209,8 @@ def _mistake(error: Any) -> Mistake:
     if kind == "too_long":
         place += (details["max_length"],)
     elif kind == "extra_forbidden":
-        part = {"checklist": ChecklistItem, "notes": Note}[place[0]] if place[1:] else Document
+        parts: dict[str, type[_Part]] = {"checklist": ChecklistItem, "notes": Note}
+        part = parts.get(place[0], Document)
         known = [key for key in part.model_fields if key != "builtin"]
         message += f" The fields are {', '.join(known)}."
     return Mistake(place, message)

@@ -45,8 +45,8 @@ def test_hooks_are_judged_and_the_pages_open(agent, editor, confirmer, define, u
         assert editor.get(url(page, "newer")).status_code == 200
     assert "newer" in agent.get("/api/profiles").text
     define("quiet", tier="observe")
-    agent.set_mode("quiet")
-    change = agent.set_mode("newer")
+    agent.set_mode("quiet", key="other")
+    change = agent.set_mode("newer", key="other")
     assert "newer" in confirmer.get(change["url"]).text
     confirmer.post(f"/api/pending/{change['id']}/confirm", "", "application/json")
     assert PendingChange.objects.get().status == "confirmed"
