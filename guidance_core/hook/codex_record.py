@@ -1,10 +1,5 @@
-"""What Codex's hooks leave out, read from the session's record, which only this machine has.
+"""What Codex's hooks leave out, read from the session's record, which only this machine has."""
 
-As in the forwarder, start-up is the whole cost: `_json` is the core of `json`, without the `re` and
-`enum` that would add half to the run.
-"""
-
-import _json
 import time
 
 # How far back to look in the record. One line can hold a megabyte of output, escaped.
@@ -47,6 +42,9 @@ class Decoding:
 
 
 def command(body: bytes, wait_seconds: float) -> bytes:
+    # The core of `json`, without the `re` and `enum` that would add half to the whole run.
+    import _json
+
     quote, scan = _json.encode_basestring_ascii, _json.make_scanner(Decoding)  # type: ignore[arg-type]
     event = scan(body.decode().lstrip(), 0)[0]
     mark = b'"type":"CommandExecution","id":%s' % quote(event["tool_use_id"]).encode()
