@@ -1,5 +1,6 @@
 """What the commands that open the database share. Models can be imported only inside `opened`."""
 
+import gc
 import logging
 import os
 from collections.abc import Iterator
@@ -22,16 +23,13 @@ _MIGRATION_LOCK = 8765
 @contextmanager
 def opened(*, migrated: bool = True) -> Iterator[None]:
     """Set Django up on a migrated database. A fault that the user can mend gets no traceback."""
-    import django
     from django.core.exceptions import ImproperlyConfigured
     from django.db import Error, connections
 
     from guidance_site.config import database
 
-    # Not setdefault: a Django developer's shell may name the settings of their own project.
-    os.environ["DJANGO_SETTINGS_MODULE"] = "guidance_site.settings"
     try:
-        django.setup()
+        _set_up_django()
         from guidance_site.upkeep import schema
 
         with one_at_a_time():
@@ -50,6 +48,20 @@ def opened(*, migrated: bool = True) -> Iterator[None]:
     except OSError as error:
         raise click.ClickException(str(error)) from None
     connections.close_all()
+
+
+def _set_up_django() -> None:
+    import django
+
+    # Not setdefault: a Django developer's shell may name the settings of their own project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "guidance_site.settings"
+    # What it loads lives for good, so collecting it, now or at exit, only slows the command.
+    gc.disable()
+    try:
+        django.setup()
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _warn(message: str) -> None:
