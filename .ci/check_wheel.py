@@ -15,7 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 UV = shutil.which("uv", path=f"{ROOT / '.tools'}{os.pathsep}{os.environ['PATH']}") or "uv"
-PACKAGES = ("guidance_site", "host_app", "ledger_app", "profiles_app")
+PACKAGES = ("guidance_site", "host_app", "ledger_app", "profiles_app", "guidance_core")
 PAGES = ("", "profiles_app/session/", "profiles_app/profile/", "host_app/thread/")
 
 

@@ -1,13 +1,22 @@
+import gc
+
 import pytest
 
 from profiles_app.db import storage
 from tests import needs, postgres
 from tests.server import Installation
 
+pytest_plugins = ["tests.lanes"]
+
+
+def pytest_collection_finish():
+    # Else every full collection of garbage walks Django, SciPy and thousands of tests.
+    gc.freeze()
+
 
 @pytest.fixture
 def installation(tmp_path):
-    """The real command, with a home of its own. Servers that it started are stopped afterwards."""
+    """The real command, with a home and a migrated database. Its servers are stopped afterwards."""
     installation = Installation(tmp_path)
     yield installation
     installation.stop()
@@ -15,7 +24,7 @@ def installation(tmp_path):
 
 @pytest.fixture
 def install(tmp_path):
-    """Makes installations by name, each on a database's URL or else on SQLite."""
+    """Makes installations by name, each on a database's URL or else on an empty SQLite."""
     made = []
 
     def install(name, database="", **env):

@@ -1,4 +1,4 @@
-"""Skip a test whose program is absent. With CONDENSATE_TEST_STRICT=1, as in CI, fail it."""
+"""Skip a test whose program is absent. With CONDENSATE_TEST_STRICT=1, `lanes` fails it."""
 
 import os
 import shutil
@@ -8,15 +8,11 @@ import pytest
 
 from tests import postgres
 
-
-def missing(reason):
-    if os.environ.get("CONDENSATE_TEST_STRICT") == "1":
-        pytest.fail(f"{reason} (CONDENSATE_TEST_STRICT=1 allows no skip)", pytrace=False)
-    pytest.skip(reason)
+NO_CORPUS = "there is no ../shared/corpus"
 
 
 def program(name):
-    return Path(shutil.which(name) or missing(f"{name} is not on PATH"))
+    return Path(shutil.which(name) or pytest.skip(f"{name} is not on PATH"))
 
 
 def engine(name):
@@ -24,15 +20,15 @@ def engine(name):
     folder = os.environ.get("CONDENSATE_TEST_ENGINES") or None
     found = shutil.which(name, path=folder)
     where = folder or "PATH, and CONDENSATE_TEST_ENGINES names no folder"
-    return Path(found or missing(f"the {name} CLI is not in {where}")).absolute()
+    return Path(found or pytest.skip(f"the {name} CLI is not in {where}")).absolute()
 
 
 def postgresql():
     if postgres.programs() is None:
-        missing("PostgreSQL's server is not installed")
+        pytest.skip("PostgreSQL's server is not installed")
 
 
 def corpus():
     """The labelled runs, which are outside data and so lie beside the repository."""
     folder = Path(__file__).resolve().parents[2] / "shared/corpus"
-    return folder if folder.is_dir() else missing("there is no ../shared/corpus")
+    return folder if folder.is_dir() else pytest.skip(NO_CORPUS)

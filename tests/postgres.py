@@ -3,7 +3,6 @@
 `python -m tests.postgres COMMAND...` runs a command with DATABASE_URL naming one.
 """
 
-import atexit
 import os
 import shutil
 import socket
@@ -27,22 +26,12 @@ def programs():
     return newest and newest.parent
 
 
-def new_database(url):
-    """The URL of a new, empty database on the server of `url`."""
+def new_database(url, template="template1"):
+    """The URL of a new database on the server of `url`, empty unless `template` names another."""
     name = f"condensate_test_{uuid.uuid4().hex}"
     with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
     return urlsplit(url)._replace(path=f"/{name}").geturl()
-
-
-def server_environment():
-    """What puts a test's server on a new database, when the suite runs on PostgreSQL."""
-    url = os.environ.get("CONDENSATE_TEST_DATABASE_URL", "")
-    if not url.startswith("postgres"):
-        return {}
-    own = new_database(url)
-    atexit.register(drop_database, url, own)
-    return {"DATABASE_URL": own}
 
 
 def drop_database(url, doomed_url):
@@ -112,5 +101,8 @@ def cluster(folder, **settings):
 
 
 if __name__ == "__main__":
+    if programs() is None:
+        print("Skipped on PostgreSQL: its server is not installed.", file=sys.stderr)
+        sys.exit(os.environ.get("CONDENSATE_TEST_STRICT") == "1")
     with tempfile.TemporaryDirectory() as scratch, cluster(scratch, fsync="off") as running:
         sys.exit(subprocess.call(sys.argv[1:], env={**os.environ, "DATABASE_URL": running.url}))

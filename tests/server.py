@@ -8,32 +8,41 @@ import subprocess
 import sys
 import time
 
-from tests import postgres
+from tests import databases
 
 COMMAND = [sys.executable, "-m", "guidance_site"]
 
 
 class Installation:
     def __init__(self, folder, database=None):
-        """`database` is a URL, "" for SQLite in the home, or None for the suite's kind."""
+        """`database` is a URL, "" for an empty home, or None for a copy of the suite's kind."""
         folder.mkdir(exist_ok=True)
         self.home = folder / "home"
         self.log = folder / "serve.log"
         self.env = {**os.environ, "CONDENSATE_HOME": str(self.home)}
         if database is None:
-            self.env |= postgres.server_environment()
+            self.env |= databases.server_environment()
         elif database:
             self.env["DATABASE_URL"] = database
+        self.wants_copy = database is None
         self.process = None
         # Not by default: in a group of its own, a server outlives a pytest that is killed.
         self.killable = False
 
+    def copy_database(self):
+        """Not before the first command, so that a test can make the home its own way."""
+        if self.wants_copy:
+            self.wants_copy = False
+            databases.copy_into(self.home)
+
     def run(self, *arguments, **env):
+        self.copy_database()
         return subprocess.run(
             [*COMMAND, *arguments], env=self.env | env, capture_output=True, text=True, timeout=90
         )
 
     def serve(self, port=0, **env):
+        self.copy_database()
         url_file = self.home / "url"
         url_file.unlink(missing_ok=True)
         with self.log.open("a") as log:

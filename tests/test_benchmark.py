@@ -17,6 +17,7 @@ def server():
         yield running
 
 
+@pytest.mark.process
 def test_a_tiny_run_reports_on_every_part():
     words = ["-m", "benchmarks.speed", "--scale=0.01", "--no-peers", "--postgres=none"]
     result = subprocess.run([sys.executable, *words], cwd=ROOT, capture_output=True, text=True)

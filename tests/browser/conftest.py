@@ -1,5 +1,7 @@
 """Real Chromium against a real server."""
 
+import re
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
@@ -7,14 +9,21 @@ from playwright.sync_api import sync_playwright
 from tests import needs
 
 
-@pytest.fixture
-def browser():
-    # Not shared between tests: while Playwright's loop runs, Django refuses database calls.
-    chromium = needs.program("chromium")
+@pytest.fixture(scope="module")
+def chromium():
+    # Not for the session: while Playwright's loop runs, Django refuses database calls.
+    program = needs.program("chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--no-sandbox"])
+        browser = playwright.chromium.launch(executable_path=program, args=["--no-sandbox"])
         yield browser
         browser.close()
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    for context in chromium.contexts:
+        context.close()
 
 
 @pytest.fixture
@@ -29,8 +38,8 @@ def server(installation):
 
 @pytest.fixture
 def operator(page, server):
-    """A page that is signed in by a one-time link."""
-    page.goto(server.run("login").stdout.split()[-1])
+    """A page that is signed in by the link that `serve` printed."""
+    page.goto(re.search(r"\S+/login/\S+", server.log.read_text())[0])
     return page
 
 

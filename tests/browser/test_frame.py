@@ -59,6 +59,7 @@ def one_page_of_each_kind(page, server):
         yield path
 
 
+@pytest.mark.database
 def test_every_page_is_sound_in_each_theme_and_width(operator, server, serious_faults):
     page, faults, names = operator, [], set()
     page.on("pageerror", lambda error: faults.append(f"{page.url}: {error}"))
@@ -75,6 +76,8 @@ def test_every_page_is_sound_in_each_theme_and_width(operator, server, serious_f
         names.add(page.locator("header h1").inner_text())
         expect(page).to_have_title(re.compile(r"^\(1\) .+ Condensate$"))
         assert not re.search("(profiles|ledger)_app", page.inner_text("body"), re.IGNORECASE), path
+        if connection.vendor == "postgresql" and not is_closed(path):
+            continue  # It looks as it does on SQLite.
         # Contrast is measured at once, not halfway through a fade.
         page.add_style_tag(content="* { transition: none !important }")
         for theme in ("light", "dark"):

@@ -15,7 +15,7 @@ import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests import postgres
+from tests import databases
 from tests.e2e.model import Model, serving
 
 CONDENSATE = Path(sys.executable).with_name("condensate")
@@ -103,7 +103,8 @@ def condensate_server(folder):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         server = Server(folder / "condensate", probe.getsockname()[1])
     environment = bare_environment(folder) | {"CONDENSATE_HOME": str(server.home)}
-    environment |= postgres.server_environment()
+    environment |= databases.server_environment()
+    databases.copy_into(server.home)
     log = folder / "server.log"
     command = [CONDENSATE, "serve", "--port", str(server.port)]
     with running(command, log, env=environment, cwd=folder) as process:

@@ -53,6 +53,7 @@ def test_a_fix_is_sent_back_until_it_is_proven(agent, server, key, scope):
     assert (session["profile"], session["proof"], session["missing"]) == ("bugfix", "proven", [])
 
 
+@pytest.mark.database
 def test_a_review_is_sent_back_with_exactly_the_missing_items(agent, server, key):
     agent.connect(server)
     assert server.call("/api/set_mode", {"session": key, "profile": "review"})[0] == 200

@@ -1,6 +1,6 @@
 """Seeded properties and a bounded fuzz run of the parsers that read other people's text.
 
-CONDENSATE_TEST_EXAMPLES raises the number of cases for a longer run.
+`bin/soak` raises the number of cases.
 """
 
 import json
@@ -15,7 +15,7 @@ from guidance_core.judge.shell import Ran, Result, read_command
 from host_app.terminal.signals import Parser, Signals
 
 fuzz = settings(
-    max_examples=int(os.environ.get("CONDENSATE_TEST_EXAMPLES", 300)),
+    max_examples=int(os.environ.get("CONDENSATE_TEST_EXAMPLES", 100)),
     derandomize=True,
     deadline=None,
     database=None,

@@ -1,11 +1,10 @@
 """No sequence of events makes the judge exceed its bounds."""
 
 import json
+import os
 import random
 from collections import Counter
 from dataclasses import replace
-
-import pytest
 
 from guidance_core.judge import State
 from guidance_core.judge.builtin import BUILTIN_PROFILES
@@ -21,6 +20,8 @@ TOOLS = [
     *(shell("git stash"), shell("git stash pop"), Compaction(), EnginePrompt()),
 ]
 ONCE_ONLY = ("brief_checklist", "fix_proof", "input_timing")
+# `bin/soak` raises it.
+SEEDS = int(os.environ.get("CONDENSATE_TEST_EXAMPLES", 100)) // 2
 
 
 def next_event(chance, last_send_back):
@@ -62,10 +63,9 @@ def play_at_random(seed):
     yield said
 
 
-@pytest.mark.parametrize("first_seed", range(0, 200, 50))
-def test_no_sequence_exceeds_the_bounds(first_seed):
+def test_no_sequence_exceeds_the_bounds():
     most_send_backs = 0
-    for seed in range(first_seed, first_seed + 50):
+    for seed in range(SEEDS):
         for said in play_at_random(seed):
             texts = [row.text for row in said if row.kind is Kind.SEND_BACK]
             assert len(texts) == len(set(texts)) <= 3, seed

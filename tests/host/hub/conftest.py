@@ -25,6 +25,7 @@ class Host:
         self.project.mkdir()
         self.home = installation.home
         self.home.mkdir(exist_ok=True)
+        installation.copy_database()
         (folder / "echo.py").write_text(ECHO)
         entry = {"command": [sys.executable, str(folder / "echo.py")], "settleMs": 500}
         config = {"agentProfiles": {"echo": entry}, "presets": {"loud": {"profile": "echo"}}}

@@ -1,5 +1,6 @@
 """Every answer that an agent got has its row, and no bound is exceeded, whatever dies."""
 
+import os
 import random
 import socket
 import time
@@ -10,6 +11,9 @@ import pytest
 from tests import needs, postgres
 from tests.profiles.api.events import EDIT, prompt, stop
 from tests.site.faults.load import send, under_load, until
+
+# `bin/soak` raises it.
+KILLS = int(os.environ.get("CONDENSATE_TEST_KILLS", 3))
 
 
 def kill_and_restart(server):
@@ -35,11 +39,11 @@ def pair(install, cluster):
     return first, second.serve()
 
 
-def test_one_server_is_killed_51_times(install):
+def test_one_server_is_killed_again_and_again(install):
     server, chance = install("only"), random.Random(0)
     server.killable = True
     with under_load(server.serve()) as load:
-        for _ in range(51):
+        for _ in range(KILLS):
             time.sleep(chance.uniform(0, 0.05))
             kill_and_restart(server)
             load.wait_for_guidance()

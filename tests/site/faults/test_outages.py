@@ -97,7 +97,7 @@ def filled(disk):
 @contextmanager
 def files_cannot_grow(server):
     if not hasattr(resource, "prlimit"):
-        needs.missing("neither mount nor prlimit can stand for a full disk here")
+        pytest.skip("neither mount nor prlimit can stand for a full disk here")
     pid = server.process.pid
     workers = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     for worker in workers:
