@@ -4,9 +4,12 @@ import re
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests import needs
+
+# The default, 5 s, is less than a busy machine takes to check a password.
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")

@@ -225,6 +225,7 @@ def test_doctor_accepts_the_wiring(machine, scope, tmp_path):
     assert [fault for fault in re.findall("FAULT.*", report) if "trust" not in fault] == []
 
 
+@pytest.mark.process
 @scopes
 @pytest.mark.parametrize("reconnect", [False, True], ids=["as-released", "connected-again"])
 def test_removing_the_wiring_leaves_nothing(stored, tmp_path, scope, reconnect):
