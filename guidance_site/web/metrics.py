@@ -38,12 +38,14 @@ _HOOK_SECONDS = Histogram(
     buckets=(0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5),
     registry=REGISTRY,
 )
-_RULE_FAULTS = Counter(
-    "condensate_rule_faults", "Times that a rule raised and was skipped.", registry=REGISTRY
-)
-_UNJUDGED = Counter(
-    "condensate_unjudged_hooks", "Hooks answered {} after a fault of ours.", registry=REGISTRY
-)
+# By the `counted_as` in a log record's `extra`.
+_FAULTS = {
+    name: Counter(f"condensate_{name}", meaning, registry=REGISTRY)
+    for name, meaning in (
+        ("rule_faults", "Times that a rule raised and was skipped."),
+        ("unjudged_hooks", "Hooks answered {} after a fault of ours."),
+    )
+}
 
 _HOOK_TIMERS = {
     f"/hooks/{engine}{slash}": _HOOK_SECONDS.labels(engine)
@@ -84,10 +86,8 @@ class FaultCounter(logging.Handler):
     """These faults are hidden from the agent on purpose, so the log is where they show."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        if str(record.msg).startswith("The rule "):
-            _RULE_FAULTS.inc()
-        elif str(record.msg).startswith("A hook was not judged"):
-            _UNJUDGED.inc()
+        if counter := _FAULTS.get(getattr(record, "counted_as", "")):
+            counter.inc()
 
 
 class DatabaseFigures:

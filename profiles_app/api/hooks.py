@@ -17,6 +17,7 @@ from profiles_app.db.storage import fault_of
 from profiles_app.services.judging import Judged, record_event
 
 logger = logging.getLogger(__name__)
+_unjudged = logging.LoggerAdapter(logger, {"counted_as": "unjudged_hooks"})
 
 
 # These two only describe the route. The adapters read and write each engine's format.
@@ -85,12 +86,12 @@ class HookView(APIView):
         if isinstance(exc, exceptions.APIException | Refused):
             return super().handle_exception(exc)
         if fault := fault_of(exc):
-            logger.error("A hook was not judged: the database is %s.", fault.name.lower())
+            _unjudged.error("A hook was not judged: the database is %s.", fault.name.lower())
             return Response({})
         # Our fault must not stop the agent. The message may quote a command, so only the type
         # and the frames are logged, whichever formatter the site uses.
         frames = "".join(traceback.format_tb(exc.__traceback__)).rstrip()
-        logger.error("A hook was not judged: %s\n%s", type(exc).__name__, frames)
+        _unjudged.error("A hook was not judged: %s\n%s", type(exc).__name__, frames)
         return Response({})
 
 

@@ -20,6 +20,7 @@ from profiles_app.models import Caller, PendingChange, Session, Trigger
 from profiles_app.services import catalog, consent, sessions
 
 logger = logging.getLogger("profiles_app.judging")
+_rule_faults = logging.LoggerAdapter(logger, {"counted_as": "rule_faults"})
 
 _JUDGED_FIELDS = ("engine", "profile_id", "tier", "proof", "missing", "state_json", "last_heard_at")
 
@@ -71,7 +72,7 @@ def record_event(
         if arm:
             arm.measure(verdict.state)
     for fault in verdict.faults:
-        logger.error("The rule %s raised %s and was skipped.", fault.rule, fault.error)
+        _rule_faults.error("The rule %s raised %s and was skipped.", fault.rule, fault.error)
     return Judged(verdict.decisions, waiting, refusal)
 
 

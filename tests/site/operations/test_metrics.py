@@ -91,3 +91,13 @@ def test_faults_that_the_agent_never_sees_are_counted(agent, define, monkeypatch
     before = read()
     assert agent.send(shell("git push")) == {}
     assert tuple(new - old for new, old in zip(read(), before, strict=True)) == counted
+
+
+def test_a_line_is_counted_by_its_mark_and_not_by_its_words():
+    def count(**fields):
+        metrics.FaultCounter().emit(logging.makeLogRecord(fields))
+        return metrics.REGISTRY.get_sample_value("condensate_rule_faults_total")
+
+    before = count()
+    assert count(msg="The rule of three") == before
+    assert count(msg="Any words", counted_as="rule_faults") == before + 1
