@@ -15,7 +15,7 @@ CONDENSATE_LEDGER_PATH = environment.file_to_write("CONDENSATE_LEDGER_PATH")
 CONDENSATE_PROFILES_PATH = environment.file_to_write("CONDENSATE_PROFILES_PATH")
 CONDENSATE_WEBHOOK_URL = environment.web_address("CONDENSATE_WEBHOOK_URL")
 CONDENSATE_PUBLIC_URL = environment.public_url()
-CONDENSATE_RATE_LIMIT = environment.limit("CONDENSATE_RATE_LIMIT", default=5000, most=1_000_000)
+CONDENSATE_RATE_LIMIT = environment.limit("CONDENSATE_RATE_LIMIT", default=1000, most=1_000_000)
 CONDENSATE_RETENTION_DAYS = environment.limit("CONDENSATE_RETENTION_DAYS", default=0, most=36_500)
 CONDENSATE_LOG_FORMAT = environment.log_format()
 CONDENSATE_SITE = judge_settings.site(

@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 
 from guidance_core.engines import ADAPTERS, BadPayload
 from guidance_core.lib.errors import Refused
-from profiles_app.api import modes, openapi, wire
+from profiles_app.api import modes, openapi, rate_limit, wire
 from profiles_app.api.access import CallerAuthentication, caller_of
 from profiles_app.db.storage import fault_of
 from profiles_app.services.judging import Judged, record_event
@@ -72,9 +72,11 @@ class HookView(APIView):
             raise exceptions.ParseError(str(error)) from None
         if hook.event is None:
             return Response({})
+        caller, key = caller_of(request), wire.session_header(request) or hook.session_id
+        rate_limit.spend_for_session(caller, key)
         judged = record_event(
-            caller_of(request),
-            wire.session_header(request) or hook.session_id,
+            caller,
+            key,
             hook.event,
             engine=engine,
             hook_event=hook.name,

@@ -5,7 +5,9 @@ import sys
 import pytest
 
 from guidance_core.wiring.spec import FORWARDER
+from guidance_site.settings import CONDENSATE_RATE_LIMIT as DEFAULT
 from profiles_app.api import rate_limit
+from profiles_app.models import Caller
 from tests.profiles.api.events import prompt
 
 EVENT = prompt("profile: review") | {"session_id": "s"}
@@ -53,6 +55,49 @@ def test_one_caller_does_not_spend_anothers(agent, make_caller):
 def test_zero_is_no_limit(agent, settings):
     settings.CONDENSATE_RATE_LIMIT = 0
     assert statuses(agent) == [200, 200, 200]
+
+
+def is_taken(key):
+    try:
+        rate_limit.spend(Caller(name="team"))
+        rate_limit.spend_for_session(Caller(name="team"), key)
+    except rate_limit.TooManyRequests:
+        return False
+    return True
+
+
+def test_by_default_500_sessions_with_bursts_lose_no_event(settings, clock):
+    settings.CONDENSATE_RATE_LIMIT = DEFAULT
+    for second in range(120):
+        clock[0] = second
+        # All at the same instant, and fifty of them with ten parallel calls more.
+        burst = [number for number in range(500) if number % 10 == second % 10] * 10
+        assert all(is_taken(f"s{number}") for number in [*range(500), *burst])
+
+
+def test_by_default_a_runaway_is_held_and_its_neighbour_is_not(settings, clock):
+    settings.CONDENSATE_RATE_LIMIT = DEFAULT
+    taken = []
+    for second in range(60):
+        clock[0] = second
+        taken.append(sum(is_taken("runaway") for _ in range(500)))
+        assert is_taken("neighbour")
+    assert (taken[0], taken[-1]) == (500, 20)
+
+
+@pytest.mark.parametrize(("limit", "last"), [(1000, 429), (0, 200)])
+def test_hooks_spend_their_sessions_allowance(agent, settings, monkeypatch, limit, last):
+    settings.CONDENSATE_RATE_LIMIT = limit
+    monkeypatch.setattr(rate_limit, "SESSION_BURST", 2)
+    assert statuses(agent) == [200, 200, last]
+    assert agent.post("/hooks/condensate", EVENT | {"session_id": "other"}).status_code == 200
+
+
+def test_only_the_latest_sessions_are_remembered(settings, clock):
+    for second in range(10_050):
+        clock[0] = second
+        assert is_taken(f"s{second}")
+    assert len(rate_limit._allowances) == 10_000
 
 
 def test_a_large_body_is_refused_and_not_hung_up_on(installation):
