@@ -16,7 +16,7 @@ from guidance_site.upkeep import facts
 from ledger_app.models import Intervention
 from profiles_app.api.wire import error_body
 from profiles_app.db import storage
-from profiles_app.db.storage import Fault
+from profiles_app.db.storage import Outage
 from profiles_app.models import Caller, Session
 
 logger = logging.getLogger("guidance_site.health")
@@ -34,9 +34,9 @@ _written_at = -math.inf
 def healthz(request: HttpRequest) -> HttpResponse:
     try:
         _probe()
-        fault = Fault.FULL if _lacks_room() else None
+        fault = Outage.FULL if _lacks_room() else None
     except Error as error:
-        fault = storage.fault_of(error) or Fault.UNREACHABLE
+        fault = storage.fault_of(error) or Outage.UNREACHABLE
     if fault is None:
         return JsonResponse({"status": "ok"})
     return JsonResponse(error_body(fault.value) | {"database": fault.name.lower()}, status=503)
@@ -58,7 +58,7 @@ def _probe() -> None:
 
 
 def _lacks_room() -> bool:
-    if storage.seen_within(Fault.FULL, _FULL_FOR_SECONDS):
+    if storage.seen_within(Outage.FULL, _FULL_FOR_SECONDS):
         return True
     folder = Path(connection.settings_dict["NAME"]).parent
     is_local = connection.vendor == "sqlite" and folder.is_dir()

@@ -28,7 +28,7 @@ _SQLITE_WRITER = threading.Lock()
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
-class Fault(Enum):
+class Outage(Enum):
     LOCKED = "The database is locked by another program."
     FULL = "The database's disk is full."
     UNWRITABLE = "The database cannot be written: it is read-only, or its disk is failing."
@@ -36,24 +36,24 @@ class Fault(Enum):
 
 
 _SQLITE_FAULTS = {
-    sqlite3.SQLITE_BUSY: Fault.LOCKED,
-    sqlite3.SQLITE_LOCKED: Fault.LOCKED,
-    sqlite3.SQLITE_FULL: Fault.FULL,
-    sqlite3.SQLITE_IOERR: Fault.UNWRITABLE,
-    sqlite3.SQLITE_READONLY: Fault.UNWRITABLE,
-    sqlite3.SQLITE_CANTOPEN: Fault.UNREACHABLE,
+    sqlite3.SQLITE_BUSY: Outage.LOCKED,
+    sqlite3.SQLITE_LOCKED: Outage.LOCKED,
+    sqlite3.SQLITE_FULL: Outage.FULL,
+    sqlite3.SQLITE_IOERR: Outage.UNWRITABLE,
+    sqlite3.SQLITE_READONLY: Outage.UNWRITABLE,
+    sqlite3.SQLITE_CANTOPEN: Outage.UNREACHABLE,
 }
 _POSTGRESQL_FAULTS = {
-    "55P03": Fault.LOCKED,
-    "40P01": Fault.LOCKED,
-    "53100": Fault.FULL,
-    "58030": Fault.UNWRITABLE,
-    "25006": Fault.UNWRITABLE,
+    "55P03": Outage.LOCKED,
+    "40P01": Outage.LOCKED,
+    "53100": Outage.FULL,
+    "58030": Outage.UNWRITABLE,
+    "25006": Outage.UNWRITABLE,
 }
-_last_seen = dict.fromkeys(Fault, -math.inf)
+_last_seen = dict.fromkeys(Outage, -math.inf)
 
 
-def fault_of(error: BaseException) -> Fault | None:
+def fault_of(error: BaseException) -> Outage | None:
     """What is wrong with the database, or None if the error is of our own making."""
     if not isinstance(error, Error):
         return None
@@ -63,10 +63,10 @@ def fault_of(error: BaseException) -> Fault | None:
         return _SQLITE_FAULTS.get(getattr(cause, "sqlite_errorcode", 0) & 0xFF)
     if fault := _POSTGRESQL_FAULTS.get(getattr(cause, "sqlstate", "")):
         return fault
-    return Fault.UNREACHABLE if isinstance(error, OperationalError | InterfaceError) else None
+    return Outage.UNREACHABLE if isinstance(error, OperationalError | InterfaceError) else None
 
 
-def seen_within(fault: Fault, seconds: float) -> bool:
+def seen_within(fault: Outage, seconds: float) -> bool:
     return time.monotonic() - _last_seen[fault] < seconds
 
 
@@ -79,8 +79,8 @@ def write_transaction() -> Iterator[None]:
         with _SQLITE_WRITER if queues else nullcontext(), transaction.atomic():
             yield
     except Error as error:
-        if fault_of(error) is Fault.FULL:
-            _last_seen[Fault.FULL] = time.monotonic()
+        if fault_of(error) is Outage.FULL:
+            _last_seen[Outage.FULL] = time.monotonic()
         raise
 
 
@@ -95,7 +95,7 @@ class _ShortWaits:
         self, execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any
     ) -> Any:
         database = context["connection"]
-        wanted = _HURRIED_WAIT_MS if seen_within(Fault.LOCKED, _HURRY_SECONDS) else LOCK_WAIT_MS
+        wanted = _HURRIED_WAIT_MS if seen_within(Outage.LOCKED, _HURRY_SECONDS) else LOCK_WAIT_MS
         is_set = self.driver is database.connection and self.wait_ms == wanted
         # Inside a transaction, a rollback would undo PostgreSQL's setting.
         if not is_set and not database.in_atomic_block:
@@ -111,8 +111,8 @@ class _ShortWaits:
             return execute(sql, params, many, context)
         except Error as error:
             # A hurried wait may fail on a healthy database, so it must not prolong the hurry.
-            if fault_of(error) is Fault.LOCKED and self.wait_ms == LOCK_WAIT_MS:
-                _last_seen[Fault.LOCKED] = time.monotonic()
+            if fault_of(error) is Outage.LOCKED and self.wait_ms == LOCK_WAIT_MS:
+                _last_seen[Outage.LOCKED] = time.monotonic()
             raise
 
 

@@ -25,7 +25,7 @@ _FIELDS = {
 
 
 @dataclass(frozen=True)
-class Row:
+class ChangedSetting:
     name: str
     help: str
     old: list[str]
@@ -48,12 +48,14 @@ def why_it_waits(difference: Difference, state: State) -> list[str]:
     return reasons
 
 
-def rows(difference: Difference) -> list[Row]:
+def rows(difference: Difference) -> list[ChangedSetting]:
     """Every setting that differs, the weightiest first. The page shows id and description apart."""
     fields = difference.fields
     order = dict.fromkeys(["tier", "checklist", *fields])
     return [
-        Row(*_title(name), _lines(name, fields[name]["old"]), _lines(name, fields[name]["new"]))
+        ChangedSetting(
+            *_title(name), _lines(name, fields[name]["old"]), _lines(name, fields[name]["new"])
+        )
         for name in order
         if name in fields and name not in ("id", "description")
     ]
