@@ -1,14 +1,12 @@
 import click
 
-from guidance_site.upkeep import start_up
+from guidance_site.upkeep import facts, start_up
 
 
 @click.command()
 def command() -> None:
     """Make the database accept this secret key, when the old one is lost or replaced."""
     with start_up.opened():
-        from guidance_site.upkeep import facts
-
         facts.write(facts.SECRET_KEY, facts.key_fingerprint())
     click.echo(
         f"The database now expects the key in {start_up.key_source()}. Restart every server."

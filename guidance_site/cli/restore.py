@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from guidance_site.upkeep import start_up
+from guidance_site.upkeep import backups, facts, start_up
 
 
 @click.command()
@@ -10,8 +10,6 @@ from guidance_site.upkeep import start_up
 def command(file: Path) -> None:
     """Fill a new database, SQLite or PostgreSQL, from the backup FILE."""
     with start_up.opened(migrated=False):
-        from guidance_site.upkeep import backups, facts
-
         with start_up.one_at_a_time():
             rows = backups.restore(file)
             start_up.migrate()

@@ -8,8 +8,6 @@ from django.core.exceptions import ImproperlyConfigured
 
 from guidance_site.config.judge_settings import text
 
-env = environ.Env()
-
 POSTGRESQL = "django.db.backends.postgresql"
 SQLITE = "django.db.backends.sqlite3"
 
@@ -23,7 +21,7 @@ def configuration(folder: Path) -> dict[str, Any]:
     config: dict[str, Any] = {"ENGINE": SQLITE, "NAME": str(folder / "condensate.sqlite3")}
     if url := text("DATABASE_URL"):
         try:
-            config = env.db_url_config(url) if "://" in url else {}
+            config = environ.Env.db_url_config(url) if "://" in url else {}
         except (ValueError, ImproperlyConfigured):
             config = {}
     if config.get("ENGINE") == POSTGRESQL:

@@ -41,7 +41,7 @@ _MADE_BY_MIGRATING = {
 }
 
 
-def may_replace(path: Path) -> bool:
+def _may_replace(path: Path) -> bool:
     """A slip of the hand must not overwrite the database, the key or a device."""
     if not path.is_file():
         return False
@@ -55,6 +55,15 @@ def may_replace(path: Path) -> bool:
 
 def save(path: Path) -> int:
     """Write one snapshot of the database, and return its number of rows."""
+    try:
+        if path.exists() and not _may_replace(path):
+            raise Refused(f"{path} exists and is not a Condensate backup. Name another file.")
+        return _write(path)
+    except OSError as error:
+        raise Refused(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def _write(path: Path) -> int:
     with _snapshot():
         migrations = schema.applied()
         if not migrations:

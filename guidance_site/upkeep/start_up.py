@@ -8,10 +8,22 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import click
+import django
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.files import locks
+from django.core.management import call_command
+from django.db import Error, connection, connections
+from django.db.migrations.executor import MigrationExecutor
+from django.urls import reverse
 
+from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
+from guidance_core.lib.private_files import write_private
+from guidance_site.config import database
 from guidance_site.config.judge_settings import text
+from guidance_site.upkeep import facts, schema
 
 logger = logging.getLogger("guidance_site.cli._site")
 
@@ -23,36 +35,25 @@ _MIGRATION_LOCK = 8765
 @contextmanager
 def opened(*, migrated: bool = True) -> Iterator[None]:
     """Set Django up on a migrated database. A fault that the user can mend gets no traceback."""
-    from django.core.exceptions import ImproperlyConfigured
-    from django.db import Error, connections
-
-    from guidance_site.config import database
-
     try:
         _set_up_django()
-        from guidance_site.upkeep import schema
-
         with one_at_a_time():
             schema.refuse_foreign_tables()
             if migrated:
                 migrate()
         yield
-    except (ImproperlyConfigured, Refused) as error:
-        raise click.ClickException(str(error)) from None
     except Error as error:
         setting = database.setting()
         raise click.ClickException(f"The database of {setting} cannot be used: {error}") from None
     except BrokenPipeError:
         # As under `| head`. Click ends quietly on it.
         raise
-    except OSError as error:
+    except (ImproperlyConfigured, Refused, OSError) as error:
         raise click.ClickException(str(error)) from None
     connections.close_all()
 
 
 def _set_up_django() -> None:
-    import django
-
     # Not setdefault: a Django developer's shell may name the settings of their own project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "guidance_site.settings"
     # What it loads lives for good, so collecting it, now or at exit, only slows the command.
@@ -65,7 +66,6 @@ def _set_up_django() -> None:
 
 
 def _warn(message: str) -> None:
-    from django.conf import settings
 
     if settings.CONDENSATE_LOG_FORMAT == "json":
         logger.warning("%s", message)
@@ -75,12 +75,6 @@ def _warn(message: str) -> None:
 
 def migrate() -> None:
     """Bring the tables and the roles up to this release. Call it inside `one_at_a_time`."""
-    from django.core.management import call_command
-    from django.db import connection
-    from django.db.migrations.executor import MigrationExecutor
-
-    from guidance_core.judge.builtin import BUILTIN_PROFILES
-    from guidance_site.upkeep import facts, schema
     from profiles_app.access import roles
     from profiles_app.models import Profile
 
@@ -104,9 +98,6 @@ def migrate() -> None:
 @contextmanager
 def one_at_a_time() -> Iterator[None]:
     """Two first starts at once would both create the tables."""
-    from django.core.files import locks
-    from django.db import connection
-
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
@@ -117,9 +108,9 @@ def one_at_a_time() -> Iterator[None]:
         return
     with (home.home() / "migrate.lock").open("w") as file:
         locks.lock(file, locks.LOCK_EX)
-        database = Path(connection.settings_dict["NAME"])
-        if database.parent.is_dir() and not database.exists():
-            database.touch(mode=0o600)
+        path = Path(connection.settings_dict["NAME"])
+        if path.parent.is_dir() and not path.exists():
+            path.touch(mode=0o600)
         yield
 
 
@@ -139,9 +130,6 @@ def other_key_advice() -> str:
 
 
 def _check_key() -> None:
-    from django.db import connection
-
-    from guidance_site.upkeep import facts
 
     expected = facts.read(facts.SECRET_KEY)
     if not expected:
@@ -154,7 +142,6 @@ def _check_key() -> None:
 
 
 def _check_encoding() -> None:
-    from django.db import connection
 
     if connection.vendor != "postgresql":
         return
@@ -193,13 +180,11 @@ def prepare_to_serve() -> None:
 
 
 def save_local_token(token: str) -> None:
-    from guidance_core.lib.private_files import write_private
 
     write_private(home.token_file(), token + "\n")
 
 
 def sign_in_link(base_url: str, username: str | None = None) -> str:
-    from django.urls import reverse
 
     from profiles_app.access import credentials
 

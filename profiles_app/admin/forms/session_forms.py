@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from guidance_core.engines import ADAPTERS
 from ledger_app.filters import SPANS
+from profiles_app.admin.forms.plain_form import PlainForm
 from profiles_app.models import MAX_REASON_LENGTH, Caller, Profile, Session
 
 # No engine says that a session is over, so one counts as live for this long after an event.
@@ -16,35 +17,31 @@ _SPANS = {"live": ("Live now", LIVE_FOR), **SPANS}
 _ANY = ("", "Any")
 
 
-def _profile_ids() -> list[str]:
-    profiles = Profile.objects.live().order_by("id")
-    return list(profiles.values_list("id", flat=True))
-
-
-def _choice(choices: Any, label: str | None = None) -> forms.ChoiceField:
-    widget = forms.Select({"class": "c-input"})
-    return forms.ChoiceField(choices=choices, required=False, label=label, widget=widget)
+def _choice(choices: Any) -> forms.ChoiceField:
+    return forms.ChoiceField(choices=choices, required=False)
 
 
 def _any_of(names: Any) -> list[tuple[str, str]]:
     return [_ANY, *((name, name) for name in names)]
 
 
-class SessionFilter(forms.Form):
+class SessionFilter(PlainForm):
     q = forms.CharField(
         label="Search",
         required=False,
-        widget=forms.SearchInput({"class": "c-input", "placeholder": "Session name"}),
+        widget=forms.SearchInput({"placeholder": "Session name"}),
     )
     proof = _choice(
         [_ANY, ("unproven", "Unproven"), ("proven", "Proven"), ("none", "No checklist")]
     )
-    profile = _choice(lambda: _any_of(_profile_ids()))
+    profile = _choice(
+        lambda: _any_of(Profile.objects.live().order_by("id").values_list("id", flat=True))
+    )
     caller = _choice(
         lambda: _any_of(Caller.objects.order_by("name").values_list("name", flat=True))
     )
     engine = _choice(lambda: _any_of(ADAPTERS))
-    active = _choice([_ANY, *((key, label) for key, (label, _) in _SPANS.items())], "Active")
+    active = _choice([_ANY, *((key, label) for key, (label, _) in _SPANS.items())])
 
     def narrow(self, found: QuerySet[Session], now: datetime) -> QuerySet[Session]:
         """`found` has the annotation `in_force`."""
@@ -69,13 +66,8 @@ def _assignable() -> list[tuple[str, str]]:
     return [(profile.id, f"{profile.id} ({profile.definition.tier})") for profile in profiles]
 
 
-class AssignForm(forms.Form):
-    profile = forms.ChoiceField(
-        label="New profile", choices=_assignable, widget=forms.Select({"class": "c-input"})
-    )
+class AssignForm(PlainForm):
+    profile = forms.ChoiceField(label="New profile", choices=_assignable)
     reason = forms.CharField(
-        label="Reason (optional)",
-        required=False,
-        max_length=MAX_REASON_LENGTH,
-        widget=forms.TextInput({"class": "c-input"}),
+        label="Reason (optional)", required=False, max_length=MAX_REASON_LENGTH
     )
