@@ -66,7 +66,6 @@ def _set_up_django() -> None:
 
 
 def _warn(message: str) -> None:
-
     if settings.CONDENSATE_LOG_FORMAT == "json":
         logger.warning("%s", message)
     else:
@@ -130,7 +129,6 @@ def other_key_advice() -> str:
 
 
 def _check_key() -> None:
-
     expected = facts.read(facts.SECRET_KEY)
     if not expected:
         facts.write(facts.SECRET_KEY, facts.key_fingerprint())
@@ -142,7 +140,6 @@ def _check_key() -> None:
 
 
 def _check_encoding() -> None:
-
     if connection.vendor != "postgresql":
         return
     with connection.cursor() as cursor:
@@ -180,12 +177,10 @@ def prepare_to_serve() -> None:
 
 
 def save_local_token(token: str) -> None:
-
     write_private(home.token_file(), token + "\n")
 
 
 def sign_in_link(base_url: str, username: str | None = None) -> str:
-
     from profiles_app.access import credentials
 
     return base_url + reverse("sign-in", args=[credentials.create_sign_in_link(username)])

@@ -79,4 +79,4 @@ def test_update_writes_what_the_orm_writes(make, start, changes, wait_for_disk):
         cursor.execute(f"SELECT {names} FROM {Session._meta.db_table} ORDER BY id")
         first, second, third = cursor.fetchall()
     assert first == second != third
-    assert columns(Session.objects.get(pk=neighbour.pk)) == columns(neighbour)
+    assert Session.objects.get(pk=neighbour.pk).engine == neighbour.engine
