@@ -11,6 +11,7 @@ from profiles_app.models import Caller
 from tests.profiles.api.events import prompt
 
 EVENT = prompt("profile: review") | {"session_id": "s"}
+TEAM = Caller(name="team")
 
 
 @pytest.fixture(autouse=True)
@@ -59,8 +60,8 @@ def test_zero_is_no_limit(agent, settings):
 
 def is_taken(key):
     try:
-        rate_limit.spend(Caller(name="team"))
-        rate_limit.spend_for_session(Caller(name="team"), key)
+        rate_limit.spend(TEAM)
+        rate_limit.spend_for_session(TEAM, key)
     except rate_limit.TooManyRequests:
         return False
     return True
