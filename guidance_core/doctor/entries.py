@@ -1,24 +1,15 @@
 """What is wrong with our entries in one settings file."""
 
 import json
+import os
 import re
 import shlex
 import shutil
 from collections.abc import Iterator
-from pathlib import Path
 
 from guidance_core.doctor import round_trip
-from guidance_core.wiring import changes
-from guidance_core.wiring.spec import (
-    FORWARDER,
-    PERL,
-    QUICK_FORWARDER,
-    File,
-    Json,
-    Server,
-    SettingsFile,
-    TextBlock,
-)
+from guidance_core.wiring import changes, spec
+from guidance_core.wiring.spec import File, Json, Server, SettingsFile, TextBlock
 
 NOT_AS_WRITTEN = "is not what this installation of Condensate writes"
 
@@ -96,10 +87,10 @@ class Inspection:
             shown = re.sub(r"(?<=//)[^/]*@|\?.*", "", str(url))
             return f"is wired to {shown}, not to {self.server.url}"
         match _without_quick_try(_words(entry)):
-            case [python, "-I", "-S", script, *arguments] if FORWARDER.parent.name in script:
+            case [python, "-I", "-S", script, *arguments] if spec.FORWARDER.parent.name in script:
                 if not shutil.which(python):
                     return f"needs the Python {python}, which is gone"
-                if not _is_file(script):
+                if not os.path.isfile(script):  # noqa: PTH113 - Path.is_file can raise
                     return f"needs the forwarder {script}, which is gone"
                 if str(self.server.home) not in arguments:
                     return f"reads its token and address from another home than {self.server.home}"
@@ -112,8 +103,9 @@ class Inspection:
 
 def _is_among(command: object, wanted: dict[str, Json]) -> bool:
     """Also as 0.1.0 wrote it, with a first try that had the forwarder's own two arguments."""
+    script = [*spec.PERL, spec.QUICK_FORWARDER.as_posix()]
     for ours in {handler["command"] for handler in wanted.values() if "command" in handler}:
-        first_try = shlex.join([*PERL, QUICK_FORWARDER.as_posix(), *shlex.split(ours)[4:6]])
+        first_try = shlex.join([*script, *shlex.split(ours)[4:6]])
         if command in (ours, f"{first_try} 2>/dev/null || {ours}"):
             return True
     return False
@@ -121,7 +113,7 @@ def _is_among(command: object, wanted: dict[str, Json]) -> bool:
 
 def _without_quick_try(words: list[str]) -> list[str]:
     """It fails at once, and the forwarder then takes the event."""
-    is_tried = tuple(words[: len(PERL)]) == PERL and "||" in words
+    is_tried = tuple(words[: len(spec.PERL)]) == spec.PERL and "||" in words
     return words[words.index("||") + 1 :] if is_tried else words
 
 
@@ -139,10 +131,3 @@ def _words(entry: Json) -> list[str]:
             except ValueError:
                 return []
     return []
-
-
-def _is_file(path: str) -> bool:
-    try:
-        return Path(path).is_file()
-    except OSError:
-        return False

@@ -53,7 +53,7 @@ def over_http(url: str, headers: Json, body: Json = EVENT) -> str:
 
 
 def by_command(command: str, **variables: str) -> str:
-    return _run(["sh", "-c", command], json.dumps(EVENT), variables)
+    return _run(["sh", "-c", command], json.dumps(EVENT), {}, **variables)
 
 
 def by_plugin(node: str, source: str) -> str:
@@ -62,12 +62,10 @@ def by_plugin(node: str, source: str) -> str:
 
 
 def by_mcp_relay(words: list[str]) -> str:
-    return _run(words, json.dumps(PING) + "\n", {}, expected=PONG)
+    return _run(words, json.dumps(PING) + "\n", PONG)
 
 
-def _run(
-    words: list[str], given: str, variables: dict[str, str], expected: Json | None = None
-) -> str:
+def _run(words: list[str], given: str, expected: Json, **variables: str) -> str:
     kept = {k: v for k, v in os.environ.items() if k not in HEADER_VARIABLES.values()}
     try:
         process = subprocess.Popen(
@@ -89,6 +87,6 @@ def _run(
             return f"did not end within {PATIENCE_SECONDS} s"
     # A handler prints the server's answer only after a 200.
     with contextlib.suppress(ValueError):
-        if json.loads(answer) == (expected or {}):
+        if json.loads(answer) == expected:
             return ""
     return "ran, but brought no answer from the server"

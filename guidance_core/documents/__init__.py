@@ -2,11 +2,10 @@
 
 import json
 import re
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from typing import Any
 
-from guidance_core.documents.faults import InvalidProfile as InvalidProfile
 from guidance_core.judge import custom_notes
 from guidance_core.judge.profile import Item, Profile
 from guidance_core.judge.prose import MARKS
@@ -15,6 +14,30 @@ from guidance_core.judge.rules import SWITCHES
 MAX_ID_LENGTH = 40
 ID_PATTERN = f"[a-z0-9][a-z0-9_-]{{0,{MAX_ID_LENGTH - 1}}}"
 CUSTOM_PREFIX = custom_notes.RULE.signal
+_LONGEST_KEY_SHOWN = 40
+
+# Keys and list indexes, from the top of a document down to one value.
+Place = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    place: Place
+    message: str
+
+
+class InvalidProfile(ValueError):
+    """Each fault has its place, so that a form can name the field and a file the line."""
+
+    def __init__(self, *faults: Mistake) -> None:
+        self.faults = faults
+        # The first fault under each of the document's keys.
+        self.errors: dict[str, str] = {}
+        for fault in faults:
+            key, *inner = fault.place or ("profile",)
+            entry = f"Entry {inner[0] + 1}: " if inner and isinstance(inner[0], int) else ""
+            self.errors.setdefault(str(key)[:_LONGEST_KEY_SHOWN], entry + fault.message)
+        super().__init__(" ".join(f"{key}: {message}" for key, message in self.errors.items()))
 
 
 def is_id(text: str) -> bool:

@@ -8,8 +8,8 @@ import pydantic
 import re2
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
-from guidance_core.documents import CUSTOM_PREFIX, ID_PATTERN, MAX_ID_LENGTH, is_id
-from guidance_core.documents.faults import InvalidProfile, Mistake
+from guidance_core import documents
+from guidance_core.documents import CUSTOM_PREFIX, ID_PATTERN, InvalidProfile, Mistake, is_id
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.judge.profile import CustomNote, Item, Profile, Tier
 from guidance_core.judge.prose import MARKS, MAX_ITEMS, make_item
@@ -64,7 +64,7 @@ def _id(text: str) -> str:
     if not is_id(text := text.strip().lower()):
         raise ValueError(
             f"An id starts with a letter or digit, has only letters, digits, - and _, "
-            f"and is at most {MAX_ID_LENGTH} characters."
+            f"and is at most {documents.MAX_ID_LENGTH} characters."
         )
     return text
 

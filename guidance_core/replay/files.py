@@ -1,22 +1,24 @@
-"""Read the files of a replay one at a time, and keep count of what could not be read."""
+"""Find the files of a replay, read them one at a time, and count what could not be read."""
 
 import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import click
 
 from guidance_core.judge.decisions import RuleFault
+from guidance_core.lib.home import expanded
 from guidance_core.lib.text import count
 from guidance_core.replay import transcripts
 from guidance_core.replay.replaying import Replay, Setup
 from guidance_core.replay.text import say
-from guidance_core.replay.transcripts import Source, Unreadable, finding
+from guidance_core.replay.transcripts import Source, Unreadable, claude, codex
 
 DEFAULT_DAYS = 7
+_ENDINGS = (".jsonl", ".traj", ".jsonl.gz", ".traj.gz", ".jsonl.zst")
 _SECONDS_A_DAY = 24 * 60 * 60
 
 
@@ -32,7 +34,7 @@ class Reading:
         self._names: dict[str, str] = {}
         for place in places:
             if os.path.isdir(place):  # noqa: PTH112 - Path.is_dir raises in a closed folder
-                for path in finding.in_folder(place, since, self._unlisted):
+                for path in in_folder(place, since, self._unlisted):
                     self.paths.setdefault(self._name(path), False)
             else:
                 self.paths["/dev/stdin" if str(place) == "-" else self._name(place)] = True
@@ -86,7 +88,7 @@ class Reading:
 
 
 def find(files: tuple[Path, ...], days: int | None) -> Reading:
-    folders = [] if files else finding.own_folders()
+    folders = [] if files else own_folders()
     days = days or (None if files else DEFAULT_DAYS)
     since = time.time() - days * _SECONDS_A_DAY if days else float("-inf")
     reading = Reading(files or filter(os.path.isdir, folders), since)
@@ -99,6 +101,28 @@ def find(files: tuple[Path, ...], days: int | None) -> Reading:
         reading.report()
         sys.exit(1 if files else 0)
     return reading
+
+
+def own_folders() -> list[Path]:
+    claude_home = expanded("CLAUDE_CONFIG_DIR", os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+    codex_home = expanded("CODEX_HOME", os.environ.get("CODEX_HOME") or "~/.codex")
+    return [claude_home / "projects", codex_home / "sessions", codex_home / "archived_sessions"]
+
+
+def in_folder(folder: Path, since: float, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+    """Transcripts written to since that time. A subagent's is read with its parent's."""
+    for parent, folders, names in os.walk(folder, onerror=on_error):
+        folders.sort()
+        for path in (Path(parent, name) for name in sorted(names) if name.endswith(_ENDINGS)):
+            try:
+                status = path.stat()
+            except OSError as error:
+                on_error(error)
+                continue
+            # A session that was opened and closed leaves an empty file.
+            is_wanted = status.st_mtime >= since and status.st_size > 0
+            if is_wanted and not (claude.is_subagent_file(path) or codex.is_subagent_file(path)):
+                yield path
 
 
 def _size(name: str) -> int:

@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 
-from guidance_core.wiring.jsonc import BOM
+from guidance_core.wiring.jsonc import BOM, value_at
 from guidance_core.wiring.spec import MCP_NAME, Json, TextBlock, WiringError
 
 START = "Added by `condensate connect`; `--remove` takes it out again."
@@ -125,7 +125,5 @@ def _load(text: str) -> Json:
 
 
 def _server(settings: Json) -> Json | None:
-    match settings.get("mcp_servers"):
-        case dict(servers) if isinstance(server := servers.get(MCP_NAME), dict):
-            return server
-    return None
+    server = value_at(settings, "mcp_servers", MCP_NAME)
+    return server if isinstance(server, dict) else None

@@ -145,10 +145,8 @@ def _naming(path: Path) -> Iterator[None]:
         raise WiringError(f"{path}: not UTF-8 text") from error
     except RecursionError as error:
         raise WiringError(f"{path}: nested too deeply") from error
-    except OSError as error:
-        raise WiringError(f"{path}: {error}") from error
-    except WiringError as error:
-        if str(error).startswith(str(path)):
+    except (OSError, WiringError) as error:
+        if isinstance(error, WiringError) and str(error).startswith(str(path)):
             raise
         raise WiringError(f"{path}: {error}") from error
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from guidance_core.hook.forward import HEADER_VARIABLES
-from guidance_core.wiring.jsonc import read_document, read_settings
+from guidance_core.wiring.jsonc import read_document, read_settings, value_at
 from guidance_core.wiring.spec import Engine, Json, Server, SettingsFile
 
 HTTP_EVENTS = (
@@ -88,8 +88,7 @@ def plugin_folder(project: Path) -> Path | None:
     if not next((s[PLUGIN] for s in switches if isinstance(s, dict) and PLUGIN in s), False):
         return None
     listing = _folder() / "plugins/installed_plugins.json"
-    plugins = read_settings(listing, with_comments=False).get("plugins")
-    installs = plugins.get(PLUGIN) if isinstance(plugins, dict) else None
+    installs = value_at(read_settings(listing, with_comments=False), "plugins", PLUGIN)
     for install in installs if isinstance(installs, list) else []:
         match install:
             case {"projectPath": str(other)} if not project.is_relative_to(other):

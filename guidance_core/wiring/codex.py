@@ -52,18 +52,10 @@ def _files(server: Server, folder: Path) -> list[File]:
     ]
 
 
-def user_files(server: Server) -> list[File]:
-    return _files(server, codex_trust.codex_home())
-
-
-def project_files(server: Server, project: Path) -> list[File]:
-    return _files(server, project / ".codex")
-
-
 ENGINE = Engine(
     title="Codex",
-    user_files=user_files,
-    project_files=project_files,
+    user_files=lambda server: _files(server, codex_trust.codex_home()),
+    project_files=lambda server, project: _files(server, project / ".codex"),
     project_step="Start `codex` here and trust this folder, then trust the hooks under /hooks.",
     reads_comments=False,
     user_step="Codex skips new hooks until you trust them: start `codex` and do so under /hooks.",

@@ -12,7 +12,7 @@ import tomllib
 from pathlib import Path
 
 from guidance_core.wiring import merge
-from guidance_core.wiring.jsonc import BOM, read_document
+from guidance_core.wiring.jsonc import BOM, read_document, value_at
 from guidance_core.wiring.spec import MCP_NAME, Json
 
 _DEFAULT_TIMEOUT_SECONDS = 600
@@ -116,9 +116,3 @@ def read_config(folder: Path) -> Json:
     except (OSError, ValueError, RecursionError):
         # A file that does not parse is a fault of the wiring, and is reported as one.
         return {}
-
-
-def value_at(value: object, *keys: str) -> object:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value

@@ -39,12 +39,8 @@ def _folder() -> Path:
     return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).absolute() / ".gemini"
 
 
-def user_files(server: Server) -> list[SettingsFile]:
-    return [SettingsFile(_folder() / "settings.json", hooks(server), mcp_server(server))]
-
-
-def project_files(server: Server, project: Path) -> list[SettingsFile]:
-    return [SettingsFile(project / ".gemini/settings.json", hooks(server), mcp_server(server))]
+def _files(server: Server, folder: Path) -> list[SettingsFile]:
+    return [SettingsFile(folder / "settings.json", hooks(server), mcp_server(server))]
 
 
 def faults(project: Path) -> list[str]:
@@ -79,8 +75,8 @@ def _is_distrusted(project: Path) -> bool:
 
 ENGINE = Engine(
     title="Gemini CLI",
-    user_files=user_files,
-    project_files=project_files,
+    user_files=lambda server: _files(server, _folder()),
+    project_files=lambda server, project: _files(server, project / ".gemini"),
     user_step="It runs hooks only in folders that you trust when it asks.",
     project_step="When it asks, trust this folder.",
     reads_comments=True,

@@ -146,3 +146,9 @@ def read_settings(path: Path, *, with_comments: bool = True) -> dict[str, Any]:
     if not document or (document.has_comments and not with_comments):
         return {}
     return document.value if isinstance(document.value, dict) else {}
+
+
+def value_at(value: object, *keys: str) -> object:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

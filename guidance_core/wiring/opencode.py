@@ -17,9 +17,8 @@ def _plugin(server: Server, folder: Path) -> TextBlock:
 
 
 def _user_folder() -> Path:
-    return (
-        Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config").absolute() / "opencode"
-    )
+    config = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+    return Path(config).absolute() / "opencode"
 
 
 ENGINE = Engine(

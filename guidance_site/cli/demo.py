@@ -16,20 +16,17 @@ Call = Callable[[str, Json | None], Json]
 @click.command()
 def command() -> None:
     """Play bug fixes and a review, and leave a change waiting. No model key is needed."""
+    url = home.server_url()
     try:
-        _demo(home.server_url())
+        if _answers(url):
+            _play_all(Client(url).call)
+            click.echo(f"See them at {url}/admin/ (`condensate login` prints a sign-in link).")
+            return
+        with start_up.opened():
+            start_up.prepare_to_serve()
+            _play_all(_in_process)
     except ClientError as error:
         raise click.ClickException(str(error)) from None
-
-
-def _demo(url: str) -> None:
-    if _answers(url):
-        _play_all(Client(url).call)
-        click.echo(f"See them at {url}/admin/ (`condensate login` prints a sign-in link).")
-        return
-    with start_up.opened():
-        start_up.prepare_to_serve()
-        _play_all(_in_process)
     click.echo(
         f"No server answered at {url}, so these went straight into the database. "
         "Run `condensate serve` and open its link to see them."

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from operator import itemgetter
 
 from guidance_core.engines.fields import Json, tables, text
 from guidance_core.judge.events import Event, ToolEvent, ToolStart
@@ -39,25 +40,16 @@ def profile_set(tool: str, given: Json, result: str) -> ProfileSet | None:
     return None
 
 
-def with_subagents(own: Iterable[Timed], subagents: Iterable[Timed]) -> Iterator[tuple[int, Event]]:
-    """One numbered sequence in order of time. A call that two files record counts once."""
-
-    def merged() -> Iterator[Event]:
-        seen = set()
-        theirs = sorted(subagents, key=_time)
-        for _, event in heapq.merge(theirs, own, key=_time):
-            if isinstance(event, ToolEvent) and event.call_id:
-                mark = (event.call_id, isinstance(event, ToolStart))
-                if mark in seen:
-                    continue
-                seen.add(mark)
-            yield event
-
-    return enumerate(merged())
-
-
-def _time(timed: Timed) -> float:
-    return timed[0]
+def with_subagents(own: Iterable[Timed], subagents: Iterable[Timed]) -> Iterator[Event]:
+    """One sequence in order of time. A call that two files record counts once."""
+    seen, time = set(), itemgetter(0)
+    for _, event in heapq.merge(sorted(subagents, key=time), own, key=time):
+        if isinstance(event, ToolEvent) and event.call_id:
+            mark = (event.call_id, isinstance(event, ToolStart))
+            if mark in seen:
+                continue
+            seen.add(mark)
+        yield event
 
 
 def time_of(record: Json, otherwise: float) -> float:

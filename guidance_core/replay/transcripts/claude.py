@@ -43,7 +43,8 @@ def read(records: Iterable[Json], source: Source) -> Iterator[PastRun]:
         for path in _subagent_files(source)
         for timed in _Session(subagent=True).events(source.records_of(path))
     )
-    yield PastRun(source.stem, "claude", with_subagents(_Session().events(records), subagents))
+    events = with_subagents(_Session().events(records), subagents)
+    yield PastRun(source.stem, "claude", enumerate(events))
 
 
 def is_subagent_file(path: Path) -> bool:
@@ -92,12 +93,10 @@ class _Session:
 
     def events(self, records: Iterable[Json]) -> Iterator[Timed]:
         for record in records:
-            for event in self._record(record):
-                if event:
-                    yield self.time, event
-        for event in self._stop():
-            if event:
+            for event in filter(None, self._record(record)):
                 yield self.time, event
+        for event in filter(None, self._stop()):
+            yield self.time, event
 
     def _record(self, record: Json) -> Iterator[Event | None]:
         if uuid := text(record, "uuid"):

@@ -46,8 +46,8 @@ def read(records: Iterable[Json], source: Source) -> Iterator[PastRun]:
         for timed in _Session(subagent=True).events(source.records_of(path))
     )
     own = _Session(subagent=_is_subagent(first)).events(chain([first], records))
-    named = _SESSION_ID.fullmatch(source.stem)
-    yield PastRun(named[1] if named else source.stem, "codex", with_subagents(own, subagents))
+    run_id = named[1] if (named := _SESSION_ID.fullmatch(source.stem)) else source.stem
+    yield PastRun(run_id, "codex", enumerate(with_subagents(own, subagents)))
 
 
 def is_subagent_file(path: Path) -> bool:
@@ -113,9 +113,8 @@ class _Session:
     def events(self, records: Iterable[Json]) -> Iterator[Timed]:
         for record in records:
             self.time = time_of(record, self.time)
-            for event in self._record(record):
-                if event:
-                    yield self.time, event
+            for event in filter(None, self._record(record)):
+                yield self.time, event
         if (self.is_final or not self.marks_turns) and (stop := self._stop()):
             yield self.time, stop
 

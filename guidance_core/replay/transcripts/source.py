@@ -43,12 +43,10 @@ class Source:
 
     def records(self) -> Iterator[Json]:
         lines = self._lines()
-        first = next(lines, None)
-        if first is None:
-            return
+        first = next(lines, "")
         if first in ("{", "[", "[{"):
             yield from self._document(first, lines)
-        else:
+        elif first:
             yield from self._each(chain([first], lines))
 
     def records_of(self, path: Path) -> Iterator[Json]:

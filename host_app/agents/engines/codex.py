@@ -10,8 +10,8 @@ from guidance_core.wiring.codex_trust import (
     is_trusted,
     our_hooks,
     read_config,
-    value_at,
 )
+from guidance_core.wiring.jsonc import value_at
 from guidance_core.wiring.spec import MCP_NAME, Json
 from host_app.agents.engines import common
 from host_app.threads import Thread

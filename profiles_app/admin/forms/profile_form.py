@@ -6,7 +6,7 @@ from typing import Any, Self
 from django.http import QueryDict
 
 from guidance_core import documents
-from guidance_core.documents.faults import Place
+from guidance_core.documents import Place
 from guidance_core.judge.profile import Need, Profile
 from guidance_core.judge.prose import MARKS, make_item
 from guidance_core.judge.rules import SWITCHES

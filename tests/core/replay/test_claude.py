@@ -1,6 +1,6 @@
 import pytest
 
-from guidance_core.replay.transcripts import finding
+from guidance_core.replay.files import in_folder
 from tests.core.replay.written import at, bash, call, events, says, story, user, write
 
 ASK = user("Fix the cart.")
@@ -118,7 +118,7 @@ def test_a_subagents_file_counts_for_its_parent_in_order_of_time(tmp_path, name)
     parent = write(tmp_path / "s.jsonl", [ASK | at(1), bash("ls", **at(4))])
 
     assert story(parent) == [ASKED, "$ make -> 0", "$ ls -> 0"]
-    assert list(finding.in_folder(tmp_path, 0, print)) == [parent]
+    assert list(in_folder(tmp_path, 0, print)) == [parent]
 
 
 def test_plan_mode_lasts_until_the_plan_is_accepted(tmp_path):

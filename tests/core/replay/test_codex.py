@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from guidance_core.replay.transcripts import Source, finding, read
+from guidance_core.replay.files import in_folder
+from guidance_core.replay.transcripts import Source, read
 from tests.core.replay.written import at, events, story, write
 
 PATCH = "*** Begin Patch\n*** Update File: cart.py\n*** End Patch"
@@ -172,4 +173,4 @@ def test_a_subagents_rollout_counts_for_its_parent(tmp_path):
     parent = write(tmp_path / "2026/01/05/rollout-p.jsonl", records)
 
     assert story(parent) == ["user Go.", "$ make -> 0", "stop Done."]
-    assert list(finding.in_folder(tmp_path, 0, print)) == [parent]
+    assert list(in_folder(tmp_path, 0, print)) == [parent]
