@@ -98,4 +98,4 @@ class Finder:
 
 
 # First, or a moved package's modules would be loaded a second time under their old names.
-sys.meta_path.insert(0, Finder())  # type: ignore[arg-type]
+sys.meta_path.insert(0, Finder())

@@ -1,4 +1,4 @@
-"""Django's settings. docs/settings.md describes the environment variables behind them."""
+"""Django's settings. The `#:` comments become the table in docs/settings.md."""
 
 from pathlib import Path
 
@@ -7,16 +7,30 @@ from django.utils.crypto import salted_hmac
 from guidance_site import console
 from guidance_site.config import database, environment, judge_settings, sharing
 
+#: CONDENSATE_HOME (your user data folder): Holds the SQLite database, `secret_key`, the local
+#:   `token` and the server's `url`. A new or empty folder gets mode 0700.
 CONDENSATE_HOME = environment.private_home()
+#: CONDENSATE_SECRET_KEY (the file `secret_key`): Signs cookies and keys the digests of runs.
+#:   Servers that share a database need the same one.
 SECRET_KEY = environment.secret_key(CONDENSATE_HOME)
 
 CONDENSATE_CONSENT_TIER = judge_settings.consent_tier()
+#: CONDENSATE_LEDGER_PATH: See [the ledger file](#the-ledger-file).
 CONDENSATE_LEDGER_PATH = environment.file_to_write("CONDENSATE_LEDGER_PATH")
+#: CONDENSATE_PROFILES_PATH: See [the profiles file](#the-profiles-file).
 CONDENSATE_PROFILES_PATH = environment.file_to_write("CONDENSATE_PROFILES_PATH")
+#: CONDENSATE_WEBHOOK_URL: The http(s) URL of a chat webhook that is told when a change waits.
 CONDENSATE_WEBHOOK_URL = environment.web_address("CONDENSATE_WEBHOOK_URL")
+#: CONDENSATE_PUBLIC_URL: `https://HOST[:PORT]` of [a proxy that ends
+#:   TLS](operations.md#behind-a-tls-proxy). Its host is allowed too.
 CONDENSATE_PUBLIC_URL = environment.public_url()
+#: CONDENSATE_RATE_LIMIT: [Requests a second](operations.md#the-rate-limit) from one caller to one
+#:   server; 0 for no limit, on sessions too.
 CONDENSATE_RATE_LIMIT = environment.limit("CONDENSATE_RATE_LIMIT", default=1000, most=1_000_000)
+#: CONDENSATE_RETENTION_DAYS: [Deletes](operations.md#retention) ledger rows and idle sessions older
+#:   than this. 0 keeps all.
 CONDENSATE_RETENTION_DAYS = environment.limit("CONDENSATE_RETENTION_DAYS", default=0, most=36_500)
+#: CONDENSATE_LOG_FORMAT: `text` or [`json`](operations.md#logs).
 CONDENSATE_LOG_FORMAT = environment.log_format()
 CONDENSATE_SITE = judge_settings.site(
     digest_key=salted_hmac("digests", "", secret=SECRET_KEY, algorithm="sha256").digest(),
@@ -24,7 +38,12 @@ CONDENSATE_SITE = judge_settings.site(
 
 # Never a setting: Django's debug pages show request bodies.
 DEBUG = False
+#: CONDENSATE_ALLOWED_HOSTS (none): Host names to answer to, separated by commas. Loopback and the
+#:   `--host` are always allowed. Forms from `https://HOST` are accepted for a host named in full.
 ALLOWED_HOSTS = environment.allowed_hosts()
+#: DATABASE_URL (SQLite in the home): `postgres://USER:PASSWORD@HOST:PORT/NAME` or
+#:   `sqlite:////PATH`. Unset it if your shell has one for another project: `serve` migrates the
+#:   database that it names.
 DATABASES = {"default": database.configuration(CONDENSATE_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # `serve` sets CONDENSATE_LISTENS_ON to its --host.

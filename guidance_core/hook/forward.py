@@ -37,8 +37,11 @@ BYTES_PER_EXTRA_SECOND = 4_000_000
 # A longer body is passed on as it arrives.
 PIECE_BYTES = 1_000_000
 HEADER_VARIABLES = {
+    #: CONDENSATE_SESSION (the engine's session id): Names the agent's session. Use ASCII.
     "X-Condensate-Session": "CONDENSATE_SESSION",
+    #: CONDENSATE_NEVER_CONTINUE (off): `1`: never send this agent back.
     "X-Condensate-Never-Continue": "CONDENSATE_NEVER_CONTINUE",
+    #: CONDENSATE_OFF (off): `1`: do not judge or record this agent.
     "X-Condensate-Off": "CONDENSATE_OFF",
 }
 RECORD_FIELD = "condensate_record"

@@ -101,19 +101,19 @@ def _launch(moment: Moment, command: Command, key: str, call: OpenCall) -> None:
     """Keep what each exit status would mean, since the command itself cannot be kept."""
     if command.endless:
         return
-    passing, runs = (
-        [effect for effect in command.effects("", status) if isinstance(effect, Ran)]
-        for status in (0, 1)
-    )
-    call["if_ok"], call["if_failed"] = (
-        [(run.kind, run.result, run.narrowed, moment.digest(run.signature)) for run in each[-8:]]
-        for each in (passing, runs)
-    )
+    call["if_ok"], call["if_failed"] = [
+        [(run.kind, run.result, run.narrowed, moment.digest(run.signature)) for run in runs[-8:]]
+        for runs in (_runs_if(command, 0), _runs_if(command, 1))
+    ]
     # The agent can read the result from the task's output file, where the judge does not see it.
-    for run in runs:
+    for run in _runs_if(command, 1):
         if run.kind is not RunKind.SETUP:
             evidence.record_latest(moment.state.evidence, replace(run, result=Result.UNKNOWN))
     remember(moment.state.open_calls, key, call)
+
+
+def _runs_if(command: Command, status: int) -> list[Ran]:
+    return [effect for effect in command.effects("", status) if isinstance(effect, Ran)]
 
 
 def _position(moment: Moment) -> OpenCall:

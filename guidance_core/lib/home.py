@@ -36,12 +36,15 @@ def url_file() -> Path:
 
 
 def server_url() -> str:
+    #: CONDENSATE_URL (the last local `serve`, else `http://127.0.0.1:8765`): Where clients connect,
+    #:   and without a public URL the start of the links of `login` and the webhook.
     url = os.environ.get("CONDENSATE_URL", "").strip() or saved_url()
     return url.rstrip("/") or f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
 
 
 def client_token() -> str:
     """Empty before the first `serve`, unless CONDENSATE_TOKEN is set."""
+    #: CONDENSATE_TOKEN (the file `token`): The token that clients send.
     return os.environ.get("CONDENSATE_TOKEN", "").strip() or saved_token()
 
 

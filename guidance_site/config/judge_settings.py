@@ -14,10 +14,15 @@ class BadSetting(Refused):
 
 def site(digest_key: bytes = b"") -> Site:
     return Site(
+        #: CONDENSATE_<SIGNAL> (on): `0`, `false`, `off` or `no` switches that signal off for all
+        #:   sessions. No profile switches it back on, and `1` forces nothing.
         switched_off=frozenset(
             signal for signal in SIGNALS if not is_on(f"CONDENSATE_{signal.upper()}")
         ),
+        #: CONDENSATE_BASH_OUTPUT_LINES (400): The long-output limit for a profile that has none of
+        #:   its own.
         bash_output_lines=positive_number("CONDENSATE_BASH_OUTPUT_LINES", Site.bash_output_lines),
+        #: CONDENSATE_HEAVY_GATE (none): The name of your own wrapper for heavy commands.
         heavy_gate=program_name("CONDENSATE_HEAVY_GATE"),
         digest_key=digest_key,
     )
@@ -49,6 +54,8 @@ def positive_number(name: str, default: int) -> int:
 
 
 def consent_tier() -> Tier:
+    #: CONDENSATE_CONSENT_TIER: The tier of the five built-in profiles: `observe`, `advise` or
+    #:   `autonomous`.
     name = "CONDENSATE_CONSENT_TIER"
     try:
         return Tier(text(name).lower() or Tier.AUTONOMOUS)
