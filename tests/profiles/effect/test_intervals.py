@@ -1,14 +1,24 @@
 """Our intervals against those of statsmodels and SciPy."""
 
 import random
+from importlib import import_module
 
 import pytest
-from scipy import stats
-from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from profiles_app.effect.intervals import Interval, Mean, Share
 
 SHARES = [(20, 0), (20, 20), (21, 1), (56, 48), (200, 100), (1_000_000, 3)]
+
+
+# Imported late, or every worker of every run would spend seconds on them while it collects.
+@pytest.fixture
+def stats():
+    return import_module("scipy.stats")
+
+
+@pytest.fixture
+def proportion():
+    return import_module("statsmodels.stats.proportion")
 
 
 def ends(interval):
@@ -20,14 +30,15 @@ def mean_of(values):
 
 
 @pytest.mark.parametrize(("size", "hits"), SHARES)
-def test_a_share_has_wilsons_interval(size, hits):
-    assert proportion_confint(hits, size, method="wilson") == ends(Share(size, hits).interval())
+def test_a_share_has_wilsons_interval(proportion, size, hits):
+    expected = proportion.proportion_confint(hits, size, method="wilson")
+    assert expected == ends(Share(size, hits).interval())
 
 
 @pytest.mark.parametrize("first", SHARES, ids=str)
 @pytest.mark.parametrize("second", SHARES, ids=str)
-def test_two_shares_have_newcombes(first, second):
-    expected = confint_proportions_2indep(*first[::-1], *second[::-1], method="newcomb")
+def test_two_shares_have_newcombes(proportion, first, second):
+    expected = proportion.confint_proportions_2indep(*first[::-1], *second[::-1], method="newcomb")
     assert tuple(expected) == ends(Share(*first).minus(Share(*second)))
 
 
@@ -40,7 +51,7 @@ def test_two_shares_have_newcombes(first, second):
         pytest.param((40, 40), 1, 10**9, id="far-from-zero"),
     ],
 )
-def test_means_have_students_and_welchs(sizes, spread, offset):
+def test_means_have_students_and_welchs(stats, sizes, spread, offset):
     rng = random.Random(1)
     first = [offset + int(rng.lognormvariate(3, 1)) for _ in range(sizes[0])]
     second = [offset + int(rng.lognormvariate(3, spread)) for _ in range(sizes[1])]
