@@ -17,9 +17,8 @@ from host_app import forms, in_server, models, terminal, threads
 from host_app.running import choice, hub
 from host_app.status import State
 from host_app.threads import BRIEF, Thread
-from ledger_app.pages import ReadOnlyAdmin, route
+from ledger_app.pages import ReadOnlyAdmin, posted, route
 from ledger_app.writing import storable
-from profiles_app.admin.forms.plain_form import posted
 
 LIST = "admin:host_app_thread_changelist"
 ONE = "admin:host_app_thread_change"

@@ -1,7 +1,6 @@
 """Finding rows in a ledger too large to count or to read through."""
 
 from datetime import timedelta
-from typing import Any
 
 from django import forms
 from django.db import connection
@@ -10,6 +9,7 @@ from django.utils import timezone
 
 from ledger_app import words
 from ledger_app.models import Intervention, InterventionQuerySet, WrongMark
+from ledger_app.pages import PlainForm
 
 SPANS = {
     "hour": ("Last hour", timedelta(hours=1)),
@@ -55,7 +55,7 @@ def _label(column: str, value: str) -> str:
     return value
 
 
-class LedgerFilter(forms.Form):
+class LedgerFilter(PlainForm):
     q = forms.CharField(
         label="Search",
         required=False,
@@ -73,11 +73,6 @@ class LedgerFilter(forms.Form):
     before = forms.IntegerField(
         required=False, min_value=1, max_value=MAX_ID, widget=forms.HiddenInput
     )
-
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        for field in self.fields.values():
-            field.widget.attrs["class"] = "c-input"
 
     @property
     def conditions(self) -> set[str]:

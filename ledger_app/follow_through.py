@@ -1,15 +1,25 @@
-"""Recording and counting whether notes were followed, and how many were marked as wrong."""
+"""Recording and counting notes: by day, by whether they were followed, and by wrong marks."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC
 from typing import Any, Literal
 
+from django.db import connection
 from django.db.models import Count
 
-from ledger_app import daily
-from ledger_app.models import FollowThrough, Intervention, Outcome, WrongMark
+from ledger_app.models import DailyCount, FollowThrough, Intervention, Outcome, WrongMark
 from ledger_app.reach import Reach
+
+_TABLE = DailyCount._meta.db_table
+# The ORM's upsert can only overwrite a column, and not add to it.
+_ADD = f"""
+    INSERT INTO {_TABLE} (day, notes, send_backs) VALUES (%s, %s, %s)
+    ON CONFLICT (day) DO UPDATE SET
+        notes = {_TABLE}.notes + excluded.notes,
+        send_backs = {_TABLE}.send_backs + excluded.send_backs
+"""
 
 
 def watch(rows: Sequence[Intervention]) -> None:
@@ -25,7 +35,18 @@ def watch(rows: Sequence[Intervention]) -> None:
         )
         for row in rows
     )
-    daily.count(rows)
+    _count_by_day(rows)
+
+
+def _count_by_day(rows: Iterable[Intervention]) -> None:
+    """One statement for an event's rows. On PostgreSQL it locks the day's row until the commit."""
+    kinds: dict[str, list[str]] = {}
+    for row in rows:
+        if row.is_guidance and row.outcome == Outcome.EMITTED:
+            kinds.setdefault(row.time.astimezone(UTC).date().isoformat(), []).append(row.kind)
+    for day, sent in kinds.items():
+        with connection.cursor() as cursor:
+            cursor.execute(_ADD, [day, sent.count("note"), sent.count("send-back")])
 
 
 def settle(caller: str, session: str, signal: str, *, followed: bool) -> None:

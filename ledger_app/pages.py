@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from django import forms
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
@@ -98,6 +100,34 @@ class ReadOnlyAdmin(GuardedAdmin):
         return False
 
     has_change_permission = has_delete_permission = has_add_permission
+
+
+class PlainForm(forms.Form):
+    """Include `console/operators/fields.html` to draw one."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values():
+            if not isinstance(field.widget, forms.CheckboxInput):
+                field.widget.attrs["class"] = "c-input"
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    # Not `request.POST or None`: a form with every box cleared may post nothing.
+    return request.POST if request.method == "POST" else None
+
+
+def origin(request: HttpRequest) -> str:
+    """Where a form was posted from, which the CSRF check has verified.
+
+    Behind a proxy that ends TLS, only the browser knows that this is https.
+    """
+    return request.headers.get("Origin") or request.build_absolute_uri("/").rstrip("/")
+
+
+def numbered(request: HttpRequest, rows: QuerySet[Any], size: int = PAGE_SIZE) -> "Page[Any]":
+    """The page asked for, of a table that is small enough to count."""
+    return Paginator(rows, size).get_page(request.GET.get("p"))
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def _mirror(path: Path, rows: Sequence[Intervention]) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         # Opened each time, so that the file can be rotated; one write, so that lines never mix.
-        with open(path, "ab", buffering=0, opener=_open_private) as file:
+        with open(path, "ab", buffering=0, opener=partial(os.open, mode=0o600)) as file:
             file.write(lines.encode())
     except OSError as error:
         logger.error(
@@ -41,7 +41,3 @@ def _mirror(path: Path, rows: Sequence[Intervention]) -> None:
             path,
             error.strerror,
         )
-
-
-def _open_private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

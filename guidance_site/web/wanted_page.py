@@ -1,26 +1,22 @@
 """Carries the page that a signed-out visitor asked for over to a sign-in by one-time link."""
 
-from collections.abc import Callable
 from urllib.parse import quote, unquote
 
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from guidance_site.web.proxy import View
 from profiles_app.access.credentials import LINK_LIFETIME
 
 COOKIE = "condensate_next"
 
 
-def remember(
-    get_response: Callable[[HttpRequest], HttpResponse],
-) -> Callable[[HttpRequest], HttpResponse]:
+def remember(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        if request.resolver_match and request.resolver_match.view_name in (
-            "admin:login",
-            "sign-in",
-        ):
+        match = request.resolver_match
+        if match and match.view_name in ("admin:login", "sign-in"):
             wanted = request.GET.get("next", "")
             if request.user.is_staff:
                 response.delete_cookie(COOKIE)

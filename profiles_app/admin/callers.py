@@ -2,15 +2,14 @@
 
 from django import forms
 from django.contrib import admin, messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 
 from guidance_core.judge.builtin import DEFAULT_PROFILE_ID
 from guidance_core.lib.errors import Refused
-from ledger_app.pages import ONE_ROW, PAGE_SIZE, GuardedAdmin, route
+from ledger_app.pages import ONE_ROW, GuardedAdmin, PlainForm, numbered, origin, posted, route
 from profiles_app.access import credentials
-from profiles_app.admin.forms.plain_form import PlainForm, origin, posted
 from profiles_app.db.storage import write_transaction
 from profiles_app.models import Caller, Profile
 
@@ -61,8 +60,7 @@ class CallerAdmin(GuardedAdmin):
 
     @route("", needs="view")
     def changelist_page(self, request: HttpRequest) -> HttpResponse:
-        callers = Paginator(Caller.objects.order_by("name"), PAGE_SIZE)
-        rows = callers.get_page(request.GET.get("p"))
+        rows = numbered(request, Caller.objects.order_by("name"))
         return self.page(request, "callers/list", "Callers", rows=rows)
 
     @route("add/", needs="add")
@@ -74,7 +72,14 @@ class CallerAdmin(GuardedAdmin):
                 response = self._issue_token(request, name)
                 form.apply_to(name)
                 return response
-        return self.page(request, "callers/add", "Add a caller", form=form)
+        return self.page(
+            request,
+            "form",
+            "Add a caller",
+            form=form,
+            submit="Add and show the token",
+            back=reverse(LIST),
+        )
 
     @route(ONE_ROW, needs="view", to_post="change")
     def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:

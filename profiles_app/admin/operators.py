@@ -4,13 +4,12 @@ from django.contrib import admin, messages
 from django.contrib.auth import admin as _stock_pages  # noqa: F401
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.models import Group, User
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
 from guidance_core.lib.errors import Refused
-from ledger_app.pages import ONE_ROW, PAGE_SIZE, GuardedAdmin, route
+from ledger_app.pages import ONE_ROW, GuardedAdmin, numbered, origin, posted, route
 from profiles_app.access import credentials, sign_in_limit
 from profiles_app.access.roles import ROLES
 from profiles_app.admin.forms.operator_forms import (
@@ -19,9 +18,9 @@ from profiles_app.admin.forms.operator_forms import (
     RightsForm,
     may_sign_in,
 )
-from profiles_app.admin.forms.plain_form import origin, posted
 from profiles_app.db.storage import write_transaction
 
+LIST = "admin:auth_user_changelist"
 CHANGE = "admin:auth_user_change"
 
 # The import of `_stock_pages` has registered them, whichever app comes first.
@@ -45,7 +44,7 @@ class OperatorAdmin(GuardedAdmin):
     @route("", needs="view")
     def changelist_page(self, request: HttpRequest) -> HttpResponse:
         users = User.objects.order_by("-is_active", "username").prefetch_related("groups")
-        rows = Paginator(users, PAGE_SIZE).get_page(request.GET.get("p"))
+        rows = numbered(request, users)
         lines = [(user, _role_labels(user), may_sign_in(user)) for user in rows]
         return self.page(request, "operators/list", "Operators", rows=rows, lines=lines)
 
@@ -61,7 +60,9 @@ class OperatorAdmin(GuardedAdmin):
                     request, f'"{user}" is added. Now make a one-time link or set a password.'
                 )
                 return redirect(CHANGE, user.pk)
-        return self.page(request, "operators/add", "Add an operator", form=form)
+        return self.page(
+            request, "form", "Add an operator", form=form, submit="Add operator", back=reverse(LIST)
+        )
 
     @route(ONE_ROW, needs="change")
     def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
@@ -76,7 +77,7 @@ class OperatorAdmin(GuardedAdmin):
                 form.apply_to(user)
                 self.log_change(request, user, [{"changed": {"fields": form.changed_data}}])
             messages.success(request, f'The operator "{user}" is saved.')
-            return redirect("admin:auth_user_changelist")
+            return redirect(LIST)
         return self.page(request, "operators/change", user.username, operator=user, form=form)
 
     @route("<int:pk>/link/", needs="change")
@@ -108,7 +109,9 @@ class OperatorAdmin(GuardedAdmin):
     def _set_password(self, request: HttpRequest, form: PasswordForm, back: str) -> HttpResponse:
         user = form.user
         if not form.is_valid():
-            return self.page(request, "operators/password", "Set a password", form=form, back=back)
+            return self.page(
+                request, "form", "Set a password", form=form, submit="Set password", back=back
+            )
         user.set_password(form.cleaned_data["password"])
         user.save(update_fields=["password"])
         update_session_auth_hash(request, user)

@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
@@ -13,7 +12,7 @@ from django.utils import timezone
 
 from guidance_core.lib.errors import Conflict, Refused
 from ledger_app import words
-from ledger_app.pages import ONE_ROW, PAGE_SIZE, ReadOnlyAdmin, listing, route
+from ledger_app.pages import ONE_ROW, ReadOnlyAdmin, listing, numbered, posted, route
 from profiles_app.admin.display import pending_words
 from profiles_app.models import MAX_REASON_LENGTH, PendingChange, Status
 from profiles_app.services import consent, sessions
@@ -48,12 +47,11 @@ class PendingChangeAdmin(ReadOnlyAdmin):
         )
         # All but the few that wait are past, so the newest ids fill a page.
         found = listing(request, past, indexed=True)
-        waiting = waiting.order_by("expires_at", "pk")
         return self.page(
             request,
             "pending_list",
             title="Pending changes",
-            waiting=Paginator(waiting, PAGE_SIZE).get_page(request.GET.get("p")),
+            waiting=numbered(request, waiting.order_by("expires_at", "pk")),
             past=found.rows,
             older=found.older,
         )
@@ -61,14 +59,12 @@ class PendingChangeAdmin(ReadOnlyAdmin):
     @route(ONE_ROW, needs="view", to_post="confirm")
     def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         change = self.found(request, object_id)
-        form, refusal = DecisionForm(), ""
-        if request.method == "POST":
-            form = DecisionForm(request.POST)
-            if form.is_valid():
-                refusal = self._decide(request, change, **form.cleaned_data)
-                if not refusal:
-                    return redirect(change)
-                change = self.found(request, object_id)
+        form, refusal = DecisionForm(posted(request)), ""
+        if form.is_valid():
+            refusal = self._decide(request, change, **form.cleaned_data)
+            if not refusal:
+                return redirect(change)
+            change = self.found(request, object_id)
         return self.page(
             request,
             "pending",

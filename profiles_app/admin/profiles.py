@@ -7,7 +7,6 @@ from typing import Any
 from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.admin.utils import unquote
-from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -20,7 +19,7 @@ from guidance_core.documents import files
 from guidance_core.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
 from guidance_core.judge.prose import MAX_ITEMS
 from guidance_core.lib.errors import Refused
-from ledger_app.pages import ONE_ROW, GuardedAdmin, route
+from ledger_app.pages import ONE_ROW, GuardedAdmin, numbered, route
 from ledger_app.writing import storable
 from profiles_app.admin.display import profile_trial
 from profiles_app.admin.display import profile_words as words
@@ -60,8 +59,7 @@ class ProfileAdmin(GuardedAdmin):
                 ]
             )
             profiles = profiles.filter(Q(id__icontains=query) | described)
-        pages = Paginator(profiles.order_by("-is_builtin", "id"), PROFILES_PER_PAGE)
-        page = pages.get_page(request.GET.get("p"))
+        page = numbered(request, profiles.order_by("-is_builtin", "id"), PROFILES_PER_PAGE)
         return self._page(request, "list", "Profiles", page=page, query=query)
 
     @route("add/", needs="add")
@@ -121,7 +119,7 @@ class ProfileAdmin(GuardedAdmin):
     def history_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         profile = _find(object_id, or_deleted=True)
         revisions = profile.revisions.order_by("-version")
-        page = Paginator(revisions, REVISIONS_PER_PAGE).get_page(request.GET.get("p"))
+        page = numbered(request, revisions, REVISIONS_PER_PAGE)
         # One more than the page shows, to compare its last revision with.
         rows = list(revisions[max(page.start_index() - 1, 0) : page.end_index() + 1])
         entries = []

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from guidance_core.lib.errors import Refused
 from ledger_app.models import Intervention
-from ledger_app.pages import ONE_ROW, ReadOnlyAdmin, cursor, listing, route
+from ledger_app.pages import ONE_ROW, ReadOnlyAdmin, cursor, listing, posted, route
 from profiles_app.admin.display import session_story
 from profiles_app.admin.display.pending_words import TIER_MEANS
 from profiles_app.admin.forms.session_forms import LIVE_FOR, AssignForm, SessionFilter
@@ -42,7 +42,7 @@ class SessionAdmin(ReadOnlyAdmin):
     @route("", needs="view")
     def changelist_page(self, request: HttpRequest) -> HttpResponse:
         now = timezone.now()
-        filters = SessionFilter(request.GET, label_suffix="")
+        filters = SessionFilter(request.GET)
         every = Session.objects.select_related("caller").defer("state_json")
         matches = filters.narrow(every.annotate(in_force=sessions.profile_in_force(now)), now)
         found = listing(request, matches, indexed=not filters.has_changed())
@@ -62,10 +62,15 @@ class SessionAdmin(ReadOnlyAdmin):
     def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         session = self.found(request, object_id)
         story = _story(session, cursor(request))
-        form = AssignForm(initial={"profile": session.profile_id}, label_suffix="")
-        if request.method == "POST":
-            form = AssignForm(request.POST, label_suffix="")
-            if form.is_valid() and _assign(request, session, form):
+        form = AssignForm(posted(request), initial={"profile": session.profile_id})
+        if form.is_valid():
+            profile, reason = form.cleaned_data["profile"], form.cleaned_data["reason"]
+            try:
+                consent.assign(session, profile, request.user.get_username(), reason)
+            except Refused as error:
+                form.add_error("profile", str(error))
+            else:
+                messages.success(request, f"The session's next event is judged under {profile}.")
                 return redirect(request.path)
         return self.page(
             request,
@@ -75,17 +80,6 @@ class SessionAdmin(ReadOnlyAdmin):
             form=form if self.has_assign_permission(request) else None,
             **story,
         )
-
-
-def _assign(request: HttpRequest, session: Session, form: AssignForm) -> bool:
-    profile, reason = form.cleaned_data["profile"], form.cleaned_data["reason"]
-    try:
-        consent.assign(session, profile, request.user.get_username(), reason)
-    except Refused as error:
-        form.add_error("profile", str(error))
-        return False
-    messages.success(request, f"The session's next event is judged under {profile}.")
-    return True
 
 
 def _story(session: Session, before: int | None) -> dict[str, Any]:

@@ -100,7 +100,7 @@ def request(
         earlier.decided_at = min(now, earlier.expires_at)
         earlier.save()
     if not proposed.widens:
-        _apply(session, new, trigger, now, reason=reason)
+        _apply(session, new, trigger, now, reason)
         return None
     change = PendingChange.objects.create(
         session=session,
@@ -122,7 +122,7 @@ def assign(session: Session, profile_name: str, operator: str, reason: str = "")
         now = timezone.now()
         sessions.settle(session, now)
         new = catalog.find(profile_name)
-        _apply(session, new, Trigger.OPERATOR, now, reason=reason, operator=operator)
+        _apply(session, new, Trigger.OPERATOR, now, reason, operator)
 
 
 def confirm(
@@ -137,14 +137,7 @@ def confirm(
         if current.fingerprint != (fingerprint or change.fingerprint):
             raise Stale
         now = _decide(change, Status.CONFIRMED, operator, reason)
-        _apply(
-            change.session,
-            current.new,
-            Trigger.CONFIRMED,
-            now,
-            reason=change.reason,
-            operator=operator,
-        )
+        _apply(change.session, current.new, Trigger.CONFIRMED, now, change.reason, operator)
     return change
 
 
@@ -173,13 +166,7 @@ def _decide(change: PendingChange, status: Status, operator: str, reason: str) -
 
 
 def _apply(
-    session: Session,
-    new: Profile,
-    trigger: Trigger,
-    now: datetime,
-    *,
-    reason: str,
-    operator: str = "",
+    session: Session, new: Profile, trigger: Trigger, now: datetime, reason: str, operator: str = ""
 ) -> None:
     old_id, reason = session.profile_id, _stored_reason(reason)
     session.profile_id, session.tier = new.id, new.tier.value

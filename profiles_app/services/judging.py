@@ -46,7 +46,8 @@ def record_event(
         session.engine, session.last_heard_at = engine, now
         if requested is not None:
             try:
-                waiting = _begin_task(session, requested, now)
+                waiting = consent.request(session, catalog.find(requested), Trigger.USER, "", now)
+                session.state = start_task(session.state)
             except catalog.UnknownProfile as error:
                 refusal = str(error)
             # An assignment saves the row, so what was read is no longer what is stored.
@@ -74,12 +75,6 @@ def record_event(
     for fault in verdict.faults:
         _rule_faults.error("The rule %s raised %s and was skipped.", fault.rule, fault.error)
     return Judged(verdict.decisions, waiting, refusal)
-
-
-def _begin_task(session: Session, profile_name: str, now: datetime) -> PendingChange | None:
-    waiting = consent.request(session, catalog.find(profile_name), Trigger.USER, "", now)
-    session.state = start_task(session.state)
-    return waiting
 
 
 def _save_changes(session: Session, before: dict[str, object], *, wait_for_disk: bool) -> None:

@@ -30,11 +30,8 @@ _HARMLESS = str.maketrans(
 
 def announce_on_commit(change: PendingChange) -> None:
     if url := settings.CONDENSATE_WEBHOOK_URL:
-
-        def start() -> None:
-            threading.Thread(target=_post, args=(url, change), name="webhook", daemon=True).start()
-
-        transaction.on_commit(start, robust=True)
+        thread = threading.Thread(target=_post, args=(url, change), name="webhook", daemon=True)
+        transaction.on_commit(thread.start, robust=True)
 
 
 def _message(change: PendingChange) -> str:
@@ -52,8 +49,7 @@ def _message(change: PendingChange) -> str:
 
 
 def _quoted(text: str) -> str:
-    line = one_line(text)
-    return f"`{line.translate(_HARMLESS).replace('://', ': //').strip()}`"
+    return f"`{one_line(text).translate(_HARMLESS).replace('://', ': //').strip()}`"
 
 
 def _post(url: str, change: PendingChange) -> None:

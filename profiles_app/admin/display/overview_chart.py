@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from ledger_app.models import DailyCount
 
@@ -30,7 +30,9 @@ class Chart:
 
 
 def chart(now: datetime) -> Chart:
-    days = _days(now.astimezone(UTC).date())
+    dates = [now.astimezone(UTC).date() - timedelta(days=ago) for ago in reversed(range(DAYS))]
+    counted = DailyCount.objects.in_bulk(dates)
+    days = [counted.get(day) or DailyCount(day=day) for day in dates]
     top = _round_up(max(day.notes + day.send_backs for day in days))
     bars = []
     for index, day in enumerate(days):
@@ -49,9 +51,3 @@ def _round_up(count: int) -> int:
     """A round number whose half is whole too."""
     step = max(2, int(10 ** (len(str(count)) - 1)))
     return max(4, math.ceil(count / step) * step)
-
-
-def _days(today: date) -> list[DailyCount]:
-    dates = [today - timedelta(days=ago) for ago in reversed(range(DAYS))]
-    counted = DailyCount.objects.in_bulk(dates)
-    return [counted.get(day) or DailyCount(day=day) for day in dates]

@@ -62,7 +62,13 @@ def changes(old: Profile | None, new: Profile) -> list[Change]:
         for what in after | before
         if before.get(what, "") != after.get(what, "")
     ]
-    return found + (_reorderings(old, new) if old else [])
+    if old is None:
+        return found
+    for what, field in (("Order of items", "checklist"), ("Order of notes", "notes")):
+        was, now = ([entry.id for entry in getattr(one, field) or ()] for one in (old, new))
+        if [id for id in was if id in now] != [id for id in now if id in was]:
+            found.append(Change(what, ", ".join(was), ", ".join(now)))
+    return found
 
 
 def revised(revision: ProfileRevision | None) -> Profile | None:
@@ -91,12 +97,3 @@ def _facts(profile: Profile) -> dict[str, str]:
         "Share held out": f"{profile.hold_out_percent}%" if profile.hold_out_percent else "none",
         "What to withhold": profile.hold_out_signal or "all guidance",
     }
-
-
-def _reorderings(old: Profile, new: Profile) -> list[Change]:
-    found = []
-    for what, field in (("Order of items", "checklist"), ("Order of notes", "notes")):
-        before, after = ([entry.id for entry in getattr(one, field) or ()] for one in (old, new))
-        if [id for id in before if id in after] != [id for id in after if id in before]:
-            found.append(Change(what, ", ".join(before), ", ".join(after)))
-    return found

@@ -6,8 +6,8 @@ from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.models import Group, User
 from django.contrib.auth.validators import UnicodeUsernameValidator
 
+from ledger_app.pages import PlainForm
 from profiles_app.access.roles import ROLES
-from profiles_app.admin.forms.plain_form import PlainForm
 from profiles_app.models import SignInLink
 
 

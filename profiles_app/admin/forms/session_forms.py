@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from guidance_core.engines import ADAPTERS
 from ledger_app.filters import SPANS
-from profiles_app.admin.forms.plain_form import PlainForm
+from ledger_app.pages import PlainForm
 from profiles_app.models import MAX_REASON_LENGTH, Caller, Profile, Session
 
 # No engine says that a session is over, so one counts as live for this long after an event.
