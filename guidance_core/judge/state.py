@@ -6,6 +6,7 @@ Every collection is capped, so an event costs the same however long the session 
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self, TypedDict, TypeVar
 
@@ -22,8 +23,8 @@ class OpenCall(TypedDict, total=False):
     time: float | None
     noted: bool
     # For one in the background, the runs that each exit status would mean.
-    if_ok: list[tuple[str, str, bool, str]]
-    if_failed: list[tuple[str, str, bool, str]]
+    if_ok: Sequence[tuple[str, str, bool, str]]
+    if_failed: Sequence[tuple[str, str, bool, str]]
 
 
 @dataclass
