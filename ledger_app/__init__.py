@@ -1,0 +1,1 @@
+import guidance_core.moved  # noqa: F401
