@@ -72,6 +72,7 @@ MOVED = {
     "guidance_site.facts": "guidance_site.upkeep.facts",
     "guidance_site.login_service": "guidance_site.upkeep.login_service",
     "guidance_site.cli._site": "guidance_site.upkeep.start_up",
+    "host_app.agents.ready_made": "host_app.agents.config",
     "host_app.starting": "host_app.running.starting",
     "host_app.hub": "host_app.running.hub",
     "host_app.steering": "host_app.running.steering",

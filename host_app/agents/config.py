@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import shutil
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,14 +14,39 @@ from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import is_storable
 from guidance_core.wiring.jsonc import Document
+from host_app.agents.engines import ENGINES
 from host_app.agents.entries import NAME, Agent, Preset, Settings, adapter, shape, shown, sift
-from host_app.agents.ready_made import AGENTS, default_agent
 
 MAX_FILE_BYTES = 5_000_000
 MAX_AGENTS, MAX_PRESETS, MAX_VARIABLES = 50, 100, 100
 _AGENTS = "agentProfiles"
 # "pi" is roost's own agent.
 _RESERVED = {_AGENTS: ("pi", "shell", "off", "none"), "presets": ("off", "save", "rm")}
+ENGINE_NAMES = tuple(ENGINES)
+LOOP = "condensate"
+
+
+class ReadyMade(Agent):
+    ready_made = True
+
+
+AGENTS: dict[str, Agent] = {
+    name: ReadyMade(command=(name,), working=engine.WORKING, waiting=engine.WAITING)
+    for name, engine in ENGINES.items()
+} | {
+    LOOP: ReadyMade(
+        # -P keeps a project's own modules from shadowing ours.
+        command=(sys.executable, "-P", "-m", "host_app.loop"),
+        working=r"^working\.\.\.\s*\Z",
+        waiting=r"^.*\[y/N\]\s*\Z",
+        settle_ms=1000,
+    )
+}
+
+
+def default_agent() -> str:
+    """The first engine that is installed, else our own loop."""
+    return next(filter(shutil.which, ENGINE_NAMES), LOOP)
 
 
 @dataclass

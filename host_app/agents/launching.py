@@ -1,15 +1,14 @@
 """Build the command line that starts or restarts a thread's agent."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
 from host_app.agents import environment
-from host_app.agents.config import Config
+from host_app.agents.config import LOOP, Config
 from host_app.agents.engines import ENGINES
-from host_app.agents.entries import Agent, Argv
-from host_app.agents.ready_made import LOOP
+from host_app.agents.entries import Agent
 from host_app.status import Launch, can_run
 from host_app.threads import Thread
 
@@ -47,21 +46,18 @@ def launch(
     if headless and aside:
         thread.write(_TASK, aside)
         argv, aside = ["/bin/sh", "-c", 'exec "$@" < "$0"', str(thread.folder / _TASK), *argv], ""
+    sends_the_task = agent.task != "none" or "{task}" in agent.command
     return Launch(
         argv=argv,
         env=env,
         cwd=thread.cwd,
         typed=aside,
-        has_task=task is None or bool(aside or (task and _sends_the_task(agent))),
+        has_task=task is None or bool(aside or (task and sends_the_task)),
         working=agent.working,
         waiting=agent.waiting,
         submit=agent.submit,
         settle_ms=int(agent.settle_ms),
     )
-
-
-def _sends_the_task(agent: Agent) -> bool:
-    return agent.task != "none" or "{task}" in agent.command
 
 
 def _for_engine(
@@ -82,7 +78,7 @@ def _for_engine(
 def _from_templates(agent: Agent, thread: Thread, task: str | None) -> list[str]:
     values = {"{task}": task or "", "{model}": thread.model, "{thinking}": thread.thinking}
 
-    def fill(template: Argv) -> list[str]:
+    def fill(template: Iterable[str]) -> list[str]:
         return [values.get(word, word) for word in template if values.get(word) != ""]
 
     if task is None and (argv := fill(agent.resume)):
@@ -91,7 +87,7 @@ def _from_templates(agent: Agent, thread: Thread, task: str | None) -> list[str]
     for placeholder, addition in (("{model}", agent.model), ("{thinking}", agent.thinking)):
         if values[placeholder] and placeholder not in agent.command:
             templates += addition
-    argv = fill(tuple(templates))
+    argv = fill(templates)
     if task and agent.task == "argv" and "{task}" not in templates:
         argv += ["--", task] if task.startswith("-") and "--" not in argv else [task]
     return argv

@@ -27,7 +27,10 @@ def entered(mode: str, cwd: str, env: dict[str, str]) -> dict[str, str]:
     if mode == "off":
         return env
     try:
-        changes = _by_direnv(cwd, env) if mode == "direnv" else _by_shell(cwd, env)
+        if mode == "direnv":
+            changes = dict(json.loads(_output(["direnv", "export", "json"], cwd, env) or "{}"))
+        else:
+            changes = _by_shell(cwd, env)
     except (OSError, ValueError, subprocess.TimeoutExpired) as error:
         logger.warning(
             'workspaceEnv "%s" gave no variables (%s). Set it to "off" in agents.json to skip it.',
@@ -42,13 +45,7 @@ def _cause(error: Exception) -> str:
     """Quotes no output, which may hold a secret."""
     if isinstance(error, subprocess.TimeoutExpired):
         return f"{error.cmd[0]} took more than {PATIENCE_SECONDS} s"
-    if isinstance(error, OSError):
-        return str(error)
-    return "the answer could not be read"
-
-
-def _by_direnv(cwd: str, env: dict[str, str]) -> dict[str, str | None]:
-    return dict(json.loads(_output(["direnv", "export", "json"], cwd, env) or "{}"))
+    return str(error) if isinstance(error, OSError) else "the answer could not be read"
 
 
 def _by_shell(cwd: str, env: dict[str, str]) -> dict[str, str | None]:

@@ -26,12 +26,11 @@ def ensure_running() -> str:
         log = home.home() / "server.log"
         log.touch(mode=0o600)
         port = str(urlsplit(home.server_url()).port or home.DEFAULT_PORT)
+        env = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
         with log.open("ab") as errors:
             server = subprocess.Popen(
                 [sys.executable, "-m", "guidance_site", "serve", "--port", port],
-                env={
-                    name: value for name, value in os.environ.items() if name not in _NOT_INHERITED
-                },
+                env=env,
                 cwd=home.home(),
                 stdin=subprocess.DEVNULL,
                 # It would print a sign-in link.

@@ -39,11 +39,10 @@ def as_keys(text: str) -> str:
 def reply(thread: Thread, text: str) -> None:
     run = records.live_run(thread)
     with threads.locked(thread.folder / records.KEYBOARD_LOCK):
-        if Queued.load(thread):
-            _check_no_dialog(thread, run, _pane(thread))
-            raise Refused("It is busy: earlier text is still to be typed, once it is quiet.")
         pane = _pane(thread)
         _check_no_dialog(thread, run, pane)
+        if Queued.load(thread):
+            raise Refused("It is busy: earlier text is still to be typed, once it is quiet.")
         if is_starting(thread, run, pane):
             raise Refused("It is busy: its agent is still starting. Try again in a moment.")
         _check_fits(pane, text)

@@ -27,7 +27,11 @@ _STARTING = Status(state=State.WORKING, summary="Starting.")
 
 
 def start(thread: Thread, launch: Launch) -> None:
-    _check_can_start(launch)
+    if not Path(launch.cwd).is_dir():
+        raise Refused(f"The agent's folder, {launch.cwd}, is not there.")
+    name = launch.argv[0]
+    if not can_run(name, launch.cwd, launch.env):
+        raise Refused(f"There is no program {name} to run. Install it, or give its full path.")
     folder = thread.folder
     with threads.locked(folder / records.RUN_LOCK):
         if (pane := tmux.look(thread.id)) and not pane.is_ending:
@@ -52,15 +56,7 @@ def start(thread: Thread, launch: Launch) -> None:
         reason = cause or screen(thread).rpartition("\n")[2] or "its launcher did not run"
         _end_now(thread)
         hint = " Put a long task in a file, and name that." if "too long" in cause else ""
-        raise Refused(f"{launch.argv[0]} did not start: {reason}.{hint}")
-
-
-def _check_can_start(launch: Launch) -> None:
-    if not Path(launch.cwd).is_dir():
-        raise Refused(f"The agent's folder, {launch.cwd}, is not there.")
-    name = launch.argv[0]
-    if not can_run(name, launch.cwd, launch.env):
-        raise Refused(f"There is no program {name} to run. Install it, or give its full path.")
+        raise Refused(f"{name} did not start: {reason}.{hint}")
 
 
 def _begin_run(thread: Thread, launch: Launch) -> Started:

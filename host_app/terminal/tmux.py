@@ -63,13 +63,6 @@ class Pane:
         return self.dead or self.exit_code is not None
 
 
-def program() -> str:
-    found = shutil.which("tmux")
-    if not found:
-        raise Refused(f"Terminal agents need tmux, which is not on PATH. Install it: {_INSTALL}.")
-    return str(Path(found).absolute())
-
-
 def check_available() -> None:
     version = re.search(r"tmux (\d+)\.(\d+)", run("-V"))
     if version and (int(version[1]), int(version[2])) < _OLDEST:
@@ -94,8 +87,10 @@ def _check_private(folder: Path) -> None:
 
 
 def command(*arguments: str) -> list[str]:
-    settings = Path(__file__).with_name("tmux.conf")
-    return [program(), "-u", "-S", str(socket_path()), "-f", str(settings), *arguments]
+    if not (found := shutil.which("tmux")):
+        raise Refused(f"Terminal agents need tmux, which is not on PATH. Install it: {_INSTALL}.")
+    program, settings = Path(found).absolute(), Path(__file__).with_name("tmux.conf")
+    return [str(program), "-u", "-S", str(socket_path()), "-f", str(settings), *arguments]
 
 
 def run(*arguments: str, stdin: bytes = b"") -> str:

@@ -11,6 +11,7 @@ from host_app.threads import Thread
 PACKAGE = "@anthropic-ai/claude-code"
 WORKING = common.near_the_end(r"esc to interrupt", 3)
 WAITING = common.dialog(r"enter to (?:confirm|continue|select)|esc to cancel", 2)
+_PLUGIN, _MANIFEST = "claude-plugin", {"name": "condensate-run"}
 # It runs these even after `--`.
 _SUBCOMMANDS = """
     agents attach auth auto-mode config doctor gateway help import install kill logs mcp plugin
@@ -50,20 +51,11 @@ def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
     in_project = (project / ".claude" / name for name in ("settings.json", "settings.local.json"))
     if not common.is_connected("hooks", _folder(env) / "settings.json", *in_project):
         hooks = {"hooks": common.hook_groups(wiring.hooks(server))}
-        path = common.write_json(thread, "claude-hooks.json", hooks)
         if any(word.partition("=")[0] == "--settings" for word in argv):
             # Only one --settings counts, and that stays the user's.
-            added += ["--plugin-dir", _plugin(thread, Path(path))]
+            common.write_json(thread, f"{_PLUGIN}/.claude-plugin/plugin.json", _MANIFEST)
+            common.write_json(thread, f"{_PLUGIN}/hooks/hooks.json", hooks)
+            added += ["--plugin-dir", str(thread.folder / _PLUGIN)]
         else:
-            added += ["--settings", path]
+            added += ["--settings", common.write_json(thread, "claude-hooks.json", hooks)]
     return [argv[0], *added, *argv[1:]]
-
-
-def _plugin(thread: Thread, hooks: Path) -> str:
-    folder = thread.folder / "claude-plugin"
-    (folder / "hooks").mkdir(parents=True, exist_ok=True)
-    common.write_json(
-        thread, "claude-plugin/.claude-plugin/plugin.json", {"name": "condensate-run"}
-    )
-    hooks.replace(folder / "hooks/hooks.json")
-    return str(folder)

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import json_object, storable
-from host_app.loop.conversation import Message
+from host_app.loop.conversation import Call, Message
 
 TOOL = "bash"
 TOOL_DESCRIPTION = "Run a command in bash. Returns its output and exit code."
@@ -128,5 +128,6 @@ def encodable(value: Any) -> Any:
     return json.loads(storable(json.dumps(value, ensure_ascii=False)))
 
 
-def as_arguments(given: object) -> dict[str, Any]:
-    return given if isinstance(given, dict) else json_object(str(given))
+def as_call(call_id: object, name: object, arguments: object) -> Call:
+    parsed = arguments if isinstance(arguments, dict) else json_object(str(arguments))
+    return Call(str(call_id or ""), str(name or "unnamed"), parsed)

@@ -62,8 +62,7 @@ class ChatCompletions(base.Model):
 
 def _call(call: Json) -> Call:
     function = call.get("function") or {}
-    name = str(function.get("name") or "unnamed")
-    return Call(str(call.get("id") or ""), name, base.as_arguments(function.get("arguments")))
+    return base.as_call(call.get("id"), function.get("name"), function.get("arguments"))
 
 
 def _turns(messages: list[Message]) -> Iterator[Json]:

@@ -6,7 +6,7 @@ from typing import Any
 import anthropic
 
 from guidance_core.client import Json
-from host_app.loop.conversation import Call, Message
+from host_app.loop.conversation import Message
 from host_app.loop.models import base
 
 _MOST_TOKENS = 16_000
@@ -33,18 +33,14 @@ class Messages(base.Model):
             model=self.id, max_tokens=_MOST_TOKENS, **base.encodable(request)
         ).to_dict(warnings=False)
         blocks = answer["content"]
+        uses = [block for block in blocks if block["type"] == "tool_use"]
         return Message(
             "assistant",
             "\n".join(block["text"] for block in blocks if block["type"] == "text"),
-            [_call(block) for block in blocks if block["type"] == "tool_use"],
+            [base.as_call(use.get("id"), use.get("name"), use.get("input")) for use in uses],
             native={base.ANTHROPIC.name: blocks},
             cut=_CUT.get(answer.get("stop_reason"), ""),
         )
-
-
-def _call(block: Json) -> Call:
-    name = str(block.get("name") or "unnamed")
-    return Call(str(block.get("id") or ""), name, base.as_arguments(block.get("input")))
 
 
 def _turns(messages: list[Message]) -> list[Json]:
