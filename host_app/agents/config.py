@@ -87,13 +87,14 @@ def load(cwd: str) -> Config:
     own = [_roost_file(), home.home() / "agents.json"]
     settings: dict[str, Any] = {}
     for path in own:
-        found = _read(path, config)
+        if not (found := _read(path, config)):
+            continue
         good, faults = sift(Settings, found)
         settings |= good
+        config.settings = adapter(Settings).validate_python(settings)
         config.problems += [f"{path}: {fault} Only this setting was ignored." for fault in faults]
         _add_agents(config, path, found)
         _add_presets(config, path, found)
-    config.settings = adapter(Settings).validate_python(settings)
     candidates = (Path(cwd, ".roost/roost.json"), Path(cwd, ".pi/roost.json"))
     path_in_project = next(filter(os.path.exists, candidates), None)
     if path_in_project and path_in_project not in own:

@@ -1,122 +1,76 @@
-"""An agent, a preset and the settings, and which values each of their keys allows."""
+"""An agent, a preset and the settings. Pydantic is slow to load, so only a check imports it."""
+
+from __future__ import annotations
 
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Annotated, Any, ClassVar, Literal
-
-from annotated_types import Predicate
-from pydantic import (
-    AfterValidator,
-    Field,
-    StrictBool,
-    StrictFloat,
-    TypeAdapter,
-    ValidationError,
-    WrapValidator,
-    with_config,
-)
-from pydantic.alias_generators import to_camel
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from guidance_core.lib.text import is_storable
-from host_app.agents import js_regex
+
+if TYPE_CHECKING:
+    from host_app.agents import allowed
 
 NAME = "[A-Za-z0-9][A-Za-z0-9_.-]{0,31}"
-_WORDS = "a list of 1 to 64 strings, each of at most 4096 characters and without NUL"
 
 
-def _use(allowed: str, **limits: Any) -> Any:
-    """`allowed` follows the word "use" in the message for a bad value."""
-    return Field(description=allowed, **limits)
-
-
-def _is_relative(path: str) -> bool:
-    return not path.startswith(("/", "~")) and ".." not in path.replace("\\", "/").split("/")
-
-
-Text = Annotated[str, Predicate(is_storable)]
-Argv = Annotated[
-    tuple[Annotated[Text, Field(max_length=4096)], ...], _use(_WORDS, min_length=1, max_length=64)
-]
-Command = Annotated[Argv, Predicate(lambda argv: argv[0]), _use(f"{_WORDS}, the program first")]
-ArgvOrNull = Annotated[
-    Argv,
-    WrapValidator(lambda value, validate: () if value is None else validate(value)),
-    _use(f"{_WORDS}, or null"),
-]
-Pattern = Annotated[
-    Text,
-    _use("a JavaScript regular expression of 1 to 500 characters", min_length=1, max_length=500),
-    AfterValidator(js_regex.translate),
-]
-Milliseconds = Annotated[
-    StrictFloat,
-    _use("a whole number from 500 to 60000", ge=500, le=60000),
-    Predicate(float.is_integer),
-]
-ModelId = Annotated[
-    str, _use("an id of at most 200 characters, without spaces", pattern=r"^[^\s\p{Cc}]{1,200}$")
-]
-Folder = Annotated[
-    Text,
-    _use("a relative path of at most 200 characters, without .. or a leading ~", max_length=200),
-    Predicate(_is_relative),
-]
-Switch = Annotated[StrictBool, _use("true or false")]
-Names = Annotated[tuple[Text, ...], _use("a list of variable names")]
-
-
-@with_config(alias_generator=to_camel)
 @dataclass(frozen=True, kw_only=True)
 class Agent:
     # Its arguments come from code that knows the program, which gives it a headless form too.
     ready_made: ClassVar[bool] = False
 
-    command: Command
-    task: Annotated[Literal["argv", "type", "none"], _use('"argv", "type" or "none"')] = "argv"
-    model: Argv = ()
-    thinking: Argv = ()
-    resume: ArgvOrNull = ()
-    working: Pattern = ""
-    waiting: Pattern = ""
-    submit: Annotated[Text, _use("a string of at most 16 characters", max_length=16)] = "\r"
-    settle_ms: Milliseconds = 3000
-    env: Annotated[dict[Any, Any], _use("an object of names and strings")] = field(
-        default_factory=dict, repr=False
-    )
-    protocol: Switch = False
+    command: allowed.Command
+    task: allowed.Delivery = "argv"
+    model: allowed.Argv = ()
+    thinking: allowed.Argv = ()
+    resume: allowed.ArgvOrNull = ()
+    working: allowed.Pattern = ""
+    waiting: allowed.Pattern = ""
+    submit: allowed.Submit = "\r"
+    settle_ms: allowed.Milliseconds = 3000
+    env: allowed.Variables = field(default_factory=dict, repr=False)
+    protocol: allowed.Switch = False
 
 
 @dataclass(frozen=True)
 class Preset:
     # Empty, in a file's preset, for the first engine that is installed.
-    agent: Annotated[str, _use("the name of an agent", alias="profile", pattern=f"^{NAME}$")] = ""
-    model: ModelId = ""
-    thinking: Annotated[str, _use("1 to 16 lowercase letters", pattern="^[a-z]{1,16}$")] = ""
-    worktree: Switch = False
-    dir: Folder = ""
+    agent: allowed.AgentName = ""
+    model: allowed.ModelId = ""
+    thinking: allowed.Level = ""
+    worktree: allowed.Switch = False
+    dir: allowed.Folder = ""
 
 
-@with_config(alias_generator=to_camel)
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    inherit_env: Switch = True
-    env_allow_list: Names = ()
-    env_deny_list: Names = ()
-    workspace_env: Annotated[
-        Literal["shell", "direnv", "off"], _use('"shell", "direnv" or "off"')
-    ] = "shell"
-    cleanup_days: Annotated[StrictFloat, _use("a number of days, or 0 for never", ge=0, lt=1e9)] = (
-        30
-    )
+    inherit_env: allowed.Switch = True
+    env_allow_list: allowed.Names = ()
+    env_deny_list: allowed.Names = ()
+    workspace_env: allowed.WorkspaceEnv = "shell"
+    cleanup_days: allowed.Days = 30
 
 
-adapter = cache(TypeAdapter)
+@cache
+def adapter(kind: type) -> Any:
+    from pydantic import TypeAdapter, alias_generators, with_config
+
+    from host_app.agents import allowed
+
+    def key(name: str) -> str:
+        return "profile" if name == "agent" else alias_generators.to_camel(name)
+
+    made: Any = TypeAdapter(with_config(alias_generator=key)(kind))
+    made.rebuild(_types_namespace={"allowed": allowed})
+    return made
 
 
 def sift(kind: type, found: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """The keys without a fault, and a sentence for each of the others. Unknown keys are ignored."""
+    from pydantic import ValidationError
+
     # Pydantic fails as a whole on a key that holds a lone surrogate.
     found, faults = {key: found[key] for key in found if is_storable(key)}, {}
     try:

@@ -340,3 +340,13 @@ def test_a_ready_made_agent_is_read_from_its_screen(name, screen, working, quest
     agent = load().agents[name]
     reading = state.read(screen, agent.working, agent.waiting)
     assert (reading.working, reading.dialog) == (working, question)
+
+
+def test_pydantic_is_not_loaded_without_a_file_to_check(tmp_path):
+    script = (
+        "import sys, guidance_site.cli.run, guidance_site.cli.threads, host_app.agents as agents\n"
+        "agents.load('.')\n"
+        "sys.exit('pydantic' in sys.modules)"
+    )
+    env = {"HOME": str(tmp_path), "CONDENSATE_HOME": str(tmp_path)}
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=env).returncode == 0
