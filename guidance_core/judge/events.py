@@ -1,7 +1,8 @@
 """What happened in a session, in terms that no engine owns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,11 +12,13 @@ class Event:
     subagent: bool = False
     # Whether the engine would pass a note in the answer on to the model.
     carries_note: bool = True
+    # The engine's own id for the conversation. Several may share one session's name.
+    conversation: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class SessionStart(Event):
-    pass
+    source: Literal["startup", "resume", "clear", "fork"] = "startup"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +59,9 @@ class PermissionAsked(Event):
 class ToolEnd(ToolEvent):
     """A tool call ended. Used as it is for tools that neither run nor edit anything."""
 
+    # The tool may have run something whose command or result we cannot read.
+    may_have_run: bool = False
+
 
 @dataclass(frozen=True, kw_only=True)
 class ShellEnd(ToolEnd):
@@ -66,11 +72,34 @@ class ShellEnd(ToolEnd):
     # Interrupted, timed out or refused: the command proves nothing either way.
     cut_short: bool = False
     background: bool = False
+    # The files that the engine saw the command change.
+    changed_paths: tuple[str, ...] = ()
+    # The engine sent only the start of the output.
+    end_lost: bool = False
+    # The engine read the whole output, and saw a check fail that the exit status hides.
+    hid_failure: bool = False
+
+
+@dataclass(frozen=True)
+class EditText:
+    """What an edit replaced, with what: whole files, or the same stretch before and after."""
+
+    path: str
+    # None if the engine does not say. Then `new` is the whole file.
+    old: str | None = field(repr=False)
+    # None if the file was deleted.
+    new: str | None = field(repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
 class FileEdit(ToolEnd):
     paths: tuple[str, ...]
+    texts: tuple[EditText, ...] = field(default=(), compare=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TreeDiscarded(ToolEnd):
+    """A worktree was thrown away, with the edits in it."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -86,6 +86,7 @@ def _finish(moment: Moment, command: Command, event: ShellEnd, call: OpenCall) -
                 evidence.record_run(state.evidence, effect, moment.digest(effect.signature), timing)
                 continue
             case Edited():
+                moment.edits += (effect.kind,)
                 evidence.record_edit(state, effect)
             case SetAside():
                 evidence.record_set_aside(state, stashed=effect.stashed)

@@ -2,13 +2,9 @@
 
 from dataclasses import replace
 
-from guidance_core.judge import checklist, evidence, shell_calls
+from guidance_core.judge import checklist, work
 from guidance_core.judge.events import (
-    EnginePrompt,
-    FileEdit,
-    PermissionAsked,
     Prompt,
-    ShellEnd,
     Stop,
     TodoChange,
     ToolEnd,
@@ -17,7 +13,6 @@ from guidance_core.judge.events import (
 )
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.prose import answered_items, brief_checklist
-from guidance_core.judge.shell import Edited, classify_path
 from guidance_core.judge.state import Turn, remember
 
 _DELIVERED_CHARACTERS = 13 * 200
@@ -41,20 +36,10 @@ def track(moment: Moment) -> None:
     if isinstance(event, ToolEvent):
         state.task.worked_under = moment.profile.id
         state.tool_calls += isinstance(event, ToolEnd)
+    work.track(moment)
     match event:
         case Prompt():
             _user_message(moment, event)
-        case EnginePrompt():
-            shell_calls.report_background(moment, event)
-        case PermissionAsked():
-            shell_calls.forget_start_times(moment)
-        case ToolStart() if event.command:
-            shell_calls.start(moment, event)
-        case ShellEnd():
-            shell_calls.end(moment, event)
-        case FileEdit() if not event.plan_mode:
-            for path in event.paths:
-                evidence.record_edit(state, Edited(classify_path(path, event.cwd)))
         case TodoChange() if not event.subagent:
             _todos(moment, event)
         case Stop():

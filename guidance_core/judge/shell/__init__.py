@@ -3,11 +3,15 @@
 from guidance_core.judge.shell.command import Command, read_command
 from guidance_core.judge.shell.effects import (
     CHECKS,
+    Case,
+    Counts,
     Edited,
     Ran,
+    Report,
     Restored,
     Result,
     RunKind,
+    Selection,
     SetAside,
 )
 from guidance_core.judge.shell.exits import ended_from_outside
@@ -15,13 +19,17 @@ from guidance_core.judge.shell.paths import PathKind, classify_path
 
 __all__ = [
     "CHECKS",
+    "Case",
     "Command",
+    "Counts",
     "Edited",
     "PathKind",
     "Ran",
+    "Report",
     "Restored",
     "Result",
     "RunKind",
+    "Selection",
     "SetAside",
     "classify_path",
     "ended_from_outside",

@@ -1,6 +1,6 @@
 """What a command did, in the terms that the rules use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from guidance_core.judge.shell.paths import PathKind
@@ -43,6 +43,51 @@ class Restored:
 
 
 @dataclass(frozen=True)
+class Selection:
+    """What a check was asked to cover. With nothing but a folder, it is the whole suite there."""
+
+    folder: str = ""
+    # Files, folders, packages or path patterns, as written but for any test's name after them.
+    paths: tuple[str, ...] = ()
+    # Tests chosen by name or by a part of it. One that matches any of these runs.
+    names: tuple[str, ...] = ()
+    # Paths and names that are left out.
+    excluded: tuple[str, ...] = ()
+    # It chooses by something that names no test: a marker, the last failures, a changed file.
+    opaque: bool = False
+
+
+@dataclass(frozen=True)
+class Case:
+    """One test, as its runner names it."""
+
+    file: str  # Or its package; "" if the runner does not say.
+    name: str  # As its source spells it: no group, parameter or subtest. "" for a whole file.
+    full_name: str  # With those.
+
+
+@dataclass(frozen=True)
+class Counts:
+    passed: int
+    failed: int  # Errors too.
+    skipped: int  # Ignored, to-do and expected failures too, but not those that a filter left out.
+    deselected: int = 0
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a run's own output says of its tests. A list holds only those that it names."""
+
+    runner: str = ""
+    counts: Counts | None = None  # None unless the totals of the whole run show.
+    failing: tuple[Case, ...] = ()
+    passing: tuple[Case, ...] = ()
+    skipped: tuple[Case, ...] = ()
+    # It failed for want of a dependency, a service or a login.
+    setup_fault: bool = False
+
+
+@dataclass(frozen=True)
 class Ran:
     kind: RunKind
     result: Result
@@ -53,6 +98,11 @@ class Ran:
     # The line tells the agent how it ended, even where the judge cannot read that.
     reported: bool = False
     rewrote: bool = False  # It formatted or fixed files.
+    # Kept out of the repr, so that a traceback or a log cannot quote a path or a test's name.
+    selection: Selection = field(default=Selection(), repr=False, compare=False)
+    report: Report = field(default=Report(), repr=False, compare=False)
+    # False for a tool that runs none of the project's code: `aws s3 ls`, `python -c "print(1)"`.
+    own_code: bool = field(default=True, compare=False)
 
 
 Change = Edited | SetAside | Restored
