@@ -4,14 +4,16 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import get_args
 
 from guidance_core.engines.fields import Json, table, text
 from guidance_core.judge.decisions import Decision, Kind
-from guidance_core.judge.events import EnginePrompt, Event, Prompt
+from guidance_core.judge.events import EnginePrompt, Event, Prompt, SessionStart, StartSource
 
 # Asking for a profile is not work done under the one in force. Engines prefix MCP tool names.
 OWN_TOOLS = ("harness__set_mode", "harness__get_mode")
 MAX_BACKGROUND_TASKS = 32
+_SOURCES: dict[str, StartSource] = {source: source for source in get_args(StartSource)}
 _ENGINE_PROMPTS = ("<task-notification>", "<hook_prompt", "Stop hook feedback:")
 _PATCHED_PATH = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)", re.MULTILINE)
 
@@ -47,6 +49,7 @@ class Adapter(ABC):
                 cwd=event.cwd or text(payload, "cwd"),
                 plan_mode=text(payload, "permission_mode") == "plan",
                 subagent=bool(text(payload, "agent_id")),
+                conversation=session_id,
             )
         return Hook(session_id, name, event)
 
@@ -68,6 +71,12 @@ class Adapter(ABC):
                 "additionalContext": context,
             }
         return answer
+
+
+def session_start(payload: Json) -> SessionStart:
+    # The brief is still to come, and may change what there is to say.
+    source = _SOURCES.get(text(payload, "source"), "startup")
+    return SessionStart(source=source, carries_note=False)
 
 
 def prompt_event(prompt: str) -> Event:

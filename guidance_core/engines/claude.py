@@ -2,17 +2,23 @@
 
 import re
 
-from guidance_core.engines import fields
-from guidance_core.engines.base import MAX_BACKGROUND_TASKS, Adapter, prompt_event, shell_command
-from guidance_core.engines.fields import Json, table, tables, text
+from guidance_core.engines import edits, fields
+from guidance_core.engines.base import (
+    MAX_BACKGROUND_TASKS,
+    Adapter,
+    prompt_event,
+    session_start,
+    shell_command,
+)
+from guidance_core.engines.fields import Json, maybe_text, table, tables, text
 from guidance_core.judge.events import (
     BackgroundTask,
     Compaction,
+    EditText,
     EnginePrompt,
     Event,
     FileEdit,
     PermissionAsked,
-    SessionStart,
     ShellEnd,
     Stop,
     TodoChange,
@@ -36,8 +42,7 @@ class Claude(Adapter):
             case "SessionStart" if text(payload, "source") == "compact":
                 return Compaction()
             case "SessionStart":
-                # The brief is still to come, and may change what there is to say.
-                return SessionStart(carries_note=False)
+                return session_start(payload)
             case "UserPromptSubmit":
                 return _prompt(text(payload, "prompt"))
             case "PreToolUse":
@@ -79,8 +84,26 @@ def _tool_success(payload: Json) -> Event:
             background=bool(response.get("backgroundTaskId") or given.get("run_in_background")),
         )
     if tool in _EDIT_TOOLS and (path := text(given, "file_path") or text(given, "notebook_path")):
-        return FileEdit(call_id=call_id, paths=(path,))
+        return FileEdit(call_id=call_id, paths=(path,), texts=_texts(tool, path, given, response))
     return _todo_change(call_id, tool, given, response) or ToolEnd(call_id=call_id)
+
+
+def _texts(tool: str, path: str, given: Json, response: Json) -> tuple[EditText, ...]:
+    original = maybe_text(response, "originalFile") or maybe_text(response, "originalFileContents")
+    match tool:
+        case "Write":
+            before = "" if text(response, "type") == "create" else original
+            return edits.rewritten(path, before, maybe_text(given, "content"))
+        case "NotebookEdit":
+            mode = text(given, "edit_mode")
+            before = "" if mode == "insert" else maybe_text(response, "old_source")
+            after = "" if mode == "delete" else maybe_text(given, "new_source")
+            if before is not None:
+                return edits.rewritten(path, before, after)
+            before = maybe_text(response, "original_file")
+            return edits.rewritten(path, before, maybe_text(response, "updated_file"))
+    changes = edits.replacements(tables(given, "edits") or [given], "old_string", "new_string")
+    return edits.replaced(path, changes, original)
 
 
 def _todo_change(call_id: str, tool: str, given: Json, response: Json) -> TodoChange | None:

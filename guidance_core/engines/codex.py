@@ -7,10 +7,18 @@ the session, and adds them as the field `condensate_record`.
 import posixpath
 import shlex
 from dataclasses import replace
+from functools import partial
 from urllib.parse import unquote
 
-from guidance_core.engines import fields
-from guidance_core.engines.base import Adapter, Hook, patched_paths, prompt_event, shell_command
+from guidance_core.engines import edits, fields
+from guidance_core.engines.base import (
+    Adapter,
+    Hook,
+    patched_paths,
+    prompt_event,
+    session_start,
+    shell_command,
+)
 from guidance_core.engines.fields import Json, table, text
 from guidance_core.judge.events import (
     Compaction,
@@ -18,7 +26,6 @@ from guidance_core.judge.events import (
     Event,
     FileEdit,
     PermissionAsked,
-    SessionStart,
     ShellEnd,
     Stop,
     TodoChange,
@@ -42,8 +49,7 @@ class Codex(Adapter):
             case "SessionStart" if text(payload, "source") == "compact":
                 return Compaction()
             case "SessionStart":
-                # The brief is still to come, and may change what there is to say.
-                return SessionStart(carries_note=False)
+                return session_start(payload)
             case "UserPromptSubmit" if text(payload, "agent_id"):
                 # A subagent's task, which its parent wrote.
                 return EnginePrompt(carries_note=False)
@@ -91,9 +97,15 @@ def _shell_end(command: str, payload: Json) -> ShellEnd:
 
 def _patch(payload: Json) -> ToolEnd:
     """A patch that Codex lifts out of a shell command may have a folder of its own."""
-    named = patched_paths(text(table(payload, "tool_input"), "command"))
-    paths = tuple(posixpath.join(text(payload, "cwd"), path) for path in named)
-    return FileEdit(paths=paths, cwd=text(payload, "workspace_cwd")) if paths else ToolEnd()
+    patch = text(table(payload, "tool_input"), "command")
+    placed = partial(posixpath.join, text(payload, "cwd"))
+    if not (paths := tuple(map(placed, patched_paths(patch)))):
+        return ToolEnd()
+    texts = tuple(
+        replace(each, path=placed(each.path), moved_to=each.moved_to and placed(each.moved_to))
+        for each in edits.patched(patch)
+    )
+    return FileEdit(paths=paths, texts=texts, cwd=text(payload, "workspace_cwd"))
 
 
 ADAPTER = Codex()

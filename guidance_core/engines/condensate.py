@@ -1,8 +1,8 @@
 """Our own format, for the condensate loop and for anyone's own agent."""
 
-from guidance_core.engines import fields
+from guidance_core.engines import edits, fields
 from guidance_core.engines.base import Adapter, prompt_event, shell_command
-from guidance_core.engines.fields import Json, table, text
+from guidance_core.engines.fields import Json, maybe_text, table, text
 from guidance_core.judge.events import (
     Event,
     FileEdit,
@@ -41,8 +41,9 @@ def _tool_end(payload: Json) -> Event:
                 exit_code=fields.whole_number(response, "exit_code"),
                 seconds=fields.seconds(response, "duration_ms"),
             )
-        case "edit" if text(given, "path"):
-            return FileEdit(call_id=call_id, paths=(text(given, "path"),))
+        case "edit" if path := text(given, "path"):
+            old, new = maybe_text(given, "old_string"), maybe_text(given, "new_string")
+            return FileEdit(call_id=call_id, paths=(path,), texts=edits.rewritten(path, old, new))
         case "todo":
             return TodoChange(call_id=call_id, tasks=fields.task_list(given, "todos"))
     return ToolEnd(call_id=call_id)

@@ -13,6 +13,12 @@ def text(source: Json, key: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+def maybe_text(source: Json, key: str) -> str | None:
+    """For a field whose empty value says something."""
+    value = source.get(key)
+    return value if isinstance(value, str) else None
+
+
 def table(source: Json, key: str) -> Json:
     value = source.get(key)
     return value if isinstance(value, dict) else {}

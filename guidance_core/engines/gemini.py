@@ -3,15 +3,15 @@
 import posixpath
 import re
 
-from guidance_core.engines import fields
-from guidance_core.engines.base import Adapter, prompt_event, shell_command
-from guidance_core.engines.fields import Json, table, text
+from guidance_core.engines import edits, fields
+from guidance_core.engines.base import Adapter, prompt_event, session_start, shell_command
+from guidance_core.engines.fields import Json, maybe_text, table, text
 from guidance_core.judge.events import (
     Compaction,
+    EditText,
     Event,
     FileEdit,
     PermissionAsked,
-    SessionStart,
     ShellEnd,
     Stop,
     TodoChange,
@@ -35,7 +35,7 @@ class Gemini(Adapter):
     def event(self, name: str, payload: Json) -> Event | None:
         match name:
             case "SessionStart":
-                return SessionStart(carries_note=False)
+                return session_start(payload)
             # The automatic kind fires before every turn, whether or not anything is compressed.
             case "PreCompress" if text(payload, "trigger") == "manual":
                 return Compaction(carries_note=False)
@@ -69,11 +69,18 @@ def _tool_end(payload: Json) -> Event:
         return _shell_end(command, cwd, response, background=given.get("is_background") is True)
     if response.get("error"):
         return ToolEnd()
-    if tool in _EDIT_TOOLS and text(given, "file_path"):
-        return FileEdit(paths=(text(given, "file_path"),))
+    if tool in _EDIT_TOOLS and (path := text(given, "file_path")):
+        return FileEdit(paths=(path,), texts=_texts(path, given, table(response, "returnDisplay")))
     if tool == "write_todos":
         return TodoChange(tasks=fields.task_list(given, "todos"))
     return ToolEnd()
+
+
+def _texts(path: str, given: Json, shown: Json) -> tuple[EditText, ...]:
+    before = "" if shown.get("isNewFile") is True else maybe_text(shown, "originalContent")
+    after = maybe_text(shown, "newContent") or maybe_text(given, "content")
+    changes = edits.replacements([given], "old_string", "new_string")
+    return edits.rewritten(path, before, after) or edits.replaced(path, changes)
 
 
 def _shell_end(command: str, cwd: str, response: Json, *, background: bool) -> ShellEnd:

@@ -8,7 +8,7 @@ import re
 import shlex
 from dataclasses import replace
 
-from guidance_core.engines import fields
+from guidance_core.engines import edits, fields
 from guidance_core.engines.base import (
     MAX_BACKGROUND_TASKS,
     OWN_TOOLS,
@@ -17,7 +17,7 @@ from guidance_core.engines.base import (
     Hook,
     patched_paths,
 )
-from guidance_core.engines.fields import Json, table, tables, text
+from guidance_core.engines.fields import Json, maybe_text, table, tables, text
 from guidance_core.judge.events import (
     BackgroundTask,
     Compaction,
@@ -59,6 +59,7 @@ class OpenCode(Adapter):
                 cwd=text(payload, "cwd"),
                 plan_mode=(text(payload, "agent") or text(message, "agent")) == "plan",
                 subagent=bool(parent),
+                conversation=parent or own,
             )
         return Hook(parent or own, name, event)
 
@@ -128,9 +129,12 @@ def _tool_end(payload: Json, call: Json, result: Json) -> Event:
             cut_short=exit_code is None,
         )
     if tool in _EDIT_TOOLS and (path := text(arguments, "filePath")):
-        return FileEdit(call_id=call_id, paths=(path,))
-    if tool == "apply_patch" and (paths := patched_paths(text(arguments, "patchText"))):
-        return FileEdit(call_id=call_id, paths=paths)
+        listed = tables(arguments, "edits") or [arguments]
+        texts = edits.replaced(path, edits.replacements(listed, "oldString", "newString"))
+        texts = texts or edits.rewritten(path, None, maybe_text(arguments, "content"))
+        return FileEdit(call_id=call_id, paths=(path,), texts=texts)
+    if tool == "apply_patch" and (paths := patched_paths(patch := text(arguments, "patchText"))):
+        return FileEdit(call_id=call_id, paths=paths, texts=edits.patched(patch))
     if tool == "todowrite":
         return TodoChange(call_id=call_id, tasks=fields.task_list(arguments, "todos"))
     return ToolEnd(call_id=call_id)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+StartSource = Literal["startup", "resume", "clear", "fork"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
@@ -13,12 +15,12 @@ class Event:
     # Whether the engine would pass a note in the answer on to the model.
     carries_note: bool = True
     # The engine's own id for the conversation. Several may share one session's name.
-    conversation: str = ""
+    conversation: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SessionStart(Event):
-    source: Literal["startup", "resume", "clear", "fork"] = "startup"
+    source: StartSource = "startup"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +91,8 @@ class EditText:
     old: str | None = field(repr=False)
     # None if the file was deleted.
     new: str | None = field(repr=False)
+    # Where the file is now, if the edit moved it.
+    moved_to: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

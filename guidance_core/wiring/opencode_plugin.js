@@ -9,7 +9,7 @@ const DEFAULT_URL = "http://127.0.0.1:8765"
 const DEADLINE_MS = 1000
 const BYTES_PER_EXTRA_MS = 4000
 const MCP_TIMEOUT_MS = 10000
-const JUDGED_ARGUMENTS = ["command", "workdir", "filePath", "patchText", "todos"]
+const JUDGED_ARGUMENTS = ["command", "workdir", "filePath", "patchText", "todos", "oldString", "newString", "content", "edits"]
 
 const variable = (name) => (process.env[`CONDENSATE_${name}`] ?? "").trim()
 

@@ -30,7 +30,9 @@ class Event(pydantic.BaseModel):
     prompt: str = pydantic.Field("", examples=["profile: bugfix"])
     tool_use_id: str = ""
     tool_name: str = pydantic.Field("", examples=["bash", "edit", "todo"])
-    tool_input: dict[str, object] = pydantic.Field({}, description="command, path or todos.")
+    tool_input: dict[str, object] = pydantic.Field(
+        {}, description="command, todos, or path with an optional old_string and new_string."
+    )
     tool_response: object = pydantic.Field(None, description="output, exit_code and duration_ms.")
     last_assistant_message: str | None = None
 

@@ -41,9 +41,9 @@ def read(records: Iterable[Json], source: Source) -> Iterator[PastRun]:
     subagents = (
         timed
         for path in _subagent_files(source)
-        for timed in _Session(subagent=True).events(source.records_of(path))
+        for timed in _Session(source.stem, subagent=True).events(source.records_of(path))
     )
-    events = with_subagents(_Session().events(records), subagents)
+    events = with_subagents(_Session(source.stem).events(records), subagents)
     yield PastRun(source.stem, "claude", enumerate(events))
 
 
@@ -77,7 +77,8 @@ class _Call:
 
 
 class _Session:
-    def __init__(self, *, subagent: bool = False) -> None:
+    def __init__(self, conversation: str, *, subagent: bool = False) -> None:
+        self.conversation = conversation
         self.subagent = subagent
         self.time = self.last_result_time = 0.0
         self.cwd = self.mode = ""
@@ -132,7 +133,11 @@ class _Session:
                 yield from self._system(text(record, "subtype"))
 
     def _hook(self, name: str, **fields: object) -> Event | None:
-        common = {"session_id": "replay", "cwd": self.cwd, "permission_mode": self.mode}
+        common = {
+            "session_id": self.conversation.strip() or "replay",
+            "cwd": self.cwd,
+            "permission_mode": self.mode,
+        }
         return ADAPTERS["claude"].parse(common | {"hook_event_name": name} | fields).event
 
     def _message(self, record: Json) -> Iterator[Event | None]:

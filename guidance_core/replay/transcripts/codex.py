@@ -40,13 +40,13 @@ def recognises(record: Json) -> bool:
 def read(records: Iterable[Json], source: Source) -> Iterator[PastRun]:
     records = iter(records)
     first = next(records)
+    run_id = named[1] if (named := _SESSION_ID.fullmatch(source.stem)) else source.stem
     subagents = (
         timed
         for path in _descendants(source.path, text(table(first, "payload"), "id"))
-        for timed in _Session(subagent=True).events(source.records_of(path))
+        for timed in _Session(run_id, subagent=True).events(source.records_of(path))
     )
-    own = _Session(subagent=_is_subagent(first)).events(chain([first], records))
-    run_id = named[1] if (named := _SESSION_ID.fullmatch(source.stem)) else source.stem
+    own = _Session(run_id, subagent=_is_subagent(first)).events(chain([first], records))
     yield PastRun(run_id, "codex", enumerate(with_subagents(own, subagents)))
 
 
@@ -94,7 +94,8 @@ class _Call:
 
 
 class _Session:
-    def __init__(self, *, subagent: bool) -> None:
+    def __init__(self, conversation: str, *, subagent: bool) -> None:
+        self.conversation = conversation
         self.subagent = subagent
         self.time = 0.0
         self.cwd = self.mode = ""
@@ -139,7 +140,7 @@ class _Session:
 
     def _hook(self, name: str, **fields: object) -> Event | None:
         payload: Json = {
-            "session_id": "replay",
+            "session_id": self.conversation.strip() or "replay",
             "hook_event_name": name,
             "cwd": self.cwd,
             "permission_mode": self.mode,

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -76,12 +77,26 @@ def shell_input(given: Json) -> Json:
 
 
 def patch_input(item: Json) -> Json:
-    lines = []
-    for path, change in table(item, "changes").items():
-        lines.append(f"*** Update File: {path}")
-        if isinstance(change, dict) and (moved := text(change, "move_path")):
-            lines.append(f"*** Move to: {moved}")
+    """The patch that would make the changes which Codex recorded."""
+    changes = table(item, "changes")
+    lines = (line for path in changes for line in _patch_lines(path, table(changes, path)))
     return {"command": "\n".join(lines)}
+
+
+def _patch_lines(path: str, change: Json) -> Iterator[str]:
+    match text(change, "type"):
+        case "add":
+            yield f"*** Add File: {path}"
+            yield from (f"+{line}" for line in text(change, "content").splitlines())
+        case "delete":
+            yield f"*** Delete File: {path}"
+        case _:
+            yield f"*** Update File: {path}"
+            if moved := text(change, "move_path"):
+                yield f"*** Move to: {moved}"
+            diff = text(change, "unified_diff")
+            for line in diff[max(0, diff.find("@@ -")) :].splitlines():
+                yield "@@" if line.startswith("@@") else line
 
 
 def facts(record: Json, output: Output, given: Json, cwd: str) -> Json:
