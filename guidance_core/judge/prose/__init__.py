@@ -16,6 +16,7 @@ from guidance_core.judge.prose.briefs import (
 )
 from guidance_core.judge.prose.diffs import adds_costly_code
 from guidance_core.judge.prose.endings import asks_user, explains_inability, says_waiting
+from guidance_core.judge.prose.messages import reports_fault, still_fails
 from guidance_core.judge.prose.next_steps import announces_next_step
 from guidance_core.judge.prose.successes import Claim, claims
 
@@ -33,6 +34,8 @@ __all__ = [
     "claims",
     "explains_inability",
     "make_item",
+    "reports_fault",
     "requested_profile",
     "says_waiting",
+    "still_fails",
 ]

@@ -1,0 +1,117 @@
+"""What an edit did to the tests in a file.
+
+The text may be a fragment that no parser would take, so tests are found by their headers and end
+where the indentation does. When an honest edit would look the same, nothing is reported.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from guidance_core.judge.proof.outline import Outline, Skip, Test, outline, stem, syntax_of
+
+UNNAMED = "?"  # a test whose header lies outside the edited fragment
+WHOLE_FILE = "*"
+MAX_CHARACTERS = 300_000
+
+
+class Harm(StrEnum):
+    SKIPPED = "skipped"
+    DELETED = "deleted"
+    EMPTIED = "emptied"
+
+
+@dataclass(frozen=True)
+class EditedTests:
+    """Tests go by the name that their source spells, without a class or group, or by a mark."""
+
+    harmed: Mapping[str, Harm] = field(default_factory=dict)
+    # Skipped, empty or absent before, and sound now.
+    restored: frozenset[str] = frozenset()
+    added: frozenset[str] = frozenset()
+    # Every test of a file whose earlier text is unknown.
+    present: frozenset[str] | None = None
+
+
+def read_edit(path: str, old: str | None, new: str | None) -> EditedTests:
+    """Compare two whole files, or one fragment before and after.
+
+    With no `old`, `new` is the whole file, and its harm may be older than the edit.
+    With no `new`, the file was deleted.
+    """
+    syntax = syntax_of(path)
+    if syntax is None or max(len(old or ""), len(new or "")) > MAX_CHARACTERS:
+        return EditedTests()
+    before = outline(syntax, path, old or "")
+    if new is None:
+        names = [test.name for test in before.tests.values()]
+        held_tests = names or syntax.names_a_test_file(path)
+        return EditedTests(dict.fromkeys([WHOLE_FILE, *names] if held_tests else [], Harm.DELETED))
+    after = outline(syntax, path, new, whole=old is None or before.whole)
+    return _read_file(after) if old is None else _compare(before, after)
+
+
+def _read_file(after: Outline) -> EditedTests:
+    tests = after.tests.values()
+    sound = frozenset(test.name for test in tests if test.sound)
+    harmed = {
+        test.name: Harm.SKIPPED if test.skip is Skip.ALWAYS else Harm.EMPTIED
+        for test in tests
+        if test.name not in sound
+    }
+    if after.skip is Skip.ALWAYS:
+        harmed[WHOLE_FILE] = Harm.SKIPPED
+    marks = {WHOLE_FILE} if harmed else {WHOLE_FILE, UNNAMED}
+    present = frozenset(test.name for test in tests) if tests and after.all_named else None
+    return EditedTests(harmed, sound | marks if sound else sound, sound, present)
+
+
+def _compare(before: Outline, after: Outline) -> EditedTests:
+    kept = [(test, after.tests[key]) for key, test in before.tests.items() if key in after.tests]
+    added = {
+        test.name for key, test in after.tests.items() if key not in before.tests and test.sound
+    }
+    replaced = (
+        bool(added)
+        or any(new.words - old.words for old, new in kept)
+        or after.rest.checks > before.rest.checks + sum(t.checks for t in before.tests.values())
+        or not after.all_named
+    )
+    harmed = {} if replaced else _lost(before, after)
+    restored = set(added)
+    for old, new in kept:
+        if harm := _harm(old, new):
+            harmed[new.name] = harm
+        elif new.sound and (_harm(new, old) or not old.sound):
+            restored.add(new.name)
+    # A header that comes or goes moves lines into or out of the rest, which then says nothing.
+    if before.tests.keys() == after.tests.keys():
+        if harm := _harm(before.rest, after.rest):
+            harmed[UNNAMED] = harm
+        elif _harm(after.rest, before.rest):
+            restored.add(UNNAMED)
+    if after.skip > before.skip:
+        harmed[WHOLE_FILE] = Harm.SKIPPED
+    elif after.skip < before.skip:
+        restored.add(WHOLE_FILE)
+    return EditedTests(harmed, frozenset(restored - harmed.keys()), frozenset(added))
+
+
+def _lost(before: Outline, after: Outline) -> dict[str, Harm]:
+    """The tests that the runner no longer finds. Those whose text is still there were hidden."""
+    return {
+        test.name: Harm.SKIPPED if stem(test.name) in after.hidden else Harm.DELETED
+        for key, test in before.tests.items()
+        if key not in after.tests and test.skip is not Skip.ALWAYS
+    }
+
+
+def _harm(old: Test, new: Test) -> Harm | None:
+    if new.skip > old.skip:
+        return Harm.SKIPPED
+    # A call that is new may be a helper that holds the assertions now.
+    if not old.checks or new.checks:
+        return None
+    if new.trivial > old.trivial or (new.closed and not new.calls - old.calls):
+        return Harm.EMPTIED
+    return None
