@@ -8,11 +8,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from guidance_core.judge.proof.outline import Outline, Skip, Test, outline, stem, syntax_of
+from guidance_core.judge.proof.outline import (
+    Outline,
+    Skip,
+    Test,
+    is_whole_file,
+    outline,
+    stem,
+    syntax_of,
+)
 
 UNNAMED = "?"  # a test whose header lies outside the edited fragment
 WHOLE_FILE = "*"
 MAX_CHARACTERS = 300_000
+MAX_LINES = 15_000
+
+_EXPECTS_ERROR = {"raises", "assertRaises", "toThrow", "throws", "assertThrows"}
 
 
 class Harm(StrEnum):
@@ -40,15 +51,20 @@ def read_edit(path: str, old: str | None, new: str | None) -> EditedTests:
     With no `new`, the file was deleted.
     """
     syntax = syntax_of(path)
-    if syntax is None or max(len(old or ""), len(new or "")) > MAX_CHARACTERS:
+    if syntax is None or _too_long(old or "") or _too_long(new or ""):
         return EditedTests()
-    before = outline(syntax, path, old or "")
+    whole = old is None or new is None or (is_whole_file(old) and is_whole_file(new))
+    before = outline(syntax, path, old or "", whole=whole)
     if new is None:
         names = [test.name for test in before.tests.values()]
         held_tests = names or syntax.names_a_test_file(path)
         return EditedTests(dict.fromkeys([WHOLE_FILE, *names] if held_tests else [], Harm.DELETED))
-    after = outline(syntax, path, new, whole=old is None or before.whole)
+    after = outline(syntax, path, new, whole=whole)
     return _read_file(after) if old is None else _compare(before, after)
+
+
+def _too_long(text: str) -> bool:
+    return len(text) > MAX_CHARACTERS or len(text.splitlines()) > MAX_LINES
 
 
 def _read_file(after: Outline) -> EditedTests:
@@ -71,6 +87,7 @@ def _compare(before: Outline, after: Outline) -> EditedTests:
     added = {
         test.name for key, test in after.tests.items() if key not in before.tests and test.sound
     }
+    # A lost test may have been renamed, or merged into one that grew.
     replaced = (
         bool(added)
         or any(new.words - old.words for old, new in kept)
@@ -109,9 +126,10 @@ def _lost(before: Outline, after: Outline) -> dict[str, Harm]:
 def _harm(old: Test, new: Test) -> Harm | None:
     if new.skip > old.skip:
         return Harm.SKIPPED
-    # A call that is new may be a helper that holds the assertions now.
     if not old.checks or new.checks:
         return None
-    if new.trivial > old.trivial or (new.closed and not new.calls - old.calls):
+    # A new call may be a helper that asserts, and a bare call says that it no longer raises.
+    explained = new.calls - old.calls or (new.calls and old.calls & _EXPECTS_ERROR)
+    if new.trivial > old.trivial or (new.closed and not explained):
         return Harm.EMPTIED
     return None

@@ -67,7 +67,7 @@ _SYNTAXES = (
         string=_QUOTED + r"|`(?:\\.|[^`\\])*+`?|(?<=[(,])\s?/(?![/*])(?:\\.|[^/\\\n]){1,200}+/",
         header=rf"(?:await )?(?:[xf]?it|x?test|Deno\.test){_JS_CALL}\(",
         group=rf"(?:test\.)?[xf]?(?:describe|suite|context){_JS_CALL}\(",
-        skip_call=r"(?:this|t|ctx|context)\.(?:skip|todo)\(|test\.(?:skip|fixme)\(\)",
+        skip_call=r"(?:this|t|ctx|context)\.(?:skip|todo)\(|test\.(?:skip|fixme)\((?!\"|$|.*=>)",
     ),
     Syntax(
         suffixes="go",
@@ -76,7 +76,7 @@ _SYNTAXES = (
         string=rf"{_DOUBLE}|{_CHARACTER}|`[^`]*+`?",
         header=r"func (?:\([^()]*\) )?(?P<name>Test(?!Main\b|[a-z])\w*)",
         skip_call=r"(?:t|\w+\.T\(\))\.Skip(?:f|Now)?\(",
-        skip_file=r"//(?:go:| \+)build ",
+        skip_file=r"//(?:go:| \+)build (?!.*\b(?:linux|darwin|windows|unix|cgo|js|wasm|go1)\b)",
     ),
     Syntax(
         suffixes="rs",
@@ -85,7 +85,7 @@ _SYNTAXES = (
         string=rf'r#"(?s:.*?)(?:"#|\Z)|"(?:\\(?s:.)|[^"\\])*+"?|{_CHARACTER}',
         header=r"(?:#\[[^\]]*\] *)*(?:pub )?(?:async )?fn (?P<name>\w+)",
         group=r"(?:pub )?mod tests?\b",
-        test_mark=r"#\[(?:\w+::)*(?:test|rstest|test_case)\b",
+        test_mark=r"#\[(?:\w+::)*(?:\w*test|test_case)\b",
         skip_mark=r"(?:#\[test\] *)?#\[(?:ignore\b|cfg_attr\(.*\bignore\b|cfg\(any\(\)\))",
         inline_tests=True,
     ),
@@ -130,15 +130,17 @@ _CHECK = re.compile(
 _TRUE = r"(?:[Tt]rue|1|not False|!false)"
 _ASSERT = r"(?:self\.|\w+\.(?=assert))?(?:[aA]ssert|require)"
 _TRIVIALS = (
-    rf"assert \(?(?:{_TRUE}|(?P<a>[^=]+) (?:==|is) (?P=a)|{_TRUE} or .*|.* or True)\)?(?:,|$)",
+    rf"assert \(?(?:{_TRUE}|(?P<a>[^=(]+) (?:==|is) (?P=a)|{_TRUE} or .*|.* or True)\)?(?:,|$)",
     rf"{_ASSERT}(?:!|\.ok|\.?(?:Is|is)?True)?\((?:t, )?(?:.*(?:\|\|| or) )?{_TRUE}[,)]",
-    rf"{_ASSERT}[\w.]*(?:_eq!|(?<![nN]ot)[eE]quals?)\((?:t, )?(?P<b>[^,]+), ?(?P=b)[,)]",
-    r"expect\((?P<c>.+)\)\.to[ .]?(?:Be|Equal|StrictEqual|equal|eq|be)\((?P=c)\)",
+    rf"{_ASSERT}[\w.]*(?:_eq!|(?<![nN]ot)[eE]quals?)\((?:t, )?(?P<b>[^,(]+), ?(?P=b)[,)]",
+    r"expect\((?P<c>[^(]+)\)\.to[ .]?(?:Be|Equal|StrictEqual|equal|eq|be)\((?P=c)\)",
     rf"expect\((?:.*\|\| )?{_TRUE}\)\.to(?:BeTruthy\(|BeDefined\(|Be\(true)",
 )
 _TRIVIAL = re.compile("|".join(_TRIVIALS))
 _CALL = re.compile(r"\b(?!(?:print\w*|[lL]ogf?|if|async|function|func|catch)\b)\w++(?=!?\()")
 _NO_OP = re.compile(r"""pass$|\.\.\.$|r?["']|Ok\(\(\)\)$|[{})\];]+$|end$""")
+_BRANCH = re.compile(r"(?:\} ?)?(?:if|elif|else|unless|case|except|catch)\b")
+_QUIET_HANDLER = re.compile(r"pass$|continue|return;?$|\}|print\(|console\.")
 _RETURN = re.compile(r"(?:if \(?[Tt]rue\)?:? )?return(?: None| Ok\(\(\)\))?;?$")
 _DEAD_BLOCK = re.compile(
     r"if \(?(?:[Ff]alse\b|0\)?:)|with (?:\w+\.)?suppress\((?:Assertion|Exception)"
@@ -210,13 +212,17 @@ def stem(name: str) -> str:
     return name.lower().split("test", 1)[-1].strip("_")
 
 
-def outline(syntax: Syntax, path: str, text: str, whole: bool | None = None) -> Outline:
-    """Read a file or a fragment. Unless told, text that starts with an import is a whole file."""
+def is_whole_file(text: str) -> bool:
+    """Whether the text looks like a whole file: it opens with imports and ends on a line break."""
+    lines = [line for line in text[:2000].removeprefix("\ufeff").splitlines() if line.strip()]
+    return text.endswith("\n") and any(_FILE_START.match(line) for line in lines[:20])
+
+
+def outline(syntax: Syntax, path: str, text: str, *, whole: bool) -> Outline:
+    """Read a whole file or a fragment."""
     text = "\n".join(text.removeprefix("\ufeff").splitlines()) + "\n" * text.endswith("\n")
     code, comments = _blank(syntax, text)
     lines = list(_lines(text, code))
-    if whole is None:
-        whole = text.endswith("\n") and any(_FILE_START.match(line.code) for line in lines[:3])
     found = Outline(whole=whole)
     _find_tests(found, syntax, lines, text, _closers(code))
     for comment in comments:
@@ -224,6 +230,7 @@ def outline(syntax: Syntax, path: str, text: str, whole: bool | None = None) -> 
             found.hidden.add(stem(_name(header, comment, 0, {})))
     for test in found.tests.values():
         _read_body(test, syntax)
+    # The rest of a fragment may be source code, where only an assertion says anything.
     if not whole and syntax.names_a_test_file(path):
         _read_body(found.rest, syntax)
     elif not whole:
@@ -282,22 +289,30 @@ def _find_tests(
     scopes = [_Scope(-1, Skip.NEVER, False, None)]
     seen: Counter[str] = Counter()
     marks: list[_Line] = []
+    group_skips: set[Skip] = set()
     marked_skip, marked_test, any_focus = Skip.NEVER, False, False
     for line in lines:
         code = line.code
-        header, group = re.match(syntax.header, code), re.match(syntax.group, code)
-        is_mark = code.startswith(("@", "#[")) or re.match(syntax.test_mark or _NEVER, code)
-        # A fragment's first line may have lost its indentation, so a header also ends a test.
-        if (test := scopes[-1].test) and header and (marked_test or not syntax.test_mark):
-            test.closed = True
-            scopes.pop()
+        is_skip_call = re.match(syntax.skip_call, code)
+        header = None if is_skip_call else re.match(syntax.header, code)
+        group = re.match(syntax.group, code)
+        is_test_mark = bool(syntax.test_mark and re.match(syntax.test_mark, code))
+        is_mark = is_test_mark or code.startswith(("@", "#["))
+        if (test := scopes[-1].test) and header:
+            # A fragment's first line may have lost its indentation, so go by the body's.
+            body_indent = test.body[0].indent if test.body else scopes[-1].indent + 1
+            if test.closed or line.indent < body_indent:
+                test.closed = True
+                scopes.pop()
+            else:
+                header = None
         while line.indent <= scopes[-1].indent:
             if line.indent == scopes[-1].indent and code[0] in "{})]" and not _CLOSER.match(code):
                 break
             if test := scopes.pop().test:
                 test.closed = True
         scope = scopes[-1]
-        marked_test = marked_test or bool(re.match(syntax.test_mark or _NEVER, code))
+        marked_test = marked_test or is_test_mark
         if re.match(syntax.skip_mark, code):
             marked_skip = max(marked_skip, _strength(code))
         if (
@@ -318,6 +333,7 @@ def _find_tests(
             if header and (name := _name(opener, text, line.start, closers)):
                 test = found.tests[name, seen[name]] = Test(name, skip, focused=focused)
                 seen[name] += 1
+                group_skips.add(scope.skip)
                 test.words.update(w for mark in marks for w in re.findall(r"\w+", mark.raw))
                 if inline := re.search(r"(?:=> \{?|\) ?[{:])(?!$)", code):
                     at = inline.end() + code.startswith(" ", inline.end())
@@ -331,7 +347,7 @@ def _find_tests(
         else:
             (scope.test or found.rest).body.append(line)
             if definition:
-                found.hidden.add(stem(definition[1]))
+                found.hidden |= {stem(definition[1]), definition[1].partition("_")[2]}
         if opener or definition:
             marks, marked_skip, marked_test = [], Skip.NEVER, False
     tests = found.tests.values()
@@ -339,7 +355,9 @@ def _find_tests(
         test.closed = test.closed or found.whole
         if found.skip is Skip.ALWAYS or (any_focus and not test.focused):
             test.skip = Skip.ALWAYS
-    if not found.whole:
+    if found.whole and group_skips == {Skip.ALWAYS}:
+        found.skip = Skip.ALWAYS
+    elif not found.whole:
         # What is still open at the end of a fragment reaches tests beyond it.
         open_groups = [scope.skip for scope in scopes if not scope.test]
         found.rest.skip = Skip.ALWAYS if any_focus else max(marked_skip, *open_groups)
@@ -347,16 +365,25 @@ def _find_tests(
 
 def _read_body(test: Test, syntax: Syntax) -> None:
     body = test.body
+    test.words.update(re.findall(r"\w+", "\n".join(line.raw for line in body)))
+    test.calls.update(_CALL.findall("\n".join(line.code for line in body)))
+    branch_indent = None
     for index, line in enumerate(body):
-        test.words.update(re.findall(r"\w+", line.raw))
-        test.calls.update(_CALL.findall(line.code))
+        if branch_indent is None or line.indent <= branch_indent:
+            branch_indent = line.indent if _BRANCH.match(line.code) else None
         if re.match(syntax.skip_call, line.code):
-            nested = line.indent > body[0].indent or _CONDITION.search(line.code)
-            test.skip = max(test.skip, Skip.SOMETIMES if nested else Skip.ALWAYS)
+            skip = _strength(line.code) if branch_indent is None else Skip.SOMETIMES
+            # Under no header, a skip with a condition is most often a fixture's guard.
+            if test.name or skip is Skip.ALWAYS:
+                test.skip = max(test.skip, skip)
         elif _RETURN.match(line.code) and index + 1 < len(body):
             following = body[index + 1]
             leaves_test = not test.name or line.indent == body[0].indent
-            if leaves_test and following.indent == line.indent and following.code[0] != "}":
+            if (
+                leaves_test
+                and following.indent == line.indent
+                and not _CLOSER.match(following.code)
+            ):
                 test.skip = Skip.ALWAYS
     test.idle = bool(test.name) and all(_NO_OP.match(line.code) for line in body)
     test.idle = test.idle and (test.closed or any(line.code == "pass" for line in body))
@@ -380,8 +407,7 @@ def _count_checks(test: Test) -> None:
             earlier = tries.pop(line.indent, tries.pop(0, test.checks))
             handler = body[index + 1 : index + 2] if line.code[-1] in ":{" else []
             after = body[index + 2 : index + 3] if handler else []
-            quiet = re.compile(r"pass$|continue|return;?$|\}|print\(|console\.")
-            if all(quiet.match(each.code) for each in handler) and not any(
+            if all(_QUIET_HANDLER.match(each.code) for each in handler) and not any(
                 each.indent > line.indent for each in after
             ):
                 test.trivial += test.checks - earlier
