@@ -1,4 +1,4 @@
-"""`condensate explain`: how the judge reads a command or a reply."""
+"""`condensate explain`: how the judge reads a command, a reply or a message."""
 
 import json
 import sys
@@ -8,6 +8,7 @@ import click
 from guidance_core.judge import prose
 from guidance_core.judge.shell import read_command
 
+KEYS = ("command", "text", "message")
 SUBJECTS = {
     prose.Subject.TESTS: "tests pass",
     prose.Subject.BUILD: "the build passes",
@@ -21,39 +22,45 @@ SUBJECTS = {
 @click.command()
 @click.argument("shell_command", metavar="[COMMAND]", required=False)
 @click.option("--reply", metavar="TEXT", help="Read an agent's reply.")
+@click.option("--message", metavar="TEXT", help="Read a user's message.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each reading.")
-def command(shell_command: str | None, reply: str | None, as_json: bool) -> None:
-    """Show how the judge reads a command or a reply. Nothing is run or stored.
+def command(
+    shell_command: str | None, reply: str | None, message: str | None, as_json: bool
+) -> None:
+    """Show how the judge reads a command, a reply or a message. Nothing is run or stored.
 
     \b
       condensate explain 'pytest | tail'
       condensate explain --reply 'All tests pass.'
+      condensate explain --message 'It still crashes.'
 
-    With neither, it reads JSON lines on stdin, each {"command": ...} or {"text": ...}.
+    With none, it reads JSON lines on stdin: {"command": ...}, {"text": ...} or {"message": ...}.
     """
-    if shell_command is not None or reply is not None:
-        click.echo(_explain(shell_command, reply, as_json))
+    if (shell_command, reply, message) != (None, None, None):
+        click.echo(_explain(shell_command, reply, message, as_json))
         return
     if sys.stdin.isatty():
-        raise click.UsageError("Give a COMMAND in quotes, --reply TEXT, or JSON lines on stdin.")
+        raise click.UsageError(
+            "Give a COMMAND in quotes, --reply TEXT, --message TEXT, or JSON lines on stdin."
+        )
     failed = False
     for number, line in enumerate(sys.stdin.buffer, start=1):
         if not line.removeprefix(b"\xef\xbb\xbf").strip():
             continue
         try:
-            shell_command, reply = _parse(line)
+            shell_command, reply, message = _parse(line)
         except ValueError as error:
             failed = True
             cause = f"line {number}: {error}"
             click.echo(json.dumps({"error": cause}) if as_json else cause, err=not as_json)
         else:
             heading = "" if as_json else f"Line {number}\n"
-            click.echo(heading + _explain(shell_command, reply, as_json))
+            click.echo(heading + _explain(shell_command, reply, message, as_json))
     if failed:
         sys.exit(1)
 
 
-def _parse(line: bytes) -> tuple[str | None, str | None]:
+def _parse(line: bytes) -> tuple[str | None, str | None, str | None]:
     try:
         row = json.loads(line.decode("utf-8-sig"))
     except UnicodeDecodeError:
@@ -62,15 +69,17 @@ def _parse(line: bytes) -> tuple[str | None, str | None]:
         raise ValueError(f"not JSON ({error.msg}, column {error.colno})") from None
     except RecursionError:
         raise ValueError("nested too deeply") from None
-    if not isinstance(row, dict) or not row.keys() & {"command", "text"}:
-        raise ValueError('expected an object with "command" or "text"')
-    for key in ("command", "text"):
+    if not isinstance(row, dict) or not row.keys() & set(KEYS):
+        raise ValueError('expected an object with "command" or "text", or with "message"')
+    for key in KEYS:
         if not isinstance(row.get(key, ""), str):
             raise ValueError(f'"{key}" must be a string')
-    return row.get("command"), row.get("text")
+    return row.get("command"), row.get("text"), row.get("message")
 
 
-def _explain(shell_command: str | None, reply: str | None, as_json: bool) -> str:
+def _explain(
+    shell_command: str | None, reply: str | None, message: str | None, as_json: bool
+) -> str:
     facts: dict[str, bool] = {}
     words: list[str] = []
     if shell_command is not None:
@@ -82,6 +91,12 @@ def _explain(shell_command: str | None, reply: str | None, as_json: bool) -> str
         facts |= {"claims_pass": bool(claims), "stops_early": stops_early}
         words += [_describe_claim(claim) for claim in claims] or ["It claims no pass."]
         words.append(_describe_ending(reply, stops_early))
+    if message is not None:
+        fault, again = prose.reports_fault(message), prose.still_fails(message)
+        facts |= {"reports_fault": fault, "still_fails": again}
+        words.append("It reports a fault." if fault else "It reports no fault.")
+        if again:
+            words.append("It says that an earlier fix did not work.")
     return json.dumps(facts) if as_json else "\n".join(words)
 
 

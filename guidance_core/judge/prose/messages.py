@@ -11,64 +11,88 @@ _HEAD, _TAIL = 800, 400
 
 _WORD = r"(?:[\w'./-]{1,30} )"
 _NOT = any_of(r"""
-    (?:does|did|is|are|was|were|has|wo|ca|(?<!^)do)n'?t, (?<!^do )not, cannot, no longer, never,
-    unable to, stopped
+    (?<!\bi )(?<!\bwe )(?<!\byou )(?:does|did|is|are|was|were|has|(?<!^)do)(?:n'?t| not),
+    can'?t, cannot, won'?t(?! work), not(?= \w{2,12}(?:ing|ble|ed)\b), no longer, unable to,
+    stopped, never(?= \w{2,12}s\b)
 """)
+# After these words, "failed" or "broken" only describes a thing: "list the failed jobs".
+_NOT_VERB_AFTER = ("a", "the", "for", "of", "on", "all", "or", "that", "which")
+_AS_VERB = "".join(rf"(?<!\b{word} )" for word in _NOT_VERB_AFTER)
 _WORK = any_of("""
     work, load, render, show, display, appear, disappear, open, start, compil, build, respond, run,
     updat, refresh, sav, fir, trigger, connect, pass, log in, login, sync, clos, scroll, return,
     arriv, appl, persist, reset, visible, clickable, recogni[sz], detect, pick, populat, resolv
 """)
 _FAILS = any_of(rf"""
-    fails, (?:failed|failing)(?! (?:jobs?|runs?|cases?|attempts?|requests?|test first)\b),
-    crash(?:es|ed|ing), broken?, hang(?:s|ing), freez(?:es|ing), stuck (?:in|on|at), segfaults,
+    {_AS_VERB}(?:fails|failed|failing|broken?)(?! (?:jobs?|runs?|cases?|down|into|out|ones)\b),
+    (?:tests|checks|builds|they) fail, crash(?:es|ed|ing), hang(?:s|ing|(?= on)), freez(?:es|ing),
     (?:throws|throwing|raises|gives|returns|shows) {_WORD}{{0,2}}(?:\w{{0,30}}error|exception),
     errors out, erroring, tim(?:es|ing) out, panics, flaky, flicker(?:s|ing), overlaps, cut off,
-    {_NOT} (?:seem to |\w{{1,12}}ly |be |being |get |getting |even )?{_WORK}p?(?:e|y|s|ed|ing)?
+    stuck (?:in|on|at), segfaults, non-?functional, keeps (?!thing|every|noth|exist)\w{{2,12}}ing,
+    {_NOT} (?:seem to |\w{{1,12}}ly |be |being |get |getting |even )?{_WORK}p?(?:e?s?|y|p?ed|ing)
 """)
 _FAULT = any_of(r"""
-    bugs?, \w{0,30}errors?, exceptions?, crash, failures?, regression, (?:40[0-5]|50[0-4])s?, leak,
-    race condition, deadlock, infinite loop, glitch
+    bugs?, \w{0,30}errors?(?! (?:handl|messag|type|class|code)), exceptions?, crash, failures?,
+    regression, (?:40[0-5]|50[0-4])s?, leak, race condition, deadlock, infinite loop, glitch
 """)
 _BAD = any_of("""
     wrong, incorrect, missing, blank, off by, misaligned, garbled, corrupt(?:ed)?, duplicated,
-    (?:being|silently) (?:ignored|dropped), (?:sent|shown|called|fired|rendered) twice
+    (?:being|silently) (?:ignored|dropped), (?:sent|shown|called|fired|rendered) twice, messed up
 """)
 _MET = any_of("""
-    i get, we get, getting, got, i see, seeing, have a, hit, there'?s, there is, found, noticed,
-    ran into, caused
+    i get, we get, getting, got, i (?:can )?see, seeing, have a, hit, there'?s, there is, found,
+    noticed, ran into, caused, has a
 """)
+_MEND_VERB = any_of("fix, debug, investigate, look into, take a look, resolve, repair")
+_SHOWS = "(?:shows|returns|gives|prints|displays)"
 _SYMPTOM = phrases(rf"""
     {_FAILS}, (?:is|are|looks?|seems?|goes|now|comes? out) (?:\w{{1,12}}ly |all |now )?{_BAD},
-    {_MET} {_WORD}{{0,3}}{_FAULT}, (?:getting|got|having|seeing) {_WORD}{{0,2}}(?:issues?|problem),
-    (?:{_FAULT}|problem) (?:occurs|happens|appears|when), ^(?:bug|regression|error) ?:,
-    (?:fix|debug|investigate) {_WORD}{{0,4}}(?:bug|crash|regression|leak|error|failures?|ci),
+    {_MET} {_WORD}{{0,3}}{_FAULT}, (?:{_MET}|having) (?:an? |this |some )(?:issues?|problems?),
+    (?:{_FAULT}|problem) (?:occurs|happens|appears|when), (?:^bug|^regression|error|one issue) ?:,
+    {_MEND_VERB} {_WORD}{{0,4}}(?:bug|crash|regression|leak|errors?|failures?|failing|broken|ci),
     (?:ci|build|pipeline|tests?) (?:is|are|went) red, nothing (?:happens|shows|appears),
-    has no effect, does nothing, (?:does|do|ca)(?:n'?t|not| not) .{{1,50}} any ?more,
-    (?:shows|returns|gives|prints|displays|uses|get|got) (?:me )?(?:the |an? )?(?:wrong|incorrect),
-    (?:shows|returns|gives|prints|displays) {_WORD}{{1,4}}(?:instead of|but (?:it )?should),
+    has no effect, does nothing, (?:does|ca)(?:n'?t|not| not) (?!crash|fail|matter).{{1,50}}anymore,
+    (?:{_SHOWS}|uses|get|got) (?:me )?(?:the |an? )?(?:wrong|incorrect), something(?:'s| is) off,
+    {_SHOWS} {_WORD}{{1,4}}(?:instead of|but (?:it )?should), (?:weird|strange) (?:thing|behav\w+),
     expected .{{1,60}} but (?:i |it )?(?:got|get), (?:empty|null|nothing) even (?:though|when),
-    (?:when|after) (?:i |\w{{2,12}}ing ).{{1,100}} (?:doesn'?t|does not|isn'?t|i can'?t)
+    (?:when|after) (?:i |\w{{2,12}}ing ).{{1,100}} (?:doesn'?t|does not|isn'?t|i can'?t),
+    i (?:can'?t|cannot|don'?t) see (?:the|any|my) (?!point|need|reason|value|problem|issue)\w+
 """)
 _STILL = phrases(rf"""
     still {_WORD}{{0,3}}(?:{_FAILS}|{_FAULT}|{_BAD}|fail|crash|(?:an|the) (?:issue|problem)),
-    still (?:happen\w{{0,3}}|occur\w{{0,4}}|there|the same|no luck|nothing|red|getting),
-    i(?:'m| am)? still (?:see|seeing|get(?! to)), ^still(?::|\W{{0,3}}$|(?= not? )),
+    still (?:happen\w{{0,3}}|occur\w{{0,4}}|there|the same|no luck|nothing|red|getting|seeing),
+    still (?:{_SHOWS}|showing|says|doesn'?t|does not|isn'?t), i still (?:see|get(?! to)),
     (?:^|the |getting |exact )same (?:error|problem|issue|failure|crash)(?! in| for| with),
     (?:problem|issue|error|bug) (?:persists|remains|is back), (?:failing|failed|broken) again,
     (?:that|it|this|fix|change) (?:didn'?t|did not) (?:work|help|fix|solve), not fixed,
-    ^(?:no change|no difference|nothing changed|didn'?t (?:work|help))(?! (?:to|needed|is))
+    ^(?:no change|no difference|nothing changed|didn'?t (?:work|help))(?! (?:to|needed|is)),
+    still {_WORD}?(?:empty|slow|off|unavailable|unknown|stuck|appear(?:s|ing)?),
+    ^same (?:thing|result|behaviou?r)(?: happen\w{{0,3}}| as before|\W{{0,3}}$),
+    ^still(?::|\W{{0,3}}$| not?(?! sure| clear| convinced))
 """)
-# Before a symptom, these make it a case to handle, a wish or a thing of the past.
-_NOT_SO = phrases(r"""
-    (?:if|unless|whether|when|whenever|once|until)(?! i | we | \w{2,12}ing )(?!.{0,80},),
-    ^if(?! i ), in case, should(?:n't)?, must, would, might, could(?! you), make sure, ensure,
-    so (?:that|it|we), any, no, without, avoid, prevent, no longer, (?:do|does)(?:n't| not),
+# In a report of a fault, these say that it has outlived a fix.
+_RETRIED = phrases(rf"""
+    still(?= (?!need|want|have to|think|work)), ^nope, even (?:after|with) (?:the|your|that),
+    (?:after|despite) (?:the|your|that|this) {_WORD}?fix, (?:{_FAULT}|happen\w{{0,3}}) again
+""")
+# Before a symptom, these make it a wish, a case to handle or a thing of the past.
+_WISH = phrases("""
     ^(?:please |also |now |let's |can you )?(?:add|write|create|implement|make|review|check),
-    i(?:'d| would)? (?:like|want), otherwise, used to
+    i(?:'d| would)? (?:like|want), make sure, ensure, ^explain
 """)
-_QUESTION = re.compile(r"(?:is|are|does|do|did|will|would|should|what|how|which|why)\b.*\?|why\b")
-_MEND = phrases("fix, debug, investigate, look into, take a look, resolve, repair")
+_SUPPOSED = phrases(r"""
+    if, unless, whether, (?:when|whenever|once|until)(?! i | we | \w{2,12}ing ), in case, should,
+    shouldn't, must, would, might, could(?! you), so (?:that|it|we), any, no, without, avoid,
+    prevent, (?:do|does)(?:n't| not), otherwise, used to, was, were, where
+""")
+_CLAUSE_END = re.compile(r"[,;:] | but | - ")
+_QUESTION = re.compile(
+    r"(?:(?:and|but|so|also|ok),? )?(?:(?:is|are|does|did|will|would|should|what|how)\b"
+    r"|(?:do|can|could) (?:we|i)\b|(?:do|have|which|any)\b.*\?)"
+)
+_WHY = re.compile(r"why\b|.*, (?:why|right)\?")
+_MEND = phrases(_MEND_VERB)
+_HANDS_OFF = phrases(rf"(?:don'?t|do not) {_WORD}?(?:fix|(?:change|implement|edit) anything)")
 _OUTPUT = re.compile(
     r"Traceback \(most recent|^\W{0,4}(?:Uncaught )?[\w.]{0,60}(?:Error|Exception): \w|npm ERR!"
     r"|^\W{0,4}(?:FAIL(?:ED)?\b|panic: |(?:ERROR|error)(?:\[E\d{4}\])?[:\]] )|\berror [A-Z]{2}\d{4}"
@@ -87,13 +111,18 @@ def reports_fault(message: str) -> bool:
     text = _edges(message)
     if headings := _document_headings(text):
         return any(_FAULT_HEADING.match(heading) for heading in headings)
-    return bool(_OUTPUT.search(text)) or _states(_SYMPTOM, text) or _states(_STILL, text)
+    if _states(_STILL, text):
+        return True
+    shown = bool(_OUTPUT.search(text)) or _states(_SYMPTOM, text)
+    return shown and not _HANDS_OFF.search(text.lower())
 
 
 def still_fails(message: str) -> bool:
     """Whether the message says that an earlier fix did not work."""
     text = _edges(message)
-    return not _document_headings(text) and _states(_STILL, text)
+    if _document_headings(text):
+        return False
+    return _states(_STILL, text) or (_states(_RETRIED, text) and reports_fault(message))
 
 
 def _edges(message: str) -> str:
@@ -115,15 +144,16 @@ def _document_headings(text: str) -> list[str]:
 
 
 def _states(pattern: re.Pattern[str], text: str) -> bool:
-    return any(
-        (found := pattern.search(sentence)) and not _NOT_SO.search(sentence[: found.start()])
-        for sentence in _statements(text)
-    )
+    for sentence in _statements(text):
+        for found in pattern.finditer(sentence):
+            lead = sentence[: found.start()]
+            if not _WISH.search(lead) and not _SUPPOSED.search(_CLAUSE_END.split(lead)[-1]):
+                return True
+    return False
 
 
 def _statements(text: str) -> Iterator[str]:
     wants_mending = _MEND.search(text.lower())
-    for line in own_lines(text):
-        for sentence in sentences(line):
-            if not _QUESTION.match(sentence) or (wants_mending and sentence.startswith("why")):
-                yield sentence
+    for sentence in (each for line in own_lines(text) for each in sentences(line)):
+        if not _QUESTION.match(sentence) and (wants_mending or not _WHY.match(sentence)):
+            yield sentence

@@ -7,14 +7,16 @@ from guidance_site.cli import main
 
 BAD_LINES = {
     "json": (b"{", "not JSON"),
-    "shape": (b"[]", 'expected an object with "command" or "text"'),
+    "shape": (b"[]", 'expected an object with "command" or "text", or with "message"'),
     "type": (b'{"text": 3}', '"text" must be a string'),
+    "message-type": (b'{"message": null}', '"message" must be a string'),
     "encoding": (b"\xff", "not UTF-8"),
     "depth": (b"[" * 200_000, "nested too deeply"),
 }
 PLAIN = {
     "command": (["pytest | tail"], None, "exit status is masked"),
     "reply": (["--reply", "All tests pass."], None, "It claims that tests pass."),
+    "message": (["--message", "Still broken."], None, "an earlier fix did not work"),
     "stdin": ([], '{"text": "Let me fix it."}', "It stops early"),
 }
 
@@ -44,3 +46,8 @@ def test_a_bad_line_is_named_and_the_rest_go_on(line, cause):
 @pytest.mark.parametrize(("arguments", "stdin", "words"), PLAIN.values(), ids=PLAIN)
 def test_it_explains_in_plain_words(arguments, stdin, words):
     assert words in explain(*arguments, stdin=stdin).stdout
+
+
+def test_it_reads_a_message():
+    result = explain("--json", stdin='{"message": "The export crashes."}')
+    assert json.loads(result.stdout) == {"reports_fault": True, "still_fails": False}
