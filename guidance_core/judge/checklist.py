@@ -13,6 +13,8 @@ class Standing:
     items: list[tuple[Item, bool]]
     # Work has begun under a checklist that is not met, so the agent may not just leave it.
     binding: bool
+    # A fix is proven, and it changed tests alone.
+    only_tests: bool = False
 
     @property
     def missing(self) -> list[str]:
@@ -28,7 +30,12 @@ class Standing:
 def standing(profile: Profile, state: State) -> Standing:
     items = [(item, is_covered(item, state)) for item in items_in_force(profile, state)]
     met = all(covered for _, covered in items)
-    return Standing(items, binding=not met and state.task.worked_under == profile.id)
+    is_fix = any(item.need is Need.PASSING_RUN for item, _ in items)
+    return Standing(
+        items,
+        binding=not met and state.task.worked_under == profile.id,
+        only_tests=met and is_fix and state.evidence.edits > 0 and not state.evidence.source_edited,
+    )
 
 
 def items_in_force(profile: Profile, state: State) -> tuple[Item, ...]:

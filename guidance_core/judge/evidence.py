@@ -94,6 +94,14 @@ def record_unknown(evidence: Evidence, kind: RunKind) -> None:
     evidence.latest[kind] = evidence.latest_whole_suite[kind] = Result.UNKNOWN
 
 
+def record_gap(evidence: Evidence) -> None:
+    """Runs may have gone unseen, so a failure may have been shown, or mended."""
+    evidence.began_unseen = True
+    for kind in RunKind:
+        if failing(evidence, kind):
+            record_unknown(evidence, kind)
+
+
 def verified(evidence: Evidence) -> bool:
     return not evidence.stashed and any(
         kind not in _STATIC_CHECKS or kind in evidence.reproduced_by
