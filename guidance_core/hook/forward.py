@@ -20,12 +20,12 @@ if TYPE_CHECKING:
     from typing import Any
 
 if sys.platform == "win32":
-    from os import _exit, environ
+    from os import _exit, access, environ, unlink
 
     def variable(name: str) -> str:
         return environ.get(name, "").strip()
 else:
-    from posix import _exit, environ
+    from posix import _exit, access, environ, unlink
 
     def variable(name: str) -> str:
         return environ.get(name.encode(), b"").decode(errors="surrogateescape").strip()
@@ -46,6 +46,7 @@ HEADER_VARIABLES = {
 }
 RECORD_FIELD = "condensate_record"
 RECORD_WAIT_SECONDS = 0.2
+MISSED_KEPT_SECONDS = 86_400
 
 
 class Deadline:
@@ -53,6 +54,7 @@ class Deadline:
 
     def __init__(self) -> None:
         self.at = time.monotonic() + DEADLINE_SECONDS
+        self.undelivered = ""
         self.ending = _thread.allocate_lock()
         _thread.start_new_thread(self._watch, ())
 
@@ -60,7 +62,35 @@ class Deadline:
         while (left := self.at - time.monotonic()) > 0:
             time.sleep(left)
         with self.ending:
-            _exit(0)
+            try:
+                leave_mark(self.undelivered)
+            finally:
+                _exit(0)
+
+
+def mark_path(home: str, body: bytes) -> str:
+    """The empty file that says that an event of this body's session did not arrive."""
+    _, found, rest = body[:4096].partition(b'"session_id"')
+    key = variable("CONDENSATE_SESSION").encode(errors="surrogateescape")
+    if not key and found:
+        key = rest.partition(b'"')[2].partition(b'"')[0]
+    # A session's start is no work, and Claude Code's later events do not come this way.
+    if not home or not key or b'"SessionStart"' in body[:4096]:
+        return ""
+    return f"{home}/missed/{key[-100:].hex()}"
+
+
+def leave_mark(path: str) -> None:
+    if not path:
+        return
+    from pathlib import Path
+
+    mark = Path(path)
+    mark.parent.mkdir(mode=0o700, exist_ok=True)
+    mark.touch()
+    for other in mark.parent.iterdir():
+        if other.stat().st_mtime < time.time() - MISSED_KEPT_SECONDS:
+            other.unlink()
 
 
 def means_yes(value: str) -> bool:
@@ -206,11 +236,9 @@ def chunks(piece: bytes, deadline: Deadline) -> "Iterator[bytes]":
     yield b"0\r\n\r\n"
 
 
-def event_body(engine: str, deadline: Deadline) -> "Iterable[bytes | memoryview]":
+def event_body(engine: str, first: bytes, deadline: Deadline) -> "Iterable[bytes | memoryview]":
     if engine == "codex":
-        # Whole, since the call's id comes after its output.
-        return with_codex_record(read(deadline, -1))
-    first = read(deadline)
+        return with_codex_record(first)
     return [first] if len(first) < PIECE_BYTES else chunks(first, deadline)
 
 
@@ -220,15 +248,26 @@ def forward(engine: str, home: str) -> None:
         if means_yes(variable("CONDENSATE_OFF")):
             return
         url = f"{server_url(home)}/hooks/{engine}"
-        answer = post(url, headers(home), event_body(engine, deadline)).strip()
+        # Codex's whole, since the call's id comes after its output.
+        first = read(deadline, -1 if engine == "codex" else PIECE_BYTES)
+        mark = deadline.undelivered = mark_path(home, first)
+        fields, has_missed = headers(home), bool(mark) and access(mark, 0)
+        if has_missed:
+            fields["X-Condensate-Missed"] = "1"
+        if answer := post(url, fields, event_body(engine, first, deadline)).strip():
+            deadline.undelivered = ""
     finally:
         # Whatever became of the event, or the engine's write would meet a closed pipe.
         while read(deadline):
             pass
+        leave_mark(deadline.undelivered)
     # An engine hands plain text to the model, so a proxy's HTML page must not get through.
     if answer.startswith(b"{") and answer.endswith(b"}"):
         deadline.ending.acquire()  # Half an answer is worse than none.
         sys.stdout.buffer.write(answer)
+        sys.stdout.flush()
+    if answer and has_missed:
+        unlink(mark)
 
 
 def main(engine: str, home: str = "") -> None:

@@ -11,11 +11,25 @@ from typing import Any, Self, TypeVar
 
 from guidance_core.judge.proof.records import Evidence, OpenCall
 
-__all__ = ["Evidence", "State", "Task", "Turn", "digest", "remember"]
+__all__ = [
+    "Evidence",
+    "OpenCall",
+    "Record",
+    "State",
+    "Step",
+    "Task",
+    "Turn",
+    "digest",
+    "load_part",
+    "remember",
+]
 
 V = TypeVar("V")
+# [time, "edit", "source" or "test", edits], or [time, kind of run, result, passed, failed, skipped]
+# without the last three where the output has no counts.
+Step = list[Any]
 
-_KEPT_ENTRIES = 32
+KEPT_ENTRIES = 32
 
 
 @dataclass
@@ -29,15 +43,19 @@ class Turn:
     # The length and digest of the last accumulated reply, with which the next one begins.
     reply_length: int = 0
     reply_digest: str = ""
+    # The keys of the shell calls that were already open at the message, joined by spaces.
+    earlier_calls: str = ""
 
 
 @dataclass
 class Task:
-    """Since the session began, or since the user's last `profile:` line."""
+    """What the current task has been told and has answered. `tasks` says where one begins."""
 
     brief_items: list[list[str]] = field(default_factory=list)
     # The reasons for which lines of the brief's list were dropped, until the ledger has them.
     dropped_lines: dict[str, int] = field(default_factory=dict)
+    # The brief's list belongs to work that was finished under a checklist.
+    brief_spent: bool = False
     answered: dict[str, bool] = field(default_factory=dict)
     # The profile under which a tool was last called.
     worked_under: str = ""
@@ -45,6 +63,38 @@ class Task:
     noted: dict[str, str] = field(default_factory=dict)
     # Each set of missing items that was sent back, and the user message it was sent under.
     checklist_sent: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass
+class Record:
+    """What is kept of a task after it has ended."""
+
+    profile: str = ""
+    # The verdict at the last stop. Until there is one, how the task stands.
+    proof: str = "none"
+    missing: list[str] = field(default_factory=list)
+    only_tests: bool = False
+    stopped: bool = False
+    was_proven: bool = False
+    gap: bool = False
+    steps: list[Step] = field(default_factory=list)
+    steps_left_out: int = 0
+    # The last stop that left no work half done, and the `Evidence` of what came after it alone.
+    finished_at: float | None = None
+    since_finish: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Conversations:
+    """The engine's conversations that have used the session's name, by their digests."""
+
+    owner: str = ""
+    # Agents that the owner started, and whether each has had its prompt.
+    nested: dict[str, bool] = field(default_factory=dict)
+    # Running commands that could start an agent: whether each names one, and when it began.
+    launches: dict[str, tuple[bool, float]] = field(default_factory=dict)
+    # The owner that lost the name in mid-turn, with its `Turn` and `Task`, in case it is alive.
+    displaced: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -59,7 +109,7 @@ class State:
     unbacked_claim: bool = False
     # Signals that have fired, while it is still open whether the agent follows them.
     watching: dict[str, bool] = field(default_factory=dict)
-    # False until a user's message arrives, and again after an event that could not be read.
+    # False until a user's message arrives, and again after a gap.
     in_step: bool = False
     # Digests of the latest tool events, joined by spaces, to know one that is delivered twice.
     delivered: str = ""
@@ -72,12 +122,21 @@ class State:
     repeats: dict[str, tuple[str, int]] = field(default_factory=dict)
     # A profile's own notes that matched a reply, and wait for an event that can carry them.
     deferred_notes: dict[str, bool] = field(default_factory=dict)
+    record: Record = field(default_factory=Record)
+    # The `Record` of each task that has ended, until the store takes it.
+    ended_tasks: list[dict[str, Any]] = field(default_factory=list)
+    conversations: Conversations = field(default_factory=Conversations)
+    # From a user's message or a tool call to a stop that is allowed.
+    in_turn: bool = False
+    # Since the user's last message an event was lost or, if the agent went on meanwhile, may be.
+    missed_events: bool = False
+    maybe_missed: bool = False
+    # A loss before this time is already taken into account.
+    accounted_until: float = 0
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:
-        parts = {
-            name: part(**_known_fields(part, stored.get(name, {}))) for name, part in _PARTS.items()
-        }
+        parts = {name: load_part(part, stored.get(name, {})) for name, part in _PARTS.items()}
         return cls(**_known_fields(cls, stored) | parts)
 
     def dump(self) -> dict[str, Any]:
@@ -88,7 +147,17 @@ class State:
         return self.load(json.loads(json.dumps(self.dump())))
 
 
-_PARTS: dict[str, Any] = {"turn": Turn, "task": Task, "evidence": Evidence}
+_PARTS: dict[str, Any] = {
+    "turn": Turn,
+    "task": Task,
+    "evidence": Evidence,
+    "record": Record,
+    "conversations": Conversations,
+}
+
+
+def load_part(part: type[V], stored: dict[str, Any]) -> V:
+    return part(**_known_fields(part, stored))
 
 
 def _known_fields(part: Any, stored: dict[str, Any]) -> dict[str, Any]:
@@ -96,7 +165,7 @@ def _known_fields(part: Any, stored: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in stored.items() if name in part.__dataclass_fields__}
 
 
-def remember(entries: dict[str, V], key: str, value: V, most: int = _KEPT_ENTRIES) -> None:
+def remember(entries: dict[str, V], key: str, value: V, most: int = KEPT_ENTRIES) -> None:
     """Set an entry, and forget another if there are too many."""
     entries.pop(key, None)
     if len(entries) >= most:

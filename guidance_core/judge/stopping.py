@@ -12,6 +12,7 @@ WAY_OUT = "If you cannot, say why and stop."
 
 def judge_stop(moment: Moment, stop: Stop, verdict: Verdict, *, never_continue: bool) -> None:
     silence = why_silent(moment, stop, never_continue=never_continue)
+    missed = Suppressed.MISSED_EVENTS if moment.state.missed_events else None
     moment.state.stops += 1
     for rule in filter(moment.allows, STOP_RULES):
         with verdict.guard(rule.signal):
@@ -20,7 +21,7 @@ def judge_stop(moment: Moment, stop: Stop, verdict: Verdict, *, never_continue: 
             text = f"{finding} {WAY_OUT}"
             held_back = rule.held_back(moment) or _over_bound(moment, rule, text)
             held_out = Suppressed.HOLD_OUT if moment.holds_out(rule.signal) else None
-            reason = held_back or silence or held_out
+            reason = held_back or missed or silence or held_out
             verdict.decisions.append(Decision(rule.signal, Kind.SEND_BACK, text, reason))
             # Withholding one check leaves the next free to speak, as switching it off would.
             if held_back or (reason is Suppressed.HOLD_OUT and moment.profile.hold_out_signal):

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
-from guidance_core.judge import checklist, work
+from guidance_core.judge import checklist, conversations, gaps, tasks, work
 from guidance_core.judge.events import (
+    FileEdit,
     Prompt,
+    SessionStart,
     Stop,
     TodoChange,
     ToolEnd,
@@ -13,7 +15,7 @@ from guidance_core.judge.events import (
 )
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.prose import answered_items, brief_checklist
-from guidance_core.judge.state import Turn, remember
+from guidance_core.judge.state import KEPT_ENTRIES, Turn, remember
 
 _DELIVERED_CHARACTERS = 13 * 200
 _MOST_TODOS = 200
@@ -36,14 +38,41 @@ def track(moment: Moment) -> None:
     if isinstance(event, ToolEvent):
         state.task.worked_under = moment.profile.id
         state.tool_calls += isinstance(event, ToolEnd)
-    work.track(moment)
+    gaps.track(moment)
+    _work(moment)
+    conversations.track(moment)
     match event:
+        case SessionStart(source="clear"):
+            tasks.begin(state)
+            state.open_todos, state.in_turn = {}, False
         case Prompt():
             _user_message(moment, event)
         case TodoChange() if not event.subagent:
             _todos(moment, event)
         case Stop():
             _item_lines(moment, event)
+    tasks.track(moment)
+
+
+def track_nested(moment: Moment) -> None:
+    """A nested agent is not judged, but its edits change the tree under its parent's runs."""
+    conversations.note_nested(moment)
+    if isinstance(moment.event, FileEdit):
+        work.track(moment)
+        tasks.track(moment)
+
+
+def _work(moment: Moment) -> None:
+    state = moment.state
+    oldest = next(iter(state.open_calls)) if len(state.open_calls) >= KEPT_ENTRIES else None
+    began_unseen = state.evidence.began_unseen
+    work.track(moment)
+    # A gap before the first edit may have hidden the failure, whatever was heard since.
+    state.evidence.began_unseen |= began_unseen
+    pushed_out = len(state.open_calls) >= KEPT_ENTRIES and oldest not in state.open_calls
+    # A call from an earlier message was refused or abandoned, and its end would never have come.
+    if oldest and pushed_out and oldest not in state.turn.earlier_calls:
+        gaps.record(state)
 
 
 def without_earlier_replies(moment: Moment, stop: Stop) -> Stop:
@@ -64,11 +93,13 @@ def _user_message(moment: Moment, event: Prompt) -> None:
         return
     moment.is_user_message = True
     state.user_messages += 1
-    state.in_step = True
-    state.turn = Turn()
+    gaps.at_user_message(moment)
+    tasks.at_user_message(moment, event)
+    state.turn = Turn(earlier_calls=" ".join(state.open_calls))
     if brief := brief_checklist(event.text):
         state.task.brief_items = [[item.id, item.label, item.need] for item in brief.items]
         state.task.dropped_lines = dict(brief.dropped)
+        state.task.brief_spent = False
 
 
 def _todos(moment: Moment, event: TodoChange) -> None:

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from guidance_core.judge import State, judge, profile_line, standing, start_task
+from guidance_core.judge import State, assign_task, judge, profile_line, standing, start_task, tasks
 from guidance_core.judge.checklist import Standing
 from guidance_core.judge.decisions import Decision, Kind, RuleFault
 from guidance_core.judge.events import Event
 from guidance_core.judge.profile import Profile, Site
+from guidance_core.judge.state import Record
 from guidance_core.replay.transcripts.base import PastRun, ProfileSet
 
 
@@ -37,23 +38,29 @@ class Replay:
         # An engine writes a file even for a session in which nothing was asked.
         self.is_empty = not run.is_listed
         self.faults: Counter[RuleFault] = Counter()
+        self._ended: list[Record] = []
 
     @property
     def standing(self) -> Standing:
         return standing(self.profile, self.state)
 
+    @property
+    def tasks(self) -> list[Record]:
+        return [*self._ended, self.state.record]
+
     def steps(self) -> Iterator[Step]:
         for index, event in self.run.events:
             self.is_empty = False
             if isinstance(event, ProfileSet):
-                self._switch(event.profile)
+                self._switch(event.profile, index)
                 yield Step(index, event, [])
                 continue
-            if (requested := profile_line(event)) is not None and self._switch(requested):
-                self.state = start_task(self.state)
-            # The readers give each command's duration, so the judge needs no clock.
-            verdict = judge(self.profile, self.state, event, site=self.setup.site, now=0)
+            if (requested := profile_line(event)) is not None:
+                self._switch(requested, index, afresh=True)
+            # The readers give each command's duration, so the clock only has to keep the order.
+            verdict = judge(self.profile, self.state, event, site=self.setup.site, now=_time(index))
             self.state = verdict.state
+            self._ended += tasks.take_ended(self.state)
             self.faults.update(verdict.faults)
             told = [
                 decision
@@ -62,9 +69,16 @@ class Replay:
             ]
             yield Step(index, event, told)
 
-    def _switch(self, name: str) -> bool:
-        """Whether the profile is known. A higher tier would have waited for an operator."""
+    def _switch(self, name: str, index: int, *, afresh: bool = False) -> None:
+        """A higher tier would have waited for an operator."""
         wanted = self.setup.profiles.get(name.strip().lower())
+        if wanted and afresh:
+            self.state = start_task(self.state)
         if wanted and wanted.tier.rank <= self.profile.tier.rank:
             self.profile = wanted
-        return wanted is not None
+            self.state = assign_task(self.state, wanted, asked_at=_time(index))
+        self._ended += tasks.take_ended(self.state)
+
+
+def _time(index: int) -> float:
+    return index / 1e6

@@ -83,10 +83,12 @@ def _load_application() -> Any:
 
     # isort: split
     # These need Django, which the import above has set up.
+    from guidance_site.upkeep import listening
     from guidance_site.web import metrics
     from profiles_app.services import retention
 
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    listening.start()
     if days := settings.CONDENSATE_RETENTION_DAYS:
         threading.Thread(target=retention.keep_pruning, args=[days], daemon=True).start()
     return metrics.measured(application)

@@ -16,7 +16,7 @@ from profiles_app.admin.display import session_story
 from profiles_app.admin.display.pending_words import TIER_MEANS
 from profiles_app.admin.forms.session_forms import LIVE_FOR, AssignForm, SessionFilter
 from profiles_app.models import Assignment, Profile, Session
-from profiles_app.services import consent, sessions
+from profiles_app.services import consent, sessions, tasks
 
 
 @admin.register(Session)
@@ -98,6 +98,7 @@ def _story(session: Session, before: int | None) -> dict[str, Any]:
         and session_story.who_assigned(assignment.trigger, assignment.operator),
         "ran_out": ran_out,
         "checklist": session_story.checklist(session, definition, ran_out),
+        "tasks": tasks.of_session(session),
         "tool_calls": state.tool_calls,
         "waiting": session.changes.waiting().first(),
         "timeline": session_story.timeline(session, before),

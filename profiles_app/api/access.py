@@ -12,12 +12,16 @@ from profiles_app.api import rate_limit, wire
 from profiles_app.models import Caller
 
 
+def bearer_token(request: Request) -> str | None:
+    scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
 class CallerAuthentication(authentication.BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[AnonymousUser, Caller] | None:
-        scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
-        if scheme.lower() != "bearer":
+        if (token := bearer_token(request)) is None:
             return None
-        caller = credentials.caller_with(token.strip())
+        caller = credentials.caller_with(token)
         if caller is None:
             raise exceptions.AuthenticationFailed(
                 "The token is unknown or revoked. Make one with: condensate token create NAME"

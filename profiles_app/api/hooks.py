@@ -11,9 +11,13 @@ from rest_framework.views import APIView
 
 from guidance_core.engines import ADAPTERS, BadPayload
 from guidance_core.lib.errors import Refused
+from ledger_app.writing import storable
+from profiles_app.access.credentials import hash_secret
 from profiles_app.api import modes, openapi, rate_limit, wire
-from profiles_app.api.access import CallerAuthentication, caller_of
+from profiles_app.api.access import CallerAuthentication, bearer_token, caller_of
 from profiles_app.db.storage import fault_of
+from profiles_app.models import MAX_KEY_LENGTH
+from profiles_app.services import gaps
 from profiles_app.services.judging import Judged, record_event
 
 logger = logging.getLogger(__name__)
@@ -56,6 +60,7 @@ class HookView(APIView):
             openapi.SESSION_HEADER,
             openapi.header("Never-Continue", "1: never send the agent back."),
             openapi.header("Off", "1: answer {} and record nothing."),
+            openapi.header("Missed", "1: an earlier event of this session was not delivered."),
         ],
         request=Event,
         responses=HookAnswer,
@@ -83,10 +88,12 @@ class HookView(APIView):
             engine=engine,
             hook_event=hook.name,
             never_continue=wire.flag_header(request, "NEVER_CONTINUE"),
+            client_missed=wire.flag_header(request, "MISSED"),
         )
         return Response(adapter.render(hook, judged.decisions, _notice(request, judged)))
 
     def handle_exception(self, exc: Exception) -> Response:
+        _note_drop(self.request, exc)
         if isinstance(exc, exceptions.APIException | Refused):
             return super().handle_exception(exc)
         if fault := fault_of(exc):
@@ -97,6 +104,21 @@ class HookView(APIView):
         frames = "".join(traceback.format_tb(exc.__traceback__)).rstrip()
         _unjudged.error("A hook was not judged: %s\n%s", type(exc).__name__, frames)
         return Response({})
+
+
+def _note_drop(request: Request, error: Exception) -> None:
+    is_refusal = isinstance(error, exceptions.APIException | Refused)
+    was_an_event = (exceptions.ParseError, wire.TooLarge, rate_limit.TooManyRequests)
+    token = bearer_token(request)
+    if not token or (is_refusal and not isinstance(error, was_an_event)):
+        return
+    if wire.flag_header(request, "OFF"):
+        return
+    key = wire.session_of_unread(request)
+    # A body that is no event and names no session must not silence all of the caller's.
+    is_known = key or not isinstance(error, exceptions.ParseError)
+    if is_known and len(key) <= MAX_KEY_LENGTH and storable(key) == key:
+        gaps.note_drop(hash_secret(token), key)
 
 
 def _notice(request: Request, judged: Judged) -> str:

@@ -14,7 +14,7 @@ from ledger_app.writing import storable
 from profiles_app.api import serializers, wire
 from profiles_app.api.access import caller_of
 from profiles_app.models import Caller, PendingChange, Session
-from profiles_app.services import consent, sessions
+from profiles_app.services import consent, sessions, tasks
 
 
 def text_argument(arguments: dict[str, Any], name: str) -> str:
@@ -81,6 +81,7 @@ def describe_session(request: Request, session: Session) -> dict[str, Any]:
         "checklist": [
             vars(item) | {"covered": covered} for item, covered in standing(definition, state).items
         ],
+        "tasks": tasks.of_session(session),
         "tool_calls": state.tool_calls,
         "outcome": session if session.outcome_at else None,
         "pending": change and vars(change) | {"url": change_url(request, change)},

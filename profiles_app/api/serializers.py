@@ -15,6 +15,8 @@ from rest_framework.fields import (
 )
 
 from guidance_core.judge.decisions import Kind
+from guidance_core.judge.shell import Result, RunKind
+from guidance_core.judge.tasks import EDIT
 from guidance_core.lib.errors import Refused
 from ledger_app.serializers import InterventionSerializer
 from profiles_app.models import TIERS, Proof, Status, Trigger
@@ -99,6 +101,32 @@ class WaitingChange(Shape):
     url = CharField()
 
 
+class Step(Shape):
+    time = DateTimeField()
+    kind = ChoiceField([EDIT, *(kind.value for kind in RunKind if kind is not RunKind.SETUP)])
+    # A stretch of edits.
+    changed = ChoiceField(["source", "test"], required=False)
+    edits = IntegerField(required=False)
+    # A run, with counts if its output has them.
+    result = ChoiceField([result.value for result in Result], required=False)
+    passed = IntegerField(required=False)
+    failed = IntegerField(required=False)
+    skipped = IntegerField(required=False)
+
+
+class Task(Shape):
+    profile = CharField()
+    proof = ChoiceField(Proof.values)
+    missing = ListField(child=CharField())
+    only_tests = BooleanField()
+    gap = BooleanField()
+    started_at = DateTimeField()
+    ended_at = DateTimeField(allow_null=True)
+    steps = Step(many=True, source="described_steps")
+    steps_left_out = IntegerField()
+    verification = DictField(allow_null=True)
+
+
 class Session(Shape):
     session = CharField(source="key")
     caller = CharField()
@@ -109,6 +137,7 @@ class Session(Shape):
     proof = ChoiceField(Proof.values)
     missing = ListField(child=CharField())
     checklist = Coverage(many=True)
+    tasks = Task(many=True)
     tool_calls = IntegerField()
     assigned_until = DateTimeField(allow_null=True)
     started_at = DateTimeField()

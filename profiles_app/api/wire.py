@@ -1,6 +1,7 @@
 """Bodies and headers in, errors out."""
 
 import json
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -17,6 +18,9 @@ from guidance_core.lib.errors import Conflict, Refused
 MAX_DEPTH = 200
 _CHUNK = 1024 * 1024
 _CONTAINERS = (dict, list)
+_READ_SO_FAR = "condensate.chunked_body"
+_HEAD_BYTES = 64 * 1024
+_SESSION_ID = re.compile(rb'"session_id"\s*:\s*("(?:[^"\\]|\\.){1,600}")')
 
 
 class TooLarge(exceptions.APIException):
@@ -57,12 +61,28 @@ def discard_body(request: Request) -> None:
         _read_body(request)
 
 
+def session_of_unread(request: Request) -> str:
+    """The session of an event that was not judged, from a body that may not parse. Else empty."""
+    if name := session_header(request):
+        return name
+    if _READ_SO_FAR not in request.META:
+        discard_body(request)
+    with suppress(OSError, ValueError, RawPostDataException):
+        if int(request.META.get("CONTENT_LENGTH") or 0) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+            body = request._request.read(_HEAD_BYTES)
+        else:
+            body = request.META.get(_READ_SO_FAR) or request._request.body
+        if found := _SESSION_ID.search(body):
+            return str(json.loads(found[1]))
+    return ""
+
+
 def _read_body(request: Request) -> bytes:
     limit: int = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     try:
         if "chunked" in request.META.get("HTTP_TRANSFER_ENCODING", "").lower():
             # Django reads no further than Content-Length, which a chunked request lacks.
-            body = bytearray()
+            body = request.META[_READ_SO_FAR] = bytearray()
             while len(body) <= limit and (chunk := request.META["wsgi.input"].read(_CHUNK)):
                 body += chunk
             if len(body) > limit:

@@ -14,6 +14,7 @@ from profiles_app.models.changes import (
 from profiles_app.models.experiments import Effect, Enrolment
 from profiles_app.models.profiles import Profile, ProfileQuerySet, ProfileRevision
 from profiles_app.models.sessions import MAX_KEY_LENGTH, TIER_CHOICES, TIERS, Proof, Session
+from profiles_app.models.tasks import Task
 
 __all__ = [
     "ASSIGNMENT_LIFETIME",
@@ -35,5 +36,6 @@ __all__ = [
     "Session",
     "SignInLink",
     "Status",
+    "Task",
     "Trigger",
 ]

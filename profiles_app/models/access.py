@@ -19,6 +19,9 @@ class Caller(models.Model):
     may_start_agents = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     revoked_at = models.DateTimeField(null=True, editable=False)
+    # The last time that an event of any of its sessions may have been lost. It is kept here
+    # because every event reads this row.
+    missed_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         constraints = [

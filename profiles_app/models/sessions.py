@@ -45,6 +45,8 @@ class Session(models.Model):
     state_json = models.TextField(blank=True, editable=False)
     started_at = models.DateTimeField(default=timezone.now)
     last_heard_at = models.DateTimeField(null=True, blank=True)
+    # The last time that a server dropped one of its events.
+    missed_at = models.DateTimeField(null=True, editable=False)
     # The task's real result, as last posted.
     success = models.BooleanField(null=True, blank=True)
     outcome_at = models.DateTimeField(null=True, blank=True)

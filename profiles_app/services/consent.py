@@ -12,7 +12,7 @@ from typing import Any
 from django.utils import timezone
 
 from guidance_core import documents
-from guidance_core.judge import standing
+from guidance_core.judge import assign_task, standing
 from guidance_core.judge.decisions import Kind
 from guidance_core.judge.profile import Profile
 from guidance_core.lib.errors import Conflict
@@ -30,7 +30,7 @@ from profiles_app.models import (
     Status,
     Trigger,
 )
-from profiles_app.services import catalog, mirror, sessions, webhook
+from profiles_app.services import catalog, mirror, sessions, tasks, webhook
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,15 @@ def confirm(
         if current.fingerprint != (fingerprint or change.fingerprint):
             raise Stale
         now = _decide(change, Status.CONFIRMED, operator, reason)
-        _apply(change.session, current.new, Trigger.CONFIRMED, now, change.reason, operator)
+        _apply(
+            change.session,
+            current.new,
+            Trigger.CONFIRMED,
+            now,
+            change.reason,
+            operator,
+            change.requested_at,
+        )
     return change
 
 
@@ -166,12 +174,21 @@ def _decide(change: PendingChange, status: Status, operator: str, reason: str) -
 
 
 def _apply(
-    session: Session, new: Profile, trigger: Trigger, now: datetime, reason: str, operator: str = ""
+    session: Session,
+    new: Profile,
+    trigger: Trigger,
+    now: datetime,
+    reason: str,
+    operator: str = "",
+    asked_at: datetime | None = None,
 ) -> None:
     old_id, reason = session.profile_id, _stored_reason(reason)
+    earlier = tasks.load_state(session)
+    state = assign_task(earlier, new, asked_at=(asked_at or now).timestamp())
+    tasks.save(session, state, earlier.record, now)
     session.profile_id, session.tier = new.id, new.tier.value
     session.assigned_until = now + ASSIGNMENT_LIFETIME
-    sessions.update_proof(session, new, session.state, now)
+    sessions.update_proof(session, new, state, now)
     session.save()
     Assignment.objects.update_or_create(
         session=session,

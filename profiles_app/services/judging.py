@@ -8,7 +8,7 @@ from datetime import datetime
 from django.conf import settings
 from django.utils import timezone
 
-from guidance_core.judge import judge, profile_line, start_task
+from guidance_core.judge import conversations, judge, profile_line, start_task
 from guidance_core.judge.decisions import Decision, Verdict
 from guidance_core.judge.events import Event
 from ledger_app import follow_through, writing
@@ -17,7 +17,7 @@ from profiles_app.db import statements
 from profiles_app.db.storage import write_transaction
 from profiles_app.effect import hold_out
 from profiles_app.models import Caller, PendingChange, Session, Trigger
-from profiles_app.services import catalog, consent, sessions
+from profiles_app.services import catalog, consent, gaps, sessions, tasks
 
 logger = logging.getLogger("profiles_app.judging")
 _rule_faults = logging.LoggerAdapter(logger, {"counted_as": "rule_faults"})
@@ -34,37 +34,53 @@ class Judged:
 
 
 def record_event(
-    caller: Caller, key: str, event: Event, *, engine: str, hook_event: str, never_continue: bool
+    caller: Caller,
+    key: str,
+    event: Event,
+    *,
+    engine: str,
+    hook_event: str,
+    never_continue: bool,
+    client_missed: bool = False,
 ) -> Judged:
     requested = profile_line(event)
-    waiting, refusal = None, ""
+    waiting, refusal, site = None, "", settings.CONDENSATE_SITE
     with write_transaction():
         # Parallel tool calls arrive together; without the lock, each would earn the same note.
         session = sessions.lock(caller, key)
         before = {field: getattr(session, field) for field in _JUDGED_FIELDS}
         now = timezone.now()
+        state = tasks.load_state(session)
+        gaps.account_for(session, state, now, client_missed=client_missed)
+        if conversations.is_nested(state, event, site=site, now=now.timestamp()):
+            requested, engine = None, session.engine
         session.engine, session.last_heard_at = engine, now
         if requested is not None:
             try:
-                waiting = consent.request(session, catalog.find(requested), Trigger.USER, "", now)
-                session.state = start_task(session.state)
+                wanted = catalog.find(requested)
+                # First, so that an earlier conversation's task is put aside as it stood.
+                conversations.hand_over(state, event, site=site)
+                fresh = start_task(state)
+                fresh.record.profile = state.record.profile or wanted.id
+                tasks.save(session, fresh, state.record, now)
+                waiting = consent.request(session, wanted, Trigger.USER, "", now)
+                state = session.state
             except catalog.UnknownProfile as error:
                 refusal = str(error)
             # An assignment saves the row, so what was read is no longer what is stored.
             before = {}
         definition = sessions.settle(session, now)
-        state = session.state
         arm = hold_out.arm_of(session, definition, state, now)
         verdict = judge(
             arm.profile if arm else definition,
             state,
             event,
-            site=settings.CONDENSATE_SITE,
+            site=site,
             now=now.timestamp(),
             never_continue=never_continue,
             held_out=arm is not None and arm.enrolment.held_out,
         )
-        session.state = verdict.state
+        tasks.save(session, verdict.state, state.record, now)
         sessions.update_proof(session, definition, verdict.state, now)
         # What an agent is told must outlive a crash. Other events need not wait out a slow disk.
         is_told = requested is not None or bool(verdict.decisions)

@@ -139,7 +139,19 @@ def test_ended_sessions_keep_their_proof(machine):
     assert holds(machine.call("/api/sessions/unproven"), unproven)
 
 
+def test_each_old_session_is_one_task(machine):
+    def verdicts(table, key):
+        return [(row[key], row["proof"], row["missing"]) for row in machine.migrated[table]]
+
+    assert verdicts("profiles_app_task", "session_id") == verdicts("profiles_app_session", "id")
+    task = {"profile": "bugfix", "proof": "proven", "steps": [], "gap": False}
+    assert holds(machine.call("/api/sessions/proven")["tasks"], [task])
+
+
 def test_a_session_in_mid_task_carries_on(machine):
+    # No server was listening during the upgrade, so the stop waits for the user's next message.
+    assert machine.event("mid-task", "Stop", last_assistant_message="The cart totals zero.") == {}
+    machine.event("mid-task", "UserPromptSubmit", prompt="Go on.")
     answer = machine.event("mid-task", "Stop", last_assistant_message="The cart totals zero.")
     assert answer["decision"] == "block"
     # The failing run that the proof also needs is one that the release judged.

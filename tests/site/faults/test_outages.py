@@ -53,6 +53,8 @@ def assert_resumed(server):
     until(lambda: server.call("/healthz")[0] == 200)
     rows = server.call("/api/sessions/s/interventions")[1]["results"]
     assert [row for row in rows if row["kind"] == "send-back"] == []
+    assert send(server, stop()) == (200, {})
+    send(server, prompt("Go on."))
     assert send(server, stop())[1]["decision"] == "block"
 
 
@@ -145,7 +147,8 @@ def test_a_full_disk_under_postgresql(small_disk, tmp_path, install):
             until(lambda: send(server, brief, next(keys)) == (200, {}))
             status, health = server.call("/healthz")
             assert (status, health["database"]) == (503, "full")
-        assert_resumed(server)
+        until(lambda: server.call("/healthz")[0] == 200)
+        assert send(server, stop())[1]["decision"] == "block"
 
 
 @pytest.mark.parametrize("mode", ["fast", "immediate"])

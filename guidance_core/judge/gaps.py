@@ -1,0 +1,40 @@
+"""What follows when the judge has not seen every event of a session."""
+
+from guidance_core.judge import evidence
+from guidance_core.judge.events import Stop, ToolEvent
+from guidance_core.judge.moment import Moment
+from guidance_core.judge.state import Evidence, State, load_part
+
+
+def record(state: State) -> None:
+    """An event of this session was lost."""
+    state.missed_events = state.record.gap = True
+    state.in_step = state.maybe_missed = False
+    evidence.record_gap(state.evidence)
+    if state.record.finished_at is not None:
+        later = load_part(Evidence, state.record.since_finish)
+        evidence.record_gap(later)
+        state.record.since_finish = vars(later)
+
+
+def suspect(state: State) -> None:
+    """For a time, events could be lost. Between turns, the next ones tell whether any were."""
+    if state.in_turn:
+        record(state)
+    else:
+        state.maybe_missed = True
+
+
+def track(moment: Moment) -> None:
+    state = moment.state
+    if isinstance(moment.event, ToolEvent | Stop):
+        if state.maybe_missed:
+            record(state)
+        state.in_turn = True
+
+
+def at_user_message(moment: Moment) -> None:
+    state = moment.state
+    state.in_step = state.in_turn = True
+    state.missed_events = state.maybe_missed = False
+    state.accounted_until = moment.now

@@ -1,0 +1,179 @@
+"""Where a task begins, and the record that it keeps: its profile, verdict and steps."""
+
+from dataclasses import replace
+
+from guidance_core.judge import checklist, evidence, work
+from guidance_core.judge.events import Prompt, ToolEnd
+from guidance_core.judge.moment import Moment
+from guidance_core.judge.profile import Need, Profile
+from guidance_core.judge.prose import reports_fault, still_fails
+from guidance_core.judge.shell import PathKind, RunKind
+from guidance_core.judge.state import Evidence, Record, State, Step, Task, load_part
+
+EDIT = "edit"
+# The first steps show the failure and the last ones the proof, so the middle is what goes.
+FIRST_STEPS, MOST_STEPS = 10, 40
+_MOST_ENDED = 4
+
+
+def begin(state: State) -> None:
+    """A new task, with nothing of the last."""
+    _end_record(state)
+    state.task = Task()
+    _forget_evidence(state)
+    state.watching = {}
+
+
+def assign(state: State, profile: Profile, asked_at: float) -> None:
+    """A new task, which takes along what was not finished when the change was asked for."""
+    old, task = state.record, state.task
+    if old.finished_at is not None and old.finished_at <= asked_at:
+        later = [step for step in old.steps if step[0] > old.finished_at]
+        old.steps = old.steps[: len(old.steps) - len(later)]
+        unfinished, calls = _since_finish(state), state.open_calls
+        begin(state)
+        state.evidence, state.record.steps = unfinished, later
+        for call in calls.values():
+            call["edits"], call["before_fix"] = unfinished.edits, evidence.without_fix(unfinished)
+        state.open_calls = calls
+        state.record.gap = state.missed_events
+        if not task.brief_spent:
+            state.task.brief_items, state.task.dropped_lines = task.brief_items, task.dropped_lines
+            state.task.answered = task.answered if old.proof == "none" else {}
+        # Else renewing an assignment would be a way out of a checklist that is not met.
+        if old.proof == "unproven" and old.profile == profile.id:
+            state.task.worked_under = task.worked_under
+    elif old.profile != profile.id:
+        _end_record(state)
+        state.record.gap = old.gap
+    if not state.record.stopped:
+        _take_verdict(state, profile)
+
+
+def at_user_message(moment: Moment, event: Prompt) -> None:
+    state, record = moment.state, moment.state.record
+    if state.evidence != Evidence() and still_fails(event.text):
+        _forget_evidence(state)
+        state.task.checklist_sent = {}
+        record.was_proven = False
+        return
+    items = checklist.items_in_force(moment.profile, state)
+    is_over = record.was_proven or (record.stopped and record.profile != moment.profile.id)
+    asks_for_failure = any(item.need is Need.FAILING_RUN for item in items)
+    if is_over and asks_for_failure and reports_fault(event.text):
+        brief = state.task.brief_items
+        begin(state)
+        state.task.brief_items = brief
+
+
+def track(moment: Moment) -> None:
+    """Call this once the event is in the evidence."""
+    state, profile = moment.state, moment.profile
+    steps = _steps(moment)
+    if state.record.profile != profile.id:
+        # A default has changed, or an assignment has run out. What was done stays as it was.
+        has_checklist = profile.checklist is not None
+        moved_on = bool(steps) or (moment.is_user_message and has_checklist)
+        if state.record.stopped and moved_on:
+            _end_record(state)
+        if not state.record.stopped and (has_checklist or not _has_work(state)):
+            state.record.profile = profile.id
+    for step in steps:
+        _add_step(state.record, step)
+    if state.record.finished_at is not None and isinstance(moment.event, ToolEnd):
+        _track_since_finish(moment)
+    if state.record.profile == profile.id and not state.record.stopped:
+        _take_verdict(state, profile)
+
+
+def at_stop(moment: Moment, *, sent_back: bool) -> None:
+    state, record = moment.state, moment.state.record
+    record.stopped = True
+    if record.profile == moment.profile.id:
+        _take_verdict(state, moment.profile)
+        record.was_proven |= record.proof == "proven"
+    if not sent_back and not _is_half_done(moment):
+        record.finished_at, record.since_finish = moment.now, {}
+        state.task.brief_spent |= record.proof != "none"
+
+
+def _is_half_done(moment: Moment) -> bool:
+    state = moment.state
+    known = state.evidence if state.record.finished_at is None else _since_finish(state)
+    if known.reproduced_by and not evidence.verified(known):
+        return True
+    covered = {covered for _, covered in checklist.standing(moment.profile, state).items}
+    return covered == {True, False} or (state.record.finished_at is None and not state.tool_calls)
+
+
+def _track_since_finish(moment: Moment) -> None:
+    """An agent often shows the next bug before it asks for a profile. That work is kept apart."""
+    state = moment.state
+    if not (moment.runs or moment.edits or state.evidence.stashed or _is_stashed(state)):
+        return
+    later = _since_finish(state)
+    apart = State(evidence=later, in_step=state.in_step and not later.began_unseen)
+    work.track(replace(moment, state=apart, runs=(), edits=()))
+    state.record.since_finish = dict(vars(apart.evidence))
+
+
+def _is_stashed(state: State) -> bool:
+    return bool(state.record.since_finish.get("stashed"))
+
+
+def _since_finish(state: State) -> Evidence:
+    return load_part(Evidence, state.record.since_finish)
+
+
+def _forget_evidence(state: State) -> None:
+    state.evidence, state.open_calls = Evidence(), {}
+    state.record.finished_at, state.record.since_finish = None, {}
+
+
+def _has_work(state: State) -> bool:
+    record = state.record
+    under_checklist = record.proof != "none" and state.task.worked_under == record.profile
+    return bool(record.steps) or record.stopped or under_checklist
+
+
+def _end_record(state: State) -> None:
+    if _has_work(state):
+        ended = replace(state.record, since_finish={})
+        state.ended_tasks = [*state.ended_tasks, vars(ended)][-_MOST_ENDED:]
+    state.record = Record()
+
+
+def take_ended(state: State) -> list[Record]:
+    """The tasks that have ended since the last call, oldest first."""
+    ended, state.ended_tasks = state.ended_tasks, []
+    return [load_part(Record, stored) for stored in ended]
+
+
+def _take_verdict(state: State, profile: Profile) -> None:
+    record, standing = state.record, checklist.standing(profile, state)
+    record.profile, record.proof, record.missing = profile.id, standing.proof, standing.missing
+    record.only_tests = standing.only_tests
+
+
+def _steps(moment: Moment) -> list[Step]:
+    now = moment.now
+    kinds = [kind for kind in moment.edits if kind in (PathKind.SOURCE, PathKind.TEST)]
+    steps: list[Step] = [[now, EDIT, kind.value, 1] for kind in kinds]
+    for run in moment.runs:
+        if run.kind is not RunKind.SETUP:
+            counts = run.report.counts
+            numbers = [counts.passed, counts.failed, counts.skipped] if counts else []
+            steps.append([now, run.kind.value, run.result.value, *numbers])
+    return steps
+
+
+def _add_step(record: Record, step: Step) -> None:
+    steps = record.steps
+    same_stretch = steps and step[1] == EDIT and steps[-1][1:3] == step[1:3]
+    if same_stretch and (record.finished_at is None or steps[-1][0] > record.finished_at):
+        steps[-1][3] += 1
+        return
+    if len(steps) >= MOST_STEPS:
+        del steps[FIRST_STEPS]
+        record.steps_left_out += 1
+    steps.append(step)

@@ -1,0 +1,54 @@
+"""A session's tasks. The row of one that has ended is never written again."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+
+from guidance_core.judge.state import Step
+from guidance_core.judge.tasks import EDIT
+from profiles_app.models.sessions import Proof, Session
+
+
+class Task(models.Model):
+    """The open task's steps are in its session's state: read it through `services.tasks`."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="tasks")
+    # A name and no foreign key, since the record outlives the profile.
+    profile = models.CharField(max_length=64)
+    proof = models.CharField(max_length=16, choices=Proof, default=Proof.NONE)
+    missing = models.JSONField(default=list, blank=True)
+    only_tests = models.BooleanField(default=False)
+    gap = models.BooleanField(default=False)
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True, blank=True)
+    steps = models.JSONField(default=list, blank=True)
+    steps_left_out = models.PositiveIntegerField(default=0)
+    verification = models.JSONField(null=True, blank=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(
+                name="one_open_task_per_session",
+                fields=["session"],
+                condition=Q(ended_at__isnull=True),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.session}: {self.profile}"
+
+    @property
+    def described_steps(self) -> list[dict[str, Any]]:
+        return [_described(step) for step in self.steps]
+
+
+def _described(step: Step) -> dict[str, Any]:
+    time, kind, detail, *numbers = step
+    common = {"time": datetime.fromtimestamp(time, UTC), "kind": kind}
+    if kind == EDIT:
+        return common | {"changed": detail, "edits": numbers[0]}
+    counts = zip(("passed", "failed", "skipped"), numbers, strict=False)
+    return common | {"result": detail, **dict(counts)}

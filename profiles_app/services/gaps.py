@@ -1,0 +1,73 @@
+"""Events that a server could not record, until their sessions know of it.
+
+A drop is noted in memory, since the database may be its cause. `publish` tells the other servers.
+"""
+
+import threading
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from guidance_core.judge import State, gaps
+from profiles_app.db.storage import write_transaction
+from profiles_app.models import Caller, Session
+
+_MOST_REMEMBERED = 10_000
+# A session that is first heard of so soon after an outage may have begun during it.
+_FIRST_EVENT_WITHIN = timedelta(hours=1)
+
+# A token's hash and a session's key. With no key, it is any session of that token.
+_Sender = tuple[str, str]
+_lock = threading.Lock()
+_dropped: dict[_Sender, datetime] = {}
+_unpublished: dict[_Sender, datetime] = {}
+has_news = threading.Event()
+
+
+def note_drop(token_hash: str, key: str) -> None:
+    with _lock:
+        for drops in (_dropped, _unpublished):
+            drops.pop((token_hash, key), None)
+            drops[token_hash, key] = timezone.now()
+            if len(drops) > _MOST_REMEMBERED:
+                del drops[next(iter(drops))]
+    has_news.set()
+
+
+def note_outage() -> None:
+    """No server was listening until now."""
+    with write_transaction():
+        if Session.objects.exists():
+            Caller.objects.update(missed_at=timezone.now())
+
+
+def publish() -> None:
+    with _lock:
+        drops = list(_unpublished.items())
+    for sender, time in drops:
+        token_hash, key = sender
+        callers = Caller.objects.filter(token_hash=token_hash)
+        rows = Session.objects.filter(caller__in=callers, key=key) if key else callers
+        with write_transaction():
+            rows.filter(Q(missed_at=None) | Q(missed_at__lt=time)).update(missed_at=time)
+        with _lock:
+            if _unpublished.get(sender) == time:
+                del _unpublished[sender]
+
+
+def account_for(session: Session, state: State, now: datetime, *, client_missed: bool) -> None:
+    """Tell the state of each loss that it has not heard of. It costs no query."""
+    token_hash = session.caller.token_hash or ""
+    known = state.accounted_until or (now - _FIRST_EVENT_WITHIN).timestamp()
+
+    def since(*times: datetime | None) -> list[float]:
+        return [time.timestamp() for time in times if time and time.timestamp() > known]
+
+    own = since(session.missed_at, _dropped.get((token_hash, session.key)))
+    anyones = since(session.caller.missed_at, _dropped.get((token_hash, "")))
+    if own or client_missed:
+        gaps.record(state)
+    elif anyones:
+        gaps.suspect(state)
+    state.accounted_until = max([known, *own, *anyones])

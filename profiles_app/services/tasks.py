@@ -1,0 +1,74 @@
+"""Keeping a session's task rows in step with the judge's record of them."""
+
+from datetime import datetime
+from typing import Any
+
+from guidance_core.judge import State, tasks
+from guidance_core.judge.state import Record
+from profiles_app.models import Session, Task
+
+
+def load_state(session: Session) -> State:
+    """The session's state. One that was stored before there were tasks gets its task's verdict."""
+    state = session.state
+    if not state.record.profile and (session.state_json or session.assigned_until):
+        row = session.tasks.filter(ended_at=None).first() or _first_task(session)
+        record = state.record
+        record.profile, record.proof, record.missing = row.profile, row.proof, row.missing
+        record.stopped, record.was_proven = state.stops > 0, row.proof == "proven"
+        state.in_turn = row.proof != "proven"
+        if session.last_heard_at:
+            state.accounted_until = session.last_heard_at.timestamp()
+            if record.stopped and record.was_proven:
+                record.finished_at = state.accounted_until
+    return state
+
+
+def save(session: Session, state: State, before: Record, now: datetime) -> None:
+    """Put the state on the locked session, unsaved, and write what has changed of its tasks.
+
+    A task's row is written when it begins, when it ends, and at a stop that changes its verdict.
+    """
+    record, ended = state.record, tasks.take_ended(state)
+    started_at = session.started_at
+    for finished in ended:
+        _write(session, _fields(finished) | {"ended_at": now}, started_at)
+        started_at = now
+    is_new = bool(ended) or record.profile != before.profile
+    if is_new or (record.stopped and (not before.stopped or _verdict(record) != _verdict(before))):
+        _write(session, _verdict(record), started_at)
+    session.state = state
+
+
+def of_session(session: Session) -> list[Task]:
+    """Oldest first, with the open task as it stands now."""
+    rows = list(session.tasks.order_by("pk")) or [_first_task(session)]
+    record = session.state.record
+    if record.profile and rows[-1].ended_at is None:
+        vars(rows[-1]).update(_fields(record))
+    return rows
+
+
+def _first_task(session: Session) -> Task:
+    """For a session that an older server, or the profiles' mirror, has made."""
+    return Task(
+        session=session,
+        profile=session.profile_id,
+        proof=session.proof,
+        missing=session.missing,
+        started_at=session.started_at,
+    )
+
+
+def _write(session: Session, fields: dict[str, Any], started_at: datetime) -> None:
+    if not Task.objects.filter(session=session, ended_at=None).update(**fields):
+        Task.objects.create(session=session, started_at=started_at, **fields)
+
+
+def _verdict(record: Record) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in ("profile", "proof", "missing", "only_tests")}
+
+
+def _fields(record: Record) -> dict[str, Any]:
+    story = {name: getattr(record, name) for name in ("gap", "steps", "steps_left_out")}
+    return _verdict(record) | story
