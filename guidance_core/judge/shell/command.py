@@ -7,8 +7,10 @@ from guidance_core.judge.shell.changes import read_changes
 from guidance_core.judge.shell.effects import CHECKS, Change, Effect, Ran, Result, RunKind
 from guidance_core.judge.shell.flow import Stage, lay_out
 from guidance_core.judge.shell.outcomes import read_outcomes
+from guidance_core.judge.shell.own_code import runs_own_code
 from guidance_core.judge.shell.paths import absolute, is_project_file
 from guidance_core.judge.shell.runs import Run, read_run, signature
+from guidance_core.judge.shell.shares import read_coverage
 from guidance_core.judge.shell.statuses import find_masked
 from guidance_core.judge.shell.tables.programs import CI_REPORTS
 
@@ -45,22 +47,27 @@ class Command:
             return ()
         effects: list[Effect] = []
         outcomes = read_outcomes(self._stages, self._runs, output, exit_code)
+        coverage = read_coverage(self._stages, self._runs, outcomes)
         for stage, run, changes, outcome in zip(
             self._stages, self._runs, self._changes, outcomes, strict=True
         ):
             if outcome.reached and (run or outcome.result is not Result.FAILED):
                 effects += changes
             if run:
+                selection, report = coverage[stage.index]
                 effects.append(
                     Ran(
                         kind=RunKind.SETUP if stage.background else run.kind,
                         result=outcome.result,
                         masked=outcome.masked,
                         narrowed=run.narrowed,
-                        signature=signature(stage.call, stage.step.stdin),
+                        signature=signature(stage.call, run, stage.step.stdin),
                         output_seen=outcome.output_seen,
                         reported=outcome.reported,
                         rewrote=run.rewrites and outcome.reached,
+                        selection=selection,
+                        report=report,
+                        own_code=run.kind is not RunKind.PROGRAM or runs_own_code(stage),
                     )
                 )
         return tuple(effects)

@@ -1,16 +1,16 @@
 """Trace an exit status back along a line's links, to the stages that it passes or blames."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from guidance_core.judge.shell.effects import Result, RunKind
 from guidance_core.judge.shell.flow import Stage
+from guidance_core.judge.shell.output import Excerpt
+from guidance_core.judge.shell.runners import RUNNERS
 from guidance_core.judge.shell.runs import Run
 from guidance_core.judge.shell.statuses import find_masked
 from guidance_core.judge.shell.tables.programs import FAIL_SILENTLY
 
 _VOID_STATUSES = frozenset({124, 126, 127, 129, 130, 137, 141, 142, 143, 144})
-# pytest's usage error, and no tests collected.
-_VOID_PYTEST_STATUSES = frozenset({4, 5})
 
 
 def ended_from_outside(status: int) -> bool:
@@ -27,6 +27,7 @@ class Outcome:
     succeeded: bool | None = None  # By exit status, which a VOID run has too.
     has_spoken: bool = False  # Its summary shows, so it certainly ran.
     reported: bool = False
+    excerpt: Excerpt | None = field(default=None, repr=False)
 
     def settle(self, succeeded: bool) -> None:
         self.succeeded = succeeded
@@ -63,8 +64,8 @@ class Trace:
 
     def fail(self, stage: Stage, run: Run | None, status: int) -> None:
         outcome = self.outcomes[stage.index]
-        is_pytest = run is not None and run.families == ("pytest",)
-        if ended_from_outside(status) or (is_pytest and status in _VOID_PYTEST_STATUSES):
+        runner = RUNNERS.get(run.families[0]) if run and len(run.families) == 1 else None
+        if ended_from_outside(status) or (runner and status in runner.void_statuses):
             outcome.result = Result.VOID
         outcome.settle(False)
 
@@ -74,7 +75,9 @@ class Trace:
         is_certain = True
         while index >= 0:
             stage, outcome = self.stages[index], self.outcomes[index]
-            if not outcome.masked and (is_certain or outcome.succeeded is not None):
+            # Some of rtk's commands exit 0 whatever became of the program that they ran.
+            is_belied = outcome.succeeded is False and "rtk" in stage.call.wrappers
+            if not (outcome.masked or is_belied) and (is_certain or outcome.succeeded is not None):
                 outcome.settle(True)
             is_branch = stage.on_success != stage.on_failure
             if is_branch and outcome.masked and self.may_fail(stage):

@@ -50,6 +50,8 @@ def unwrap(words: list[str], heavy_gate: str = "") -> Invocation:
         call = Invocation(named, _head(named), words[0], tuple(seen))
         if key := call.match(table.WRAPPERS):
             words = _wrapped(key, call.after(key))
+        elif call.name == "rtk":
+            key, words = "rtk", _behind_rtk(_skip(named[1:], (), 0))
         elif heavy_gate and call.name == program_name(heavy_gate.split()[0]):
             key, words = "nice", _skip(named[1:], (), 0)
         else:
@@ -156,6 +158,19 @@ def _wrapped(key: str, arguments: tuple[str, ...]) -> list[str]:
     if words and words[0].endswith(".py") and key in table.PYTHON_WRAPPERS:
         return ["python", *words]
     return words
+
+
+def _behind_rtk(words: list[str]) -> list[str]:
+    """The command whose output `rtk` shortens."""
+    action, rest = "".join(words[:1]), words[1:]
+    if action in ("test", "err", "summary", "proxy"):
+        rest = _skip(tuple(rest), (), 0)
+        return ["sh", "-c", *rest] if len(rest) == 1 else rest
+    if action == "lint":
+        return rest if rest and rest[0] in table.RTK_LINTERS else ["eslint", *rest]
+    if action == "npm" and rest and rest[0] not in table.NPM_COMMANDS:
+        return ["npm", "run", *rest]
+    return ["cat", *rest] if action in table.RTK_READS else words
 
 
 def _skip(arguments: tuple[str, ...], value_options: Container[str], count: int) -> list[str]:

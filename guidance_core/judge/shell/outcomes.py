@@ -53,7 +53,8 @@ class _Line:
     """Settles the outcomes that a line's output shows."""
 
     def __init__(self, trace: Trace, lines: list[str]) -> None:
-        self.trace, self.lines = trace, lines
+        self.trace, self.indented = trace, lines
+        self.lines = [line.lstrip() for line in lines]
         self.stages, self.runs, self.outcomes = trace.stages, trace.runs, trace.outcomes
         self.running = [(s, run) for s, run in zip(self.stages, self.runs, strict=True) if run]
         del self.running[:-_MAX_RUNS_READ]
@@ -79,7 +80,7 @@ class _Line:
             if run and missing:
                 names = {word.rpartition("/")[2] for word in (call.path, *call.words[:3])}
                 names |= {wrapper.split()[0] for wrapper in call.wrappers}
-                if names & missing or (ANY_FAMILY in run.families and no_tool_spoke):
+                if names & missing or (run.is_task and no_tool_spoke):
                     outcome.result, outcome.succeeded = Result.VOID, False
             elif not run and _is_about(complaints.get(call.name, ""), call.words):
                 outcome.succeeded = False
@@ -99,16 +100,21 @@ class _Line:
         for stage, run in self.running:
             outcome, view = self.outcomes[stage.index], views[stage.index]
             outcome.output_seen = view.seen
-            if not view.seen or run.kind is RunKind.SETUP or outcome.result is Result.VOID:
+            if not view.seen or run.kind is RunKind.SETUP:
                 continue
             section = sections[stage.index]
             lines = self.lines[section.start : section.stop]
+            everyones = reading.findings(run, lines)
+            indented = self.indented[section.start : section.stop]
+            outcome.excerpt = reading.Excerpt(section, indented, view, everyones)
+            if outcome.result is Result.VOID:
+                continue
             neighbours = [
                 (other, other_run)
                 for other, other_run in self.running
                 if sections[other.index] == section and views[other.index].seen
             ]
-            found = reading.own_findings(stage, run, neighbours, reading.findings(run, lines))
+            found = reading.own_findings(stage, run, neighbours, everyones)
             outcome.result = reading.verdict(run, found, view)
             if run.kind is RunKind.PROGRAM and outcome.result is Result.VOID:
                 outcome.result = Result.UNKNOWN

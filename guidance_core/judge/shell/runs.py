@@ -1,18 +1,27 @@
 """Decide what kind of run an invocation is, if it is one."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import dropwhile, pairwise
 
 from guidance_core.judge.shell.effects import CHECKS, RunKind
 from guidance_core.judge.shell.invocation import Invocation, operands, unwrap
+from guidance_core.judge.shell.runners import RUNNERS
 from guidance_core.judge.shell.tables import formatters, programs, runners, tasks, wrappers
+from guidance_core.judge.shell.tables import names as names_in
 
 ANY_FAMILY = "*"
 
+_COMMANDS = {name: names_in(runner.commands, ",") - {""} for name, runner in RUNNERS.items()}
+_TESTS = {
+    command: " ".join(name for name, own in _COMMANDS.items() if command in own)
+    for commands in _COMMANDS.values()
+    for command in commands
+}
 _RUNNERS = {
     key: (kind, tuple(families.split()))
     for kind, table in (
-        (RunKind.TEST, runners.TESTS),
+        (RunKind.TEST, _TESTS),
         (RunKind.BUILD, runners.BUILDS),
         (RunKind.LINT, runners.LINTERS),
         (RunKind.TYPES, runners.TYPE_CHECKERS),
@@ -35,6 +44,17 @@ _VERBOSITY = re.compile(
     r"-[vqs]+|--(verbose|quiet|silent|no-header|no-colou?r|nocapture)|-r[aAfE]"
     r"|--(tb|colou?r|reporter|verbosity)=.*|-count=1"
 )
+# These change how soon a check stops or how it prints, but not what it covers.
+_MANNER = re.compile(
+    r"-[vqsx]+|--?(exitfirst|bail|fail-?fast|no-fail-fast|showlocals|disable-warnings)(=\d+)?"
+    r"|--(maxfail|durations|capture|test-reporter)=.*|--(no-capture|show-output)"
+    r"|-r[fEsxXpPaAN]+|--"
+)
+_MANNER_WITH_VALUE = re.compile(r"--(tb|maxfail|durations|reporter|test-reporter|verbosity)")
+_ARGUMENTS_VARIABLE = re.compile(r"\w*(ARGS|OPTS|FLAGS)=")
+_CHOOSING_VARIABLE = re.compile(r"(?i)(\w+_)?(tests?|pkgs?|packages?|filter|run|files?|spec|t|k)=")
+_QUOTED_WORD = re.compile(r"""'([^']*)'|"([^"]*)"|(\S+)""")
+_SCRIPT = re.compile(r"\.(py|sh|bash|[cm]?[jt]s|rb|pl|php)$")
 _RUBY_TEST = re.compile(r"_(test|spec)\.rb$|test/test_\w+\.rb$")
 _TEST_SCRIPT = re.compile(
     r"(run[_-]?)?((all|unit|integration|e2e)[_-])?(tests?|checks?|lint|build|ci)"
@@ -49,14 +69,22 @@ class Run:
     narrowed: bool = False
     rewrites: bool = False  # It formats or fixes files.
     endless: bool = False
+    arguments: tuple[str, ...] = field(default=(), repr=False)  # Those that reach the tool itself.
+    is_variant: bool = False  # A task for a part of the suite, such as `test:unit`.
+
+    @property
+    def is_task(self) -> bool:
+        """Whether the command leaves open which tools it starts."""
+        return ANY_FAMILY in self.families
 
 
 def read_run(call: Invocation, check_commands: tuple[str, ...] = ()) -> Run | None:
     if not call.name:
         return None
     key = call.match(_KNOWN)
-    if _is_listed(call, check_commands):
-        run = _known(call, key) if key in _RUNNERS else Run(RunKind.TEST, (ANY_FAMILY,))
+    if listed := _listed_words(call, check_commands):
+        task = Run(RunKind.TEST, (ANY_FAMILY,), arguments=call.words[listed:])
+        run = _known(call, key) if key in _RUNNERS else task
         run = replace(run, kind=RunKind.TEST)
     elif key in programs.NOT_RUNS and not _is_own_script(call):
         return None
@@ -83,10 +111,29 @@ def only_describes(call: Invocation) -> bool:
     return not programs.OWN_INFO_OPTIONS.get(call.name, frozenset()).isdisjoint(own)
 
 
-def signature(call: Invocation, stdin: str) -> str:
+def signature(call: Invocation, run: Run, stdin: str) -> str:
+    """The same text for two spellings of one run."""
     words = [word for word in call.words if not _VERBOSITY.fullmatch(word)]
-    if call.name in ("npm", "pnpm", "yarn") and words[1:2] == ["run"]:
+    if call.name in ("pnpm", "yarn", "bun") and run.kind in CHECKS and not run.is_task:
+        tool = unwrap(words[2:] if words[1:2] == ["run"] else words[1:])
+        words = list(tool.words) if tool.match(_RUNNERS) else words
+    if run.kind in CHECKS and call.name != "gradle":
+        words = [
+            word
+            for previous, word in pairwise(["", *words])
+            if not (_MANNER.fullmatch(word) or _MANNER_WITH_VALUE.fullmatch(word))
+            and not _MANNER_WITH_VALUE.fullmatch(previous)
+        ] or words
+    if words[:1] == ["vitest"]:
+        words = [word for word in words if word not in ("run", "--run")]
+    elif call.name in ("npm", "pnpm", "yarn") and words[1:2] in (["run"], ["run-script"]):
         del words[1]
+    elif call.name in wrappers.INTERPRETERS | wrappers.SHELLS:
+        script = list(dropwhile(lambda word: word in ("-u", "-B", "run"), words[1:]))
+        words = script if script and _SCRIPT.search(script[0]) else words
+    elif _SCRIPT.search(call.name) and not call.match(_KNOWN):
+        words[:1] = [call.path]
+    words = [word.removeprefix("./").rstrip("/") or word for word in words]
     return " ".join([*words, stdin] if stdin else words)
 
 
@@ -96,12 +143,12 @@ def _is_own_script(call: Invocation) -> bool:
     return is_relative and call.name in ("test", "build", "install", "fmt", "serve", "task")
 
 
-def _is_listed(call: Invocation, check_commands: tuple[str, ...]) -> bool:
+def _listed_words(call: Invocation, check_commands: tuple[str, ...]) -> int:
     for command in check_commands:
         prefix = unwrap(command.split()).words
         if prefix and call.words[: len(prefix)] == prefix:
-            return True
-    return False
+            return len(prefix)
+    return 0
 
 
 def _watches(call: Invocation) -> bool:
@@ -118,11 +165,11 @@ def _known(call: Invocation, key: str) -> Run:
             return Run(RunKind.BUILD, ("cargo", "go"))
         fixes = kind is RunKind.LINT and not formatters.FIX_OPTIONS.isdisjoint(arguments)
         fixes = fixes or not formatters.OWN_FIX_OPTIONS.get(key, frozenset()).isdisjoint(arguments)
-        return Run(kind, families, _is_narrowed(arguments), rewrites=fixes)
+        return Run(kind, families, _is_narrowed(arguments), rewrites=fixes, arguments=arguments)
     if key in formatters.FORMATTERS:
         checking = formatters.CHECK_OPTIONS | formatters.OWN_CHECK_OPTIONS.get(key, frozenset())
         if not checking.isdisjoint(arguments) and "--write" not in arguments:
-            return Run(RunKind.LINT, ("format",), _is_narrowed(arguments))
+            return Run(RunKind.LINT, ("format",), _is_narrowed(arguments), arguments=arguments)
         options = formatters.FORMATTERS[key].split()
         return Run(RunKind.SETUP, rewrites=not options or any(o in arguments for o in options))
     if key in tasks.TASK_RUNNERS:
@@ -160,7 +207,39 @@ def _task(call: Invocation, key: str) -> Run:
         key != "tox" and _has_filter(call.words)
     )
     run = _from_meaning(meaning, narrowed)
-    return replace(run, rewrites=True) if "--fix" in arguments else run
+    return replace(
+        run,
+        rewrites=run.rewrites or "--fix" in arguments,
+        arguments=_passed_on(call, key, names),
+        is_variant=meaning == "test" and _is_variant(names[:count], arguments),
+    )
+
+
+def _passed_on(call: Invocation, key: str, names: list[str]) -> tuple[str, ...]:
+    """The arguments that a task runner hands to the tools of its task."""
+    arguments = call.after(key)
+    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    passed = list(arguments[len(own) + 1 :])
+    if call.name in ("gradle", "mvn"):
+        return tuple(word for word in own if word not in names)
+    if call.name == "npm":  # It keeps the options before `--` for itself.
+        return (*[name for name in names[1:] if name in own], *passed)
+    if key not in tasks.MANY_TASKS and names and names[0] in own:
+        return (*own[own.index(names[0]) + 1 :], *passed)
+    for word in own:
+        if match := _ARGUMENTS_VARIABLE.match(word):
+            passed += ["".join(parts) for parts in _QUOTED_WORD.findall(word, match.end())]
+    return tuple(passed)
+
+
+def _is_variant(names: list[str], arguments: tuple[str, ...] = ()) -> bool:
+    return any(map(_CHOOSING_VARIABLE.match, arguments)) or (
+        bool(tests := [name for name in names if _meaning(name) == "test"])
+        and not any(
+            tasks.WHOLE_SUITE_WORDS.issuperset(map(str.lower, _NAME_PART.findall(name[:200])))
+            for name in tests
+        )
+    )
 
 
 def _meaning(task: str) -> str:
@@ -192,12 +271,15 @@ def _script(call: Invocation) -> Run:
     name = words[0].rpartition("/")[2] if words else ""
     is_trial = name.endswith(("test.py", "check.py")) and not name.startswith("run")
     if _TEST_SCRIPT.fullmatch(name) and not is_trial:
-        return _from_meaning(_meaning(name) or "test", _is_narrowed(words[1:]))
+        run = _from_meaning(_meaning(name) or "test", _is_narrowed(words[1:]))
+        return replace(run, arguments=words[1:], is_variant=_is_variant([name]))
     if call.name == "ruby" and any(map(_RUBY_TEST.search, words)):
-        return Run(RunKind.TEST, ("minitest",), narrowed=True)
+        return Run(RunKind.TEST, ("minitest",), narrowed=True, arguments=words[1:])
     if call.head == ("docker", "compose", "up"):
         return Run(RunKind.SETUP, endless="-d" not in words and "--detach" not in words)
-    return Run(RunKind.PROGRAM, ("program", "unittest", "pytest", "ctest"), narrowed=True)
+    families = ("program", "unittest", "pytest", "ctest")
+    script = words if call.name == "python" else (call.path, *words[1:])
+    return Run(RunKind.PROGRAM, families, narrowed=True, arguments=script)
 
 
 def _has_filter(arguments: tuple[str, ...]) -> bool:

@@ -6,7 +6,8 @@ from guidance_core.judge.shell.effects import CHECKS, RunKind
 from guidance_core.judge.shell.flow import Stage
 from guidance_core.judge.shell.invocation import has_flag, operands
 from guidance_core.judge.shell.output import GREPS, MAX_FILTERS, View
-from guidance_core.judge.shell.runs import ANY_FAMILY, Run
+from guidance_core.judge.shell.runners import RUNNERS
+from guidance_core.judge.shell.runs import Run
 from guidance_core.judge.shell.tables.runners import FAILURE_LINES, SILENT_ON_SUCCESS
 from guidance_core.judge.shell.tables.wrappers import TIME_LIMITS
 
@@ -34,7 +35,7 @@ def passed_in_silence(
         return False
     if not said and not {"-q", "--quiet"}.isdisjoint(stage.call.words):
         return True
-    if ANY_FAMILY in run.families:
+    if run.is_task:
         return not said and any(line.startswith(("> ", "$ ")) for line in lines)
     if run.families[0] not in SILENT_ON_SUCCESS:
         return False
@@ -45,8 +46,9 @@ def passed_a_sieve(stage: Stage, run: Run, lines: list[str]) -> bool:
     """`go test | grep FAIL` printed nothing, and every kind of failure would have come through."""
     if run.kind not in CHECKS or _said(lines) or stage.stderr_lost or _may_be_killed(stage):
         return False
-    failures = FAILURE_LINES.get(run.families[0], ())
-    if ANY_FAMILY in run.families and run.kind in (RunKind.BUILD, RunKind.TYPES):
+    family = run.families[0]
+    failures = RUNNERS[family].failure_lines if family in RUNNERS else FAILURE_LINES.get(family, ())
+    if run.is_task and run.kind in (RunKind.BUILD, RunKind.TYPES):
         failures = FAILURE_LINES["tsc" if run.kind is RunKind.TYPES else "compiler"]
     greps = []
     current = stage

@@ -82,6 +82,20 @@ ENDLESS = names(
 # Programs that never end when given -f or --follow.
 FOLLOWERS = names("tail, journalctl, docker logs, docker compose logs, kubectl logs", ",")
 
+DATABASE_CLIENTS = names("psql mysql mariadb sqlite3 duckdb mongosh mongo redis-cli")
+# Tools that run none of the project's code, and their commands that may.
+OUTSIDE_TOOLS = DATABASE_CLIENTS | names(
+    """aws gcloud gsutil bq az kubectl docker doctl flyctl fly heroku vercel netlify op vault
+    systemctl launchctl service ping dig nslookup host traceroute nc openssl gpg ssh ssh-add
+    ssh-keygen scp pg_isready pg_dump createdb dropdb tmux screen top htop sysctl ip ifconfig
+    defaults security xdg-open code bc ffprobe identify"""
+)
+START_OWN_CODE = names(
+    """aws lambda invoke, gcloud functions call, docker compose, docker start, docker restart,
+    kubectl run, heroku run, vercel build, vercel dev, netlify build, netlify dev, op run""",
+    ",",
+)
+
 # Reads that show the result of checks which ran elsewhere.
 CI_REPORTS = names("gh pr checks, gh run watch, gh run view, gh run list, glab ci", ",")
 

@@ -1,62 +1,6 @@
-"""Programs that are checks: leading words -> the family of their lines in `summaries.py`."""
+"""Checks other than tests: leading words -> the family of their lines in `summaries.py`."""
 
 from guidance_core.judge.shell.tables import names
-
-TESTS = {
-    "pytest": "pytest",
-    "unittest": "unittest",
-    "nose2": "unittest",
-    "nosetests": "unittest",
-    "doctest": "unittest",
-    "manage.py test": "unittest",
-    "runtests.py": "unittest pytest",
-    "setup.py test": "unittest pytest",
-    "hatch test": "pytest",
-    "rye test": "pytest",
-    "behave": "cucumber",
-    "jest": "jest",
-    "react-scripts test": "jest",
-    "vitest": "jest",
-    "mocha": "mocha",
-    "ava": "mocha",
-    "jasmine": "rspec",
-    "tap": "tap",
-    "node --test": "tap",
-    "tsx --test": "tap",
-    "bats": "tap rspec",
-    "prove": "tap",
-    "bun test": "bun",
-    "deno test": "deno",
-    "playwright test": "playwright",
-    "cypress run": "mocha",
-    "karma start": "karma",
-    "ng test": "karma jest",
-    "go test": "gotest",
-    "gotestsum": "gotest",
-    "ginkgo": "gotest",
-    "cargo test": "cargotest",
-    "cargo t": "cargotest",
-    "cargo nextest": "cargotest",
-    "cargo llvm-cov": "cargotest",
-    "cargo tarpaulin": "cargotest",
-    "dotnet test": "dotnettest",
-    "rspec": "rspec",
-    "rails test": "minitest",
-    "cucumber": "cucumber",
-    "phpunit": "phpunit",
-    "paratest": "phpunit",
-    "pest": "phpunit jest",
-    "artisan test": "phpunit jest",
-    "ctest": "ctest",
-    "meson test": "ctest cmake",
-    "bazel test": "bazel",
-    "swift test": "xctest",
-    "mix test": "rspec",
-    "zig test": "ctest",
-    "zig build test": "ctest",
-    "dart test": "dart",
-    "flutter test": "dart",
-}
 
 BUILDS = {
     "build": "pybuild",  # python -m build
@@ -184,11 +128,6 @@ SILENT_ON_SUCCESS = frozenset(
 # Tools that always have a word for a failure: one line for each way to fail. When a `grep` that
 # would keep all of them prints nothing, the run passed.
 FAILURE_LINES = {
-    "gotest": ("FAIL\t",),
-    "pytest": ("FAILED \n1 failed", "ERROR \n1 error"),
-    "unittest": ("FAILED (",),
-    "jest": ("FAIL \n1 failed",),
-    "cargotest": ("error: ",),
     "cargo": ("error: could not compile",),
     "tsc": ("error TS",),
     "mypy": (" error: ",),

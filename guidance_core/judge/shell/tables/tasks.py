@@ -1,5 +1,7 @@
 """Task runners, and what a task's name says about it."""
 
+from guidance_core.judge.shell.tables import names
+
 # Leading words -> the task that runs when none is named.
 TASK_RUNNERS = {
     "npm": "",
@@ -84,6 +86,39 @@ PLAIN_FLAGS = {
 }
 # Package managers that run a tool of that name when they have no such script.
 RUN_TOOLS_TOO = frozenset({"pnpm", "pnpm run", "yarn", "yarn run", "bun", "bun run"})
+# Options that send a tool to another folder.
+FOLDER_OPTIONS = {
+    "bun": "--cwd",
+    "cargo": "-C --manifest-path",
+    "env": "-C --chdir",
+    "go": "-C",
+    "jest": "--rootDir",
+    "just": "-d --working-directory",
+    "make": "-C --directory",
+    "mise": "-C --cd",
+    "npm": "-C --prefix",
+    "npx": "--prefix",
+    "pnpm": "-C --dir",
+    "poetry": "-C --directory",
+    "task": "-d --dir",
+    "turbo": "--cwd",
+    "uv": "--directory",
+    "vitest": "--root --dir",
+    "yarn": "--cwd",
+}
+# Options with which those pick some of a workspace's packages.
+PACKAGE_OPTIONS = {
+    "bun": "-F --filter",
+    "npm": "-w --workspace",
+    "npx": "-w --workspace",
+    "pnpm": "-F --filter",
+    "turbo": "-F --filter --affected",
+}
+# A test task with any other word in its name, such as `test:unit`, runs a part of the suite.
+WHOLE_SUITE_WORDS = names(
+    """test tests spec specs check checks ci all full run runtests verify validate coverage cov
+    precommit pytest jest vitest once verbose race sh bash py"""
+)
 
 # After one of these, a word of `SUBJECTS` says what is checked: `build:server` serves nothing.
 LEADING_VERBS = frozenset({"test", "tests", "build", "lint", "typecheck", "check", "compile"})

@@ -1,5 +1,7 @@
 """Programs that run another program: words -> (options that take a value, operands to skip)."""
 
+from guidance_core.judge.shell.tables import names
+
 _UV = (
     "--with --with-requirements --with-editable --python -p --project --directory --extra --group"
     " --package --env-file --from --index --only-group --no-group"
@@ -96,6 +98,12 @@ SHELLS = frozenset({"bash", "sh", "zsh", "dash", "ksh"})
 INTERPRETERS = frozenset({"python", "node", "ruby", "perl", "php", "bun", "deno", "tsx", "ts-node"})
 GATES = frozenset({"timeout", "gtimeout", "nice", "ionice", "flock", "taskset"})
 TIME_LIMITS = frozenset({"timeout", "gtimeout"})
+
+# rtk's own commands that only show something, and the linters that `rtk lint` takes by name.
+RTK_READS = names("read smart json log deps env gain discover config")
+RTK_LINTERS = names("eslint biome ruff pylint mypy flake8")
+# `rtk npm` takes any other word for a script's name.
+NPM_COMMANDS = names("run run-script exec test install i ci ls list view root prefix")
 
 ALIASES = {
     "py.test": "pytest",
