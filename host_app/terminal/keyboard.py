@@ -24,6 +24,7 @@ from host_app.threads import Thread
 _SUBMIT_DELAY = 0.15
 _READ_SECONDS = 2
 _RETRY_SECONDS = 1.5
+_FIRST_DRAW_SECONDS = 60
 # In canonical mode the kernel silently drops the rest of a longer line.
 _LONGEST_LINE = 4095 if sys.platform == "linux" else 1023
 _PICTURES = {chr(code): chr(0x2400 + code) for code in range(32)} | {"\t": "\t", "\n": "\n"}
@@ -54,7 +55,9 @@ def is_starting(thread: Thread, run: Started, pane: tmux.Pane) -> bool:
     """A program that has drawn nothing may yet open with a dialog. Some never draw anything."""
     if (thread.folder / records.LAUNCH).exists():
         return True
-    is_new = time.time() - run.started_at < run.settle + 5
+    # One with a `working` pattern is known to draw, and drops what is typed before it has.
+    patience = _FIRST_DRAW_SECONDS if run.working else 5
+    is_new = time.time() - run.started_at < run.settle + patience
     return is_new and not pane.screen and not Typed.load(thread)
 
 

@@ -1,11 +1,12 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from guidance_core.lib.errors import Refused
 from host_app import terminal
-from host_app.terminal import tmux
+from host_app.terminal import keyboard, records, tmux
 from tests.host.waiting import until
 
 TRUST = "trust the .* folder"
@@ -152,6 +153,15 @@ def test_an_agent_that_never_settles_takes_a_reply_unless_text_is_queued(rig):
 def test_a_reply_is_refused_while_it_starts(rig):
     with pytest.raises(Refused, match="still starting"):
         terminal.reply(rig.python("input()", settle_ms=60000), "hello")
+
+
+def test_an_agent_that_is_known_to_draw_may_be_slow_to(rig):
+    thread = rig.python("input()", working="busy")
+    run, pane = records.live_run(thread), tmux.look(thread.id)
+    until(lambda: not (thread.folder / records.LAUNCH).exists())
+    slow = replace(run, started_at=run.started_at - 15)
+    assert keyboard.is_starting(thread, slow, pane)
+    assert not keyboard.is_starting(thread, replace(slow, working=""), pane)
 
 
 def test_many_lines_reach_a_program_in_canonical_mode(rig):
