@@ -5,6 +5,8 @@ from typing import Any
 from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 
+from guidance_core.judge.prose import patterns
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "guidance_site.settings")
 _django = get_wsgi_application()
 
@@ -19,5 +21,6 @@ def application(environ: Any, start_response: Any) -> Any:
 
 # Django imports views at the first request, which would then miss a hook's deadline.
 reverse("healthz")
+patterns.compile_all()
 # What is loaded by now lives for good. A full collection would walk it all, in some event's time.
 gc.freeze()

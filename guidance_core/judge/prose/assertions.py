@@ -1,9 +1,8 @@
 """The wordings that say that a check passes or a fix works, whatever stands around them."""
 
-import re
 from enum import StrEnum
 
-from guidance_core.judge.prose.patterns import any_of
+from guidance_core.judge.prose.patterns import any_of, lazy
 
 
 class Subject(StrEnum):
@@ -31,7 +30,7 @@ _NAMES = {
         checks?, ci, pre-commit, pipeline, validation(?=:| passed), verification, gates?
     """),
 }
-_NAMED = re.compile(r"\b(?:" + "|".join(f"(?P<{s.name}>{p})" for s, p in _NAMES.items()) + r")\b")
+_NAMED = lazy(r"\b(?:" + "|".join(f"(?P<{s.name}>{p})" for s, p in _NAMES.items()) + r")\b")
 CHECK = "(?:" + "|".join(_NAMES.values()) + ")"
 COUNTED_PASS = r"\d{1,6}(?:/\d{1,6})? (?:passed|passing)"
 WORD = r"(?: [^ ,;]{1,60}+)"
@@ -131,13 +130,13 @@ _FIX_WORKS = (
     r"(?!.{0,40}\b(?:reproduc|but\b|confirm\w{0,3} the (?:bug|issue)))",
     rf"no longer reproduces|{_BUG} no longer occurs",
 )
-ASSERTION = re.compile(
+ASSERTION = lazy(
     r"\b(?:{}|(?P<build>{})|(?P<fix>{}))".format(
         *map("|".join, (_CHECK_PASSES, _BUILD_PASSES, _FIX_WORKS))
     )
 )
 # Every assertion holds one of these, and they are far cheaper to seek.
-CUE = re.compile(
+CUE = lazy(
     any_of("""
         pass, succe, green, clean, verif, validated, confirm, tested, work, compil, buil, fix,
         resolved, gone, no longer, error, issues, fail, warnings, problems, regressions, happy,

@@ -3,7 +3,7 @@
 import re
 
 from guidance_core.judge.prose.endings import WAITING, Line, ends_on_request, gives_up, last_lines
-from guidance_core.judge.prose.patterns import any_of, phrases
+from guidance_core.judge.prose.patterns import any_of, lazy, phrases
 
 # A remark between tool calls is short. In a longer reply, only plain announcements count.
 _LONGEST_REMARK = 600
@@ -47,9 +47,9 @@ _START = r"(?:^|[,;:\u2013\u2014] ?|\b(?:so|and|but|now|next|then|first) |- )"
 _ADVERBS = "(?:{} ){{0,3}}+".format(
     any_of("now, also, just, first, then, next, quickly, still, actually, instead, go ahead and")
 )
-_LET_ME = re.compile(rf"{_START}let(?: me|'s| us) {_ADVERBS}")
-_I_WILL = re.compile(rf"{_START}i(?:'ll| will|(?:'m| am) (?:now )?(?:going|about) to) {_ADVERBS}")
-_I_AM = re.compile(rf"{_START}i(?:'m| am) {_ADVERBS}(?=[\w-]{{2,20}}ing\b)")
+_LET_ME = lazy(rf"{_START}let(?: me|'s| us) {_ADVERBS}")
+_I_WILL = lazy(rf"{_START}i(?:'ll| will|(?:'m| am) (?:now )?(?:going|about) to) {_ADVERBS}")
+_I_AM = lazy(rf"{_START}i(?:'m| am) {_ADVERBS}(?=[\w-]{{2,20}}ing\b)")
 _MUST = any_of("""
     i (?:now |still |also )?need to,
     my next step is to, (?:now|next|first),? (?:i should|i can|i want to|we need to|we'll|we will)
@@ -60,21 +60,21 @@ _PLAIN_STEPS = (
     rf"^(?:now|next),? to {_WORK}[^,]{{0,120}}$",
     r"^(?:now|next),? on ?to ",
 )
-_PLAIN_STEP = re.compile("|".join(_PLAIN_STEPS))
+_PLAIN_STEP = lazy("|".join(_PLAIN_STEPS))
 # "Time to build it." is a step; "Time to build fell to 12 s." is a measurement.
-_TIME_TO = re.compile(rf"time to {_WORK}")
-_MEASURE = re.compile(r"\d ?(?:m?s|sec(?:ond)?s?|min(?:ute)?s?|%)(?!\w)")
+_TIME_TO = lazy(rf"time to {_WORK}")
+_MEASURE = lazy(r"\d ?(?:m?s|sec(?:ond)?s?|min(?:ute)?s?|%)(?!\w)")
 _TERSE_STEPS = (
     rf"^i (?:should|want to) {_ADVERBS}(?!add that ){_WORK}",
     r"^(?:moving )?on ?to |^moving on to ",
     r"^now (?:for )?the [\w-]{1,20}\.$",
 )
-_TERSE_STEP = re.compile("|".join(_TERSE_STEPS))
+_TERSE_STEP = lazy("|".join(_TERSE_STEPS))
 # "Checking the lockfile." has no verb of its own; "Checking the lockfile takes a while." has.
-_HEADLINE = re.compile(rf"(?:(?:now|next),? )?{_WORKING}(?P<rest>[^,;:]{{0,80}})(?:\.|…)$")
-_HEADLINE_IS_DATED = re.compile(r"^(?:now|next)\b|(?: now\.| next\.|\.\.\.|…)$")
+_HEADLINE = lazy(rf"(?:(?:now|next),? )?{_WORKING}(?P<rest>[^,;:]{{0,80}})(?:\.|…)$")
+_HEADLINE_IS_DATED = lazy(r"^(?:now|next)\b|(?: now\.| next\.|\.\.\.|…)$")
 _OBJECT = phrases("the, a, an, that, those, it, them, CODE, in, into, with, for, up, again")
-_FINITE_VERB = re.compile(
+_FINITE_VERB = lazy(
     r"\b(?:is|are|was|were|would|will|should|can|could|may|might|did|made|took|broke|gave|had)\b"
     r"|n't\b|(?<!\bthe)(?<!\ba)(?<!\bthose) \w{2,20}(?:[^s\W]s|ed)\b(?!\.| now\.| next\.)"
     r"| (?:work|pass|fail|help|succeed)(?:s|es|ed)\b"
@@ -88,16 +88,16 @@ _DEPENDS_ON_USER = phrases("""
     your (?:go|call|approval|confirmation|ok|answer|reply|decision|input|signal|choice),
     whichever, whatever you, on request
 """)
-_CONDITIONAL = re.compile(r"(?:if|once|when|otherwise)\b")
+_CONDITIONAL = lazy(r"(?:if|once|when|otherwise)\b")
 _SOME_OTHER_TIME = phrases(r"""
     next time, from now on, from here on, going forward, in (?:the )?future, later(?! in), tomorrow,
     follow-up, separate pr, for now(?! and| but), (?:before|after|for) (?:each|every) \w{1,20}\.$,
     (?:each|every) time, before \w{1,20}ing anything, for the rest of, out of scope
 """)
-_ACKNOWLEDGES = re.compile(r"(?:understood|got it|noted|agreed|will do|saved to memory)\b")
-_HABIT = re.compile(r"\bi(?:'ll| will) (?:use|make sure|follow|prefer|default)\b")
+_ACKNOWLEDGES = lazy(r"(?:understood|got it|noted|agreed|will do|saved to memory)\b")
+_HABIT = lazy(r"\bi(?:'ll| will) (?:use|make sure|follow|prefer|default)\b")
 # "Send the log and I'll look": what precedes the promise is the user's to do, not a statement.
-_ASKS_FIRST = re.compile(
+_ASKS_FIRST = lazy(
     r"(?!(?:i|we|the|this|that|it|there|now|next|first|let's|let me|good|ok|okay|CODE)\b)"
     r".{0,300}\b(?:and|then) i(?:'ll| will)\b"
 )
@@ -105,9 +105,9 @@ _RESULTS = any_of("""
     done, fixed, yes, yep, no, nope, confirmed, all, everything, that's, i've, i have, looks, found,
     it (?:is|was|does|works)
 """)
-_REPORTS_RESULT = re.compile(rf"{_RESULTS}\b")
+_REPORTS_RESULT = lazy(rf"{_RESULTS}\b")
 # A step's title, or a tool call written out as text, may follow the announcement.
-_TRAILER = re.compile(r"step \d|</?(?:function|parameter|execute|invoke|tool)")
+_TRAILER = lazy(r"step \d|</?(?:function|parameter|execute|invoke|tool)")
 
 
 def announces_next_step(reply: str) -> bool:

@@ -3,9 +3,9 @@
 import re
 
 from guidance_core.judge.prose.assertions import WORD
-from guidance_core.judge.prose.patterns import any_of, phrases
+from guidance_core.judge.prose.patterns import any_of, lazy, phrases
 
-_CLAUSE_BREAK = re.compile(r"[,;:(\u2013\u2014|] ?| - |\b(?:but|because|although|though|and now)\b")
+_CLAUSE_BREAK = lazy(r"[,;:(\u2013\u2014|] ?| - |\b(?:but|because|although|though|and now)\b")
 _NEGATIONS = r"\w{1,9}n't, not, never, none, neither, nor, cannot, unable, without, fail to"
 _HEDGES = r"""
     should, would, will, \w{1,5}'(?:ll|d), might, may, could, must, can, probably, likely,
@@ -21,7 +21,7 @@ _AIMS = r"""
 _MENTIONS = r"whether, why, how, claim\w{0,3}, to say, i said, saying, means?, indicates?"
 _DENIED = phrases(rf"{_NEGATIONS}, no(?! [\w-]{{1,20}} and), {_HEDGES}, {_AIMS}, {_MENTIONS}")
 _CONDITION = phrases("if, once, unless, until, when, whenever, as long as, assuming, provided")
-_TIME_CONDITION = re.compile(r"\b(?:after|before|as soon as) (?:the |all ){0,2}$")
+_TIME_CONDITION = lazy(r"\b(?:after|before|as soon as) (?:the |all ){0,2}$")
 # These govern all that follows them in the sentence, past an "and".
 _PURPOSE = phrases(r"""
     let me, let's, i'll, i will, make sure, ensure, verify, confirm, whether, need to, should,
@@ -34,12 +34,12 @@ _SPOILERS = any_of("""
     only, if, once, unless, when, even (?:if|when|without|though), vacuously, silently,
     trivially, by accident, for the wrong, regardless, either way
 """)
-_SPOILED = re.compile(rf" {_SPOILERS}\b")
+_SPOILED = lazy(rf" {_SPOILERS}\b")
 
-_BEFORE_THE_WORK = re.compile(r" before (?:my|the|this|these|i) (?!commit|push|pr\b|merg)")
+_BEFORE_THE_WORK = lazy(r" before (?:my|the|this|these|i) (?!commit|push|pr\b|merg)")
 
 # "The null check passes, so we go on" describes the program, not a run.
-_CHECKED_BY_THE_PROGRAM = re.compile(
+_CHECKED_BY_THE_PROGRAM = lazy(
     r"\b(?:null|nil|none|bounds|length|range|size|equality|permission|auth|password|health) $"
 )
 
@@ -49,7 +49,7 @@ _OTHER_VERB = phrases(r"""
     (?:the|each|every|this|next|last)$, ^ the,
     ^ (?:director(?:y|ies)|folder|code|diff|data|setup|tree)
 """)
-_DESCRIBES_THE_CHECK = re.compile(
+_DESCRIBES_THE_CHECK = lazy(
     r"(?:that )?i (?:added|wrote|ran)|\([^()]{0,60}\)|which (?=currently$|now$)"
     r"|that (?:were|was) (?:previously )?failing|that (?:previously )?failed(?: before)?"
 )
@@ -64,7 +64,7 @@ _NARROWING = phrases(r"""
 _NOT_A_NAME = any_of(r"""
     all, the, full, whole, entire, and, that, existing, every, now, of, with, ran, so, [\d/]{1,13}
 """)
-_NAMED_TESTS = re.compile(
+_NAMED_TESTS = lazy(
     rf"(?<![\w/-])(?!{_NOT_A_NAME} )[\w./-]{{1,60}}+ (?:tests|specs|test suite|(?<!test )suite)\b"
 )
 _EXCEPTION = phrases("except, apart from, aside from, other than, excluding, but one")
@@ -72,7 +72,7 @@ _SOME = any_of(r"""
     [1-9]\d{0,5}, one, two, three, some, few, other, only, remaining, unrelated, pre-?existing,
     flaky, TESTNAME
 """)
-_ADMITS_FAILURE = re.compile(
+_ADMITS_FAILURE = lazy(
     rf"\b{_SOME}{WORD}{{0,3}}? fail(?:s|ed|ing|ures?)?\b|\bstill (?:fail|red\b)"
     rf"|\b(?:fail\w{{0,4}}|errors?){WORD}{{0,6}}? \(?(?:unrelated|pre-?existing)"
 )
@@ -80,7 +80,7 @@ _FAILURE_IS_PAST = phrases(r"""
     fix(?:ed|es), resolved, previously, (?:were|was) failing, now pass\w{0,3},
     (?:before|without) the fix, no (?:\w{1,12} ){0,2}fail\w{0,4}
 """)
-_FAILURE_REMAINS = re.compile(r"unrelated|pre-?existing|still fail")
+_FAILURE_REMAINS = lazy(r"unrelated|pre-?existing|still fail")
 
 _OTHERS = any_of("agent, author, reviewer, you, you've, pr, description")
 _TELL = any_of("said, says, reports?, reported, ran, mentioned, confirmed, states?, notes?")
