@@ -1,4 +1,5 @@
 import gc
+import signal
 
 import pytest
 
@@ -7,6 +8,13 @@ from tests import needs, postgres
 from tests.server import Installation
 
 pytest_plugins = ["tests.lanes"]
+
+
+def pytest_configure():
+    # Under nohup or `&` these are ignored, and every child would inherit that. A handler is not.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_collection_finish():

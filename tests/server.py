@@ -4,11 +4,10 @@ import http.client
 import json
 import os
 import signal
-import subprocess
 import sys
 import time
 
-from tests import databases
+from tests import databases, forks
 
 COMMAND = [sys.executable, "-m", "guidance_site"]
 
@@ -37,21 +36,20 @@ class Installation:
 
     def run(self, *arguments, **env):
         self.copy_database()
-        return subprocess.run(
-            [*COMMAND, *arguments], env=self.env | env, capture_output=True, text=True, timeout=90
-        )
+        return forks.condensate(*arguments, env=self.env | env)
 
     def serve(self, port=0, **env):
         self.copy_database()
         url_file = self.home / "url"
         url_file.unlink(missing_ok=True)
         with self.log.open("a") as log:
-            self.process = subprocess.Popen(
-                [*COMMAND, "serve", "--port", str(port)],
+            self.process = forks.Process(
+                "guidance_site",
+                ["serve", "--port", port],
                 env=self.env | env,
                 stdout=log,
                 stderr=log,
-                process_group=0 if self.killable else None,
+                group=self.killable,
             )
         deadline = time.monotonic() + 90
         while self.process.poll() is None and time.monotonic() < deadline:

@@ -1,10 +1,8 @@
 """Confirming a change, from the `url` of a pending answer to the next hook event."""
 
-import subprocess
-import sys
-
 from playwright.sync_api import expect
 
+from tests import forks
 from tests.profiles.api.events import EDIT, prompt, stop
 
 PASSWORD = "correct horse battery"
@@ -15,22 +13,14 @@ def send(server, event):
 
 
 def test_a_change_is_confirmed_on_a_phone(server, page, serious_faults):
-    made = subprocess.run(
-        [
-            sys.executable,
-            "-m",
-            "django",
-            "createsuperuser",
-            "--noinput",
-            "--username=ops",
-            "--email=",
-        ],
+    made = forks.run(
+        "django",
+        ["createsuperuser", "--noinput", "--username=ops", "--email="],
         env=server.env
         | {
             "DJANGO_SETTINGS_MODULE": "guidance_site.settings",
             "DJANGO_SUPERUSER_PASSWORD": PASSWORD,
         },
-        capture_output=True,
     )
     assert made.returncode == 0, made.stderr
     send(server, prompt("profile: bugfix"))

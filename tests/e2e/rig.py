@@ -15,7 +15,7 @@ import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests import databases
+from tests import databases, forks
 from tests.e2e.model import Model, serving
 
 CONDENSATE = Path(sys.executable).with_name("condensate")
@@ -35,6 +35,8 @@ def bare_environment(home):
         "LANG": "C.UTF-8",
         "NO_COLOR": "1",
         "PYTHONDONTWRITEBYTECODE": "1",
+        # Else each `pytest` that an agent runs would load this suite's plugins.
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     }
 
 
@@ -142,12 +144,12 @@ class Agent:
         self.environment = bare_environment(self.home)
 
     def connect(self, server, *options):
-        result = subprocess.run(
-            [CONDENSATE, "connect", self.engine, *options],
+        result = forks.condensate(
+            "connect",
+            self.engine,
+            *options,
             env=self.environment | {"CONDENSATE_HOME": str(server.home)},
             cwd=self.project,
-            capture_output=True,
-            text=True,
         )
         assert result.returncode == 0, result.stderr
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests import needs
+from tests import forks, needs
 from tests.host.waiting import until
 
 # Writes down its arguments, then echoes each line that is typed until it reads "quit".
@@ -33,15 +33,7 @@ class Host:
         self.env = installation.env | {"HOME": str(folder), "XDG_CONFIG_HOME": str(folder)}
 
     def call(self, *arguments, input=""):
-        return subprocess.run(
-            [sys.executable, "-m", "guidance_site", *arguments],
-            input=input,
-            env=self.env,
-            cwd=self.project,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
+        return forks.condensate(*arguments, input=input, env=self.env, cwd=self.project)
 
     def start(self, *options, brief="Work."):
         result = self.call("run", "--agent", "echo", "--detach", *options, "--", brief)

@@ -7,10 +7,9 @@ import sys
 
 import pytest
 
-from tests import needs
+from tests import forks, needs
 from tests.host.loop.stand_ins import Fault, Model, bash
 from tests.host.waiting import until
-from tests.server import COMMAND
 
 TEST = f"{sys.executable} -B -m unittest"
 FIX = "sed -i.bak 's/len(values) + 1/len(values)/' stats.py"
@@ -41,15 +40,7 @@ def condensate(installation, project):
     installation.serve()
 
     def condensate(*arguments, **env):
-        return subprocess.run(
-            [*COMMAND, *arguments],
-            env=installation.env | env,
-            cwd=project,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=180,
-        )
+        return forks.condensate(*arguments, env=installation.env | env, cwd=project, timeout=180)
 
     return condensate
 

@@ -3,12 +3,11 @@ import json
 import shutil
 import sqlite3
 import stat
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
 
+from tests import forks
 from tests.profiles.api.events import EDIT, GREEN, RED, prompt, stop
 from tests.server import Installation
 from tests.site.faults.load import under_load
@@ -30,7 +29,8 @@ sessions.record_outcome(session, success=False)
 
 def django(installation, *arguments):
     env = installation.env | {"DJANGO_SETTINGS_MODULE": "guidance_site.settings"}
-    subprocess.run([sys.executable, "-m", "django", *arguments], env=env, check=True)
+    result = forks.run("django", arguments, env=env)
+    assert result.returncode == 0, result.stderr
 
 
 def succeed(installation, *arguments):
