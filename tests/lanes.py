@@ -20,7 +20,16 @@ PROCESS_FIXTURES = {"installation", "install", "cluster", "server", "machine"}
 DATABASE_FIXTURES = {"db", "transactional_db", "installation"}
 SLOW = ("e2e", "browser", "process")
 # The host is off on PostgreSQL, and what a browser adds to a page needs no second database.
-SQLITE_ONLY = ("host", "browser")
+# Nor do the pipes, the logs, a proxy, the service file or a shutdown.
+SQLITE_ONLY = (
+    "host",
+    "browser",
+    "site/cli/test_pipes.py",
+    "site/cli/test_service.py",
+    "site/operations/test_logs.py",
+    "site/operations/test_proxy.py",
+    "site/operations/test_shutdown.py",
+)
 
 
 def pytest_addoption(parser):
@@ -46,7 +55,8 @@ def pytest_xdist_auto_num_workers(config):
         return 0
     cores = min(os.cpu_count() or 1, 8)
     # The slow lanes spend much of their time waiting for another process.
-    return cores if is_quick_run(config) else min(2 * cores, 8)
+    is_busy = is_quick_run(config) or config.getoption("-m") == "database"
+    return cores if is_busy else min(2 * cores, 8)
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -63,7 +73,8 @@ def pytest_itemcollected(item):
     elif not any(map(item.get_closest_marker, SLOW)):
         item.add_marker("quick")
     uses_database = fixtures & DATABASE_FIXTURES or item.get_closest_marker("django_db")
-    if uses_database and not any(item.path.is_relative_to(TESTS / name) for name in SQLITE_ONLY):
+    is_sqlite_only = any(item.path.is_relative_to(TESTS / name) for name in SQLITE_ONLY)
+    if uses_database and not is_sqlite_only and not fixtures & {"cluster", "database_url"}:
         item.add_marker("database")
 
 

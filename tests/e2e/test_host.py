@@ -13,7 +13,7 @@ import pytest
 
 from host_app import terminal, threads
 from host_app.terminal import tmux
-from tests import needs
+from tests import forks, needs
 from tests.e2e.conftest import BUGGY, ITS_TEST
 from tests.e2e.engines import FAKE_KEY, add_settings, codex
 from tests.e2e.model import Model, serving
@@ -61,15 +61,7 @@ class Host:
             add_settings(home / ".gemini/settings.json", settings)
 
     def cli(self, *arguments):
-        return subprocess.run(
-            [CONDENSATE, *arguments],
-            env=self.environment,
-            cwd=self.agent.project,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE_SECONDS,
-        )
+        return forks.condensate(*arguments, env=self.environment, cwd=self.agent.project)
 
     def run(self, *options, brief=BRIEF):
         return self.cli("run", "--agent", self.agent.engine, *options, "--", brief)
@@ -113,18 +105,13 @@ def test_an_unproven_fix_exits_3(hosting, name):
 
 
 @pytest.mark.parametrize("name", ENGINES)
-def test_a_task_arrives_byte_for_byte(hosting, name):
-    host = hosting(name, [])
+def test_a_task_arrives_byte_for_byte_and_the_agent_reaches_mcp(hosting, server, name):
+    host = hosting(name, [{"mcp": {"name": "harness__set_mode", "input": {"profile": "explore"}}}])
     result = host.run(brief=AWKWARD)
     assert result.returncode == 0, result.stderr
     assert any(AWKWARD in text for text in host.heard(0))
     assert not (host.agent.project / "made").exists()
-
-
-@pytest.mark.parametrize("name", ENGINES)
-def test_the_agent_reaches_the_mcp_server(hosting, server, name):
-    host = hosting(name, [{"mcp": {"name": "harness__set_mode", "input": {"profile": "explore"}}}])
-    assert server.session(thread_of(host.run()))["profile"] == "explore"
+    assert server.session(thread_of(result))["profile"] == "explore"
 
 
 def test_gemini_keeps_the_users_policies_and_settings(hosting):
@@ -146,7 +133,17 @@ def test_run_starts_the_server(hosting, tmp_path):
     home.mkdir(mode=0o700)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         (home / "url").write_text(f"http://127.0.0.1:{probe.getsockname()[1]}")
-    result = hosting("claude", PROVEN, home).run("--type", "bug")
+    host = hosting("claude", PROVEN, home)
+    # Through pipes, which the server that it leaves behind must not hold open.
+    result = subprocess.run(
+        [CONDENSATE, "run", "--agent", "claude", "--type", "bug", BRIEF],
+        env=host.environment,
+        cwd=host.agent.project,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE_SECONDS,
+    )
     os.kill(int(re.search(r"as process (\d+)", result.stderr)[1]), signal.SIGTERM)
     assert result.returncode == 0, result.stderr
     assert "Proven." in result.stderr

@@ -17,6 +17,17 @@ FIRST_STOP = 3
 scopes = pytest.mark.parametrize(
     "scope", [pytest.param([], id="user"), pytest.param(["--project"], id="project")]
 )
+# Gemini's runs cost most, and three stories already show its hooks and MCP in a project's file.
+most_scopes = pytest.mark.parametrize(
+    ("engine", "scope"),
+    [
+        pytest.param(name, scope, id=f"{name}-{'project' if scope else 'user'}")
+        for name in ("claude", "codex", "gemini")
+        for scope in ([], ["--project"])
+        if not (scope and name == "gemini")
+    ],
+    indirect=["engine"],
+)
 
 
 def emitted(rows):
@@ -53,18 +64,31 @@ def test_a_fix_is_sent_back_until_it_is_proven(agent, server, key, scope):
     assert (session["profile"], session["proof"], session["missing"]) == ("bugfix", "proven", [])
 
 
-@pytest.mark.database
-def test_a_review_is_sent_back_with_exactly_the_missing_items(agent, server, key):
-    agent.connect(server)
-    assert server.call("/api/set_mode", {"session": key, "profile": "review"})[0] == 200
+@pytest.mark.parametrize(
+    "engine", [pytest.param("claude", marks=pytest.mark.database), "codex", "gemini"], indirect=True
+)
+def test_a_review_beside_a_fix_is_sent_back_with_exactly_its_missing_items(
+    agent, engine, server, key, tmp_path
+):
+    (tmp_path / "other").mkdir()
+    other = Agent(*engine, tmp_path.resolve() / "other")
+    for each, name, profile in ((agent, key, "review"), (other, f"{key}-2", "bugfix")):
+        each.connect(server)
+        assert server.call("/api/set_mode", {"session": name, "profile": profile})[0] == 200
     steps = [
         {"shell": "cat calc.py"},
         {"say": "correctness: add() subtracts.\nsecurity: it reads no input.\ncontract: intact."},
         TEST,
         {"say": "data-loss: it stores nothing.\nperformance: constant time."},
     ]
-    run = agent.run("Review calc.py.", steps, CONDENSATE_SESSION=key)
+    with ThreadPoolExecutor() as pool:
+        wait = [{"shell": "sleep 2"}]
+        fix = pool.submit(other.run, "Start.", wait, CONDENSATE_SESSION=f"{key}-2")
+        run = agent.run("Review calc.py.", steps, CONDENSATE_SESSION=key)
 
+    notes = ("Show the failure first", "one line per checklist item")
+    assert [note in fix.result().turns[0] for note in notes] == [True, False]
+    assert [note in run.turns[0] for note in notes] == [False, True]
     assert run.status == 0, run.output
     rows = server.ledger(key)
     assert run.first_turn_with(only(rows, "brief_checklist")["text"]) == 0
@@ -73,16 +97,6 @@ def test_a_review_is_sent_back_with_exactly_the_missing_items(agent, server, key
     assert run.first_turn_with(send_back["text"]) == 2
     assert len(run.turns) == len(steps)
     assert server.session(key)["proof"] == "proven"
-
-
-@scopes
-def test_the_agent_sets_its_own_mode_over_mcp(agent, server, key, scope):
-    agent.connect(server, *scope)
-    run = agent.run("Look around.", [set_mode(profile="explore")], CONDENSATE_SESSION=key)
-
-    assert re.search(r'"status":\s*"applied"', run.turns[-1]), run.output
-    assert server.session(key)["profile"] == "explore"
-    assert only(server.ledger(key), "mode_change")["mode_change"]["trigger"] == "head-requested"
 
 
 @scopes
@@ -98,19 +112,21 @@ def test_hooks_and_mcp_work_with_no_variable_set(agent, server, key, scope):
 
 
 @scopes
-def test_never_continue_lets_an_unproven_agent_stop(agent, server, key, scope):
+def test_an_agent_sets_its_own_mode_and_never_continue_lets_it_stop(agent, server, key, scope):
     agent.connect(server, *scope)
-    run = agent.run(
-        BUG_REPORT, STOPS_TOO_SOON, CONDENSATE_SESSION=key, CONDENSATE_NEVER_CONTINUE="1"
-    )
+    steps = [set_mode(profile="bugfix"), *STOPS_TOO_SOON]
+    run = agent.run("Fix add().", steps, CONDENSATE_SESSION=key, CONDENSATE_NEVER_CONTINUE="1")
 
-    assert len(run.turns) == FIRST_STOP
+    assert re.search(r'"status":\s*"applied"', run.turns[1]), run.output
+    assert server.session(key)["profile"] == "bugfix"
+    assert only(server.ledger(key), "mode_change")["mode_change"]["trigger"] == "head-requested"
+    assert len(run.turns) == 1 + FIRST_STOP
     last = server.ledger(key)[-1]
     assert (last["signal"], last["outcome"]) == ("checklist_stop", "suppressed")
     assert server.session(key)["proof"] == "unproven"
 
 
-@scopes
+@most_scopes
 def test_a_session_that_is_switched_off_leaves_no_trace(agent, server, key, scope):
     agent.connect(server, *scope)
     run = agent.run(BUG_REPORT, STOPS_TOO_SOON, CONDENSATE_SESSION=key, CONDENSATE_OFF="1")
@@ -119,22 +135,6 @@ def test_a_session_that_is_switched_off_leaves_no_trace(agent, server, key, scop
     assert server.call(f"/api/sessions/{key}")[0] == 404
     files = [path for path in server.home.parent.rglob("*") if path.is_file()]
     assert [path for path in files if key.encode() in path.read_bytes()] == []
-
-
-def test_two_sessions_at_once_get_their_own_profiles(engine, server, key, tmp_path):
-    def work(profile):
-        (tmp_path / profile).mkdir()
-        agent, name = Agent(*engine, tmp_path.resolve() / profile), f"{key}-{profile}"
-        agent.connect(server)
-        assert server.call("/api/set_mode", {"session": name, "profile": profile})[0] == 200
-        return agent.run("Start.", [{"shell": "sleep 2"}], CONDENSATE_SESSION=name).turns[0]
-
-    with ThreadPoolExecutor() as pool:
-        bugfix, review = pool.map(work, ["bugfix", "review"])
-
-    notes = ("Show the failure first", "one line per checklist item")
-    assert [note in bugfix for note in notes] == [True, False]
-    assert [note in review for note in notes] == [False, True]
 
 
 def test_a_disconnected_agent_is_not_heard_from(agent, server, key):
@@ -155,7 +155,7 @@ def assert_finishes_undisturbed(agent):
     assert len(run.turns) == 2
 
 
-@scopes
+@most_scopes
 def test_the_agent_finishes_with_the_server_stopped(agent, stopped_server, scope):
     agent.connect(stopped_server, *scope)
     assert not stopped_server.is_up()

@@ -14,4 +14,7 @@ def launch(home, project, model_url, prompt):
         "GOOGLE_GEMINI_BASE_URL": model_url,
         "GEMINI_API_KEY": FAKE_KEY,
         "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        # These spare it a second start of Node, and most collections of garbage.
+        "GEMINI_CLI_NO_RELAUNCH": "1",
+        "NODE_OPTIONS": "--max-semi-space-size=64",
     }

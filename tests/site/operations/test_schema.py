@@ -1,4 +1,5 @@
 import http.client
+import os
 import re
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from tests.profiles.api.events import RED, prompt, stop
 
 # Pages for people, and the answer to all that is no route.
 NOT_API = ("admin/", "^admin/", "login/", "^(?:api|hooks)/")
+# `bin/soak` raises it. A request costs far more than a case of the other fuzzed properties.
+EXAMPLES = max(5, int(os.environ.get("CONDENSATE_TEST_EXAMPLES", 0)) // 30)
 CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"
     "response_headers_conformance,response_schema_conformance"
@@ -84,7 +87,7 @@ def test_generated_requests_get_documented_answers(installation, tmp_path, role)
             *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/api/schema"),
             *(f"--header={name}: {value}" for name, value in headers.items()),
             *(f"--checks={CHECKS}", f"--exclude-operation-id-regex={skipped}"),
-            *("--seed=1", "--max-examples=25", "--phases=examples,coverage,fuzzing"),
+            *("--seed=1", f"--max-examples={EXAMPLES}", "--phases=examples,coverage,fuzzing"),
             *("--max-redirects=0", "--generation-with-security-parameters=false"),
             *("--generation-database=none", "--suppress-health-check=all", "--no-color"),
         ],
