@@ -5,6 +5,7 @@ from typing import Any
 
 from rest_framework.request import Request
 
+from guidance_core.engines.base import without_paste_tags
 from guidance_core.judge.prose import requested_profile
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import is_storable
@@ -21,11 +22,12 @@ MAX_LIVE = 8
 
 def without_profile_lines(brief: str) -> str:
     """A first line `profile: ID` is the user's word, which a head must not borrow."""
+    brief = without_paste_tags(brief)
     read = cut = 0
     for line in io.StringIO(brief, newline=""):
         read += len(line)
-        # A terminal or an engine may drop what is invisible, and so uncover such a line.
-        visible = "".join(filter(str.isprintable, line)).strip()
+        # A terminal or an engine may drop what is invisible, and the adapter drops paste tags.
+        visible = without_paste_tags("".join(filter(str.isprintable, line))).strip()
         if requested_profile(visible):
             cut = read
         elif visible:

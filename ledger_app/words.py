@@ -11,6 +11,7 @@ REASONS = {
     "plan-mode": "The engine was in plan mode",
     "background": "Background work was still going",
     "missed-events": "The server missed earlier events",
+    "undeliverable": "The engine would not have passed it to the model",
 }
 _TRIGGERS = {
     "head-requested": "asked for by the agent or its host",

@@ -1,6 +1,7 @@
 """What the engines' hook formats have in common."""
 
 import re
+import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -14,7 +15,13 @@ from guidance_core.judge.events import EnginePrompt, Event, Prompt, SessionStart
 OWN_TOOLS = ("harness__set_mode", "harness__get_mode")
 MAX_BACKGROUND_TASKS = 32
 _SOURCES: dict[str, StartSource] = {source: source for source in get_args(StartSource)}
-_ENGINE_PROMPTS = ("<task-notification>", "<hook_prompt", "Stop hook feedback:")
+_ENGINE_PROMPTS = re.compile(
+    r"\s*(?:<task-notification>|<hook_prompt|Stop hook feedback:"
+    # What another agent wrote, whatever it quotes.
+    r"|<(?:(?:agent|teammate|peer|cross-session)-message|subagent_notification)[\s>]"
+    r"|Another Claude session sent a message(?: while you were working)?:)"
+)
+_PASTE_TAG = re.compile(r'</?pasted_content(?: id="[^"\n]{0,40}")?>')
 _PATCHED_PATH = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)", re.MULTILINE)
 
 
@@ -80,7 +87,19 @@ def session_start(payload: Json) -> SessionStart:
 
 
 def prompt_event(prompt: str) -> Event:
-    return EnginePrompt() if prompt.lstrip().startswith(_ENGINE_PROMPTS) else Prompt(text=prompt)
+    if _ENGINE_PROMPTS.match(prompt):
+        return EnginePrompt()
+    return Prompt(text=without_paste_tags(prompt))
+
+
+def without_paste_tags(prompt: str) -> str:
+    """Claude Code wraps what the user pasted, which would hide a first line."""
+    return _PASTE_TAG.sub("", prompt)
+
+
+def in_folder(command: str, folder: str) -> str:
+    """A command with a folder of its own. The event's folder stays the project."""
+    return f"cd {shlex.quote(folder)}\n{command}" if command and folder else command
 
 
 def shell_command(payload: Json, shell_tool: str) -> str:

@@ -5,15 +5,15 @@ the session, and adds them as the field `condensate_record`.
 """
 
 import posixpath
-import shlex
 from dataclasses import replace
 from functools import partial
 from urllib.parse import unquote
 
-from guidance_core.engines import edits, fields
+from guidance_core.engines import edits, fields, outside_tools
 from guidance_core.engines.base import (
     Adapter,
     Hook,
+    in_folder,
     patched_paths,
     prompt_event,
     session_start,
@@ -34,6 +34,8 @@ from guidance_core.judge.events import (
 )
 
 RECORD_FIELD = "condensate_record"
+# They run JavaScript that the model wrote, which may call any other tool.
+SCRIPT_TOOLS = ("exec", "js_repl")
 _SHELL = "Bash"
 _PATCH_APPLIED = ("Exit code: 0\n", "Success.")
 
@@ -70,12 +72,15 @@ class Codex(Adapter):
 def _tool_end(payload: Json) -> ToolEnd:
     if command := shell_command(payload, _SHELL):
         return _shell_end(command, payload)
-    match text(payload, "tool_name"):
+    given = table(payload, "tool_input")
+    match tool := text(payload, "tool_name"):
         case "apply_patch" if text(payload, "tool_response").startswith(_PATCH_APPLIED):
             return _patch(payload)
         case "update_plan":
-            return TodoChange(tasks=fields.task_list(table(payload, "tool_input"), "plan"))
-    return ToolEnd()
+            return TodoChange(tasks=fields.task_list(given, "plan"))
+    if tool in SCRIPT_TOOLS:
+        return ToolEnd(may_have_run=True)
+    return outside_tools.tool_end(tool, given, payload.get("tool_response"))
 
 
 def _shell_end(command: str, payload: Json) -> ShellEnd:
@@ -83,8 +88,7 @@ def _shell_end(command: str, payload: Json) -> ShellEnd:
     record = table(payload, RECORD_FIELD)
     folder = unquote(text(record, "cwd").removeprefix("file://"))
     if folder.startswith("/") and folder != text(payload, "cwd"):
-        # The event's own folder stays the project, against which edits are classified.
-        command = f"cd {shlex.quote(folder)}\n{command}"
+        command = in_folder(command, folder)
     exit_code = fields.whole_number(record, "exit_code")
     return ShellEnd(
         command=command,

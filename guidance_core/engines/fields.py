@@ -29,6 +29,18 @@ def tables(source: Json, key: str) -> list[Json]:
     return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
 
 
+def strings(source: Json, key: str) -> list[str]:
+    value = source.get(key)
+    return [entry for entry in value if isinstance(entry, str)] if isinstance(value, list) else []
+
+
+def texts(source: Json, key: str) -> list[str]:
+    """Content is either a string or a list of blocks."""
+    if plain := text(source, key):
+        return [plain]
+    return [text(block, "text") for block in tables(source, key) if text(block, "text")]
+
+
 def whole_number(source: Json, key: str) -> int | None:
     value = source.get(key)
     return value if type(value) is int else None

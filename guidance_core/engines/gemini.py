@@ -1,10 +1,15 @@
 """Gemini CLI's hooks. They have no call ids, and a shell result is one block of text."""
 
-import posixpath
 import re
 
-from guidance_core.engines import edits, fields
-from guidance_core.engines.base import Adapter, prompt_event, session_start, shell_command
+from guidance_core.engines import edits, fields, outside_tools
+from guidance_core.engines.base import (
+    Adapter,
+    in_folder,
+    prompt_event,
+    session_start,
+    shell_command,
+)
 from guidance_core.engines.fields import Json, maybe_text, table, text
 from guidance_core.judge.events import (
     Compaction,
@@ -18,6 +23,7 @@ from guidance_core.judge.events import (
     ToolEnd,
     ToolStart,
 )
+from guidance_core.lib.text import json_object
 
 _SHELL = "run_shell_command"
 _EDIT_TOOLS = ("write_file", "replace")
@@ -42,7 +48,7 @@ class Gemini(Adapter):
             case "BeforeAgent":
                 return prompt_event(_without_hook_context(text(payload, "prompt")))
             case "BeforeTool":
-                return ToolStart(command=shell_command(payload, _SHELL), carries_note=False)
+                return ToolStart(command=_command(payload), carries_note=False)
             case "Notification" if text(payload, "notification_type") == "ToolPermission":
                 return PermissionAsked(carries_note=False)
             case "AfterTool":
@@ -60,13 +66,20 @@ def _without_hook_context(prompt: str) -> str:
     return prompt
 
 
+def _command(payload: Json) -> str:
+    folder = text(table(payload, "tool_input"), "dir_path")
+    is_project = folder in (".", text(payload, "cwd"))
+    return in_folder(shell_command(payload, _SHELL), "" if is_project else folder)
+
+
 def _tool_end(payload: Json) -> Event:
     tool, given = text(payload, "tool_name"), table(payload, "tool_input")
     response = table(payload, "tool_response")
-    if command := shell_command(payload, _SHELL):
-        folder = text(given, "dir_path")
-        cwd = posixpath.normpath(posixpath.join(text(payload, "cwd"), folder)) if folder else ""
-        return _shell_end(command, cwd, response, background=given.get("is_background") is True)
+    if command := _command(payload):
+        return _shell_end(command, response, background=given.get("is_background") is True)
+    if tool.startswith("mcp_"):
+        result = _mcp_result(response)
+        return outside_tools.tool_end(tool, given, result, failed=bool(response.get("error")))
     if response.get("error"):
         return ToolEnd()
     if tool in _EDIT_TOOLS and (path := text(given, "file_path")):
@@ -83,21 +96,31 @@ def _texts(path: str, given: Json, shown: Json) -> tuple[EditText, ...]:
     return edits.rewritten(path, before, after) or edits.replaced(path, changes)
 
 
-def _shell_end(command: str, cwd: str, response: Json, *, background: bool) -> ShellEnd:
-    content = text(response, "llmContent")
+def _mcp_result(response: Json) -> Json | str:
+    """A failed call's result comes only as JSON, inside a sentence."""
+    shown = _unwrapped("\n".join(fields.texts(response, "llmContent")))
+    quoted = json_object(shown.partition("} with response: [")[2].removesuffix("]"))
+    return table(table(quoted, "functionResponse"), "response") or shown
+
+
+def _unwrapped(content: str) -> str:
     if content.startswith("<untrusted_context>"):
         content = content.removeprefix("<untrusted_context>").rstrip()
         content = content.removesuffix("</untrusted_context>").strip("\n")
+    return content
+
+
+def _shell_end(command: str, response: Json, *, background: bool) -> ShellEnd:
+    content = _unwrapped(text(response, "llmContent"))
     if background or content.startswith(_BACKGROUND):
-        return ShellEnd(command=command, cwd=cwd, background=True)
+        return ShellEnd(command=command, background=True)
     trailer = _TRAILER.search(content, max(0, len(content) - _TRAILER_CHARACTERS))
     if not content.startswith("Output: ") or trailer is None:
         # It was cancelled, timed out or was refused.
-        return ShellEnd(command=command, cwd=cwd, cut_short=True)
+        return ShellEnd(command=command, cut_short=True)
     output = content[len("Output: ") : trailer.start()]
     return ShellEnd(
         command=command,
-        cwd=cwd,
         output="" if output == "(empty)" else output,
         exit_code=int(trailer["status"] or 0),
         cut_short=not trailer["status"] and bool(trailer["signal"] or response.get("error")),

@@ -1,14 +1,15 @@
 """OpenCode's plugin callbacks, as `{"hook", "input", "output"}`.
 
 Our plugin adds what no callback holds: `cwd`, the `agent` in use, the `parent` session of a
-subagent, and at a stop the `reply` and the subagents still at work in the `background`.
+subagent, the `source` of a new session, and at a stop the `reply` and the subagents still at work
+in the `background`.
 """
 
 import re
 import shlex
 from dataclasses import replace
 
-from guidance_core.engines import edits, fields
+from guidance_core.engines import edits, fields, outside_tools
 from guidance_core.engines.base import (
     MAX_BACKGROUND_TASKS,
     OWN_TOOLS,
@@ -16,6 +17,7 @@ from guidance_core.engines.base import (
     BadPayload,
     Hook,
     patched_paths,
+    session_start,
 )
 from guidance_core.engines.fields import Json, maybe_text, table, tables, text
 from guidance_core.judge.events import (
@@ -26,7 +28,6 @@ from guidance_core.judge.events import (
     FileEdit,
     PermissionAsked,
     Prompt,
-    SessionStart,
     ShellEnd,
     Stop,
     TodoChange,
@@ -67,7 +68,7 @@ class OpenCode(Adapter):
         given, output = table(payload, "input"), table(payload, "output")
         match name:
             case "session.created" if not text(table(_properties(payload), "info"), "parentID"):
-                return SessionStart(carries_note=False)
+                return session_start(payload)
             case "chat.message":
                 return _prompt(tables(output, "parts"))
             case "tool.execute.before":
@@ -137,7 +138,11 @@ def _tool_end(payload: Json, call: Json, result: Json) -> Event:
         return FileEdit(call_id=call_id, paths=paths, texts=edits.patched(patch))
     if tool == "todowrite":
         return TodoChange(call_id=call_id, tasks=fields.task_list(arguments, "todos"))
-    return ToolEnd(call_id=call_id)
+    if "_" not in tool:
+        return ToolEnd(call_id=call_id)
+    # An MCP tool's result has `content`, and a plugin's tool has `output`.
+    ended = outside_tools.tool_end(tool, arguments, text(result, "output") or result)
+    return replace(ended, call_id=call_id)
 
 
 def _refused_command(payload: Json, part: Json) -> Event | None:

@@ -23,6 +23,7 @@ class Suppressed(StrEnum):
     PLAN_MODE = "plan-mode"
     BACKGROUND = "background"
     MISSED_EVENTS = "missed-events"
+    UNDELIVERABLE = "undeliverable"
 
 
 @dataclass(frozen=True)

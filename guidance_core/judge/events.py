@@ -107,6 +107,11 @@ class TreeDiscarded(ToolEnd):
 
 
 @dataclass(frozen=True, kw_only=True)
+class FinalAnswer(ToolEnd):
+    """The agent answered through a tool. The engine ends the turn, whatever a stop hook says."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class TodoChange(ToolEnd):
     # Each task's key, and whether the task is still open.
     tasks: Mapping[str, bool]
@@ -116,8 +121,10 @@ class TodoChange(ToolEnd):
 @dataclass(frozen=True, kw_only=True)
 class BackgroundTask:
     id: str
-    # Empty for a subagent.
+    # Empty for a subagent or a timer.
     command: str = ""
+    # It stays listed when it has nothing left to do, as a teammate does.
+    may_be_idle: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,11 +10,15 @@ from guidance_core.judge.prose import says_waiting
 
 def why_silent(moment: Moment, stop: Stop, *, never_continue: bool) -> Suppressed | None:
     waits = _waits_for_background(moment, stop)
-    # These two come first, so that `tier` marks only what a higher tier would have sent.
+    turn = moment.state.turn
+    is_over, turn.gave_final_answer = turn.gave_final_answer, False
+    # These three come first, so that `tier` marks only what a higher tier would have sent.
     if stop.plan_mode:
         return Suppressed.PLAN_MODE
     if waits:
         return Suppressed.BACKGROUND
+    if is_over:
+        return Suppressed.UNDELIVERABLE
     if never_continue:
         return Suppressed.NEVER_CONTINUE
     if moment.profile.tier is not Tier.AUTONOMOUS:
@@ -39,5 +43,5 @@ def _is_awaited(moment: Moment, stop: Stop, task: BackgroundTask, first_seen: in
     if first_seen is None:
         return True
     # Any other program that outlasts a stop may be a server that we do not know by name.
-    must_end = command.check or not task.command
+    must_end = command.check or not (task.command or task.may_be_idle)
     return (must_end and first_seen == moment.state.user_messages) or says_waiting(stop.reply)

@@ -40,6 +40,8 @@ class Turn:
     # The digest of each send-back's text, and its signal.
     send_backs: dict[str, str] = field(default_factory=dict)
     touched_todos: bool = False
+    # From an answer given through a tool until the stop that follows it.
+    gave_final_answer: bool = False
     # The length and digest of the last accumulated reply, with which the next one begins.
     reply_length: int = 0
     reply_digest: str = ""

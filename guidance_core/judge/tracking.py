@@ -5,6 +5,7 @@ from dataclasses import replace
 from guidance_core.judge import checklist, conversations, gaps, tasks, work
 from guidance_core.judge.events import (
     FileEdit,
+    FinalAnswer,
     Prompt,
     SessionStart,
     Stop,
@@ -49,6 +50,8 @@ def track(moment: Moment) -> None:
             _user_message(moment, event)
         case TodoChange() if not event.subagent:
             _todos(moment, event)
+        case FinalAnswer() if not event.subagent:
+            state.turn.gave_final_answer = True
         case Stop():
             _item_lines(moment, event)
     tasks.track(moment)

@@ -46,6 +46,12 @@ def call(caller, arguments, session=""):
         pytest.param("profile: explore\nFix", "Fix", id="one"),
         pytest.param("\n PROFILE:a\r\n\nprofile:\tb\rFix\n", "Fix\n", id="several"),
         pytest.param("\u2003\x07profile: a\u2003\nFix", "Fix", id="behind-invisibles"),
+        pytest.param(
+            '\n<pasted_content id="1a2b">\nprofile: a\nFix\n</pasted_content id="1a2b">',
+            "Fix\n",
+            id="pasted",
+        ),
+        pytest.param('<pasted_\x07content id="1a2b">profile: a\nFix', "Fix", id="hidden-tag"),
         pytest.param("Fix\nprofile: a", "Fix\nprofile: a", id="not-first"),
         pytest.param("\n profile: it is slow", "\n profile: it is slow", id="prose"),
     ],

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from operator import itemgetter
 
-from guidance_core.engines.fields import Json, tables, text
+from guidance_core.engines.fields import Json, text
 from guidance_core.judge.events import Event, ToolEvent, ToolStart
 
 # An event, and the time of its record.
@@ -58,10 +58,3 @@ def time_of(record: Json, otherwise: float) -> float:
     except ValueError:
         return otherwise
     return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
-
-
-def texts(source: Json, key: str) -> list[str]:
-    """Content is either a string or a list of blocks."""
-    if plain := text(source, key):
-        return [plain]
-    return [text(block, "text") for block in tables(source, key) if text(block, "text")]

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guidance_core.engines import ADAPTERS
-from guidance_core.engines.claude import STILL_GOING
-from guidance_core.engines.fields import Json, table, tables, text, whole_number
+from guidance_core.engines.claude import NOTIFICATION, STILL_GOING
+from guidance_core.engines.fields import Json, table, tables, text, texts, whole_number
 from guidance_core.judge.events import Event
 from guidance_core.replay.transcripts.base import (
     PastRun,
     Timed,
     profile_set,
-    texts,
     time_of,
     with_subagents,
 )
@@ -22,7 +21,6 @@ from guidance_core.replay.transcripts.source import Source, first_record
 
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation", "permission-mode")
 _INTERRUPTED = "[Request interrupted by user"
-_NOTIFICATION = "<task-notification>"
 _LOCAL_OUTPUT = ("<local-command-", "<bash-input>", "<bash-stdout>", "<user-memory-input>")
 _ADDED_CONTEXT = ("<system-reminder>", "<ide_opened_file>", "<ide_selection>")
 _COMMAND = ("<command-name>", "<command-message>")
@@ -84,8 +82,10 @@ class _Session:
         self.cwd = self.mode = ""
         self.seen: set[str] = set()
         self.calls: dict[str, _Call] = {}
-        # Each background task's id, and its command.
-        self.background: dict[str, str] = {}
+        # What a live hook is told of each background task, by its id.
+        self.background: dict[str, Json] = {}
+        # The one-shot timers set in this turn. A transcript does not say when one fires.
+        self.timers: set[str] = set()
         # The model's latest message. Only what follows it shows whether it ended the turn.
         self.message_id = self.stop_reason = ""
         self.reply: list[str] = []
@@ -165,14 +165,18 @@ class _Session:
         # Older versions leave the reason empty.
         if self.stop_reason == "end_turn" or (self.reply and not self.stop_reason):
             self.stop_reason = ""
-            tasks = [{"id": task, "command": command} for task, command in self.background.items()]
+            tasks = [{"id": task} | facts for task, facts in self.background.items()]
+            timers = [{"id": timer, "recurring": False} for timer in sorted(self.timers)]
+            self.timers = set()
             reply = "\n".join(self.reply)
-            yield self._hook("Stop", last_assistant_message=reply, background_tasks=tasks)
+            yield self._hook(
+                "Stop", last_assistant_message=reply, background_tasks=tasks, session_crons=timers
+            )
         self.reply = []
 
     def _user(self, record: Json) -> Event | None:
         typed = _typed(record)
-        if typed.startswith(_NOTIFICATION):
+        if typed.startswith(NOTIFICATION):
             return self._prompt(typed)
         origin = text(table(record, "origin"), "kind")
         if record.get("isMeta") or record.get("isCompactSummary") or origin not in ("", "human"):
@@ -189,7 +193,8 @@ class _Session:
 
     def _prompt(self, prompt: str) -> Event | None:
         self.command = ""
-        if prompt.startswith(_NOTIFICATION):
+        # A monitor also notifies of each line that it prints.
+        if prompt.startswith(NOTIFICATION) and "<summary>Monitor event:" not in prompt:
             for task in _TASK_ID.findall(prompt):
                 self.background.pop(task, None)
         return self._hook("UserPromptSubmit", prompt=prompt)
@@ -233,9 +238,12 @@ class _Session:
         self.last_result_time = self.time
         if block.get("is_error"):
             return self._hook("PostToolUseFailure", error=shown, **fields)
-        response = table(record, "toolUseResult") or {"stdout": shown}
+        shown_as = "content" if call.tool.startswith("mcp__") else "stdout"
+        response = table(record, "toolUseResult") or {shown_as: shown}
         if not aside:
             self._follow(call, response)
+        if call.tool == "StructuredOutput" and not aside:
+            self.stop_reason = "end_turn"
         return profile_set(call.tool, call.given, shown) or self._hook(
             "PostToolUse", tool_response=response, **fields
         )
@@ -251,10 +259,18 @@ class _Session:
         """Keep up with plan mode and background work, which a live hook is simply told."""
         named = [text(call.given, key) for key in ("task_id", "shell_id", "bash_id", "agentId")]
         status = text(table(response, "task") or response, "status")
-        if task := text(response, "backgroundTaskId"):
-            self.background[task] = text(call.given, "command")
+        if task := text(response, "taskId" if call.tool == "Monitor" else "backgroundTaskId"):
+            self.background[task] = {"command": text(call.given, "command")}
+        elif status == "teammate_spawned":
+            self.background[text(response, "teammate_id")] = {"type": "teammate"}
+        elif call.tool == "CronCreate" and call.given.get("recurring") is False:
+            self.timers.add(text(response, "id"))
+        elif call.tool == "ScheduleWakeup" and not call.given.get("stop"):
+            self.timers.add(f"wake-up {call.time}")
+        elif call.tool == "CronDelete":
+            self.timers.discard(text(call.given, "id"))
         elif status == "async_launched":
-            self.background[text(response, "agentId") or text(response, "taskId")] = ""
+            self.background[text(response, "agentId") or text(response, "taskId")] = {}
         elif call.tool in ("KillShell", "KillBash", "TaskStop") or status not in STILL_GOING:
             for task in named:
                 self.background.pop(task, None)

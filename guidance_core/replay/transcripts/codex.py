@@ -12,15 +12,14 @@ from itertools import chain
 from pathlib import Path
 
 from guidance_core.engines import ADAPTERS
-from guidance_core.engines.codex import RECORD_FIELD
-from guidance_core.engines.fields import Json, table, text
+from guidance_core.engines.codex import RECORD_FIELD, SCRIPT_TOOLS
+from guidance_core.engines.fields import Json, table, text, texts
 from guidance_core.judge.events import Event
 from guidance_core.replay.transcripts import codex_calls
 from guidance_core.replay.transcripts.base import (
     PastRun,
     Timed,
     profile_set,
-    texts,
     time_of,
     with_subagents,
 )
@@ -91,6 +90,8 @@ class _Call:
     given: Json
     # How it ended, if Codex recorded that apart from what it told the model.
     record: Json = field(default_factory=dict)
+    # It is a script, and the calls that it made have records of their own.
+    is_itemised: bool = False
 
 
 class _Session:
@@ -213,10 +214,14 @@ class _Session:
             return None
         # The model's own script made this call, so nothing else records it.
         self.seen.add(call_id)
+        for call in self.calls.values():
+            call.is_itemised = call.tool in SCRIPT_TOOLS
         output = text(item, "aggregated_output") or text(item, "stdout")
         return self._finish(_Call(call_id, tool, given, item), codex_calls.Output(output))
 
     def _answered(self, call: _Call, output: codex_calls.Output) -> Event | None:
+        if call.is_itemised:
+            return None
         if call.tool == "write_stdin":
             polled = str(call.given.get("session_id"))
             if output.exit_code is None or polled not in self.running:

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from guidance_core.engines.fields import Json, seconds, table, text, whole_number
+from guidance_core.engines.fields import Json, seconds, table, text, texts, whole_number
 from guidance_core.lib.text import json_object
-from guidance_core.replay.transcripts.base import texts
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
 _HEADER = re.compile(r"(?:Chunk ID|Exit code|Wall time): .{0,400}?^Output:\n?", re.S | re.M)
@@ -61,6 +60,8 @@ def as_hook(item: Json) -> tuple[str, Json]:
         command = given["command"]
         is_patch = "*** Begin Patch" in command and command.startswith("apply_patch")
         return "apply_patch" if is_patch else "Bash", given
+    if namespace := text(item, "namespace"):
+        tool = f"{namespace.removesuffix('__')}__{tool}"
     return tool, given
 
 

@@ -4,11 +4,11 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from guidance_core.engines.fields import Json, table, tables, text
+from guidance_core.engines.fields import Json, table, tables, text, texts
 from guidance_core.judge.events import Event, ToolEnd
 from guidance_core.lib.text import json_object
 from guidance_core.replay.transcripts import runs
-from guidance_core.replay.transcripts.base import PastRun, texts
+from guidance_core.replay.transcripts.base import PastRun
 from guidance_core.replay.transcripts.source import Source
 
 _EDITOR = re.compile(r"str_replace_editor\s+(\w+)\s+(?:'([^']*)'|\"([^\"]*)\"|(\S+))")
