@@ -24,7 +24,7 @@ _VITEST = re.compile(
 _VITEST_NOTES = re.compile(r"( \d+m?s)?( \((retry|repeat) x\d+\))?$")
 _MOCHA_TEST = re.compile(rf" +(?P<mark>[✓✔-]|\d+\)) (?P<name>.+?){_TIME}$")
 _MOCHA_TOTAL = re.compile(r" +\d+ passing \(")
-_MOCHA_FAILURE = re.compile(r"^  \d+\) ((?:.+\n {7,}){0,8}?.+):$", re.MULTILINE)
+_MOCHA_FAILURE = re.compile(r"^  \d+\) ((?:\S.*\n {7,}){0,8}?\S.*):$", re.MULTILINE)
 _NODE_TEST = re.compile(
     r" *(?P<mark>(not )?ok|[✔✖﹣⚠▶]|# Subtest:)( \d+( -)?)? (?P<name>.+?)"
     rf"{_TIME}(?P<note> # .*)?$"
