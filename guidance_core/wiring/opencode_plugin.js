@@ -119,6 +119,12 @@ export const Condensate = async ({ client, directory }) => {
     if (!info.summary) own.agent = info.agent
   }
 
+  // OpenCode does not say why a session begins. After another in the same TUI, it is `/new`.
+  function sourceOf(own, info) {
+    if (/ \(fork #\d+\)$/.test(info.title)) return "fork"
+    if (!isMainThread && [...sessions.values()].some((other) => other !== own && other.asked)) return "clear"
+  }
+
   function follow({ type, properties }) {
     const { info, part, sessionID } = properties
     if (!sessionID) return
@@ -129,7 +135,8 @@ export const Condensate = async ({ client, directory }) => {
         own.parent = info.parentID ?? ""
         // `opencode run --attach` leaves at the first stop too. It makes sessions that ask nothing.
         own.headless = info.permission?.some((rule) => rule.permission === "plan_exit" && rule.action === "deny")
-        return
+        own.source = !own.parent && sourceOf(own, info)
+        return own.source ? (own.starting = post(sessionID, "event", input, undefined, { source: own.source })) : undefined
       case "session.deleted":
         return void sessions.delete(sessionID)
       case "session.status":
@@ -165,6 +172,7 @@ export const Condensate = async ({ client, directory }) => {
     "chat.message": quiet(async (input, { message, parts }) => {
       const { sessionID, id: messageID, agent, model, system, format } = message
       Object.assign(session(sessionID), { agent, asked: { model, variant: model?.variant, system, format } })
+      await session(sessionID).starting
       // Synthetic parts hold attached files, which are not the user's words.
       const texts = parts.map(({ type, text, synthetic }) => ({ type, synthetic, text: synthetic ? "" : text }))
       const { note } = await post(sessionID, "chat.message", input, { message: { agent }, parts: texts })
@@ -179,8 +187,12 @@ export const Condensate = async ({ client, directory }) => {
     }),
 
     "tool.execute.after": quiet(async (input, output) => {
-      const result = input.tool === "bash" ? { output: output.output, metadata: { exit: output.metadata?.exit } } : {}
-      const { note } = await post(input.sessionID, "tool.execute.after", { ...input, args: judged(input.args) }, result)
+      // An MCP tool is named server_tool, and may edit or run under any argument's name.
+      const isOutside = input.tool.includes("_") && input.tool !== "apply_patch"
+      const content = output.content?.filter?.((block) => block.type === "text")
+      const shown = { output: output.output, content, isError: output.isError, metadata: { exit: output.metadata?.exit } }
+      const call = isOutside ? input : { ...input, args: judged(input.args) }
+      const { note } = await post(input.sessionID, "tool.execute.after", call, isOutside || input.tool === "bash" ? shown : {})
       if (!note) return
       if (typeof output.output === "string") output.output += `\n\n${note}`
       else output.content.push({ type: "text", text: note }) // an MCP tool's result

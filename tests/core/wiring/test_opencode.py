@@ -8,6 +8,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from click.testing import CliRunner
 
+from guidance_core.engines import ADAPTERS
+from guidance_core.judge.events import EditText
 from guidance_site.cli.connect import command
 from tests import needs
 
@@ -18,8 +20,9 @@ import { Condensate } from "./plugin.mjs"
 const promptAsync = async ({ body }) => console.log(body.parts[0].text)
 const client = { session: { get: async () => ({ data: {} }), promptAsync } }
 const hooks = await Condensate({ client, directory: "/project" })
-for (const [type, properties] of JSON.parse(process.argv[3]))
-  await hooks.event?.({ event: { type, properties: { sessionID: "s", ...properties } } })
+for (const [type, properties, output] of JSON.parse(process.argv[3]))
+  if (output) await hooks[type]({ sessionID: "s", ...properties }, output)
+  else await hooks.event?.({ event: { type, properties: { sessionID: "s", ...properties } } })
 """
 
 
@@ -133,3 +136,22 @@ def test_it_asks_for_no_send_back_that_nobody_would_wait_for(play, first, option
 )
 def test_idleness_that_is_no_stop_is_not_posted(play, events, variables):
     assert play([*events, IDLE], **variables) == ([], [])
+
+
+def test_what_it_posts_holds_a_fork_an_edits_text_and_an_mcp_tools_work(play):
+    def ended(tool, args, result):
+        return ("tool.execute.after", {"tool": tool, "args": args}, result)
+
+    failed = {"content": [{"type": "text", "text": "Exit code: 2"}, {"type": "image", "data": "x"}]}
+    posts, _ = play(
+        [
+            ("session.created", {"info": {"title": "Sums (fork #1)"}}),
+            ended("edit", {"filePath": "a.py", "oldString": "a", "newString": "b"}, {"output": ""}),
+            ended("fs_write_file", {"path": "b.py", "content": "c"}, {"content": []}),
+            ended("box_run_command", {"command": "make"}, failed),
+        ]
+    )
+    start, edited, written, ran = (ADAPTERS["opencode"].parse(body).event for _, body in posts)
+    assert start.source == "fork"
+    assert edited.texts + written.texts == (EditText("a.py", "a", "b"), EditText("b.py", None, "c"))
+    assert (ran.command, ran.exit_code) == ("make", 2)
