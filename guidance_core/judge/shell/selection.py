@@ -130,7 +130,7 @@ class _Choices:
 
     def _operand(self, word: str) -> None:
         path, name = self.options.operand(word)
-        path, has_line = re.subn(r"(:\d+)+$", "", path)
+        path, has_line = re.subn(r"(:\d+){1,8}$", "", path)
         self.paths += [path] if path else []
         self.names += [name] if name else []
         self.opaque = self.opaque or bool(has_line)

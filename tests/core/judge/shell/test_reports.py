@@ -189,3 +189,16 @@ def test_a_read_behind_rtk_is_no_run(command):
 def test_the_summary_of_rtk_outweighs_an_exit_status_of_0(command, output, result, counts):
     run = ran(command, output)
     assert (run.result, run.report.counts) == (result, counts)
+
+
+def test_indented_text_after_a_numbered_line_hides_no_failure_of_mocha():
+    noise = "  1) step\n" + f"{' ' * 40}detail\n" * 12
+    output = f"  1 passing (2ms)\n  1 failing\n\n  1) calc\n       adds:\n     Error\n{noise}"
+    assert [case.full_name for case in ran("mocha", output, 1).report.failing] == ["calc > adds"]
+
+
+def test_a_choice_by_line_number_is_opaque():
+    assert ran("rspec spec/a_spec.rb:4:9").selection == Selection(
+        "/demo", ("spec/a_spec.rb",), opaque=True
+    )
+    assert not ran(f"pytest a{':1' * 50_000}x").selection.opaque
