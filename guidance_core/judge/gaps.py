@@ -9,7 +9,7 @@ from guidance_core.judge.state import Evidence, State, load_part
 def record(state: State) -> None:
     """An event of this session was lost."""
     state.missed_events = state.record.gap = True
-    state.in_step = state.maybe_missed = False
+    state.maybe_missed = False
     evidence.record_gap(state.evidence)
     if state.record.finished_at is not None:
         later = load_part(Evidence, state.record.since_finish)

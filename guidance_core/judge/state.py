@@ -111,7 +111,7 @@ class State:
     unbacked_claim: bool = False
     # Signals that have fired, while it is still open whether the agent follows them.
     watching: dict[str, bool] = field(default_factory=dict)
-    # False until a user's message arrives, and again after a gap.
+    # False until a user's message arrives.
     in_step: bool = False
     # Digests of the latest tool events, joined by spaces, to know one that is delivered twice.
     delivered: str = ""

@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import timezone
 
+from guidance_core.judge.tasks import FIRST_STEPS
 from guidance_core.lib.errors import Refused
 from ledger_app.models import Intervention
 from ledger_app.pages import ONE_ROW, ReadOnlyAdmin, cursor, listing, posted, route
@@ -99,6 +100,7 @@ def _story(session: Session, before: int | None) -> dict[str, Any]:
         "ran_out": ran_out,
         "checklist": session_story.checklist(session, definition, ran_out),
         "tasks": tasks.of_session(session),
+        "first_steps": FIRST_STEPS,
         "tool_calls": state.tool_calls,
         "waiting": session.changes.waiting().first(),
         "timeline": session_story.timeline(session, before),

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from profiles_app.api import rate_limit
 from profiles_app.models import Caller, Session, Task
 from profiles_app.services import gaps, judging, retention
-from tests.profiles.api.events import EDIT, GREEN, RED, prompt, shell, stop
+from tests.profiles.api.events import EDIT, GREEN, RED, prompt, shell, stop, tool
 
 BUG = prompt("profile: bugfix\nFix it.")
 FIX = (RED, EDIT, GREEN, stop())
@@ -30,6 +30,26 @@ def test_each_task_keeps_its_verdict_times_and_steps(agent):
     assert (red["kind"], red["result"], green["result"]) == ("test", "failed", "passed")
     assert edit == {"time": edit["time"], "kind": "edit", "changed": "source", "edits": 1}
     assert Task.objects.latest("pk").missing == second["missing"] != []
+
+
+def test_the_page_shows_a_fix_to_tests_alone_and_a_gap(agent, admin_client):
+    def shown():
+        page = admin_client.get(f"/admin/profiles_app/session/{Session.objects.get().pk}/change/")
+        return [words in page.text for words in ("only tests changed", "The record has a gap")]
+
+    agent.send(BUG, *FIX)
+    assert shown() == [False, False]
+    agent.send(BUG, RED, tool("edit", {"path": "tests/test_app.py"}), GREEN)
+    agent.send(stop(), headers={"X-Condensate-Missed": "1"})
+    assert shown() == [True, True]
+    tasks = agent.session()["tasks"]
+    assert [(task["only_tests"], task["gap"]) for task in tasks] == [(False, False), (True, True)]
+
+
+def test_the_page_shows_where_steps_were_left_out(agent, admin_client):
+    agent.send(BUG, *[RED, EDIT] * 21)
+    page = admin_client.get(f"/admin/profiles_app/session/{Session.objects.get().pk}/change/")
+    assert [part.count("1 source edit") for part in page.text.split("2 more steps")] == [5, 15]
 
 
 def test_a_finished_task_never_changes(agent, define, wait):
