@@ -14,6 +14,7 @@ from typing import IO, Any, NoReturn
 from django.core.files import locks
 from django.db import connection
 
+from profiles_app.db import storage
 from profiles_app.services import gaps
 
 logger = logging.getLogger(__name__)
@@ -50,6 +51,8 @@ class _Listener:
         self.file: IO[str] | None = None
 
     def run(self) -> NoReturn:
+        # Hooks queue behind this thread's writes, so it must not wait out a locked database.
+        storage.shorten_waits()
         is_failing = False
         while True:
             try:

@@ -117,7 +117,7 @@ class _ShortWaits:
 
 
 @receiver(request_started)
-def _shorten_waits(**kwargs: Any) -> None:
+def shorten_waits(**kwargs: Any) -> None:
     wrappers = connection.execute_wrappers
     if not (wrappers and isinstance(wrappers[0], _ShortWaits)):
         wrappers.insert(0, _ShortWaits())
