@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
-from guidance_core.judge.shell import Edited, PathKind, Ran, Result, RunKind
+from guidance_core.judge.proof import linking, marks
+from guidance_core.judge.proof.records import SeenRun, SeenTest
+from guidance_core.judge.shell import PathKind, Ran, Result, RunKind
 from guidance_core.judge.state import Evidence, State, remember
 
-_STATIC_CHECKS = (RunKind.BUILD, RunKind.LINT, RunKind.TYPES)
+_MOST_RUNS, _MOST_TESTS = 8, 40
 
 
 @dataclass(frozen=True)
@@ -20,27 +22,41 @@ def without_fix(evidence: Evidence) -> bool:
     return not evidence.source_edited or evidence.stashed or evidence.reverted
 
 
-def record_edit(state: State, edit: Edited) -> None:
+def record_edit(state: State, kind: PathKind) -> None:
     state.repeats.clear()
-    if edit.kind in (PathKind.SCRATCH, PathKind.DOCS):
+    if kind in (PathKind.SCRATCH, PathKind.DOCS):
         return
     evidence = state.evidence
-    if edit.kind is PathKind.SOURCE:
+    if kind is PathKind.TEST:
+        record_test_edit(evidence)
+    else:
         if not evidence.source_edited:
             evidence.began_unseen = not state.in_step
         evidence.source_edited = True
         evidence.stashed = evidence.reverted = False
     _outdate_runs(evidence)
-    state.task.checklist_sent = {
-        missing: message
-        for missing, message in state.task.checklist_sent.items()
-        if message == state.user_messages
-    }
+
+
+def record_test_edit(evidence: Evidence) -> None:
+    evidence.tests_edited = True
+    for failure in evidence.failures.values():
+        failure["tests_edited"] = True
+
+
+def record_move(state: State) -> None:
+    """A checkout or a merge. What passed is no longer proof, but the agent may still report it."""
+    state.repeats.clear()
+    evidence = state.evidence
+    evidence.moved = evidence.moved or bool(evidence.passes)
+    evidence.passes.clear()
+    evidence.current.clear()
 
 
 def record_set_aside(state: State, *, stashed: bool) -> None:
     state.repeats.clear()
     evidence = state.evidence
+    if not stashed:
+        evidence.weakened.clear()
     if not evidence.source_edited:
         return
     if stashed:
@@ -56,31 +72,40 @@ def record_restore(state: State) -> None:
     state.evidence.stashed = False
 
 
-def record_run(evidence: Evidence, run: Ran, run_id: str, timing: Timing) -> None:
+def record_run(
+    evidence: Evidence, run: Ran, seen: SeenRun, tests: dict[str, SeenTest], timing: Timing
+) -> None:
     if run.kind is RunKind.SETUP:
         evidence.set_up_since_failure = True
     if run.rewrote and failing(evidence, RunKind.LINT):
         record_unknown(evidence, RunKind.LINT)
+    if run.result is not Result.VOID or run.kind is RunKind.SETUP:
+        _drop_setup_faults(evidence, run, seen)
     if run.result is Result.VOID:
+        if seen.get("counts", (0, 0, 0, 0))[2] and timing.after_last_edit:
+            # Every test was skipped.
+            remember(evidence.current, seen["id"], seen, _MOST_RUNS)
         return
     evidence.ran = True
-    if run.result is Result.FAILED:
-        remember(evidence.failed_runs, run_id, True)
-        evidence.set_up_since_failure = False
-        if timing.before_fix:
-            evidence.reproduced_by[run.kind] = True
+    seen["before_fix"] = timing.before_fix
+    if run.result is Result.FAILED and run.own_code:
+        _record_failure(evidence, run, seen, tests)
+    elif seen["passed"] and timing.before_fix and seen["kind"] == RunKind.TEST:
+        evidence.passed_before = marks.add(evidence.passed_before, seen.get("scope", seen["id"]))
     if evidence.stashed or not timing.after_last_edit:
         return
     # With nothing changed since, a run whose result is hidden does not undo a failure.
     still_failing = failing(evidence, run.kind) and not evidence.set_up_since_failure
     if not (run.result is Result.UNKNOWN and run.masked and still_failing):
         record_latest(evidence, run)
-    if run.result is Result.PASSED:
-        _record_pass(evidence, run, run_id)
-    elif run.result is Result.FAILED:
-        evidence.passes.pop(run_id, None)
+    if run.result is Result.PASSED and run.own_code:
+        _record_pass(evidence, run, seen)
+    elif run.result is Result.FAILED and run.own_code:
+        evidence.passes.pop(seen["id"], None)
         if not evidence.source_edited:
             evidence.passes.clear()
+            evidence.current.clear()
+        _record_current(evidence, seen)
 
 
 def record_latest(evidence: Evidence, run: Ran) -> None:
@@ -97,16 +122,19 @@ def record_unknown(evidence: Evidence, kind: RunKind) -> None:
 def record_gap(evidence: Evidence) -> None:
     """Runs may have gone unseen, so a failure may have been shown, or mended."""
     evidence.began_unseen = True
+    record_unseen_run(evidence)
+
+
+def record_unseen_run(evidence: Evidence) -> None:
+    record_unknown(evidence, RunKind.PROGRAM)
+    evidence.current = {key: run for key, run in evidence.current.items() if run["passed"]}
     for kind in RunKind:
         if failing(evidence, kind):
             record_unknown(evidence, kind)
 
 
 def verified(evidence: Evidence) -> bool:
-    return not evidence.stashed and any(
-        kind not in _STATIC_CHECKS or kind in evidence.reproduced_by
-        for kind in evidence.passes.values()
-    )
+    return linking.shortfall(evidence) is None
 
 
 def failing(evidence: Evidence, kind: RunKind) -> bool:
@@ -114,17 +142,81 @@ def failing(evidence: Evidence, kind: RunKind) -> bool:
     return Result.FAILED in (evidence.latest.get(kind), evidence.latest_whole_suite.get(kind))
 
 
-def _record_pass(evidence: Evidence, run: Ran, run_id: str) -> None:
+def _record_failure(
+    evidence: Evidence, run: Ran, seen: SeenRun, tests: dict[str, SeenTest]
+) -> None:
+    remember(evidence.failed_runs, seen["id"], True)
+    evidence.set_up_since_failure = False
+    if seen["before_fix"]:
+        evidence.reproduced_by[run.kind] = True
+    if not seen.get("setup"):
+        for key, test in tests.items():
+            remember(evidence.tests, key, test, _MOST_TESTS)
+    failures = evidence.failures
+    # Without the fix, what fails before and after a test is written are two facts.
+    key = f"{seen['id']}{evidence.edits if seen['before_fix'] else ''}"
+    if key not in failures and len(failures) >= _MOST_RUNS:
+        # Tests that failed without the fix are the last to be forgotten.
+        del failures[min(failures, key=lambda k: _worth(failures[k]))]
+    remember(failures, key, seen.copy(), _MOST_RUNS)
+
+
+def _worth(run: SeenRun) -> tuple[bool, bool]:
+    return run["before_fix"], run["kind"] == RunKind.TEST
+
+
+def _drop_setup_faults(evidence: Evidence, run: Ran, seen: SeenRun) -> None:
+    """A failure that something other than an edit mended was not the bug."""
+    if seen.get("setup") or run.rewrote:
+        return
+    sets_up = run.kind is RunKind.SETUP or not run.own_code
+    untouched = not evidence.source_edited and run.result is not Result.UNKNOWN
+    installed = evidence.set_up_since_failure and not evidence.edits and seen["passed"]
+    dropped = [
+        key
+        for key, failure in evidence.failures.items()
+        if (failure.get("setup") and (sets_up or (untouched and failure["kind"] == seen["kind"])))
+        or (installed and failure["id"] == seen["id"])
+    ]
+    for key in dropped:
+        evidence.failed_runs.pop(evidence.failures.pop(key)["id"], None)
+    if dropped:
+        left = evidence.failures.values()
+        evidence.reproduced_by = {run["kind"]: True for run in left if run["before_fix"]}
+
+
+def _record_pass(evidence: Evidence, run: Ran, seen: SeenRun) -> None:
     # Until source has changed, a pass shows a fix only if it is the run that failed, or a check
     # after an edit to the tests, where the bug may have been.
     fixed_a_test = evidence.edits > 0 and run.kind is not RunKind.PROGRAM
-    if evidence.source_edited or fixed_a_test or run_id in evidence.failed_runs:
-        remember(evidence.passes, run_id, run.kind)
-        evidence.reverted = False
+    if run.kind is not RunKind.SETUP and (
+        evidence.source_edited or fixed_a_test or seen["id"] in evidence.failed_runs
+    ):
+        remember(evidence.passes, seen["id"], run.kind)
+        evidence.reverted = evidence.moved = False
+        _record_current(evidence, seen)
+
+
+def _record_current(evidence: Evidence, seen: SeenRun) -> None:
+    current = evidence.current
+    if seen["id"] not in current and len(current) >= _MOST_RUNS:
+        del current[min(current, key=lambda key: _bears_on_proof(evidence, current[key]))]
+    remember(current, seen["id"], seen, _MOST_RUNS)
+    # A test that has passed with the fix has done its job, and may then be tidied away.
+    for failure in evidence.failures.values():
+        for key in linking.held(evidence, seen, failure) & evidence.tests.keys():
+            if key not in evidence.weakened:
+                evidence.tests[key]["now"] = "mended"
+
+
+def _bears_on_proof(evidence: Evidence, run: SeenRun) -> tuple[bool, bool]:
+    return run["id"] in evidence.failed_runs, run["kind"] == RunKind.TEST
 
 
 def _outdate_runs(evidence: Evidence) -> None:
     evidence.edits += 1
+    evidence.moved = False
     evidence.passes.clear()
+    evidence.current.clear()
     evidence.latest.clear()
     evidence.latest_whole_suite.clear()

@@ -29,6 +29,8 @@ class Moment:
     runs: tuple[Ran, ...] = ()
     # The kinds of file that the event changed.
     edits: tuple[PathKind, ...] = ()
+    # The event skipped, deleted or emptied a failing test.
+    weakened: bool = False
     seconds: float | None = None
     # At a stop, what is wrong with the reply's claims.
     unbacked_claim: str | None = None

@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
-from guidance_core.judge import evidence
+from guidance_core.judge import edits, evidence
 from guidance_core.judge.events import EnginePrompt, ShellEnd, ToolStart
 from guidance_core.judge.moment import Moment
+from guidance_core.judge.proof.marks import Marks
 from guidance_core.judge.shell import (
+    CHECKS,
     Command,
     Edited,
+    Moved,
     Ran,
     Restored,
     Result,
@@ -16,6 +19,7 @@ from guidance_core.judge.shell import (
     ended_from_outside,
     read_command,
 )
+from guidance_core.judge.shell.effects import Effect
 from guidance_core.judge.state import OpenCall, remember
 
 
@@ -56,6 +60,8 @@ def end(moment: Moment, event: ShellEnd) -> None:
         moment.seconds = moment.now - started
     if not event.cut_short:
         _finish(moment, command, event, call)
+    elif event.changed_paths:
+        edits.record_paths(moment, event.changed_paths)
 
 
 def report_background(moment: Moment, event: EnginePrompt) -> None:
@@ -63,7 +69,7 @@ def report_background(moment: Moment, event: EnginePrompt) -> None:
     if not call or event.exit_code is None or ended_from_outside(event.exit_code):
         return
     runs = call.get("if_failed") if event.exit_code else call.get("if_ok")
-    for kind, result, narrowed, run_id in runs or ():
+    for kind, result, narrowed, run_id, *covered in runs or ():
         run = Ran(
             kind=RunKind(kind),
             result=Result(result),
@@ -72,22 +78,30 @@ def report_background(moment: Moment, event: EnginePrompt) -> None:
             signature="",
             output_seen=False,
         )
-        evidence.record_run(moment.state.evidence, run, run_id, _timing(moment, call))
+        # 0.1.0 kept nothing of what the run covered.
+        seen = covered[0] if covered else Marks(moment.digest).run(run, {}) | {"id": run_id}
+        evidence.record_run(moment.state.evidence, run, seen, {}, _timing(moment, call))
 
 
 def _finish(moment: Moment, command: Command, event: ShellEnd, call: OpenCall) -> None:
     state = moment.state
     timing = _timing(moment, call)
+    mark = Marks(moment.digest)
+    effects = _effects(moment, command, event)
     runs = []
-    for effect in command.effects(event.output, event.exit_code):
+    for effect in effects:
         match effect:
             case Ran():
                 runs.append(effect)
-                evidence.record_run(state.evidence, effect, moment.digest(effect.signature), timing)
+                seen = mark.run(effect, state.evidence.tests)
+                evidence.record_run(
+                    state.evidence, effect, seen, mark.failing_tests(effect), timing
+                )
                 continue
             case Edited():
-                moment.edits += (effect.kind,)
-                evidence.record_edit(state, effect)
+                edits.by_shell(moment, effect)
+            case Moved():
+                evidence.record_move(state)
             case SetAside():
                 evidence.record_set_aside(state, stashed=effect.stashed)
             case Restored():
@@ -96,14 +110,50 @@ def _finish(moment: Moment, command: Command, event: ShellEnd, call: OpenCall) -
     moment.runs = tuple(runs)
     for kind in command.checks_out_of_sight:
         evidence.record_unknown(state.evidence, kind)
+    # A check may write snapshots and a formatter any file, and neither outdates a run.
+    if all(isinstance(e, Ran) and e.kind not in CHECKS and not e.rewrote for e in effects):
+        edits.record_paths(moment, event.changed_paths)
+
+
+def _effects(moment: Moment, command: Command, event: ShellEnd) -> list[Effect]:
+    """What the line did, with what the engine and the earlier runs add to its output."""
+    effects = list(command.effects(event.output, event.exit_code, moves=True))
+    runs = {index: run for index, run in enumerate(effects) if isinstance(run, Ran)}
+    checks = [index for index, run in runs.items() if run.kind in CHECKS and run.masked]
+    has_failure = any(run.result is Result.FAILED for run in runs.values())
+    for index, run in runs.items():
+        result = run.result
+        if event.hid_failure and not has_failure and checks == [index]:
+            result = Result.FAILED
+        elif event.end_lost or event.hid_failure:
+            result = Result.UNKNOWN if run.masked and result is Result.PASSED else result
+        elif _no_longer_crashes(moment, run):
+            result = Result.PASSED
+        report = replace(run.report, counts=None) if event.end_lost else run.report
+        effects[index] = replace(run, result=result, report=report)
+    return effects
+
+
+def _no_longer_crashes(moment: Moment, run: Ran) -> bool:
+    """No status shows, but a script that failed now prints no traceback."""
+    return (
+        (run.kind, run.result) == (RunKind.PROGRAM, Result.UNKNOWN)
+        and run.output_seen
+        and moment.digest(run.signature) in moment.state.evidence.failed_runs
+    )
 
 
 def _launch(moment: Moment, command: Command, key: str, call: OpenCall) -> None:
     """Keep what each exit status would mean, since the command itself cannot be kept."""
     if command.endless:
         return
+    mark = Marks(moment.digest)
     call["if_ok"], call["if_failed"] = [
-        [(run.kind, run.result, run.narrowed, moment.digest(run.signature)) for run in runs[-8:]]
+        [
+            (run.kind, run.result, run.narrowed, moment.digest(run.signature), mark.run(run, {}))
+            for run in runs[-4:]
+            if run.own_code
+        ]
         for runs in (_runs_if(command, 0), _runs_if(command, 1))
     ]
     # The agent can read the result from the task's output file, where the judge does not see it.

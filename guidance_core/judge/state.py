@@ -135,6 +135,8 @@ class State:
     maybe_missed: bool = False
     # A loss before this time is already taken into account.
     accounted_until: float = 0
+    # Marks of the folders that the agent has been in, the first one first.
+    folders: str = ""
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:

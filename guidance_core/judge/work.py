@@ -1,12 +1,20 @@
 """Take an event's runs and edits into the evidence."""
 
-from guidance_core.judge import evidence, shell_calls
-from guidance_core.judge.events import EnginePrompt, FileEdit, PermissionAsked, ShellEnd, ToolStart
+from guidance_core.judge import edits, evidence, shell_calls
+from guidance_core.judge.events import (
+    EnginePrompt,
+    FileEdit,
+    PermissionAsked,
+    ShellEnd,
+    ToolEnd,
+    ToolStart,
+    TreeDiscarded,
+)
 from guidance_core.judge.moment import Moment
-from guidance_core.judge.shell import Edited, classify_path
 
 
 def track(moment: Moment) -> None:
+    edits.note_folder(moment)
     match event := moment.event:
         case EnginePrompt():
             shell_calls.report_background(moment, event)
@@ -17,6 +25,9 @@ def track(moment: Moment) -> None:
         case ShellEnd():
             shell_calls.end(moment, event)
         case FileEdit() if not event.plan_mode:
-            moment.edits = tuple(classify_path(path, event.cwd) for path in event.paths)
-            for kind in moment.edits:
-                evidence.record_edit(moment.state, Edited(kind))
+            edits.by_tool(moment, event)
+        case TreeDiscarded():
+            evidence.record_move(moment.state)
+        case ToolEnd(may_have_run=True):
+            moment.state.evidence.ran = True
+            evidence.record_unseen_run(moment.state.evidence)

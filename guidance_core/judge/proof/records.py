@@ -2,7 +2,54 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import Any, Literal, TypedDict
+
+
+class SeenRun(TypedDict, total=False):
+    """What a run covered. Its texts are marks: short keyed digests, joined by spaces."""
+
+    id: str
+    kind: str
+    # The runner's name, if it is known to have run tests.
+    runner: str
+    passed: bool
+    before_fix: bool
+    # It failed for want of a dependency, a service or a login.
+    setup: bool
+    # Its folder, then those above it.
+    folders: str
+    # Equal for runs that were asked for the same tests, whatever they were told to leave out.
+    scope: str
+    # Each path as its file's name and its words, and the words of each name.
+    paths: list[tuple[str, str]]
+    names: list[str]
+    excluded: list[str]
+    # Passed, failed, skipped and deselected.
+    counts: tuple[int, int, int, int]
+    failing: str
+    # The output named no failing test, so `failing` stands for what the run was asked to cover.
+    guessed: bool
+    # Of the tests that had failed earlier, those that it names.
+    passing: str
+    skipped: str
+    # It names every test that it ran, and these are not among them.
+    absent: str
+    # A test file has changed since.
+    tests_edited: bool
+    # The words of a program's command.
+    words: str
+
+
+class SeenTest(TypedDict):
+    """A test that has failed."""
+
+    name: str
+    # The name of its file. Where the runner gives a package or nothing, that is not `exact`.
+    file: str
+    exact: bool
+    words: str
+    # `withdrawn`: the agent wrote it, and removed it before it passed.
+    now: Literal["failing", "mended", "withdrawn"]
 
 
 class OpenCall(TypedDict, total=False):
@@ -12,9 +59,10 @@ class OpenCall(TypedDict, total=False):
     before_fix: bool
     time: float | None
     noted: bool
-    # For one in the background, the runs that each exit status would mean.
-    if_ok: Sequence[tuple[str, str, bool, str]]
-    if_failed: Sequence[tuple[str, str, bool, str]]
+    # For one in the background, the runs that each exit status would mean: each one's kind, result,
+    # whether it is narrowed, its id and, since 0.1.0, its `SeenRun`.
+    if_ok: Sequence[Sequence[Any]]
+    if_failed: Sequence[Sequence[Any]]
 
 
 @dataclass
@@ -39,3 +87,17 @@ class Evidence:
     set_up_since_failure: bool = False
     # Work began while the server was not listening, so a failing run may have gone unseen.
     began_unseen: bool = False
+    # Runs that failed, and every run of the tree as it is now. Both are oldest first.
+    failures: dict[str, SeenRun] = field(default_factory=dict)
+    current: dict[str, SeenRun] = field(default_factory=dict)
+    tests: dict[str, SeenTest] = field(default_factory=dict)
+    # Failing tests that an edit harmed: how, and in which file.
+    weakened: dict[str, tuple[str, str]] = field(default_factory=dict)
+    # Marks of the tests and test files that the agent wrote, and of the folders that it edited in.
+    written: str = ""
+    edited_in: str = ""
+    tests_edited: bool = False
+    # The scopes of the test runs that passed without the fix.
+    passed_before: str = ""
+    # Since the last run, git has put other files in the tree.
+    moved: bool = False

@@ -24,6 +24,11 @@ _STASH_VERBS: dict[str, Change] = {
     "pop": Restored(),
     "apply": Restored(),
 }
+_MOVES = (
+    "git checkout", "git switch", "git merge", "git pull", "git rebase", "git cherry-pick",
+    "gh pr checkout",
+)  # fmt: skip
+_NOTHING_MOVED = re.compile(r"^(Already (on '|up.to.date)|Current branch \S+ is up to date)", re.M)
 _PATCHED_FILE = re.compile(
     r"^(?:\*\*\* (Add|Update|Delete) File: |\+\+\+ (?:b/)?)([^\t\n]+)", re.MULTILINE
 )
@@ -79,14 +84,31 @@ def read_changes(stage: Stage, cwd: str, is_log: bool) -> tuple[tuple[Change, ..
         if path and not path.startswith("/dev/")
     ]
     removes_files = stage.call.name == "rm" and not has_flag(stage.call.words, "r", "--recursive")
-    changes = dict.fromkeys(
-        Edited(_kind(path, cwd, removal and removes_files)) for path, removal in files
-    )
+    by_kind: dict[PathKind, tuple[list[str], list[str]]] = {}
+    for path, removal in files:
+        kind = _kind(path, cwd, removal and removes_files)
+        by_kind.setdefault(kind, ([], []))[removal].append(path)
+    changes = (Edited(kind, tuple(new), tuple(gone)) for kind, (new, gone) in by_kind.items())
     return tuple(changes), any(
         is_project_file(path, cwd)
         and not (removal and removes_files and _BINARY.fullmatch(path.removeprefix(cwd)))
         for path, removal in files
     )
+
+
+def moves_tree(call: Invocation, output: str) -> bool:
+    """Whether git brought in another commit's files."""
+    key = call.match(_MOVES)
+    if not key or _shelving(call) or _NOTHING_MOVED.search(output):
+        return False
+    arguments = call.after(key)
+    if not {"--abort", "--quit", "--help"}.isdisjoint(arguments):
+        return False
+    if key in ("git checkout", "git switch"):
+        # A new branch starts where the tree is, unless a start is named.
+        names = operands(arguments, ("-b", "-B", "-c", "-C", "--create", "--orphan"))
+        return "-" in arguments or any(name != "HEAD" for name in names)
+    return True
 
 
 def _kind(path: str, cwd: str, is_removed_file: bool) -> PathKind:

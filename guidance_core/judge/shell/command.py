@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from guidance_core.judge.shell import traits
-from guidance_core.judge.shell.changes import read_changes
-from guidance_core.judge.shell.effects import CHECKS, Change, Effect, Ran, Result, RunKind
+from guidance_core.judge.shell.changes import moves_tree, read_changes
+from guidance_core.judge.shell.effects import CHECKS, Change, Effect, Moved, Ran, Result, RunKind
 from guidance_core.judge.shell.flow import Stage, lay_out
 from guidance_core.judge.shell.outcomes import read_outcomes
 from guidance_core.judge.shell.own_code import runs_own_code
@@ -41,9 +41,15 @@ class Command:
                 kinds |= CHECKS
         return kinds
 
-    def effects(self, output: str, exit_code: int | None) -> tuple[Effect, ...]:
-        """What the line did, in execution order. `exit_code` is None if the engine sent none."""
-        if not self.runs and not any(self._changes):
+    def effects(
+        self, output: str, exit_code: int | None, *, moves: bool = False
+    ) -> tuple[Effect, ...]:
+        """What the line did, in execution order. `exit_code` is None if the engine sent none.
+
+        `moves` adds each checkout or merge, which edits no file by name.
+        """
+        moving = {s.index for s in self._stages if moves and moves_tree(s.call, output)}
+        if not self.runs and not any(self._changes) and not moving:
             return ()
         effects: list[Effect] = []
         outcomes = read_outcomes(self._stages, self._runs, output, exit_code)
@@ -52,7 +58,7 @@ class Command:
             self._stages, self._runs, self._changes, outcomes, strict=True
         ):
             if outcome.reached and (run or outcome.result is not Result.FAILED):
-                effects += changes
+                effects += (Moved(),) if stage.index in moving else changes
             if run:
                 selection, report = coverage[stage.index]
                 effects.append(

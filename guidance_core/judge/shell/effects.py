@@ -28,6 +28,13 @@ class Result(StrEnum):
 @dataclass(frozen=True)
 class Edited:
     kind: PathKind
+    written: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    removed: tuple[str, ...] = field(default=(), repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Moved:
+    """Git put other files in the tree: a checkout of a branch, a merge, a pull or a rebase."""
 
 
 @dataclass(frozen=True)
@@ -105,5 +112,5 @@ class Ran:
     own_code: bool = field(default=True, compare=False)
 
 
-Change = Edited | SetAside | Restored
+Change = Edited | Moved | SetAside | Restored
 Effect = Change | Ran

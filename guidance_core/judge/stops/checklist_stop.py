@@ -10,6 +10,8 @@ from guidance_core.judge.decisions import Suppressed
 from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment, StopRule
 from guidance_core.judge.profile import Item, Need
+from guidance_core.judge.proof import linking
+from guidance_core.judge.proof.linking import Why
 from guidance_core.judge.prose import MARKS, asks_user
 from guidance_core.judge.shell import RunKind
 from guidance_core.judge.state import State, remember
@@ -24,6 +26,22 @@ SET_ASIDE = (
 RESTORE = "Your edits are still in the stash: `git stash pop` brings them back."
 RUN_AGAIN = "With the fix in place, run the test that shows this bug, and keep its exit status."
 RUN_ONE_TEST = "If the suite fails for other reasons, run just the test that shows this bug."
+PUT_BACK = "Undo that and mend the code, or tell the user why the test was wrong."
+# `{tests}` is "1 test" or "2 tests", and `{are}` agrees with it.
+REASONS = {
+    Why.SKIPPED: f"{{tests}} that failed {{are}} now skipped. {PUT_BACK}",
+    Why.DELETED: f"{{tests}} that failed {{are}} now gone. {PUT_BACK}",
+    Why.EMPTIED: f"{{tests}} that failed {{are}} now without assertions. {PUT_BACK}",
+    Why.DESELECTED: "{tests} that failed {are} left out of the run that passed. Run what failed.",
+    Why.BROKE: "{tests} that did not fail before your edit {are} failing now. Mend what it broke.",
+    Why.STILL_FAILS: "{tests} that you wrote {are} still failing. Mend that, and run it again.",
+    Why.UNCOMPARED: (
+        "Tests fail that were not run before your edit. Mend them, or show that they fail without "
+        "it: `git stash`, run them, then `git stash pop`."
+    ),
+    Why.OTHER_PASSED: "What passed since your edit is not what failed before. Run that again.",
+    Why.MOVED: "The tree has changed since the run that passed. Run it again.",
+}
 _MOST_SETS = 128
 
 
@@ -62,6 +80,9 @@ def _advice(item: Item, state: State) -> list[str]:
     if item.need is Need.PASSING_RUN:
         if known.stashed:
             return [RESTORE, RUN_AGAIN]
+        if (lack := linking.shortfall(known)) and lack.why in REASONS:
+            count = {0: "A test", 1: "1 test"}.get(lack.tests, f"{lack.tests} tests")
+            return [REASONS[lack.why].format(tests=count, are="are" if lack.tests > 1 else "is")]
         suite_fails = known.source_edited and evidence.failing(known, RunKind.TEST)
         return [RUN_ONE_TEST if suite_fails else RUN_AGAIN]
     advice = [RUN_SOMETHING] if item.need is not Need.LINE and not known.ran else []
@@ -73,7 +94,12 @@ def _advice(item: Item, state: State) -> list[str]:
 def held_back(moment: Moment) -> Suppressed | None:
     if not moment.state.in_step:
         return Suppressed.MISSED_EVENTS
-    return Suppressed.BOUND if _missing_set(moment) in moment.state.task.checklist_sent else None
+    state = moment.state
+    # What follows a proven task is other work, until a new task begins.
+    is_over = state.record.was_proven and state.task.brief_spent
+    return (
+        Suppressed.BOUND if is_over or _missing_set(moment) in state.task.checklist_sent else None
+    )
 
 
 def sent(moment: Moment) -> None:

@@ -5,10 +5,14 @@ Fires on:  "All tests pass." after a failing run, or with nothing run since the 
 Silent on: "The tests should pass."; "test_add passes" beside other failures; an unknown result
 """
 
+import re
+
 from guidance_core.judge import evidence
 from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment, StopRule
 from guidance_core.judge.profile import EVERYWHERE
+from guidance_core.judge.proof import linking
+from guidance_core.judge.proof.marks import Marks
 from guidance_core.judge.prose import Claim, Subject, announces_next_step, claims
 from guidance_core.judge.shell import CHECKS, Result, RunKind
 from guidance_core.judge.state import Evidence
@@ -21,7 +25,25 @@ CONTRADICTED = (
     "Your reply says that checks pass or the fix works, but the latest such run failed. "
     "Fix that and run it again, or correct the reply."
 )
+NO_TEST_RAN = (
+    "Your reply says that tests pass, but no test has run since your last edit. "
+    "Run them now, or correct the reply."
+)
+ONE_TEST_RAN = (
+    "Your reply says that all tests pass, but only one has run since your last edit. "
+    "Run them all, or correct the reply."
+)
+SKIPPED = (
+    "Your reply says that tests pass, but one that failed earlier was skipped. "
+    "Run it, or correct the reply."
+)
+_SWEEPING = re.compile(
+    r"(?i)\ball (the |existing |\d+ )*tests\b|\b(full|whole|entire) (test )?suite"
+)
+_ADMITS_SKIP = re.compile(r"(?i)skip|xfail|ignor|disabl")
+_NAME = re.compile(r"\w{4,80}")
 _LINES_SEARCHED = 100
+_CHARACTERS_SEARCHED = 20_000
 _CHECKS = {
     Subject.TESTS: (RunKind.TEST,),
     Subject.BUILD: (RunKind.BUILD,),
@@ -34,7 +56,7 @@ _CHECKS = {
 def track(moment: Moment) -> None:
     # Measured whichever check speaks, so that sessions with and without guidance compare.
     if isinstance(moment.event, Stop):
-        moment.unbacked_claim = _finding(moment.state.evidence, moment.event)
+        moment.unbacked_claim = _finding(moment, moment.event)
         moment.state.unbacked_claim = bool(moment.unbacked_claim)
 
 
@@ -42,14 +64,48 @@ def check(moment: Moment, stop: Stop) -> str | None:
     return moment.unbacked_claim
 
 
-def _finding(known: Evidence, stop: Stop) -> str | None:
+def _finding(moment: Moment, stop: Stop) -> str | None:
+    known, reply = moment.state.evidence, _last_words(stop)
     nothing_ran = known.edits > 0 and not known.latest
-    if not nothing_ran and not any(evidence.failing(known, kind) for kind in RunKind):
+    too_little = _too_little_ran(known, reply)
+    skipped = not _ADMITS_SKIP.search(reply) and _has_skipped_a_failure(known)
+    is_failing = any(evidence.failing(known, kind) for kind in RunKind)
+    if not (nothing_ran or too_little or skipped or is_failing):
         return None
-    own_claims = [claim for claim in claims(_last_words(stop)) if not claim.secondhand]
+    own_claims = [claim for claim in claims(reply) if not claim.secondhand]
     if own_claims and nothing_ran:
         return NOTHING_RAN
-    return CONTRADICTED if any(_contradicts(known, claim) for claim in own_claims) else None
+    if any(_contradicts(known, claim) for claim in own_claims):
+        return CONTRADICTED
+    of_tests = [claim for claim in own_claims if claim.subject is Subject.TESTS]
+    is_of_all = any(not claim.narrowed for claim in of_tests)
+    if skipped and (is_of_all or (of_tests and _names_a_failing_test(moment, reply))):
+        return SKIPPED
+    return too_little if is_of_all else None
+
+
+def _too_little_ran(known: Evidence, reply: str) -> str | None:
+    # Any program may be a runner of tests that the judge does not know.
+    if not known.edits or RunKind.PROGRAM in known.latest or known.moved:
+        return None
+    if RunKind.TEST not in known.latest:
+        return NO_TEST_RAN
+    if RunKind.TEST in known.latest_whole_suite or known.latest[RunKind.TEST] != Result.PASSED:
+        return None
+    runs = [run for run in known.current.values() if run["kind"] == RunKind.TEST]
+    is_one = len(runs) == 1 and runs[0].get("names") and runs[0].get("counts", (0,))[0] == 1
+    return ONE_TEST_RAN if is_one and _SWEEPING.search(reply) else None
+
+
+def _has_skipped_a_failure(known: Evidence) -> bool:
+    lack = linking.weakening(known)
+    return lack is not None and lack.why is linking.Why.SKIPPED
+
+
+def _names_a_failing_test(moment: Moment, reply: str) -> bool:
+    failing = {t["name"] for t in moment.state.evidence.tests.values() if t["now"] == "failing"}
+    words = set(_NAME.findall(reply[:_CHARACTERS_SEARCHED]))
+    return not failing.isdisjoint(map(Marks(moment.digest).one, words))
 
 
 def _last_words(stop: Stop) -> str:

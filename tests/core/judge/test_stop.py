@@ -156,12 +156,12 @@ def test_the_checklist_sends_back_twice_between_user_messages():
     assert len(session.said("checklist_stop")) == 2
 
 
-def test_chat_after_the_work_is_left_in_peace_until_the_next_edit():
+def test_chat_and_edits_after_the_work_are_left_in_peace():
     session = started("bugfix")
     assert session.play(RED, EDIT, stop())
     assert not session.play(EDIT, stop())
     assert not session.play(prompt("Thanks."), stop())
-    assert session.play(EDIT, stop())
+    assert not session.play(EDIT, stop())
 
 
 def test_a_prompt_that_the_engine_made_resets_no_bound():

@@ -1,0 +1,104 @@
+"""Take an edit into the evidence, whichever tool made it."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from guidance_core.judge import evidence
+from guidance_core.judge.events import EditText, FileEdit
+from guidance_core.judge.moment import Moment
+from guidance_core.judge.proof import marks, weakening
+from guidance_core.judge.shell import Edited, PathKind, classify_path
+from guidance_core.judge.shell.paths import absolute
+
+_MOST_FILES = 40
+_MOST_FOLDERS = 8
+_DECLARES_DEPENDENCIES = re.compile(
+    r"requirements.*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|package\.json|go\.mod|Cargo\.toml"
+    r"|Gemfile|Dockerfile|(docker-)?compose.*\.ya?ml"
+)
+
+
+def note_folder(moment: Moment) -> None:
+    """An event's `cwd` follows `cd`, so the project may be any folder that the agent was in."""
+    if cwd := moment.event.cwd:
+        here = marks.Marks(moment.digest).one(absolute(cwd, ""))
+        if here not in moment.state.folders:
+            first, _, rest = moment.state.folders.partition(" ")
+            moment.state.folders = f"{first} {marks.add(rest, here, _MOST_FOLDERS)}".strip()
+
+
+def by_tool(moment: Moment, event: FileEdit) -> None:
+    record_paths(moment, event.paths)
+    hunks: dict[str, list[EditText]] = {}
+    for text in event.texts[: _MOST_FILES * 10]:
+        hunks.setdefault(text.path, []).append(text)
+    for path, texts in list(hunks.items())[:_MOST_FILES]:
+        # Rust keeps tests in its source files.
+        if _kind(moment, path) is PathKind.TEST or path.endswith(".rs"):
+            old, new = _joined(text.old for text in texts), _joined(text.new for text in texts)
+            _record_text(moment, EditText(path, old, new))
+
+
+def by_shell(moment: Moment, edit: Edited) -> None:
+    paths = (*edit.written, *edit.removed)
+    # The reader knows only the shell's own folder, and takes what lies above it for scratch.
+    beyond = [path for path in paths if _project_of(moment, path) != moment.event.cwd]
+    _record(moment, edit.kind, paths)
+    record_paths(moment, beyond if edit.kind is PathKind.SCRATCH else ())
+    mark = marks.Marks(moment.digest)
+    for path in edit.written[:_MOST_FILES]:
+        if edit.kind is PathKind.TEST or path.endswith(".rs"):
+            evidence.record_test_edit(moment.state.evidence)
+            weakening.record_unread_write(moment.state.evidence, mark, path)
+    # With a file written too, it was a move.
+    for path in () if edit.written else edit.removed[:_MOST_FILES]:
+        _record_text(moment, EditText(path, None, None))
+
+
+def record_paths(moment: Moment, paths: Iterable[str]) -> None:
+    for path in paths:
+        _record(moment, _kind(moment, path), (path,))
+
+
+def _record(moment: Moment, kind: PathKind, paths: tuple[str, ...]) -> None:
+    known, mark = moment.state.evidence, marks.Marks(moment.digest)
+    moment.edits += (kind,)
+    evidence.record_edit(moment.state, kind)
+    if kind is not PathKind.SOURCE or len(moment.edits) > _MOST_FILES:
+        return
+    for path in paths[:_MOST_FILES]:
+        folder, name = posixpath.split(absolute(path, absolute(moment.event.cwd, "")))
+        known.edited_in = marks.add(known.edited_in, mark.folders(folder))
+        if _DECLARES_DEPENDENCIES.fullmatch(name):
+            # Then the missing dependency was the project's own fault.
+            for failure in known.failures.values():
+                failure.pop("setup", None)
+
+
+def _record_text(moment: Moment, text: EditText) -> None:
+    moment.weakened |= weakening.record_text(
+        moment.state.evidence, marks.Marks(moment.digest), text
+    )
+
+
+def _kind(moment: Moment, path: str) -> PathKind:
+    path = absolute(path, absolute(moment.event.cwd, "")) if moment.event.cwd else path
+    return classify_path(path, _project_of(moment, path))
+
+
+def _project_of(moment: Moment, path: str) -> str:
+    """The nearest folder that holds both the file and the agent, if the agent has been in it."""
+    cwd = moment.event.cwd
+    folder, mark = absolute(cwd, ""), marks.Marks(moment.digest)
+    if not folder.startswith("/") or path.startswith(f"{folder}/"):
+        return cwd
+    while (folder := posixpath.dirname(folder)).strip("/"):
+        if path.startswith(f"{folder}/") and mark.one(folder) in moment.state.folders.split():
+            return folder
+    return cwd
+
+
+def _joined(texts: Iterable[str | None]) -> str | None:
+    parts = list(texts)
+    return None if None in parts else "\n".join(filter(None, parts))
