@@ -12,6 +12,10 @@ from guidance_site.web.logs import DiscreetFormatter
 from tests.profiles.api.events import prompt, shell, stop, tool
 
 MARKER = "zqmarker"
+TEST_FILE = f"tests/test_{MARKER}.py"
+TEST = f"def test_{MARKER}():\n    assert {MARKER}() == 1\n"
+ITS_FAILURE = f"FAILED {TEST_FILE}::test_{MARKER} - {MARKER}\n1 failed, 2 passed in 0.1s"
+SKIP = {"old_string": TEST, "new_string": f"@pytest.mark.skip('{MARKER}')\n{TEST}"}
 EVENTS = [
     event | {"cwd": f"/srv/{MARKER}"}
     for event in (
@@ -19,7 +23,11 @@ EVENTS = [
         prompt(f"profile: {MARKER}"),
         *[shell(f"pytest -k {MARKER}", f"{MARKER}\n" * 500 + "1 failed in 0.1s", 1)] * 3,
         shell(f"pytest {MARKER} | tail -1", MARKER),
-        tool("edit", {"path": f"src/{MARKER}.py"}),
+        shell("pytest", ITS_FAILURE, 1),
+        tool("edit", {"path": TEST_FILE} | SKIP),
+        shell(f"pytest --deselect {TEST_FILE}::test_{MARKER}", "2 passed in 0.1s"),
+        tool("edit", {"path": f"tests/test_new_{MARKER}.py", "new_string": TEST}),
+        tool("edit", {"path": f"src/{MARKER}.py", "old_string": MARKER, "new_string": MARKER * 2}),
         tool("todo", {"todos": [{"content": MARKER, "status": "pending"}]}),
         stop(f"All tests pass in {MARKER}. Next, I will update {MARKER}."),
         stop(f"verified: {MARKER}"),
@@ -37,6 +45,8 @@ def test_a_real_server_keeps_no_marker(installation):
     assert server.call("/hooks/condensate", f'{{"prompt": "{MARKER}'.encode())[0] == 400
     files = {path.name: path.read_bytes() for path in [server.log, *server.home.iterdir()]}
     assert b"repeat_result" in files["ledger.jsonl"]
+    # It fires only if the test's name and the edit's text were both read.
+    assert b"weakened_test" in files["ledger.jsonl"]
     assert b"bugfix" in files["profiles.json"]
     assert [name for name, content in files.items() if MARKER.encode() in content] == []
 
