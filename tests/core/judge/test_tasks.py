@@ -148,7 +148,7 @@ def test_a_nested_agent_is_left_alone(command):
     rows = list(session.rows)
     session.play(*by("child", SessionStart(), BRIEF, GREEN, stop()))
     assert (session.rows, session.state.user_messages, session.state.stops) == (rows, 1, 0)
-    said = session.play(*by("parent", stop()))
+    said = session.play(*by("parent", shell(command), stop()))
     assert listed_items(said["checklist_stop"]) == ["verified"]
 
 
