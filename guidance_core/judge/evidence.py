@@ -24,9 +24,12 @@ def without_fix(evidence: Evidence) -> bool:
 
 def record_edit(state: State, kind: PathKind) -> None:
     state.repeats.clear()
+    evidence = state.evidence
+    if kind is PathKind.SCRATCH:
+        for failure in evidence.failures.values():
+            failure["scratch_edited"] = True
     if kind in (PathKind.SCRATCH, PathKind.DOCS):
         return
-    evidence = state.evidence
     if kind is PathKind.TEST:
         record_test_edit(evidence)
     else:
@@ -177,20 +180,27 @@ def _drop_setup_faults(evidence: Evidence, run: Ran, seen: SeenRun) -> None:
         for key, failure in evidence.failures.items()
         if (failure.get("setup") and (sets_up or (untouched and failure["kind"] == seen["kind"])))
         or (installed and failure["id"] == seen["id"])
+        or (untouched and seen["passed"] and _was_a_slip(failure, seen))
     ]
     for key in dropped:
-        evidence.failed_runs.pop(evidence.failures.pop(key)["id"], None)
+        del evidence.failures[key]
     if dropped:
         left = evidence.failures.values()
         evidence.reproduced_by = {run["kind"]: True for run in left if run["before_fix"]}
 
 
+def _was_a_slip(failure: SeenRun, seen: SeenRun) -> bool:
+    """The agent mended its own script, and the code is as it was."""
+    # Other arguments may be a case that works, so only the same call shows that.
+    return "words" in seen and "scratch_edited" in failure and failure["id"] == seen["id"]
+
+
 def _record_pass(evidence: Evidence, run: Ran, seen: SeenRun) -> None:
-    # Until source has changed, a pass shows a fix only if it is the run that failed, or a check
+    # Until source has changed, a pass shows a fix only if it is the check that failed, or a check
     # after an edit to the tests, where the bug may have been.
-    fixed_a_test = evidence.edits > 0 and run.kind is not RunKind.PROGRAM
+    may_show_fix = evidence.edits > 0 or seen["id"] in evidence.failed_runs
     if run.kind is not RunKind.SETUP and (
-        evidence.source_edited or fixed_a_test or seen["id"] in evidence.failed_runs
+        evidence.source_edited or (may_show_fix and seen["kind"] != RunKind.PROGRAM)
     ):
         remember(evidence.passes, seen["id"], run.kind)
         evidence.reverted = evidence.moved = False

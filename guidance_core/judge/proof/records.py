@@ -34,8 +34,9 @@ class SeenRun(TypedDict, total=False):
     skipped: str
     # It names every test that it ran, and these are not among them.
     absent: str
-    # A test file has changed since.
+    # Since it failed, a test file has changed, or a file that may be the agent's own script.
     tests_edited: bool
+    scratch_edited: bool
     # The words of a program's command.
     words: str
 

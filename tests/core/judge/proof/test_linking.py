@@ -198,12 +198,18 @@ BOTH = ["reproduced", "verified"]
         ([SETUP_FAULT, INSTALL, SCRIPT_FAILS, EDIT, SCRIPT_PASSES], []),
         ([SETUP_FAULT, edit("requirements.txt"), INSTALL, SCRIPT_PASSES], []),
         ([SETUP_FAULT, EDIT, SCRIPT_PASSES], []),
-        ([RED, INSTALL, GREEN], BOTH),
+        ([RED, INSTALL, GREEN], ["reproduced"]),
+        # The agent mends its own script.
+        ([SCRIPT_FAILS, edit("repro.py"), SCRIPT_PASSES, EDIT, SCRIPT_PASSES], ["reproduced"]),
+        ([SCRIPT_FAILS, edit("repro.py"), SCRIPT_FAILS, EDIT, SCRIPT_PASSES], []),
+        ([SCRIPT_FAILS, SCRIPT_PASSES], ["verified"]),
+        ([SCRIPT_FAILS, SCRIPT_PASSES, EDIT, SCRIPT_PASSES], []),
         ([crash("aws s3 ls", "ExpiredToken", 255), shell("aws sso login"), EDIT, GREEN], BOTH[:1]),
         # With no failure to answer.
         ([EDIT, shell("python app.py")], ["reproduced"]),
         ([EDIT, shell("python -c 'print(1)'")], BOTH),
         ([EDIT, shell("aws s3 ls")], BOTH),
+        ([EDIT, shell("Set-Location web; $env:A = 'b'; Get-Content log | Select-Object -Last 4")], BOTH),
         # With no counts or names, the exit status decides.
         ([crash("make test", ""), EDIT, shell("make test")], []),
         ([crash("make test", ""), EDIT, shell("python app.py")], ["verified"]),
