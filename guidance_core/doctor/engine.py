@@ -99,6 +99,8 @@ def _examine_scope(
     report.facts.append(f"Connected in {' and '.join(str(each.file.path) for each in wired)}.")
     for each in inspections:
         report.faults += [f"{each.file.path}: {fault}. Run: {connect}" for fault in each.faults()]
+    if any(each.is_outdated for each in inspections):
+        report.facts.append(f"An earlier release wired it, and it reports less. Run: {connect}")
     if any(each.got_through for each in inspections):
         report.facts.append(GOT_THROUGH)
     elif is_up and not shutil.which("node") and any(e.file.path.suffix == ".js" for e in wired):

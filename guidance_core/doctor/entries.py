@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 
 from guidance_core.doctor import round_trip
-from guidance_core.wiring import changes, spec
+from guidance_core.wiring import block, changes, opencode, spec
 from guidance_core.wiring.spec import File, Json, Server, SettingsFile, TextBlock
 
 NOT_AS_WRITTEN = "is not what this installation of Condensate writes"
@@ -20,21 +20,23 @@ class Inspection:
     def __init__(self, file: File, server: Server, *, is_up: bool, is_project: bool) -> None:
         self.file, self.server, self.is_up, self.is_project = file, server, is_up, is_project
         self.found = changes.entries(changes.plan_removal(file, server.home).before)
-        self.got_through = False
+        self.got_through = self.is_outdated = False
 
     def faults(self) -> Iterator[str]:
         if isinstance(self.file, SettingsFile):
-            yield from self._hook_faults(self.file.hooks)
+            yield from self._hook_faults(self.file.hooks, self.file.later_hooks)
             fault = self._mcp_fault() if self.file.mcp_server else ""
         else:
             fault = self._plugin_fault(self.file) if self.file.hooks else self._mcp_fault()
         if fault:
             yield fault
 
-    def _hook_faults(self, wanted: dict[str, Json]) -> Iterator[str]:
+    def _hook_faults(self, wanted: dict[str, Json], later: tuple[str, ...]) -> Iterator[str]:
         hooks = [(event, entry) for section, event, entry in self.found if section == "hooks"]
         events = [event for event, _ in hooks]
-        if missing := [event for event in wanted if event not in events]:
+        missing = [event for event in wanted if event not in events]
+        self.is_outdated = bool(missing) and set(missing) <= set(later)
+        if missing and not self.is_outdated:
             yield (
                 f"hooks are missing for {', '.join(missing)}" if hooks else "the hooks are missing"
             )
@@ -73,11 +75,14 @@ class Inspection:
         return fault and f"the MCP server {fault}"
 
     def _plugin_fault(self, file: TextBlock) -> str:
-        change = changes.plan_connect(file, self.server.home)
-        if change.before is None or change.after is None or change.before.text != change.after.text:
+        found = changes.plan_removal(file, self.server.home).before
+        plugin = (found and block.split(found.text, file)[1]) or ""
+        is_current = found is not None and block.is_current(found.text, file)
+        self.is_outdated = not is_current and opencode.is_released(plugin, self.server.home)
+        if not (is_current or self.is_outdated):
             return f"the plugin {NOT_AS_WRITTEN}"
         if self.is_up and (node := shutil.which("node")):
-            fault = self._tried(round_trip.by_plugin(node, file.text))
+            fault = self._tried(round_trip.by_plugin(node, plugin))
             return fault and f"the plugin {fault}"
         return ""
 

@@ -8,7 +8,15 @@ from guidance_core.hook.forward import HEADER_VARIABLES
 from guidance_core.wiring.jsonc import read_settings
 from guidance_core.wiring.spec import MCP_BRIDGE, Engine, Json, Server, SettingsFile
 
-EVENTS = ("BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "PreCompress", "Notification")
+EVENTS = (
+    "SessionStart",
+    "BeforeAgent",
+    "BeforeTool",
+    "AfterTool",
+    "AfterAgent",
+    "PreCompress",
+    "Notification",
+)
 HOOK_NAME = "condensate"
 # Only a backstop: the forwarder keeps its own deadline, which grows with the body.
 TIMEOUT_MILLISECONDS = 10_000
@@ -40,7 +48,8 @@ def _folder() -> Path:
 
 
 def _files(server: Server, folder: Path) -> list[SettingsFile]:
-    return [SettingsFile(folder / "settings.json", hooks(server), mcp_server(server))]
+    path = folder / "settings.json"
+    return [SettingsFile(path, hooks(server), mcp_server(server), later_hooks=("SessionStart",))]
 
 
 def faults(project: Path) -> list[str]:

@@ -1,5 +1,6 @@
 """OpenCode: one plugin file, which posts the callbacks and registers the MCP server."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -7,12 +8,21 @@ from pathlib import Path
 from guidance_core.wiring.spec import Engine, Server, TextBlock
 
 PLUGIN = Path(__file__).with_name("opencode_plugin.js")
+_HOME = '"__CONDENSATE_HOME__"'
+# The SHA-256 of each release's plugin, without its last line break.
+_RELEASED = ("ecc92d09a49be7347c0e4ca875fbe9ec41245691427f6b3bd403dbf333fa3e93",)
+
+
+def is_released(plugin: str, home: Path) -> bool:
+    """Whether an earlier release wrote this plugin, which then still works."""
+    source = plugin.replace(json.dumps(str(home)), _HOME)
+    return hashlib.sha256(source.encode()).hexdigest() in _RELEASED
 
 
 def _plugin(server: Server, folder: Path) -> TextBlock:
     """It never holds the token: like the forwarder, it looks one up each time."""
     source = PLUGIN.read_text(encoding="utf-8")
-    text = source.replace('"__CONDENSATE_HOME__"', json.dumps(str(server.home)))
+    text = source.replace(_HOME, json.dumps(str(server.home)))
     return TextBlock(folder / "plugins/condensate.js", text, comment="//")
 
 

@@ -47,6 +47,8 @@ class SettingsFile:
     hooks: dict[str, Json] = field(default_factory=dict)
     mcp_server: Json | None = None
     holds_token: bool = False
+    # Events that an earlier release did not wire. Its file still works without them.
+    later_hooks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
