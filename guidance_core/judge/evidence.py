@@ -34,7 +34,7 @@ def record_edit(state: State, kind: PathKind) -> None:
         record_test_edit(evidence)
     else:
         if not evidence.source_edited:
-            evidence.began_unseen = not state.in_step
+            evidence.began_unseen |= not state.in_step
         evidence.source_edited = True
         evidence.stashed = evidence.reverted = False
     _outdate_runs(evidence)

@@ -111,9 +111,7 @@ def _track_since_finish(moment: Moment) -> None:
     state = moment.state
     if not (moment.runs or moment.edits or state.evidence.stashed or _is_stashed(state)):
         return
-    later = _since_finish(state)
-    in_step = state.in_step and not later.began_unseen
-    apart = State(evidence=later, in_step=in_step, folders=state.folders)
+    apart = State(evidence=_since_finish(state), in_step=state.in_step, folders=state.folders)
     work.track(replace(moment, state=apart, runs=(), edits=()))
     state.record.since_finish = dict(vars(apart.evidence))
 

@@ -68,10 +68,7 @@ def track_nested(moment: Moment) -> None:
 def _work(moment: Moment) -> None:
     state = moment.state
     oldest = next(iter(state.open_calls)) if len(state.open_calls) >= KEPT_ENTRIES else None
-    began_unseen = state.evidence.began_unseen
     work.track(moment)
-    # A gap before the first edit may have hidden the failure, whatever was heard since.
-    state.evidence.began_unseen |= began_unseen
     pushed_out = len(state.open_calls) >= KEPT_ENTRIES and oldest not in state.open_calls
     # A call from an earlier message was refused or abandoned, and its end would never have come.
     if oldest and pushed_out and oldest not in state.turn.earlier_calls:

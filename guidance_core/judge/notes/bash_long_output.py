@@ -26,7 +26,8 @@ def check(moment: Moment) -> str | None:
     lines = output.count("\n") + 1
     if _TOOK.fullmatch(output, output.rfind("\n") + 1):
         lines -= 1
-    return TEXT.format(lines=lines, limit=limit) if lines > limit else None
+    printed = f"at least {lines}" if moment.event.end_lost else lines
+    return TEXT.format(lines=printed, limit=limit) if lines > limit else None
 
 
 def followed(moment: Moment) -> bool | None:

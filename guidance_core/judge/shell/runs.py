@@ -55,6 +55,10 @@ _ARGUMENTS_VARIABLE = re.compile(r"\w*(ARGS|OPTS|FLAGS)=")
 _CHOOSING_VARIABLE = re.compile(r"(?i)(\w+_)?(tests?|pkgs?|packages?|filter|run|files?|spec|t|k)=")
 _QUOTED_WORD = re.compile(r"""'([^']*)'|"([^"]*)"|(\S+)""")
 _SCRIPT = re.compile(r"\.(py|sh|bash|[cm]?[jt]s|rb|pl|php)$")
+# A cmdlet such as `Select-Object`, or a variable being set. `Invoke-` and `Start-` run things.
+_POWERSHELL_HOUSEKEEPING = re.compile(
+    r"(?!Invoke-|Start-)[A-Z][a-z]+(To|From|Each)?-[A-Z]\w+$|\$env:"
+)
 _RUBY_TEST = re.compile(r"_(test|spec)\.rb$|test/test_\w+\.rb$")
 _TEST_SCRIPT = re.compile(
     r"(run[_-]?)?((all|unit|integration|e2e)[_-])?(tests?|checks?|lint|build|ci)"
@@ -79,7 +83,7 @@ class Run:
 
 
 def read_run(call: Invocation, check_commands: tuple[str, ...] = ()) -> Run | None:
-    if not call.name:
+    if not call.name or _POWERSHELL_HOUSEKEEPING.match(call.path):
         return None
     key = call.match(_KNOWN)
     if listed := _listed_words(call, check_commands):

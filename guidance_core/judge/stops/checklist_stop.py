@@ -92,14 +92,12 @@ def _advice(item: Item, state: State) -> list[str]:
 
 
 def held_back(moment: Moment) -> Suppressed | None:
-    if not moment.state.in_step:
-        return Suppressed.MISSED_EVENTS
     state = moment.state
     # What follows a proven task is other work, until a new task begins.
     is_over = state.record.was_proven and state.task.brief_spent
-    return (
-        Suppressed.BOUND if is_over or _missing_set(moment) in state.task.checklist_sent else None
-    )
+    if is_over or _missing_set(moment) in state.task.checklist_sent:
+        return Suppressed.BOUND
+    return None if state.in_step else Suppressed.MISSED_EVENTS
 
 
 def sent(moment: Moment) -> None:

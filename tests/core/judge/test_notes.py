@@ -270,3 +270,8 @@ def test_a_fault_in_one_rule_costs_that_rule_alone(monkeypatch):
     verdict = judge(BUILTIN_PROFILES["bugfix"], State(), prompt(), site=Site(), now=0)
     assert [row.signal for row in verdict.decisions] == ["fix_proof"]
     assert [(fault.rule, fault.error) for fault in verdict.faults] == [("broken", "KeyError")]
+
+
+def test_long_output_whose_end_was_lost_is_counted_as_a_floor():
+    said = started("build").play(shell("cat log", "line\n" * 2000, end_lost=True))
+    assert "at least 2000 lines" in said["bash_long_output"]

@@ -209,7 +209,13 @@ BOTH = ["reproduced", "verified"]
         ([EDIT, shell("python app.py")], ["reproduced"]),
         ([EDIT, shell("python -c 'print(1)'")], BOTH),
         ([EDIT, shell("aws s3 ls")], BOTH),
-        ([EDIT, shell("Set-Location web; $env:A = 'b'; Get-Content log | Select-Object -Last 4")], BOTH),
+        (
+            [
+                EDIT,
+                shell("Set-Location web; $env:A = 'b'; Get-Content log | Select-Object -Last 4"),
+            ],
+            BOTH,
+        ),
         # With no counts or names, the exit status decides.
         ([crash("make test", ""), EDIT, shell("make test")], []),
         ([crash("make test", ""), EDIT, shell("python app.py")], ["verified"]),
