@@ -11,6 +11,7 @@ TESTS = Path(__file__).parent
 FOLDERS = {
     "e2e": "e2e",
     "browser": "browser",
+    "core/verify": "process",
     "host/hub": "process",
     "host/loop": "process",
     "host/terminal": "process",

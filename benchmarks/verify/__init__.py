@@ -1,0 +1,1 @@
+"""How often `condensate verify` is right, and what it costs."""

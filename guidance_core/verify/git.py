@@ -1,0 +1,113 @@
+"""The user's repository. Nothing here writes to it."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from guidance_core.lib.errors import Refused
+from guidance_core.lib.text import one_line
+
+_MAIN_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk")
+_UNDER_WAY = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+# A hook of git's sets these, and the copy's tests would then work on the user's repository.
+_POINTERS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+_DEEPEN = "Run `git fetch --unshallow`, or in GitHub Actions check out with `fetch-depth: 0`."
+
+
+class GitFailed(Refused):
+    pass
+
+
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _POINTERS}
+
+
+def git(folder: Path, *arguments: str, fed: str = "", env: Mapping[str, str] = {}) -> str:
+    try:
+        done = subprocess.run(
+            ["git", *arguments],
+            cwd=folder,
+            input=os.fsencode(fed),
+            capture_output=True,
+            env=environment() | {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C", **env},
+            check=False,
+        )
+    except FileNotFoundError:
+        raise Refused("git is not on PATH. Install it.") from None
+    if done.returncode:
+        raise GitFailed(f"git failed: {one_line(os.fsdecode(done.stderr).strip())}")
+    return os.fsdecode(done.stdout)
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+    git_folder: Path
+    # Differs from `git_folder` in a linked worktree.
+    common_folder: Path
+    head: str
+
+    @classmethod
+    def at(cls, folder: Path) -> Self:
+        asked = ("--show-toplevel", "--git-dir", "--git-common-dir")
+        try:
+            found = git(folder, "rev-parse", "--path-format=absolute", *asked)
+        except GitFailed as error:
+            if "not a git repository" not in str(error):
+                raise
+            raise Refused(
+                "This folder is not in a git repository. Run it in the project's, or `git init`."
+            ) from None
+        root, git_folder, common_folder = map(Path, found.splitlines())
+        if not (head := _commit(root, "HEAD")):
+            raise Refused(
+                "This repository has no commits. Commit the code as it was, then change it."
+            )
+        for name, work in _UNDER_WAY.items():
+            if (git_folder / name).exists():
+                raise Refused(f"A {work} is in progress. Finish it, or run `git {work} --abort`.")
+        if git(root, "ls-files", "--unmerged"):
+            raise Refused("Some files have conflicts. Resolve them, and `git add` them.")
+        return cls(root, git_folder, common_folder, head)
+
+    def merge_base(self, base: str | None) -> str:
+        names = _MAIN_BRANCHES if base is None else (base,)
+        tips = [commit for name in names if (commit := _commit(self.root, name))]
+        is_shallow = (self.common_folder / "shallow").exists()
+        if base is None and is_shallow and set(tips) <= {self.head} and self._is_clean():
+            raise Refused(f"This shallow clone lacks the commits before the change. {_DEEPEN}")
+        if not tips and base is None:
+            raise Refused("There is no branch named main or master. Name the base with --base.")
+        if not tips:
+            advice = (
+                f"This clone is shallow. {_DEEPEN}" if is_shallow else "Fetch it, or name another."
+            )
+            raise Refused(f"The base `{one_line(base or '')}` is no known commit. {advice}")
+        try:
+            # With several tips, this is the latest commit that any of them shares.
+            return git(self.root, "merge-base", self.head, *tips).strip()
+        except GitFailed:
+            if is_shallow:
+                raise Refused(f"This shallow clone lacks the merge base. {_DEEPEN}") from None
+            raise Refused(
+                "The base shares no history with HEAD. Name another with --base."
+            ) from None
+
+    def _is_clean(self) -> bool:
+        return not git(self.root, "status", "--porcelain")
+
+
+def _commit(root: Path, name: str) -> str:
+    try:
+        return git(root, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}").strip()
+    except GitFailed:
+        return ""

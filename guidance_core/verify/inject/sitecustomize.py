@@ -1,0 +1,76 @@
+"""Runs at the start of each Python that `condensate verify` starts, whatever its version.
+
+It sends imports of the user's tree to the copy, and lists the installed modules that were loaded.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import module_from_spec, spec_from_file_location
+
+ORIGINAL = os.environ.get("CONDENSATE_VERIFY_ORIGINAL", "")
+COPY = os.environ.get("CONDENSATE_VERIFY_COPY", "")
+REPORTS = os.environ.get("CONDENSATE_VERIFY_REPORTS", "")
+LIBRARIES = ("/site-packages", "/dist-packages")
+
+
+def in_copy(path: str) -> str:
+    real = os.path.realpath(path)
+    is_library = any(part in real for part in LIBRARIES) or real.startswith(
+        sys.base_prefix + "/lib/"
+    )
+    if not os.path.isabs(path) or is_library or not (real + "/").startswith(ORIGINAL + "/"):
+        return path
+    return COPY + real[len(ORIGINAL) :]
+
+
+class Redirect:
+    """Some editable installs add a finder, and no folder to `sys.path`."""
+
+    @classmethod
+    def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        for finder in sys.meta_path[sys.meta_path.index(cls) + 1 :]:
+            spec = hasattr(finder, "find_spec") and finder.find_spec(name, path, target)  # type: ignore[arg-type]
+            if not spec:
+                continue
+            if not (spec.has_location and spec.origin and spec.origin.startswith(ORIGINAL)):
+                return spec
+            moved = in_copy(spec.origin)
+            if not os.path.exists(moved):
+                raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+            return spec if moved == spec.origin else spec_from_file_location(name, moved)
+        return None
+
+
+def list_installed_modules() -> None:
+    files = [
+        vars(module).get("__file__")
+        for module in list(sys.modules.values())
+        if type(module) is type(sys)
+    ]
+    installed = [
+        file.rpartition(part + "/")[2]
+        for file in files
+        for part in LIBRARIES
+        if isinstance(file, str) and part in file and not os.path.realpath(file).startswith(COPY)
+    ]
+    if installed and os.path.isdir(REPORTS):
+        with open(f"{REPORTS}/modules-{os.getpid()}", "w", errors="replace") as report:
+            report.write("\n".join(installed))
+
+
+def run_the_shadowed_sitecustomize() -> None:
+    others = [path for path in sys.path if path != os.path.dirname(__file__)]
+    spec = PathFinder.find_spec("sitecustomize", others)
+    if spec and spec.loader:
+        spec.loader.exec_module(module_from_spec(spec))
+
+
+if ORIGINAL:
+    sys.path[:] = map(in_copy, sys.path)
+    sys.meta_path.insert(0, Redirect)
+    atexit.register(list_installed_modules)
+run_the_shadowed_sitecustomize()

@@ -1,0 +1,47 @@
+"""Make Python import the copy's source, and notice when it did not.
+
+An editable install points at the user's tree, so every tree would test the same code.
+"""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from guidance_core.lib.errors import Refused
+from guidance_core.lib.text import one_line
+from guidance_core.verify.runners.base import INJECTED, Run
+
+
+def redirect(run: Run, env: dict[str, str]) -> dict[str, str]:
+    return env | {
+        "PYTHONPATH": os.pathsep.join(filter(None, (str(INJECTED), env.get("PYTHONPATH")))),
+        "CONDENSATE_VERIFY_ORIGINAL": str(run.copy.repository.root),
+        "CONDENSATE_VERIFY_COPY": str(run.copy.root),
+        "CONDENSATE_VERIFY_REPORTS": str(run.reports),
+        # Python knows a stale .pyc by size and second, and two trees may share both.
+        "PYTHONDONTWRITEBYTECODE": "1",
+        # A sync would point the user's own environment at the copy.
+        **({"UV_NO_SYNC": "1"} if any(".venv" in path for path in run.copy.carried) else {}),
+    }
+
+
+def check(run: Run, changed_source: Collection[str]) -> None:
+    modules = [path for path in changed_source if path.endswith(".py")]
+    for report in run.reports.glob("modules-*"):
+        for installed in report.read_text(errors="replace").splitlines():
+            for path in modules:
+                if _is_same_module(path, installed, run.copy.root):
+                    raise Refused(
+                        f"The tests imported an installed copy of {one_line(path)}, which is the "
+                        "same in every tree. Install the project with `pip install -e .`."
+                    )
+
+
+def _is_same_module(path: str, installed: str, root: Path) -> bool:
+    if not f"/{path}".endswith(f"/{installed}"):
+        return False
+    # A package of the project may hold a module that is named like a library's.
+    above = path.removesuffix(installed)
+    return above in ("", "src/", "lib/") or (
+        "/" in installed and not (root / above / "__init__.py").exists()
+    )

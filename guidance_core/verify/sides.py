@@ -1,0 +1,77 @@
+"""Which files, and which parts of a file, are the tests. All else is source."""
+
+import json
+import posixpath
+import re
+
+_TEST_FOLDER = re.compile(
+    r"(^|/)(tests?|specs?|__tests?__|__mocks__|__snapshots__|__fixtures__|snapshots|test_?data"
+    r"|test-data|fixtures|e2e|[\w.-]+[_.-]tests?)/",
+    re.IGNORECASE,
+)
+_TEST_MODULE = re.compile(
+    r"test[_-].*\.(py|[cm]?[jt]sx?|rb)|tests?\.(py|[cm]?[jt]s|rs)|.*[_.-](tests?|spec)\.\w+"
+    r"|\w+(Tests?|Spec)\.(java|kt|scala|cs|php|swift)"
+)
+_HARNESS = re.compile(
+    r"conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|.*\.snap|\.mocharc.*|\.rspec"
+    r"|(jest|vitest)([.-][\w.-]+)?\.([cm]?[jt]s|json)|setupTests\.\w+|phpunit\.xml.*"
+)
+# A heading of the runner's, and the lines down to the next heading.
+_RUNNER_SECTION = re.compile(
+    r"^\[+(tool[.:]pytest|test\]|(\S+\.)?dev-dependencies)[^\n]*\n(?:(?!\[[\w\[\"'])[^\n]*\n)*",
+    re.M,
+)
+# As rustfmt lays it out: an item at the margin, under an attribute that only tests compile.
+_RUST_TEST_ITEM = re.compile(
+    r"^#\[(cfg\((all\()?test\b[^\n]*|(\w+::)?test[^\n]*)\]\r?\n(?:#\[[^\n]*\n)*"
+    r"(?:[^\n]*[;}][ \r]*\n|(?:[^\n]*\n)*?\}[; \r]*\n(?=\r?\n*(?:\Z|\S)))",
+    re.M,
+)
+_PACKAGE_KEYS = ("jest", "vitest", "mocha", "ava")
+_SECTIONED = ("pyproject.toml", "setup.cfg", "Cargo.toml")
+
+
+def is_test(path: str) -> bool:
+    name = posixpath.basename(path)
+    return bool(_TEST_FOLDER.search(path) or is_test_module(path) or _HARNESS.fullmatch(name))
+
+
+def is_test_module(path: str) -> bool:
+    """A file that holds tests, and that other tests are unlikely to use."""
+    return bool(_TEST_MODULE.fullmatch(posixpath.basename(path)))
+
+
+def may_hold_both(path: str) -> bool:
+    return path.endswith(".rs") or posixpath.basename(path) in (*_SECTIONED, "package.json")
+
+
+def mixed(path: str, source_from: str, tests_from: str) -> str:
+    """One version of a file, with the tests or the runner's settings of another."""
+    if path.endswith(".json"):
+        return _mixed_package(source_from, tests_from)
+    part = _RUST_TEST_ITEM if path.endswith(".rs") else _RUNNER_SECTION
+    own, other = (
+        [match[0].strip() for match in part.finditer(f"{text}\n")]
+        for text in (source_from, tests_from)
+    )
+    if own == other:
+        return source_from
+    rest, other_rest = (part.sub("", f"{text}\n") for text in (source_from, tests_from))
+    return tests_from if rest.split() == other_rest.split() else "\n".join([rest, *other, ""])
+
+
+def _mixed_package(source_from: str, tests_from: str) -> str:
+    try:
+        package, other = json.loads(source_from), json.loads(tests_from)
+        own_scripts, other_scripts = package.get("scripts", {}), other.get("scripts", {})
+        scripts = {name: line for name, line in own_scripts.items() if "test" not in name}
+        scripts |= {name: line for name, line in other_scripts.items() if "test" in name}
+    except (ValueError, AttributeError):
+        return source_from
+    result = {key: value for key, value in package.items() if key not in _PACKAGE_KEYS}
+    result |= {key: other[key] for key in _PACKAGE_KEYS if key in other}
+    result |= {"scripts": scripts} if scripts or own_scripts else {}
+    if result in (package, other):
+        return source_from if result == package else tests_from
+    return json.dumps(result, indent=2)

@@ -1,0 +1,71 @@
+"""`condensate verify`: run the tests with and without the change."""
+
+import json
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from guidance_core.verify import DEFAULT_SECONDS, report, verify
+
+UNPROVEN = 3
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("test_command", metavar="[-- COMMAND...]", nargs=-1)
+@click.option("--base", metavar="REF", help="Compare with the merge base of REF. [default: main]")
+@click.option("--refactor", is_flag=True, help="No behaviour changes, so no test need fail first.")
+@click.option("--accept", metavar="TEST", multiple=True, help="Let this test's finding through.")
+@click.option(
+    "--timeout",
+    metavar="SECONDS",
+    type=click.FloatRange(0, min_open=True),
+    default=DEFAULT_SECONDS,
+    show_default=True,
+    help="The limit for each run of the tests.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the verdict as JSON.")
+@click.option("--markdown", is_flag=True, help="Print a receipt for a pull request.")
+def command(
+    test_command: tuple[str, ...],
+    base: str | None,
+    refactor: bool,
+    accept: tuple[str, ...],
+    timeout: float,
+    as_json: bool,
+    markdown: bool,
+) -> None:
+    """Run the tests with and without your change, and say whether they prove it.
+
+    The tests run in a throwaway copy. With no COMMAND, it is detected from the project's files.
+    Exits 0 if proven, 3 if unproven, and 1 if the change could not be judged.
+    """
+    if as_json and markdown:
+        raise click.UsageError("Choose --json or --markdown, not both.")
+    if len(test_command) == 1 and " " in test_command[0] and not Path(test_command[0]).exists():
+        # The command came in quotes, as CI settings hold it.
+        test_command = _split(test_command[0])
+    verdict = verify(
+        Path.cwd(),
+        test_command,
+        base=base,
+        refactor=refactor,
+        accept=accept,
+        seconds=timeout,
+        progress=lambda line: click.echo(line, err=True),
+    )
+    if as_json:
+        click.echo(json.dumps(verdict.as_json()))
+    else:
+        click.echo(report.markdown(verdict) if markdown else f"\n{report.text(verdict)}")
+    sys.exit(0 if verdict.proof == "proven" else UNPROVEN)
+
+
+def _split(line: str) -> tuple[str, ...]:
+    needs_a_shell = re.search(r"[&|;<>$`*\n]|^\w+=", line)
+    try:
+        return ("sh", "-c", line) if needs_a_shell else tuple(shlex.split(line))
+    except ValueError as error:
+        raise click.UsageError(f"The command cannot be read: {error}.") from None
