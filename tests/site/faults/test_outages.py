@@ -180,7 +180,11 @@ def test_a_write_is_told_the_cause(
     url = os.environ.get("CONDENSATE_TEST_DATABASE_URL", "sqlite:///").rpartition("/")[0]
     with locked(f"{url}/{connection.settings_dict['NAME']}"):
         body = {"session": "s", "profile": "review"}
-        answer = admin_client.post(path, body, "application/json", headers=headers)
+        if accept == "text/html":
+            # PostgreSQL locks single tables, and only a form with a name gets as far as them.
+            answer = admin_client.post(path, {"name": "another"}, headers=headers)
+        else:
+            answer = admin_client.post(path, body, "application/json", headers=headers)
     assert answer.status_code == 503
     assert answer["Content-Type"].startswith(content_type)
     assert "The database is locked" in answer.text
