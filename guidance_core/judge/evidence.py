@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from guidance_core.judge.proof import linking, marks
 from guidance_core.judge.proof.records import SeenRun, SeenTest
-from guidance_core.judge.shell import PathKind, Ran, Result, RunKind
+from guidance_core.judge.shell import PathKind, Ran, Result, RunKind, Verified
 from guidance_core.judge.state import Evidence, State, remember
 
 _MOST_RUNS, _MOST_TESTS = 8, 40
+# Stands for `condensate verify` among the kinds and ids of runs.
+VERIFY = "verify"
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ def record_move(state: State) -> None:
     state.repeats.clear()
     evidence = state.evidence
     evidence.moved = evidence.moved or bool(evidence.passes)
+    evidence.verdict = ""
     evidence.passes.clear()
     evidence.current.clear()
 
@@ -109,6 +112,25 @@ def record_run(
             evidence.passes.clear()
             evidence.current.clear()
         _record_current(evidence, seen)
+
+
+def record_verdict(evidence: Evidence, found: Verified, timing: Timing) -> None:
+    evidence.ran = True
+    if evidence.stashed or not timing.after_last_edit:
+        return
+    # Tests may still fail beside a proven fix, and all may pass beside an unproven one.
+    record_unknown(evidence, RunKind.TEST)
+    if not found.proven:
+        evidence.verdict = "unproven"
+        return
+    remember(evidence.passes, VERIFY, RunKind.TEST)
+    if not found.refactor:
+        evidence.verdict = "proven-in-part" if found.narrowed else "proven"
+        evidence.reproduced_by[VERIFY] = True
+        remember(evidence.failed_runs, VERIFY, True)
+    elif evidence.verdict == "unproven" and not found.narrowed:
+        # It shows only that nothing broke, so the runs must still answer what failed.
+        evidence.verdict = ""
 
 
 def record_latest(evidence: Evidence, run: Ran) -> None:
@@ -186,7 +208,10 @@ def _drop_setup_faults(evidence: Evidence, run: Ran, seen: SeenRun) -> None:
         del evidence.failures[key]
     if dropped:
         left = evidence.failures.values()
-        evidence.reproduced_by = {run["kind"]: True for run in left if run["before_fix"]}
+        kinds = [run["kind"] for run in left if run["before_fix"]]
+        evidence.reproduced_by = dict.fromkeys(
+            [*kinds, *evidence.reproduced_by.keys() & {VERIFY}], True
+        )
 
 
 def _was_a_slip(failure: SeenRun, seen: SeenRun) -> bool:
@@ -225,6 +250,7 @@ def _bears_on_proof(evidence: Evidence, run: SeenRun) -> tuple[bool, bool]:
 
 def _outdate_runs(evidence: Evidence) -> None:
     evidence.edits += 1
+    evidence.verdict = ""
     evidence.moved = False
     evidence.passes.clear()
     evidence.current.clear()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from guidance_core.judge.decisions import Suppressed
 from guidance_core.judge.events import Event, Stop
 from guidance_core.judge.profile import Profile, Site
-from guidance_core.judge.shell import Command, PathKind, Ran
+from guidance_core.judge.shell import Command, PathKind, Ran, Verified
 from guidance_core.judge.state import State, digest
 
 
@@ -27,6 +27,7 @@ class Moment:
     # The command's text, at the one event of its call where a note about it belongs.
     new_command: str = ""
     runs: tuple[Ran, ...] = ()
+    verdicts: tuple[Verified, ...] = ()
     # The kinds of file that the event changed.
     edits: tuple[PathKind, ...] = ()
     # The event skipped, deleted or emptied a failing test.

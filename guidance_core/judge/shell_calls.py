@@ -16,10 +16,12 @@ from guidance_core.judge.shell import (
     Result,
     RunKind,
     SetAside,
+    Verified,
     ended_from_outside,
     read_command,
 )
 from guidance_core.judge.shell.effects import Effect
+from guidance_core.judge.shell.verdicts import UNPROVEN_STATUS
 from guidance_core.judge.state import OpenCall, remember
 
 
@@ -68,6 +70,9 @@ def report_background(moment: Moment, event: EnginePrompt) -> None:
     call = moment.state.open_calls.pop(moment.digest(event.call_id), None)
     if not call or event.exit_code is None or ended_from_outside(event.exit_code):
         return
+    if found := call.get("verdicts", {}).get(str(event.exit_code)):
+        moment.verdicts = (Verified(**found),)
+        evidence.record_verdict(moment.state.evidence, *moment.verdicts, _timing(moment, call))
     runs = call.get("if_failed") if event.exit_code else call.get("if_ok")
     for kind, result, narrowed, run_id, *covered in runs or ():
         run = Ran(
@@ -97,6 +102,10 @@ def _finish(moment: Moment, command: Command, event: ShellEnd, call: OpenCall) -
                 evidence.record_run(
                     state.evidence, effect, seen, mark.failing_tests(effect), timing
                 )
+                continue
+            case Verified():
+                moment.verdicts += (effect,)
+                evidence.record_verdict(state.evidence, effect, timing)
                 continue
             case Edited():
                 edits.by_shell(moment, effect)
@@ -156,6 +165,12 @@ def _launch(moment: Moment, command: Command, key: str, call: OpenCall) -> None:
         ]
         for runs in (_runs_if(command, 0), _runs_if(command, 1))
     ]
+    call["verdicts"] = {
+        str(status): vars(effect)
+        for status in (0, UNPROVEN_STATUS)
+        for effect in command.effects("", status)
+        if isinstance(effect, Verified)
+    }
     # The agent can read the result from the task's output file, where the judge does not see it.
     for run in _runs_if(command, 1):
         if run.kind is not RunKind.SETUP:

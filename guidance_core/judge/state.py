@@ -137,6 +137,8 @@ class State:
     accounted_until: float = 0
     # Marks of the folders that the agent has been in, the first one first.
     folders: str = ""
+    # The host that started the agent found `condensate verify` ready for it to run.
+    can_verify: bool = False
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:

@@ -7,7 +7,7 @@ from guidance_core.judge.events import Prompt, ToolEnd
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Need, Profile
 from guidance_core.judge.prose import reports_fault, still_fails
-from guidance_core.judge.shell import PathKind, RunKind
+from guidance_core.judge.shell import PathKind, Result, RunKind
 from guidance_core.judge.state import Evidence, Record, State, Step, Task, load_part
 
 EDIT = "edit"
@@ -109,10 +109,16 @@ def _is_half_done(moment: Moment) -> bool:
 def _track_since_finish(moment: Moment) -> None:
     """An agent often shows the next bug before it asks for a profile. That work is kept apart."""
     state = moment.state
-    if not (moment.runs or moment.edits or state.evidence.stashed or _is_stashed(state)):
+    if not (
+        moment.runs
+        or moment.verdicts
+        or moment.edits
+        or state.evidence.stashed
+        or _is_stashed(state)
+    ):
         return
     apart = State(evidence=_since_finish(state), in_step=state.in_step, folders=state.folders)
-    work.track(replace(moment, state=apart, runs=(), edits=()))
+    work.track(replace(moment, state=apart, runs=(), verdicts=(), edits=()))
     state.record.since_finish = dict(vars(apart.evidence))
 
 
@@ -163,6 +169,10 @@ def _steps(moment: Moment) -> list[Step]:
             counts = run.report.counts
             numbers = [counts.passed, counts.failed, counts.skipped] if counts else []
             steps.append([now, run.kind.value, run.result.value, *numbers])
+    for found in moment.verdicts:
+        steps.append(
+            [now, evidence.VERIFY, (Result.PASSED if found.proven else Result.FAILED).value]
+        )
     return steps
 
 

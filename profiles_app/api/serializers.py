@@ -15,6 +15,7 @@ from rest_framework.fields import (
 )
 
 from guidance_core.judge.decisions import Kind
+from guidance_core.judge.evidence import VERIFY
 from guidance_core.judge.shell import Result, RunKind
 from guidance_core.judge.tasks import EDIT
 from guidance_core.lib.errors import Refused
@@ -103,7 +104,9 @@ class WaitingChange(Shape):
 
 class Step(Shape):
     time = DateTimeField()
-    kind = ChoiceField([EDIT, *(kind.value for kind in RunKind if kind is not RunKind.SETUP)])
+    kind = ChoiceField(
+        [EDIT, VERIFY, *(kind.value for kind in RunKind if kind is not RunKind.SETUP)]
+    )
     # A stretch of edits.
     changed = ChoiceField(["source", "test"], required=False)
     edits = IntegerField(required=False)

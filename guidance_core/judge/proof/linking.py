@@ -29,6 +29,7 @@ class Why(StrEnum):
     STILL_FAILS = "still-fails"
     OTHER_PASSED = "other-passed"
     MOVED = "moved"
+    UNPROVEN = "unproven"
     NO_PASS = "no-pass"
 
 
@@ -42,11 +43,15 @@ def shortfall(known: Evidence) -> Shortfall | None:
     """What keeps the fix from being verified."""
     if known.stashed:
         return Shortfall(Why.STASHED)
+    if known.verdict == "proven":
+        return None
     if harm := weakening(known):
         return harm
+    if known.verdict == "unproven":
+        return Shortfall(Why.UNPROVEN)
     targets = _targets(known)
     runs = list(known.current.values())
-    if not targets and _has_own_pass(known):
+    if known.verdict == "proven-in-part" or (not targets and _has_own_pass(known)):
         return _damage(known, runs)
     for position, run in enumerate(runs):
         if any(_answers(known, run, failure, runs[position + 1 :]) for failure in targets):

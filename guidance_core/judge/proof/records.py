@@ -64,6 +64,8 @@ class OpenCall(TypedDict, total=False):
     # whether it is narrowed, its id and, since 0.1.0, its `SeenRun`.
     if_ok: Sequence[Sequence[Any]]
     if_failed: Sequence[Sequence[Any]]
+    # And the fields of the `Verified` that each status would mean.
+    verdicts: dict[str, dict[str, bool]]
 
 
 @dataclass
@@ -102,3 +104,5 @@ class Evidence:
     passed_before: str = ""
     # Since the last run, git has put other files in the tree.
     moved: bool = False
+    # What the agent's own `condensate verify` said of the tree as it is now.
+    verdict: Literal["", "proven", "proven-in-part", "unproven"] = ""

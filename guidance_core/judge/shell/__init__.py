@@ -14,6 +14,7 @@ from guidance_core.judge.shell.effects import (
     RunKind,
     Selection,
     SetAside,
+    Verified,
 )
 from guidance_core.judge.shell.exits import ended_from_outside
 from guidance_core.judge.shell.paths import PathKind, classify_path
@@ -33,6 +34,7 @@ __all__ = [
     "RunKind",
     "Selection",
     "SetAside",
+    "Verified",
     "classify_path",
     "ended_from_outside",
     "read_command",

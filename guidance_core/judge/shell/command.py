@@ -13,6 +13,7 @@ from guidance_core.judge.shell.runs import Run, read_run, signature
 from guidance_core.judge.shell.shares import read_coverage
 from guidance_core.judge.shell.statuses import find_masked
 from guidance_core.judge.shell.tables.programs import CI_REPORTS
+from guidance_core.judge.shell.verdicts import read_verdict
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,10 @@ class Command:
         ):
             if outcome.reached and (run or outcome.result is not Result.FAILED):
                 effects += (Moved(),) if stage.index in moving else changes
-            if run:
+            if run and run.verifies:
+                verdict = read_verdict(stage, self._stages, outcome, output, exit_code)
+                effects += [verdict] if verdict else []
+            elif run:
                 selection, report = coverage[stage.index]
                 effects.append(
                     Ran(

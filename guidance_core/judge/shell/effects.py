@@ -112,5 +112,14 @@ class Ran:
     own_code: bool = field(default=True, compare=False)
 
 
+@dataclass(frozen=True)
+class Verified:
+    """`condensate verify` gave a verdict."""
+
+    proven: bool
+    refactor: bool  # It was told to ask for no test that fails first.
+    narrowed: bool  # It was given particular tests to run.
+
+
 Change = Edited | Moved | SetAside | Restored
-Effect = Change | Ran
+Effect = Change | Ran | Verified

@@ -75,6 +75,7 @@ class Run:
     endless: bool = False
     arguments: tuple[str, ...] = field(default=(), repr=False)  # Those that reach the tool itself.
     is_variant: bool = False  # A task for a part of the suite, such as `test:unit`.
+    verifies: bool = False  # It is `condensate verify`, which counts only by its verdict.
 
     @property
     def is_task(self) -> bool:
@@ -85,6 +86,8 @@ class Run:
 def read_run(call: Invocation, check_commands: tuple[str, ...] = ()) -> Run | None:
     if not call.name or _POWERSHELL_HOUSEKEEPING.match(call.path):
         return None
+    if call.words[:2] == ("condensate", "verify"):
+        return Run(RunKind.SETUP, verifies={"-h", "--help"}.isdisjoint(call.words))
     key = call.match(_KNOWN)
     if listed := _listed_words(call, check_commands):
         task = Run(RunKind.TEST, (ANY_FAMILY,), arguments=call.words[listed:])

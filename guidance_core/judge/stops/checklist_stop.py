@@ -23,6 +23,9 @@ SET_ASIDE = (
     "A run that fails while your edits are set aside counts: "
     "`git stash` the fix, run the test, then `git stash pop`."
 )
+OFFER_VERIFY = (
+    "Or run `condensate verify`, which runs the tests with and without your change in a copy."
+)
 RESTORE = "Your edits are still in the stash: `git stash pop` brings them back."
 RUN_AGAIN = "With the fix in place, run the test that shows this bug, and keep its exit status."
 RUN_ONE_TEST = "If the suite fails for other reasons, run just the test that shows this bug."
@@ -40,6 +43,9 @@ REASONS = {
         "it: `git stash`, run them, then `git stash pop`."
     ),
     Why.OTHER_PASSED: "What passed since your edit is not what failed before. Run that again.",
+    Why.UNPROVEN: (
+        "`condensate verify` found the change unproven. Do what its report says, and run it again."
+    ),
     Why.MOVED: "The tree has changed since the run that passed. Run it again.",
 }
 _MOST_SETS = 128
@@ -76,7 +82,10 @@ def _line(item: Item) -> str:
 def _advice(item: Item, state: State) -> list[str]:
     known = state.evidence
     if item.need is Need.FAILING_RUN:
-        return [SET_ASIDE if known.source_edited else SHOW_FAILURE]
+        if not known.source_edited:
+            return [SHOW_FAILURE]
+        is_at_hand = state.can_verify and not (known.verdict or known.stashed)
+        return [SET_ASIDE, OFFER_VERIFY] if is_at_hand else [SET_ASIDE]
     if item.need is Need.PASSING_RUN:
         if known.stashed:
             return [RESTORE, RUN_AGAIN]
