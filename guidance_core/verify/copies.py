@@ -4,9 +4,10 @@ Git reads the user's settings and objects, so filters and line ends work as they
 writes only to the copy's own index and objects.
 """
 
+import os
 import re
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,6 +29,7 @@ _SETTINGS = (
 )
 # Some projects never tell git to ignore these.
 _NEVER_PART_OF_A_CHANGE = ("node_modules/", ".venv/", "__pycache__/", ".pytest_cache/")
+_SECOND = 10**9
 
 
 class Copy:
@@ -38,6 +40,8 @@ class Copy:
         self.withheld: list[str] = []
         self.carried: list[str] = []
         self._own = self.root / ".git"
+        # When every file was written at once, by the file system's clock.
+        self._filled_at = 0
         self._start_repository()
 
     def git(
@@ -87,7 +91,9 @@ class Copy:
         return self.git("hash-object", "-w", "--stdin", fed=text).strip()
 
     def fill(self, tree: str, changed_source: Collection[str]) -> None:
-        self.git("read-tree", "--reset", "-u", tree)
+        is_new = not (self._own / "index").exists()
+        self._check_out(tree)
+        self._filled_at = (self.scratch / "checked-out").stat().st_mtime_ns if is_new else 0
         found = self._others("--ignored", "--directory")
         if (self.root / ".gitmodules").exists():
             rows = self.git("ls-files", "--stage", "-z").split("\0")
@@ -98,14 +104,37 @@ class Copy:
 
     def become(self, tree: str) -> None:
         """Also clears what the last run wrote, which the next must not find."""
-        self.git("read-tree", "--reset", "-u", tree)
+        self._spare_rereading()
+        self._check_out(tree)
         kept = ("--exclude=/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in self.carried)
         self.git("clean", "-ffdxq", *kept)
 
     def written_files(self, pattern: str) -> list[Path]:
         kept = tuple(f"{path}/" for path in self.carried)
-        found = self.git("ls-files", "-z", "--others", "--modified", "--", pattern).split("\0")
-        return [self.root / p for p in found if p and not f"{p}/".startswith(kept)]
+        # `ls-files --modified` would look at every file, whatever the pattern.
+        found = self.git("ls-files", "-z", "--others", "--", pattern)
+        found += self.git("diff-files", "-z", "--name-only", "--", pattern)
+        return [self.root / p for p in found.split("\0") if p and not f"{p}/".startswith(kept)]
+
+    def _check_out(self, tree: str) -> None:
+        self.git("read-tree", "--reset", "-u", tree)
+        (self.scratch / "checked-out").touch()
+
+    def _spare_rereading(self) -> None:
+        """Git goes by whole seconds, so it reads again each file that is as new as its index.
+
+        After the first checkout that is most of them. Finer times tell which the tests wrote to.
+        """
+        since = (self.scratch / "checked-out").stat().st_mtime_ns
+        index = self._own / "index"
+        if since // _SECOND > self._filled_at // _SECOND or not index.exists():
+            return
+        # If a test has locked a folder, git is left to look for itself.
+        with suppress(PermissionError):
+            for file in _files_in(self.root, {str(self.root / p) for p in (".git", *self.carried)}):
+                if file.stat(follow_symlinks=False).st_ctime_ns >= since:
+                    Path(file).unlink()
+            os.utime(index, ns=(since + _SECOND, since + _SECOND))
 
     def _others(self, *options: str) -> list[str]:
         excluded = (f"--exclude={pattern}" for pattern in _NEVER_PART_OF_A_CHANGE)
@@ -115,7 +144,7 @@ class Copy:
     def _start_repository(self) -> None:
         """Tests may ask git for the version or the files, so the copy is a repository too."""
         original = self.repository
-        self.root.mkdir(parents=True)
+        self.root.mkdir(parents=True, exist_ok=True)
         is_sha1 = len(original.head) == 40
         git(
             self.root,
@@ -132,3 +161,13 @@ class Copy:
         (self._own / "packed-refs").write_text(tags, errors="surrogateescape")
         with suppress(FileNotFoundError):
             shutil.copy(original.common_folder / "shallow", self._own)
+
+
+def _files_in(folder: str | Path, left_out: Collection[str]) -> Iterator[os.DirEntry[str]]:
+    with os.scandir(folder) as listing:
+        entries = [entry for entry in listing if entry.path not in left_out]
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            yield from _files_in(entry.path, left_out)
+        else:
+            yield entry

@@ -15,14 +15,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
+from guidance_core.verify.git import GitFailed, git
 
 _CACHE_SECONDS = 7 * 24 * 3600
+# The index of about 1,000 files. A smaller copy is quick to make again.
+_LARGE_INDEX_BYTES = 100_000
 
 
 @dataclass(frozen=True)
 class Scratch:
     folder: Path
-    # Outlives the run: the base's results, and what a compiler has built.
+    # Outlives the run: the base's results, what a compiler has built, and a large copy's files.
     cache: Path
 
 
@@ -45,11 +48,36 @@ def scratch_for(project: Path) -> Iterator[Scratch]:
             scratch.folder.mkdir()
             scratch.cache.mkdir(exist_ok=True)
             os.utime(scratch.cache)
+            with suppress(FileNotFoundError):
+                (scratch.cache / "tree").rename(scratch.folder / "tree")
             try:
                 yield scratch
+                _keep_a_large_copy(scratch)
+            except Refused as error:
+                if not isinstance(error, GitFailed):
+                    _keep_a_large_copy(scratch)
+                raise
             finally:
                 _clear(lock)
             return
+
+
+def _keep_a_large_copy(scratch: Scratch) -> None:
+    """Writing and deleting its files is most of a run's work. The next writes only what differs.
+
+    Only the tracked files stay, with the index by which git knows them.
+    """
+    for index in scratch.folder.glob("tree/*/.git/index"):
+        own, root = index.parents[:2]
+        # `git clean` does not enter a submodule.
+        if index.stat().st_size < _LARGE_INDEX_BYTES or (root / ".gitmodules").exists():
+            return
+        with suppress(GitFailed, OSError):
+            git(root, f"--git-dir={own}", f"--work-tree={root}", "clean", "-ffdxq")
+            moved = own.rename(scratch.folder / "git")
+            own.mkdir()
+            (moved / "index").rename(index)
+            root.parent.rename(scratch.cache / "tree")
 
 
 def _top_folder() -> Path:

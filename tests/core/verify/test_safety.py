@@ -48,6 +48,35 @@ def test_a_whole_run_changes_nothing(folder, scratch):
     assert copies(scratch) == []
 
 
+def test_each_run_finds_the_files_as_no_test_had_written_to_them(folder):
+    """The write keeps the file's size, and comes in the second of its checkout."""
+    check = "grep -q 1 steady && ! test -e made && printf 0 >steady && : >made && grep -q 2 value"
+    write(folder, {"steady": "1"})
+    git(folder, "add", "steady")
+    git(folder, "commit", "-m", "Add a file", "steady")
+    assert verify(folder, ["sh", "-c", check]).proof == "proven"
+
+
+def test_a_large_copy_is_used_again_with_nothing_of_the_last_run(folder, scratch):
+    write(folder, {f"many/{'n' * 200}{number}": "" for number in range(400)} | {"steady": "1"})
+    git(folder, "add", "many", "steady")
+    git(folder, "commit", "-m", "Grow", "many", "steady")
+    check = "grep -q 1 steady && ! test -e made && printf 0 >steady && : >made && grep -q 2 value"
+    before = contents(folder)
+    assert verify(folder, ["sh", "-c", check]).proof == "proven"
+    assert contents(folder) == before
+    [kept] = scratch.glob("*/*.cache/tree/p")
+    assert not any((kept / name).exists() for name in (".env", "cache", "made", ".git/objects"))
+    untouched = kept / f"many/{'n' * 200}0"
+    written_at = untouched.stat().st_ctime_ns
+
+    write(folder, {"new": None})
+    assert verify(folder, ["sh", "-c", f"! test -e new && {check}"]).proof == "proven"
+    assert untouched.stat().st_ctime_ns == written_at
+    write(folder, {"value": "3"})
+    assert verify(folder, ["sh", "-c", check]).proof == "unproven"
+
+
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
 @pytest.mark.parametrize("stage", ["add", "write-tree", "read-tree", "clean", "tag"])
 def test_a_run_that_is_killed_changes_nothing_and_the_next_clears_up(
