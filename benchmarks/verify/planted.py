@@ -83,7 +83,7 @@ def write(folder: Path, files: Files) -> None:
 
 def git(folder: Path, *arguments: str) -> str:
     who = ("-c", "user.name=Tester", "-c", "user.email=tester@example.com")
-    command = ["git", *who, "-c", "commit.gpgsign=false", *arguments]
+    command = ["git", *who, "-c", "commit.gpgsign=false", "-c", "gc.auto=0", *arguments]
     return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
