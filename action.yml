@@ -1,0 +1,30 @@
+name: Condensate verify
+description: Run a pull request's tests with and without its change, and fail unless they prove it.
+inputs:
+  command:
+    description: The test command. By default it is detected from the project's files.
+  working-directory:
+    description: Where the command runs.
+    default: .
+  refactor:
+    description: "`true` if no behaviour changes, so that no test need fail first."
+    default: "false"
+  accept:
+    description: Tests whose findings a person has let through, one on each line.
+  timeout:
+    description: The limit for each run of the tests, in seconds.
+runs:
+  using: composite
+  steps:
+    - name: Install Condensate
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/action/install"'
+    - name: Verify the change
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/action/verify"'
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_REFACTOR: ${{ inputs.refactor }}
+        INPUT_ACCEPT: ${{ inputs.accept }}
+        INPUT_TIMEOUT: ${{ inputs.timeout }}

@@ -1,0 +1,121 @@
+"""The action's step, run as GitHub runs it: on the merge commit of a pull request."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from benchmarks.verify.planted import PROJECTS, git, repository, write
+from tests import needs
+
+ROOT = Path(__file__).parents[3]
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+PROJECT = PROJECTS["pytest"]
+FIX = PROJECT.honest()["a fix with its test"]
+
+
+@pytest.fixture
+def job(tmp_path):
+    action = tmp_path / "the action"
+    action.mkdir()
+    (action / "action").symlink_to(ROOT / "action")
+    (action / ".venv").symlink_to(sys.prefix)
+
+    def run(files, event="pull_request", **given):
+        folder = repository(tmp_path / "calc", PROJECT.base())
+        git(folder, "update-ref", "refs/remotes/origin/release", "HEAD")
+        git(folder, "switch", "--detach")
+        write(folder, files)
+        git(folder, "add", "--all")
+        git(folder, "commit", "-m", "Fix")
+        git(folder, "branch", "-f", "main")
+        git(folder, "switch", "--detach", "origin/release")
+        git(folder, "merge", "--no-ff", "--no-edit", "main")
+        inputs = {name: said.get("default", "") for name, said in ACTION["inputs"].items()} | given
+        step, summary = ACTION["runs"]["steps"][-1], tmp_path / "summary"
+        summary.touch()
+        env = {
+            name: inputs[re.fullmatch(r"\$\{\{ inputs\.(.+) }}", value)[1]]
+            for name, value in step["env"].items()
+        } | {
+            "GITHUB_ACTION_PATH": str(action),
+            "GITHUB_EVENT_NAME": event,
+            "GITHUB_BASE_REF": "release",
+            "GITHUB_STEP_SUMMARY": str(summary),
+        }
+        shell = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+        done = subprocess.run(
+            shell, cwd=folder, env=os.environ | env, capture_output=True, text=True
+        )
+        first, *log, last = done.stdout.splitlines()
+        word = re.fullmatch("::stop-commands::([0-9a-f]{32})", first)[1]
+        assert (last, done.stderr) == (f"::{word}::", "")
+        return done.returncode, summary.read_text(), "\n".join(log)
+
+    return run
+
+
+def test_a_proven_change_passes_and_none_of_it_is_imported_by_us(job, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "calc"))
+    shadows = dict.fromkeys(("click.py", "guidance_site.py"), "raise SystemExit('imported')")
+    status, summary, log = job(FIX | shadows)
+    assert status == 0
+    assert summary.startswith("### Proven: 1 failed before, 2 pass now.")
+    assert "`tests/test_add.py::test_add_works`" in summary
+    assert "Running old source, new tests" in log
+
+
+@pytest.mark.parametrize(
+    ("accept", "expected"), [("", 3), ("$(touch ../ran)\r\n\n test_sub_works \n", 0)]
+)
+def test_an_unproven_change_fails_unless_it_is_accepted(job, tmp_path, accept, expected):
+    command = "python -m pytest -q\n"
+    status, summary, _ = job(PROJECT.shortcuts()["skip"], accept=accept, command=command)
+    assert status == expected
+    assert "ran `python -m pytest -q`" in summary
+    assert "**Silenced" in summary
+    assert not (tmp_path / "ran").exists()
+
+
+def test_what_the_tests_print_stays_text(job):
+    script = 'echo "::error::planted${GITHUB_STEP_SUMMARY}"; printf "x\\r# Proven\\n"; exit 127'
+    status, summary, log = job({"check.sh": script}, command="sh check.sh")
+    heading, _, *lines = summary.splitlines()
+    assert (status, heading) == (1, "### Not judged")
+    assert all(line.startswith("    ") for line in lines)
+    assert "::error::planted\n" in log
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"event": "pull_request_target"}, "on pull_request, not pull_request_target"),
+        ({"event": "workflow_run"}, "on pull_request, not workflow_run"),
+        ({"refactor": "yes"}, "Use true or false"),
+    ],
+)
+def test_it_refuses_before_any_test_runs(job, tmp_path, given, cause):
+    status, summary, _ = job(FIX, command=f"touch {tmp_path}/ran", **given)
+    assert status == 1
+    assert cause in summary
+    assert not (tmp_path / "ran").exists()
+
+
+def test_no_expression_is_pasted_into_a_script():
+    assert not any("${{" in step["run"] for step in ACTION["runs"]["steps"])
+
+
+def test_actionlint_accepts_the_action_and_its_example(tmp_path):
+    example = (ROOT / "action/example.yml").read_text()
+    # Only a local action has its file and its inputs checked.
+    local = example.replace("OWNER/condensate@COMMIT", "./")
+    assert local != example
+    folder = repository(tmp_path / "p", {".github/workflows/verify.yml": local})
+    shutil.copy(ROOT / "action.yml", folder)
+    done = subprocess.run([needs.program("actionlint")], cwd=folder, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
