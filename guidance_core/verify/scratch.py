@@ -77,7 +77,8 @@ def _keep_a_large_copy(scratch: Scratch) -> None:
             moved = own.rename(scratch.folder / "git")
             own.mkdir()
             (moved / "index").rename(index)
-            root.parent.rename(scratch.cache / "tree")
+            (scratch.cache / "tree").mkdir()
+            root.rename(scratch.cache / "tree" / root.name)
 
 
 def _top_folder() -> Path:

@@ -63,9 +63,9 @@ def test_a_large_copy_is_used_again_with_nothing_of_the_last_run(folder, scratch
     git(folder, "commit", "-m", "Grow", "many", "steady")
     check = "grep -q 1 steady && ! test -e made && printf 0 >steady && : >made && grep -q 2 value"
     before = contents(folder)
-    assert verify(folder, ["sh", "-c", check]).proof == "proven"
+    assert verify(folder, ["sh", "-c", f": >../beside; {check}"]).proof == "proven"
     assert contents(folder) == before
-    [kept] = scratch.glob("*/*.cache/tree/p")
+    [kept] = scratch.glob("*/*.cache/tree/*")
     assert not any((kept / name).exists() for name in (".env", "cache", "made", ".git/objects"))
     untouched = kept / f"many/{'n' * 200}0"
     written_at = untouched.stat().st_ctime_ns
