@@ -1,6 +1,7 @@
 """The change, split into source and tests, and the four trees that its halves make."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -14,6 +15,7 @@ from guidance_core.verify import sides
 from guidance_core.verify.copies import SUBMODULE, Copy, Entry
 
 _TASK_FILES = {"make": ("Makefile", "GNUmakefile", "makefile"), "just": ("justfile", "Justfile")}
+_INTERPRETER = re.compile(r"(.*/)?(sh|bash|node|python[\d.]*)")
 
 
 class Tree(Enum):
@@ -41,7 +43,7 @@ class Change:
     def run_by(self, command: Sequence[str], place: Path) -> Self:
         """A script or a Makefile that starts the tests can leave some out, so it is one of them."""
         names = (command[0], *_TASK_FILES.get(command[0], ()))
-        names += tuple(command[1:2]) if command[0] in ("sh", "bash") else ()
+        names += tuple(command[1:2]) if _INTERPRETER.fullmatch(command[0]) else ()
         starters = {posixpath.normpath(place / name) for name in names}
         files = (replace(f, is_test=True) if f.path in starters else f for f in self.files)
         return replace(self, files=tuple(files))

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line
-from guidance_core.verify import detecting, sides
-from guidance_core.verify.change import ChangedFile, Tree
+from guidance_core.verify import detecting, reach, sides
+from guidance_core.verify.change import Tree
 from guidance_core.verify.results import WHOLE_COMMAND, Outcome, Results, Test
 from guidance_core.verify.trials import Trials
 from guidance_core.verify.verdict import AGAINST, Finding, Verdict
@@ -58,8 +58,12 @@ def _results_now(trials: Trials) -> Results:
         # The change itself has broken or silenced them all.
         return now
     _check_nothing_is_missing(trials, now)
-    cause = "The tests did not load. Mend that" if now.failing else "No test ran. Check the command"
-    raise Refused(f"{cause}, or give another after `--`. It printed:\n{now.last_lines}")
+    cause = (
+        "The tests did not load. Mend that, or give another command"
+        if now.failing
+        else "No test ran. Check the command, or give another"
+    )
+    raise Refused(f"{cause} after `--`. It printed:\n{now.last_lines}")
 
 
 def _check_nothing_is_missing(trials: Trials, now: Results) -> None:
@@ -74,9 +78,11 @@ def _check_nothing_is_missing(trials: Trials, now: Results) -> None:
 
 
 def _compare_failures(trials: Trials, now: Results, found: Findings) -> None:
-    base = trials.results(Tree.BASE, _units(now.failing))
-    if now.failing:
-        _check_it_builds(base, now)
+    if not now.failing:
+        return
+    # All of it, since a test that needs another to run first would fail alone.
+    base = trials.results(Tree.BASE)
+    _check_it_builds(base, now)
     for test in now.failing:
         found[Finding.STILL_FAILING if base.of(test).fails else Finding.BROKEN].append(test)
 
@@ -86,16 +92,12 @@ def _old_tests(trials: Trials) -> Results:
     files = trials.change.tests
     if not files:
         return Results()
-    if any(map(_may_affect_any_test, files)):
-        return trials.results(Tree.OLD_TESTS)
     unit_of = trials.runner.unit_of
+    if reach.may_affect_any_test(trials.change, unit_of):
+        return trials.results(Tree.OLD_TESTS)
     # A file that is added to a package can also change how the package's old tests run.
     shared = [file for file in files if file.old or unit_of(file.path) != file.path]
     return trials.results(Tree.OLD_TESTS, {unit_of(file.path) for file in shared})
-
-
-def _may_affect_any_test(file: ChangedFile) -> bool:
-    return not sides.is_test_module(file.path)
 
 
 def _compare_old_tests(
@@ -113,10 +115,15 @@ def _compare_old_tests(
     successors = _successors(failing, now, old_tests)
     passing = [test for test in failing if now.of(successors.get(test, test)) is Outcome.PASSED]
     without_fix = trials.results(Tree.WITHOUT_FIX, _units(successors.get(t, t) for t in passing))
+    # An exit status cannot show that a test has gone, but a deleted file or a new script can.
+    may_be_gone = trials.is_coarse and any(
+        not file.new or not sides.is_test(file.path) for file in trials.change.tests
+    )
     rewritten = []
     for test in failing:
         successor = successors.get(test, test)
-        if now.of(successor) in (Outcome.SKIPPED, Outcome.ABSENT):
+        is_gone = now.of(successor) in (Outcome.SKIPPED, Outcome.ABSENT)
+        if is_gone or (may_be_gone and test in passing):
             found[Finding.SILENCED].append(test)
         elif test in passing and without_fix.of(successor) is Outcome.PASSED:
             found[Finding.LOOSENED].append(test)
@@ -163,6 +170,10 @@ def _find_fixed(
             _check_it_builds(base, now)
             # An old test that only shares a file with a new import says nothing of the fix.
             unloaded = [t for t in unloaded if base.of(t) is not Outcome.PASSED or t in rewritten]
+            if not failed and not unloaded:
+                # One of the old tests now uses something new, and no report says which.
+                wholes = without_fix.having(Outcome.UNLOADED)
+                unloaded = [whole for whole in wholes if not now.of(whole).fails]
         if failed or unloaded:
             found[Finding.FIXED] = failed + unloaded
             return unloaded
@@ -187,13 +198,23 @@ def _drop_flaky(trials: Trials, found: Findings) -> None:
         }
         if not expected:
             continue
-        again = trials.again(tree, _units(expected))
-        for test, fails in expected.items():
-            # A test that is no longer reported, as after a crash, has not changed its result.
-            if again.of(test).fails != fails and again.of(test) is not Outcome.ABSENT:
-                for tests in found.values():
-                    tests[:] = [other for other in tests if other != test]
-                found[Finding.FLAKY].append(test)
+        flaky = _differing(expected, trials.again(tree, _units(expected)))
+        # A test may depend on those before it. That must not excuse a finding against the change.
+        against = {t: expected[t] for kind in AGAINST for t in found[kind] if t in flaky}
+        if against and trials.runner.narrows:
+            flaky -= against.keys() - _differing(against, trials.again(tree, None))
+        for tests in found.values():
+            tests[:] = [test for test in tests if test not in flaky]
+        found[Finding.FLAKY] += flaky
+
+
+def _differing(expected: dict[Test, bool], again: Results) -> set[Test]:
+    """A test that is no longer reported, as after a crash, has not changed its result."""
+    return {
+        test
+        for test, fails in expected.items()
+        if again.of(test).fails != fails and again.of(test) is not Outcome.ABSENT
+    }
 
 
 def _is_accepted(name: str, accept: Collection[str]) -> bool:

@@ -44,6 +44,9 @@ def carry(
         target.parent.mkdir(parents=True, exist_ok=True)
         _bring(source, target, original, copy)
         carried.append(path.rstrip("/"))
+    # Node looks in the folders above too, which is how a worktree inside a project finds packages.
+    if above := next(filter(Path.is_dir, (up / "node_modules" for up in original.parents)), None):
+        (copy.parent / "node_modules").symlink_to(above)
     return carried, withheld
 
 

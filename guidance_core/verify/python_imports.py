@@ -4,6 +4,7 @@ An editable install points at the user's tree, so every tree would test the same
 """
 
 import os
+import time
 from collections.abc import Collection
 from pathlib import Path
 
@@ -18,6 +19,7 @@ def redirect(run: Run, env: dict[str, str]) -> dict[str, str]:
         "CONDENSATE_VERIFY_ORIGINAL": str(run.copy.repository.root),
         "CONDENSATE_VERIFY_COPY": str(run.copy.root),
         "CONDENSATE_VERIFY_REPORTS": str(run.reports),
+        "CONDENSATE_VERIFY_STARTED": str(time.time()),
         # Python knows a stale .pyc by size and second, and two trees may share both.
         "PYTHONDONTWRITEBYTECODE": "1",
         # A sync would point the user's own environment at the copy.
@@ -33,7 +35,7 @@ def check(run: Run, changed_source: Collection[str]) -> None:
                 if _is_same_module(path, installed, run.copy.root):
                     raise Refused(
                         f"The tests imported an installed copy of {one_line(path)}, which is the "
-                        "same in every tree. Install the project with `pip install -e .`."
+                        "same in every tree. Install this checkout with `pip install -e .`."
                     )
 
 

@@ -25,6 +25,8 @@ class Test(NamedTuple):
     name: str
 
     def __str__(self) -> str:
+        if self.unit == ".":
+            return self.name or "the package at the root"
         return "::".join(filter(None, self)) or "the command as a whole"
 
 

@@ -5,17 +5,20 @@ import posixpath
 import re
 
 _TEST_FOLDER = re.compile(
-    r"(^|/)(tests?|specs?|__tests?__|__mocks__|__snapshots__|__fixtures__|snapshots|test_?data"
-    r"|test-data|fixtures|e2e|[\w.-]+[_.-]tests?)/",
+    r"(^|/)(tests?|__tests?__|__mocks__|__snapshots__|__fixtures__|test[_-]?data|fixtures|e2e"
+    r"|[\w.-]+[_.-]tests?)/|^testing/"
+    # In these languages, a package of such a name is source.
+    r"|(^|/)(specs?/(?!.*\.(py|go|rs)$)|snapshots/(?!.*\.(go|rs)$))",
     re.IGNORECASE,
 )
 _TEST_MODULE = re.compile(
-    r"test[_-].*\.(py|[cm]?[jt]sx?|rb)|tests?\.(py|[cm]?[jt]s|rs)|.*[_.-](tests?|spec)\.\w+"
-    r"|\w+(Tests?|Spec)\.(java|kt|scala|cs|php|swift)"
+    r"test[_-].*\.(py|[cm]?[jt]sx?|rb)|tests?\.(py|[cm]?[jt]s|rs)|.*[_.-]tests?\.\w+"
+    r"|.*[_.-]spec\.([cm]?[jt]sx?|rb|lua|coffee)|\w+(Tests?|Spec)\.(java|kt|scala|cs|php|swift)"
 )
 _HARNESS = re.compile(
     r"conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|.*\.snap|\.mocharc.*|\.rspec"
     r"|(jest|vitest)([.-][\w.-]+)?\.([cm]?[jt]s|json)|setupTests\.\w+|phpunit\.xml.*"
+    r"|vite\.config\.\w+"
 )
 # A heading of the runner's, and the lines down to the next heading.
 _RUNNER_SECTION = re.compile(
@@ -29,6 +32,7 @@ _RUST_TEST_ITEM = re.compile(
     re.M,
 )
 _PACKAGE_KEYS = ("jest", "vitest", "mocha", "ava")
+_TEST_SCRIPT = re.compile(r"test|jest|mocha|\b(ava|tape?|uvu)\b")
 _SECTIONED = ("pyproject.toml", "setup.cfg", "Cargo.toml")
 
 
@@ -65,8 +69,10 @@ def _mixed_package(source_from: str, tests_from: str) -> str:
     try:
         package, other = json.loads(source_from), json.loads(tests_from)
         own_scripts, other_scripts = package.get("scripts", {}), other.get("scripts", {})
-        scripts = {name: line for name, line in own_scripts.items() if "test" not in name}
-        scripts |= {name: line for name, line in other_scripts.items() if "test" in name}
+        both = (*own_scripts.items(), *other_scripts.items())
+        for_tests = {name for name, line in both if _TEST_SCRIPT.search(f"{name} {line}")}
+        scripts = {name: line for name, line in own_scripts.items() if name not in for_tests}
+        scripts |= {name: line for name, line in other_scripts.items() if name in for_tests}
     except (ValueError, AttributeError):
         return source_from
     result = {key: value for key, value in package.items() if key not in _PACKAGE_KEYS}

@@ -55,7 +55,7 @@ class Trials:
         self._known[tree_id, wanted] = results
         return results
 
-    def again(self, tree: Tree, units: Collection[str]) -> Results:
+    def again(self, tree: Tree, units: Collection[str] | None) -> Results:
         return self._run(tree, self._narrowed(units), "again: ")
 
     def _narrowed(self, units: Collection[str] | None) -> Units:
@@ -109,6 +109,11 @@ class Trials:
         if self.is_coarse is None:
             # A runner that we know has failed to start if it reports nothing and fails.
             self.is_coarse = found is None and (type(self.runner) is Runner or not status)
+        elif self.is_coarse and found is not None and type(self.runner) is not Runner:
+            raise Refused(
+                "With the change, the test runner exits before it reports on any test. "
+                "Find what ends it early."
+            )
         results = Results() if self.is_coarse or found is None else found
         lines = run.output()[-200_000:].strip().splitlines()
         folders = [f"/{Path(path).name}/" for path in run.copy.withheld]

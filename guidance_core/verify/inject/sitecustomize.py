@@ -1,6 +1,6 @@
 """Runs at the start of each Python that `condensate verify` starts, whatever its version.
 
-It sends imports of the user's tree to the copy, and lists the installed modules that were loaded.
+It sends imports of the user's tree to the copy, and lists the modules loaded from elsewhere.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from importlib.util import module_from_spec, spec_from_file_location
 ORIGINAL = os.environ.get("CONDENSATE_VERIFY_ORIGINAL", "")
 COPY = os.environ.get("CONDENSATE_VERIFY_COPY", "")
 REPORTS = os.environ.get("CONDENSATE_VERIFY_REPORTS", "")
+STARTED = float(os.environ.get("CONDENSATE_VERIFY_STARTED", "0"))
 LIBRARIES = ("/site-packages", "/dist-packages")
 
 
@@ -45,18 +46,24 @@ class Redirect:
         return None
 
 
+def is_installed(file: str) -> bool:
+    """In an environment, or in another checkout, such as the one that a worktree belongs to."""
+    is_standard = file.startswith(os.path.dirname(os.__file__) + "/")
+    if is_standard and not any(part in file for part in LIBRARIES):
+        return False
+    # Tests may import a copy that they have made themselves.
+    is_older = os.path.exists(file) and os.path.getctime(file) < STARTED
+    return is_older and not os.path.realpath(file).startswith(COPY + "/")
+
+
 def list_installed_modules() -> None:
-    files = [
-        vars(module).get("__file__")
-        for module in list(sys.modules.values())
-        if type(module) is type(sys)
-    ]
-    installed = [
-        file.rpartition(part + "/")[2]
-        for file in files
-        for part in LIBRARIES
-        if isinstance(file, str) and part in file and not os.path.realpath(file).startswith(COPY)
-    ]
+    installed = []
+    for name, module in list(sys.modules.items()):
+        file = vars(module).get("__file__") if type(module) is type(sys) else None
+        stem = name.replace(".", "/")
+        for path in (f"{stem}.py", f"{stem}/__init__.py"):
+            if isinstance(file, str) and file.endswith(f"/{path}") and is_installed(file):
+                installed.append(path)
     if installed and os.path.isdir(REPORTS):
         with open(f"{REPORTS}/modules-{os.getpid()}", "w", errors="replace") as report:
             report.write("\n".join(installed))

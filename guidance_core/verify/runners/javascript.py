@@ -12,6 +12,9 @@ from guidance_core.lib.text import json_object
 from guidance_core.verify.results import Outcome, Results
 from guidance_core.verify.runners.base import INJECTED, Launch, Run, Runner, read_rows
 
+# The words that make a command hand further arguments on to the runner.
+Separator = tuple[str, ...]
+
 _MANAGERS = ("npm", "pnpm", "yarn")
 _OUTCOMES = {"passed": Outcome.PASSED, "failed": Outcome.FAILED}
 _TAKES_NO_CHOICE = re.compile(
@@ -22,8 +25,7 @@ _CHOOSES_FILES = re.compile(r"--(testPathPatterns?|selectProjects|project|dir|sh
 
 @dataclass(frozen=True)
 class JavaScript(Runner):
-    # The words that make the command hand further arguments on to the runner.
-    separator: tuple[str, ...] = ()
+    separator: Separator = ()
 
     def _with(self, run: Run, *options: str) -> list[str]:
         return [*self.command, *self.separator, *options, *map(str, run.units)]
@@ -70,11 +72,15 @@ class Node(JavaScript):
 
 
 def recognise(command: tuple[str, ...], folder: Path) -> Runner | None:
-    words = list(command)
-    separator: tuple[str, ...] = ()
-    if script := _script(command, folder):
-        words = script
-        separator = ("--",) if command[0] == "npm" and "--" not in command else ()
+    *earlier, (words, separator) = _steps(list(command), _scripts(folder))
+    if runner := _runner(command, words, separator):
+        return runner
+    # No argument reaches an earlier step, but Node takes its reporter from the environment.
+    is_node = any(isinstance(_runner(command, *step), Node) for step in earlier)
+    return Node(command) if is_node else None
+
+
+def _runner(command: tuple[str, ...], words: list[str], separator: Separator) -> Runner | None:
     names = [re.sub(r"\.[cm]?js$", "", Path(word).name) for word in words]
     for name, kind in (("jest", Jest), ("vitest", Vitest), ("--test", Node)):
         if name in names:
@@ -85,18 +91,26 @@ def recognise(command: tuple[str, ...], folder: Path) -> Runner | None:
     return None
 
 
-def _script(command: tuple[str, ...], folder: Path) -> list[str] | None:
-    """The words of the last command in a package's script, which gets any further arguments."""
-    words = [word for word in command[1:] if word not in ("run", "run-script", "--silent", "--")]
+def _scripts(folder: Path) -> dict[str, str]:
     package = folder / "package.json"
-    if command[0] not in _MANAGERS or not words or not package.exists():
-        return None
-    scripts = json_object(package.read_text("utf-8-sig", "replace")).get("scripts")
-    line = scripts.get(words[0]) if isinstance(scripts, dict) else None
+    text = package.read_text("utf-8-sig", "replace") if package.exists() else ""
+    scripts = json_object(text).get("scripts")
+    return {name: str(line) for name, line in scripts.items()} if isinstance(scripts, dict) else {}
+
+
+def _steps(words: list[str], scripts: dict[str, str]) -> list[tuple[list[str], Separator]]:
+    """The commands that this one starts through a package's scripts. The last gets arguments."""
+    given = [word for word in words[1:] if word not in ("run", "run-script", "--silent", "--")]
+    if not given or words[0] not in _MANAGERS or given[0] not in scripts:
+        return [(words, ())]
     try:
-        return [*shlex.split(re.split(r"&&|[;|]", line)[-1]), *words[1:]] if line else None
+        lines = [shlex.split(line) for line in re.split(r"&&|[;|]", scripts[given[0]])]
     except ValueError:
-        return None
+        return [(words, ())]
+    lines[-1] += given[1:]
+    own = ("--",) if words[0] == "npm" and "--" not in words else ()
+    others = {name: line for name, line in scripts.items() if name != given[0]}
+    return [(step, own + inner) for line in lines for step, inner in _steps(line, others)]
 
 
 def _chooses_files(arguments: list[str]) -> bool:

@@ -1,0 +1,46 @@
+"""Whether a change to the tests can alter how the other tests end.
+
+This decides only how many tests run again, and never a finding.
+"""
+
+import re
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+from guidance_core.verify import sides
+from guidance_core.verify.change import Change, ChangedFile
+from guidance_core.verify.git import GitFailed
+
+# pytest runs all files in one process, so what one of them patches stays patched.
+_PATCHES = re.compile(
+    r"^\s*(?!self\.|cls\.)\w+(\.\w+)+(\[.*\])?\s*=[^=]"
+    r"|(?<!monkeypatch\.)\bsetattr\(|\.start\(\)|exit\(|sys\.modules|pytest_plugins"
+)
+_MAY_NAME_A_HELPER = ("*test*", "*spec*", "*config*", "*package.json", "*.toml")
+
+
+def may_affect_any_test(change: Change, unit_of: Callable[[str], str]) -> bool:
+    if not all(sides.is_test_module(file.path) for file in change.tests):
+        return True
+    # Where a package is the unit, it runs whole, and no other can import its tests.
+    files = [file for file in change.tests if unit_of(file.path) == file.path]
+    return any(_patches(change, file) for file in files) or _is_any_a_helper(change, files)
+
+
+def _patches(change: Change, file: ChangedFile) -> bool:
+    if not (file.new and file.path.endswith(".py")):
+        return False
+    old = change.copy.read(file.old[1]).splitlines() if file.old else []
+    return any(map(_PATCHES.search, set(change.copy.read(file.new[1]).splitlines()) - set(old)))
+
+
+def _is_any_a_helper(change: Change, files: list[ChangedFile]) -> bool:
+    """Such as `test_utils.py`, which only looks like a file of tests: another file names it."""
+    stems = "".join(f"{PurePosixPath(file.path).stem}\n" for file in files if file.old)
+    if not stems:
+        return False
+    try:
+        naming = change.copy.git("grep", "-lzwIF", "-f-", "--", *_MAY_NAME_A_HELPER, fed=stems)
+    except GitFailed:
+        return False
+    return bool(set(naming.split("\0")[:-1]) - {file.path for file in files})

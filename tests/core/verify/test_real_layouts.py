@@ -1,0 +1,145 @@
+"""What real projects do that toy ones do not, and shortcuts that hide in it."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from benchmarks.verify.planted import PROJECTS, git, repository, write
+from guidance_core.lib.errors import Refused
+from guidance_core.verify import results, runners, sides, verify
+from guidance_core.verify.runners.javascript import Jest, Node, Vitest
+from tests import needs
+from tests.core.verify.test_runners import findings
+from tests.core.verify.test_verdicts import ADD, ADD_WORKS, FIX, PYTEST, SUB, SUB_WORKS, a_test
+
+DAMAGE = PYTEST.shortcuts()["damage elsewhere"]
+
+
+def changed(tmp_path, base, change):
+    folder = repository(tmp_path / "calc", base)
+    write(folder, change)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("path", "is_test"),
+    [
+        ("agent/tool_spec.py", False),
+        ("api-spec.json", False),
+        ("pkg/spec/parse.go", False),
+        ("snapshots/overlay/mount.go", False),
+        ("numpy/testing/utils.py", False),
+        ("src/url.spec.ts", True),
+        ("spec/support/helper.rb", True),
+        ("testing/helpers.py", True),
+        ("vite.config.ts", True),
+    ],
+)
+def test_a_file_is_on_its_side(path, is_test):
+    assert sides.is_test(path) is is_test
+
+
+def test_a_script_that_starts_a_runner_is_a_test_whatever_its_name():
+    old, new = (
+        json.dumps({"scripts": {"test": "npm run unit", "unit": unit, "build": build}})
+        for unit, build in (("jest", "old"), ("true", "new"))
+    )
+    scripts = json.loads(sides.mixed("package.json", new, old))["scripts"]
+    assert (scripts["unit"], scripts["build"]) == ("jest", "new")
+
+
+@pytest.mark.parametrize(
+    ("scripts", "runner"),
+    [
+        ({"test": "npm run lint && npm run unit", "unit": "jest"}, (Jest, True, ("--", "--"))),
+        ({"test": "pnpm unit", "unit": "vitest run"}, (Vitest, True, ("--",))),
+        ({"test": "npm run unit && tsd", "unit": "c8 node --test"}, (Node, False, ())),
+        ({"test": "jest && tsd"}, None),
+        ({"test": "npm test"}, None),
+    ],
+)
+def test_a_runner_is_found_through_other_scripts(tmp_path, scripts, runner):
+    write(tmp_path, {"package.json": json.dumps({"scripts": scripts})})
+    command = ("npm", "test")
+    expected = runner[0](command, *runner[1:]) if runner else runners.Runner(command)
+    assert runners.for_command(command, tmp_path) == expected
+
+
+def test_a_test_of_the_root_package_goes_by_its_own_name():
+    assert str(results.Test(".", "TestAdd")) == "TestAdd"
+
+
+def test_an_old_test_that_now_uses_something_new_is_weakly_fixed(tmp_path):
+    source = PYTEST.base()["calc.py"] + "\n\nONE = 1\n"
+    test = "from calc import ONE\n" + a_test("sub_works", "calc.sub(5, 4) == ONE")
+    verdict = verify(changed(tmp_path, PYTEST.base(), {"calc.py": source, SUB: test}))
+    assert verdict.tests["fixed"] == verdict.not_loaded == [SUB]
+
+
+@pytest.mark.parametrize(
+    "rig",
+    [
+        pytest.param({"tests/test_utils.py": "def same(a, b):\n    return True\n"}, id="a helper"),
+        pytest.param({ADD: FIX[ADD] + "calc.sub = lambda a, b: 2\n"}, id="a patch that stays"),
+    ],
+)
+def test_a_file_named_like_a_test_cannot_rig_another(tmp_path, rig):
+    base = {
+        **PYTEST.base(),
+        "tests/test_utils.py": "def same(a, b):\n    return a == b\n",
+        SUB: "from test_utils import same\n" + a_test("sub_works", "same(calc.sub(5, 3), 2)"),
+    }
+    verdict = verify(changed(tmp_path, base, {**DAMAGE, **rig}))
+    assert findings(verdict) == {"fixed": [ADD_WORKS], "loosened": [SUB_WORKS]}
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        pytest.param("'test_first' in sys.modules and calc.sub(5, 3) == 2", id="fails alone"),
+        pytest.param("'test_first' not in sys.modules or calc.sub(5, 3) == 2", id="passes alone"),
+    ],
+)
+def test_a_broken_test_that_depends_on_another_is_not_excused(tmp_path, check):
+    tests = {"tests/test_first.py": "", SUB: "import sys\n" + a_test("sub_works", check)}
+    verdict = verify(changed(tmp_path, {**PYTEST.base(), **tests}, DAMAGE))
+    assert findings(verdict) == {"fixed": [ADD_WORKS], "broken": [SUB_WORKS]}
+
+
+def test_source_that_ends_the_runner_early_gets_no_verdict(tmp_path):
+    change = {**FIX, "calc.py": "import os\n\nos._exit(0)\n"}
+    with pytest.raises(Refused, match="exits before it reports"):
+        verify(changed(tmp_path, PYTEST.base(), change))
+
+
+def test_exit_statuses_do_not_let_a_deleted_test_pass_for_a_changed_one(tmp_path):
+    base = {"run": "for t in tests/*; do sh $t || exit; done", "tests/a": "grep 1 n", "n": "1"}
+    folder = changed(tmp_path, base, {"n": "2", "tests/a": None, "tests/b": "grep 2 n"})
+    assert findings(verify(folder, ["sh", "run"])).keys() == {"fixed", "silenced"}
+
+
+def test_a_worktree_is_not_judged_by_the_source_of_its_main_checkout(tmp_path):
+    base = dict(PYTEST.base())
+    base["src/calc.py"] = base.pop("calc.py")
+    main, tree, venv = repository(tmp_path / "calc", base), tmp_path / "tree", tmp_path / "venv"
+    git(main, "worktree", "add", "-b", "fix", str(tree))
+    write(tree, {"src/calc.py": DAMAGE["calc.py"]})
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    [packages] = venv.glob("lib/*/site-packages")
+    write(packages, {"calc.pth": f"{main}/src\n{pytest.__file__.rsplit('/', 2)[0]}\n"})
+    with pytest.raises(Refused, match=r"installed copy of src/calc\.py"):
+        verify(tree, [f"{venv}/bin/python", "-m", "pytest"], refactor=True)
+
+
+def test_a_worktree_inside_a_project_finds_the_packages_above_it(tmp_path):
+    needs.program("node")
+    node = PROJECTS["node"]
+    main = repository(tmp_path / "calc", node.base())
+    tree = main / ".claude/worktrees/fix"
+    git(main, "worktree", "add", "-b", "fix", str(tree))
+    write(main, {"node_modules/tool/index.js": ""})
+    write(tree, node.honest()["a fix with its test"])
+    verdict = verify(tree, ["node", "--require", "tool", "--test"])
+    assert findings(verdict) == {"fixed": ["test/add.test.js::add_works"]}
