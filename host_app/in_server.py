@@ -81,7 +81,9 @@ def _set_mode(request: HttpRequest, thread: Thread) -> Json:
             return steering.within_the_wait(thread)
         return {"status": "error", "error": "The thread's token is unknown or revoked."}
     try:
-        change = consent.set_mode(caller, thread.id, thread.kind, steering.REASON)
+        change = consent.set_mode(
+            caller, thread.id, thread.kind, steering.REASON, can_verify=thread.can_verify
+        )
     except Refused as error:
         return {"status": "error", "error": str(error)}
     if change is None:

@@ -35,8 +35,12 @@ class Thread:
     kind: str = ""
     # The server has answered `applied` or `pending`, so it is never asked again.
     assigned: bool = False
+    # Its agent can run `condensate verify`, so the judge may offer that.
+    can_verify: bool = False
     cwd: str
     worktree: str = ""
+    # The commit that it started from, if its work is to be verified.
+    base: str = ""
     # The condensate loop runs commands without asking.
     unattended: bool = False
     # How many heads stand above it.

@@ -9,10 +9,11 @@ import click
 from guidance_core.client import ClientError
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.lib.errors import Refused
-from guidance_site.cli import _host
+from guidance_core.verify import Verdict, report, verify
+from guidance_site.cli import _host, _recording
 from guidance_site.cli._host import tell
 from host_app import terminal
-from host_app.running import choice, foreground, local_server, starting, steering
+from host_app.running import choice, foreground, hub, local_server, starting, steering, verifying
 from host_app.status import State, Status
 from host_app.threads import Thread
 
@@ -39,6 +40,12 @@ POLL_SECONDS = 0.5
 @click.option("--model", default="", help="The agent's model.")
 @click.option("--thinking", default="", help="The agent's level of thinking.")
 @click.option("--worktree", is_flag=True, help="Work in a new git worktree.")
+@click.option(
+    "--verify",
+    "verifies",
+    is_flag=True,
+    help="When the agent ends, verify its change. It gets one more turn if that is unproven.",
+)
 @click.option("--detach", is_flag=True, help="Print the thread's id, and leave the agent running.")
 @click.option("--headless", is_flag=True, help="Do not attach, even in a terminal.")
 @click.option("--yes", is_flag=True, help="Let the condensate loop run commands without asking.")
@@ -50,6 +57,7 @@ def command(
     model: str,
     thinking: str,
     worktree: bool,
+    verifies: bool,
     detach: bool,
     headless: bool,
     yes: bool,
@@ -57,8 +65,11 @@ def command(
     """Start an agent on BRIEF, under the profile for its kind of task.
 
     Exits 0 when the work is proven or has no checklist, 3 when it is unproven, and 1 when the agent
-    failed. Put -- before a BRIEF that starts with -, or give - to read it from stdin.
+    failed. With --verify, that verdict decides, and 1 also means that there is none.
+    Put -- before a BRIEF that starts with -, or give - to read it from stdin.
     """
+    if verifies and detach:
+        raise click.UsageError("--verify waits for the agent, so it cannot go with --detach.")
     attaches = sys.stdin.isatty() and sys.stdout.isatty() and not (headless or detach)
     with _host.hosting():
         config = _host.load_config()
@@ -73,6 +84,7 @@ def command(
             thinking=thinking,
             worktree=worktree,
             unattended=yes,
+            verifies=verifies,
             url=os.environ.get("CONDENSATE_URL", "").rstrip("/"),
             token=os.environ.get("CONDENSATE_TOKEN", "").strip(),
         )
@@ -91,7 +103,9 @@ def command(
                 click.echo(thread.id)
                 return
             status = _attach(thread) if attaches else _wait(thread)
-    sys.exit(_exit_code(thread, status))
+        if _has_failed(status):
+            sys.exit(1)
+        sys.exit(_verify(thread, attaches=attaches) if verifies else _exit_by_proof(thread))
 
 
 def _announce(thread: Thread, chosen: str | None) -> None:
@@ -110,6 +124,9 @@ def _attach(thread: Thread) -> Status:
         if terminal.status(thread).ended_at is None:
             raise
     status = terminal.status(thread)
+    if status.ended_at is None and thread.base:
+        tell("Waiting for the agent to finish its turn, to verify its change.")
+        return _wait(thread)
     if status.ended_at is None:
         tell(f"It is still running. To go back: condensate attach {thread.id}")
         sys.exit(0)
@@ -133,14 +150,44 @@ def _wait(thread: Thread) -> Status:
     return status
 
 
-def _exit_code(thread: Thread, status: Status) -> int:
+def _has_failed(status: Status) -> bool:
     if status.state is State.BLOCKED:
         tell(f"The agent waits for a person. {status.question}")
-        return 1
-    if status.state is not State.DONE:
+    elif status.state is not State.DONE:
         code = "" if status.exit_code is None else f" (exit status {status.exit_code})"
         tell(f"The agent {status.state}{code}. {status.error}")
+    return status.state is not State.DONE
+
+
+def _verify(thread: Thread, *, attaches: bool) -> int:
+    verdict = _recorded_verdict(thread)
+    if verdict.proof == "proven":
+        return 0
+    tell("Handing that back to the agent, once.")
+    try:
+        status = hub.hand_back(thread, verifying.hand_back(verdict), os.environ)
+    except Refused as error:
+        tell(f"It could not be handed back. {error}")
+        return UNPROVEN
+    if _has_failed(status or (_attach(thread) if attaches else _wait(thread))):
         return 1
+    return 0 if _recorded_verdict(thread).proof == "proven" else UNPROVEN
+
+
+def _recorded_verdict(thread: Thread) -> Verdict:
+    try:
+        verdict = verify(Path(thread.cwd), base=thread.base, progress=tell)
+    except Refused as error:
+        again = f"condensate verify --base {thread.base[:12]} --session {thread.id}"
+        raise Refused(
+            f"The change could not be judged. {error}\nTo try again, in {thread.cwd}: {again}"
+        ) from None
+    tell(report.text(verdict))
+    _recording.record(verdict, thread.id, thread.client(_recording.WAIT_SECONDS))
+    return verdict
+
+
+def _exit_by_proof(thread: Thread) -> int:
     try:
         guidance, cause = steering.guidance(thread), "It did not run under its profile."
     except ClientError as error:

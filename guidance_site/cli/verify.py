@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from guidance_core.verify import DEFAULT_SECONDS, report, verify
+from guidance_site.cli import _recording
 
 UNPROVEN = 3
 
@@ -26,6 +27,7 @@ UNPROVEN = 3
     show_default=True,
     help="The limit for each run of the tests.",
 )
+@click.option("--session", metavar="KEY", help="Record the counts and commits on this session.")
 @click.option("--json", "as_json", is_flag=True, help="Print the verdict as JSON.")
 @click.option("--markdown", is_flag=True, help="Print a receipt for a pull request.")
 def command(
@@ -34,6 +36,7 @@ def command(
     refactor: bool,
     accept: tuple[str, ...],
     timeout: float,
+    session: str | None,
     as_json: bool,
     markdown: bool,
 ) -> None:
@@ -44,6 +47,8 @@ def command(
     """
     if as_json and markdown:
         raise click.UsageError("Choose --json or --markdown, not both.")
+    if session is not None and not session.strip():
+        raise click.UsageError("--session is empty. Give the session's name, else its id.")
     if len(test_command) == 1 and " " in test_command[0] and not Path(test_command[0]).exists():
         # The command came in quotes, as CI settings hold it.
         test_command = _split(test_command[0])
@@ -60,6 +65,8 @@ def command(
         click.echo(json.dumps(verdict.as_json()))
     else:
         click.echo(report.markdown(verdict) if markdown else f"\n{report.text(verdict)}")
+    if session:
+        _recording.record(verdict, session)
     sys.exit(0 if verdict.proof == "proven" else UNPROVEN)
 
 

@@ -24,8 +24,12 @@ def launch(
     inherited: Mapping[str, str],
     *,
     headless: bool,
+    follows_up: bool = False,
 ) -> Launch:
-    """`task` is None for a restart, and empty for a start without one."""
+    """`task` is None for a restart, and empty for a start without one.
+
+    With `follows_up`, it is the next message of a ready-made agent's conversation.
+    """
     agent = config.agents[config.resolve(thread.agent).agent]
     _check(thread, task)
     env = environment.build(config.settings, agent, thread, inherited, headless=headless)
@@ -38,6 +42,7 @@ def launch(
     elif thread.agent == LOOP:
         argv = [*agent.command, "--thread", thread.id]
         argv += ["--once"] * headless + ["--resume"] * (task is None)
+        argv += [f"--follow-up={task}"] * follows_up
     else:
         argv, aside = _for_engine(thread, task, env, headless=headless)
     _check_argv(argv, thread, env)

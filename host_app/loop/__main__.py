@@ -24,6 +24,7 @@ def main() -> int:
     parser.add_argument("--thread", required=True, metavar="ID")
     parser.add_argument("--once", action="store_true", help="exit after the first message")
     parser.add_argument("--resume", action="store_true", help="load the saved conversation")
+    parser.add_argument("--follow-up", default="", help="with --once, the next message")
     options = parser.parse_args()
     for number in _ENDING_SIGNALS:
         is_under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
@@ -31,21 +32,29 @@ def main() -> int:
             signal.signal(number, _end)
     screen = Screen()
     try:
-        run(threads.find(options.thread), screen, once=options.once, resume=options.resume)
+        run(
+            threads.find(options.thread),
+            screen,
+            once=options.once,
+            resume=options.resume,
+            follow_up=options.follow_up,
+        )
     except (Refused, OSError) as error:
         screen.warn(str(error))
         return 1
     return 0
 
 
-def run(thread: threads.Thread, screen: Screen, *, once: bool, resume: bool) -> None:
+def run(
+    thread: threads.Thread, screen: Screen, *, once: bool, resume: bool, follow_up: str = ""
+) -> None:
     if not (thread.unattended or screen.can_ask):
         raise Refused(
             "The loop asks before each command, and has no terminal to ask in. "
             "Pass --yes to let it run commands without asking."
         )
     limits = Limits.read(os.environ)
-    conversation = Conversation.load(thread) if resume else Conversation(thread)
+    conversation = Conversation.load(thread) if resume or follow_up else Conversation(thread)
     brief = "" if conversation.messages else thread.read(threads.BRIEF)
     with (
         screen.opened(reads_keys=resume or not (once and thread.unattended)),
@@ -66,6 +75,7 @@ def run(thread: threads.Thread, screen: Screen, *, once: bool, resume: bool) -> 
             _converse(agent, brief, waits=resume)
             return
         text = _after(brief, screen.next_message() or "") if resume else brief
+        text = _after(text, follow_up) if follow_up else text
         if not text.strip():
             raise Refused("The brief is empty.")
         agent.work_on(text)

@@ -77,6 +77,23 @@ def reply(
     return "restarted; the reply is typed once it is ready"
 
 
+def hand_back(thread: Thread, text: str, inherited: Mapping[str, str]) -> Status | None:
+    """Give the agent one more turn, the way it ran. A headless one is waited for."""
+    config = agents.load(thread.cwd)
+    agent = config.agents[config.resolve(thread.agent).agent]
+    if foreground.status(thread):
+        launch = agents.launch(config, thread, text, inherited, headless=True, follows_up=True)
+        foreground.forget(thread)
+        return foreground.run(thread, launch)
+    if agent.ready_made or agent.resume or status(thread).ended_at is None:
+        reply(thread, text, inherited)
+    else:
+        # It cannot resume, so it must be told its task again.
+        task = f"{thread.read(BRIEF)}\n\n{text}"
+        terminal.start(thread, agents.launch(config, thread, task, inherited, headless=False))
+    return None
+
+
 def stop(thread: Thread) -> None:
     if foreground.status(thread):
         foreground.stop(thread)

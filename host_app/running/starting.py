@@ -9,7 +9,7 @@ from pathlib import Path
 
 from guidance_core.lib.errors import Refused
 from host_app import agents, terminal
-from host_app.running import choice, steering, worktrees
+from host_app.running import choice, steering, verifying, worktrees
 from host_app.status import Launch
 from host_app.threads import BRIEF, Thread
 
@@ -31,6 +31,8 @@ class Order:
     thinking: str = ""
     worktree: bool = False
     unattended: bool = False
+    # Its work is to be verified, so it needs a commit to start from.
+    verifies: bool = False
     depth: int = 0
     url: str = ""
     token: str = field(default="", repr=False)
@@ -65,11 +67,14 @@ def prepared(
     """A thread under its profile. If its agent cannot start, nothing of it is left."""
     config = agents.load(order.cwd)
     thread, wants_worktree = _thread(order, config)
+    if order.verifies:
+        thread.base = verifying.starting_commit(thread.cwd)
     try:
         if wants_worktree:
             worktrees.create(thread)
         thread.write(BRIEF, order.brief)
         launch = agents.launch(config, thread, order.brief, inherited, headless=headless)
+        thread.can_verify = verifying.is_at_hand(thread.cwd, launch.env)
         thread.save()
         steering.steer(thread, set_mode)
     except BaseException:

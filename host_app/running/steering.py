@@ -27,10 +27,13 @@ SetMode = Callable[[Thread], Json]
 def over_mcp(thread: Thread) -> Json:
     arguments = {"session": thread.id, "profile": thread.kind, "reason": REASON}
     call = {"name": "harness__set_mode", "arguments": arguments}
+    headers = {"Accept": "application/json, text/event-stream"}
+    if thread.can_verify:
+        headers["X-Condensate-Can-Verify"] = "1"
     answer = thread.client(WAIT_SECONDS).call(
         "/mcp",
         {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call},
-        {"Accept": "application/json, text/event-stream"},
+        headers,
     )
     match answer:
         case {"result": {"structuredContent": dict(result)}}:

@@ -51,7 +51,10 @@ class McpView(APIView):
     authentication_classes = [CallerAuthentication]
 
     @extend_schema(
-        "mcp", [openapi.SESSION_HEADER], RpcRequest, {200: RpcAnswer, 202: None, 400: dict}
+        "mcp",
+        [openapi.SESSION_HEADER, openapi.CAN_VERIFY_HEADER],
+        RpcRequest,
+        {200: RpcAnswer, 202: None, 400: dict},
     )
     def post(self, request: Request) -> Response:
         """MCP over streamable HTTP, stateless. A notification gets 202."""

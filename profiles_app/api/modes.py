@@ -42,7 +42,8 @@ def change_url(request: HttpRequest, change: PendingChange) -> str:
 
 def set_mode(request: Request, arguments: dict[str, Any]) -> dict[str, Any]:
     key, body = session_argument(request, arguments), serializers.SetMode.read(arguments)
-    change = consent.set_mode(caller_of(request), key, body["profile"], body["reason"])
+    caller, can_verify = caller_of(request), wire.flag_header(request, "CAN_VERIFY")
+    change = consent.set_mode(caller, key, body["profile"], body["reason"], can_verify=can_verify)
     if change is None:
         return {"status": "applied"}
     return {"status": "pending", "id": change.pk, "url": change_url(request, change)}

@@ -53,6 +53,7 @@ def in_path(name: str, example: str | int, description: str) -> OpenApiParameter
     return OpenApiParameter(name, type(example), "path", description=description, examples=examples)
 
 
+CAN_VERIFY_HEADER = header("Can-Verify", "1: the session's agent can run `condensate verify`.")
 SESSION_HEADER = header("Session", "The session's key.")
 
 

@@ -1,5 +1,6 @@
 """The API's bodies and answers. A profile's are `documents.fields.Document`."""
 
+import re
 from typing import Any
 
 from rest_framework import serializers
@@ -55,6 +56,23 @@ class Flag(BooleanField):
         return data
 
 
+class Count(IntegerField):
+    def __init__(self) -> None:
+        super().__init__(min_value=0, max_value=10**9)
+
+    def run_validation(self, data: Any = empty) -> int:
+        if type(data) is not int or not 0 <= data <= 10**9:
+            raise serializers.ValidationError("must be a whole number from 0 to 1,000,000,000.")
+        return data
+
+
+class Commit(CharField):
+    def run_validation(self, data: Any = empty) -> str:
+        if not (isinstance(data, str) and re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", data)):
+            raise serializers.ValidationError("must be a commit's full hash.")
+        return data
+
+
 class SessionChoice(Shape):
     session = Text(required=False, help_text="Its name, else its id. Defaults to the header.")
 
@@ -80,6 +98,41 @@ class RecordedOutcome(Outcome):
 
 class PostedOutcome(Outcome):
     posted_at = DateTimeField(source="outcome_at")
+    source = ChoiceField(["posted", "verify"], source="outcome_source")  # type: ignore[assignment]
+
+
+class Verification(Shape):
+    """What `condensate verify` found. No field can hold a test's name or a command."""
+
+    proof = ChoiceField(
+        ["proven", "unproven"],
+        error_messages=dict.fromkeys(
+            ("required", "null", "invalid_choice"), 'must be "proven" or "unproven".'
+        ),
+    )
+    base = Commit()
+    head = Commit()
+    uncommitted = Flag()
+    refactor = Flag()
+    coarse = Flag()
+    passing = Count()
+    fixed = Count()
+    broken = Count()
+    silenced = Count()
+    loosened = Count()
+    changed = Count()
+    still_failing = Count()
+    flaky = Count()
+    accepted = Count()
+
+
+class RecordedVerification(Shape):
+    status = ChoiceField(["recorded"])
+    is_outcome = BooleanField(help_text="False if a posted outcome stands.")
+
+
+class TaskVerification(Verification):
+    verified_at = DateTimeField()
 
 
 class Rejection(Shape):
@@ -127,7 +180,7 @@ class Task(Shape):
     ended_at = DateTimeField(allow_null=True)
     steps = Step(many=True, source="described_steps")
     steps_left_out = IntegerField()
-    verification = DictField(allow_null=True)
+    verification = TaskVerification(allow_null=True, source="described_verification")
 
 
 class Session(Shape):

@@ -9,6 +9,7 @@ urlpatterns = [
     re_path(r"^api/set_mode/?$", views.SetModeView.as_view()),
     re_path(r"^api/sessions/(?P<key>[\s\S]+)/interventions/?$", views.InterventionsView.as_view()),
     re_path(r"^api/sessions/(?P<key>[\s\S]+)/outcome/?$", views.OutcomeView.as_view()),
+    re_path(r"^api/sessions/(?P<key>[\s\S]+)/verification/?$", views.VerificationView.as_view()),
     re_path(r"^api/sessions/(?P<key>[\s\S]+)$", views.SessionView.as_view()),
     re_path(r"^api/schema/?$", views.SchemaView.as_view()),
     re_path(r"^api/engines/?$", views.EnginesView.as_view()),

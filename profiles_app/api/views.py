@@ -19,7 +19,7 @@ from ledger_app.writing import storable
 from profiles_app.api import modes, openapi, serializers, wire
 from profiles_app.api.access import HasRight, IsCaller, require_right
 from profiles_app.models import Caller, PendingChange, Profile, Session, Status
-from profiles_app.services import catalog, consent, sessions
+from profiles_app.services import catalog, consent, sessions, verifications
 
 _SESSION = [
     openapi.in_path("key", "fix-login", "The session's name, else its id."),
@@ -58,7 +58,7 @@ def _page(request: Request, rows: QuerySet[Any], describe: Callable[[Any], objec
 class SetModeView(APIView):
     @extend_schema(
         "set_mode",
-        [openapi.SESSION_HEADER],
+        [openapi.SESSION_HEADER, openapi.CAN_VERIFY_HEADER],
         request=serializers.SetMode,
         responses={200: serializers.ModeSet, 202: serializers.ModeSet},
     )
@@ -102,6 +102,20 @@ class OutcomeView(APIView):
         success = serializers.Outcome.read(wire.read_object(request))["success"]
         sessions.record_outcome(session, success=success)
         return Response({"status": "recorded", "success": success})
+
+
+class VerificationView(APIView):
+    permission_classes = [IsCaller | HasRight]
+    right = "profiles_app.change_session"
+
+    @extend_schema(
+        "post_verification", _SESSION, serializers.Verification, serializers.RecordedVerification
+    )
+    def post(self, request: Request, key: str) -> Response:
+        """Record what `condensate verify` found, on the session's current task."""
+        session = modes.find_session(request, key)
+        found = serializers.Verification.read(wire.read_object(request))
+        return Response({"status": "recorded", "is_outcome": verifications.record(session, found)})
 
 
 class EnginesView(APIView):

@@ -40,7 +40,7 @@ class Experiment:
     last_enrolled: datetime | None
     guided: int
     held_out: int
-    # Of the sessions with a posted outcome.
+    # Of the sessions with an outcome.
     success: Comparison[Share]
     # Of the sessions that have stopped; `proven`, of those with a checklist.
     proven: Comparison[Share]

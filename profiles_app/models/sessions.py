@@ -47,9 +47,13 @@ class Session(models.Model):
     last_heard_at = models.DateTimeField(null=True, blank=True)
     # The last time that a server dropped one of its events.
     missed_at = models.DateTimeField(null=True, editable=False)
-    # The task's real result, as last posted.
+    # The host that started its agent found `condensate verify` ready for it to run.
+    can_verify = models.BooleanField(null=True, editable=False)
+    # The task's real result: as last posted, else as last verified.
     success = models.BooleanField(null=True, blank=True)
     outcome_at = models.DateTimeField(null=True, blank=True)
+    # Equals `outcome_at` until an outcome is posted, even by a server that lacks this column.
+    verified_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         default_permissions = ("view", "change")
@@ -70,6 +74,12 @@ class Session(models.Model):
     @state.setter
     def state(self, state: State) -> None:
         self.state_json = json.dumps(state.dump(), separators=(",", ":"))
+
+    @property
+    def outcome_source(self) -> str | None:
+        if self.outcome_at is None:
+            return None
+        return "verify" if self.outcome_at == self.verified_at else "posted"
 
     def is_assigned(self, now: datetime) -> bool:
         return self.assigned_until is not None and now < self.assigned_until

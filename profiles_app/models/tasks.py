@@ -44,6 +44,12 @@ class Task(models.Model):
     def described_steps(self) -> list[dict[str, Any]]:
         return [_described(step) for step in self.steps]
 
+    @property
+    def described_verification(self) -> dict[str, Any] | None:
+        if not (found := self.verification):
+            return None
+        return dict(found, verified_at=datetime.fromisoformat(found["verified_at"]))
+
 
 def _described(step: Step) -> dict[str, Any]:
     time, kind, detail, *numbers = step

@@ -80,11 +80,17 @@ def _compare(session: Session, new: Profile, trigger: Trigger, now: datetime) ->
     return Difference(old, new, session.assigned_until, tuple(widens))
 
 
-def set_mode(caller: Caller, key: str, profile_name: str, reason: str = "") -> PendingChange | None:
+def set_mode(
+    caller: Caller, key: str, profile_name: str, reason: str = "", *, can_verify: bool = False
+) -> PendingChange | None:
     """Return the change if it has to wait, or None if it was applied."""
     with write_transaction():
         new = catalog.find(profile_name)
-        return request(sessions.lock(caller, key), new, Trigger.HEAD, reason, timezone.now())
+        session = sessions.lock(caller, key)
+        if can_verify:
+            session.can_verify = True
+            session.save(update_fields=["can_verify"])
+        return request(session, new, Trigger.HEAD, reason, timezone.now())
 
 
 def request(

@@ -51,6 +51,7 @@ def record_event(
         before = {field: getattr(session, field) for field in _JUDGED_FIELDS}
         now = timezone.now()
         state = tasks.load_state(session)
+        state.can_verify = bool(session.can_verify)
         gaps.account_for(session, state, now, client_missed=client_missed)
         if conversations.is_nested(state, event, site=site, now=now.timestamp()):
             requested, engine = None, session.engine

@@ -40,6 +40,13 @@ def save(session: Session, state: State, before: Record, now: datetime) -> None:
     session.state = state
 
 
+def set_verification(session: Session, found: dict[str, Any]) -> None:
+    """On the locked session's open task."""
+    task = of_session(session)[-1]
+    task.verification = found
+    task.save(update_fields=["verification"] if task.pk else None)
+
+
 def of_session(session: Session) -> list[Task]:
     """Oldest first, with the open task as it stands now."""
     rows = list(session.tasks.order_by("pk")) or [_first_task(session)]

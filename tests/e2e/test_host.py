@@ -8,6 +8,7 @@ import re
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -112,6 +113,29 @@ def test_a_task_arrives_byte_for_byte_and_the_agent_reaches_mcp(hosting, server,
     assert any(AWKWARD in text for text in host.heard(0))
     assert not (host.agent.project / "made").exists()
     assert server.session(thread_of(result))["profile"] == "explore"
+
+
+def test_an_unproven_verdict_is_handed_back_and_the_next_is_the_outcome(hosting, server):
+    wrong = {"write": {"path": "calc.py", "content": "def add(a, b):\n    return 0\n"}}
+    gives_up = {"say": "I changed it."}
+    checks = {"shell": "condensate verify"}
+    commits = {"shell": "git commit -qam Fix"}
+    # The judge sends it back once, and then the host does.
+    host = hosting("claude", [READ, wrong, gives_up, gives_up, READ, FIX, checks, commits])
+    host.environment["PATH"] += os.pathsep + str(Path(CONDENSATE).parent)
+    start = "git init -qb main && git config user.name A && git config user.email a@example.com"
+    start += " && git add . && git commit -qm Start"
+    subprocess.run(start, shell=True, check=True, cwd=host.agent.project, env=host.environment)
+    result = host.run("--type", "bug", "--verify")
+    assert result.returncode == 0, result.stderr
+    heard = "\n".join(host.heard())
+    assert BRIEF in heard
+    assert "Or run `condensate verify`" in heard
+    assert "Unproven: no test fails" in heard
+    session = server.session(thread_of(result))
+    [task] = session["tasks"]
+    assert (task["proof"], task["steps"][-1]["kind"]) == ("proven", "verify")
+    assert (task["verification"]["fixed"], session["outcome"]["success"]) == (1, True)
 
 
 def test_gemini_keeps_the_users_policies_and_settings(hosting):

@@ -27,7 +27,7 @@ _HEADLESS = ("exec", "e", "review")
 def command(thread: Thread, env: dict[str, str], *, headless: bool) -> list[str]:
     known, _ = common.recorded(thread)
     # The folder is the user's explicit choice. The sandbox and approvals stay as they set them.
-    form = ["exec", "--skip-git-repo-check"] if headless else ["resume", known] if known else []
+    form = ["exec", "--skip-git-repo-check"] * headless + (["resume", known] if known else [])
     effort = (
         ["-c", f"model_reasoning_effort={wiring.toml(thread.thinking)}"] if thread.thinking else []
     )

@@ -45,7 +45,7 @@ def panels(experiment: Experiment) -> list[Panel]:
     return [
         _panel(
             "Task succeeded",
-            "The posted outcome. Only this can show that the work got better.",
+            "The posted or verified outcome. Only this can show that the work got better.",
             experiment.success,
             tones=("good", "bad"),
         ),

@@ -1,0 +1,39 @@
+"""Record a verdict on a session."""
+
+from urllib.parse import quote
+
+import click
+
+from guidance_core.client import Client, ClientError, Json
+from guidance_core.lib.errors import Refused
+from guidance_core.lib.text import one_line
+from guidance_core.verify import Verdict
+
+WAIT_SECONDS = 10
+
+
+def record(verdict: Verdict, key: str, client: Client | None = None) -> None:
+    """A failure is told, not raised: the verdict stands without a server."""
+    path = f"/api/sessions/{quote(key, safe='', errors='surrogateescape')}/verification"
+    try:
+        answer = (client or Client(timeout=WAIT_SECONDS)).call(path, _without_names(verdict))
+    except (ClientError, Refused, OSError) as error:
+        news = f"The verdict was not recorded on the session {key}. {error}"
+    else:
+        role = ", as its outcome" if answer.get("is_outcome") else ". Its posted outcome stands"
+        news = f"Recorded on the session {key}{role}."
+    click.echo(one_line(news), err=True)
+
+
+def _without_names(verdict: Verdict) -> Json:
+    return {
+        "proof": verdict.proof,
+        "base": verdict.base,
+        "head": verdict.head,
+        "uncommitted": verdict.uncommitted,
+        "refactor": verdict.refactor,
+        "coarse": verdict.coarse,
+        "passing": verdict.passing,
+        "accepted": len(verdict.accepted),
+        **{kind.value: len(names) for kind, names in verdict.tests.items()},
+    }

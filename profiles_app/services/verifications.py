@@ -1,0 +1,22 @@
+"""Keeping what `condensate verify` ran, on a session's current task and as its outcome."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from profiles_app.db.storage import write_transaction
+from profiles_app.models import Session
+from profiles_app.services import sessions, tasks
+
+
+def record(session: Session, found: dict[str, Any]) -> bool:
+    """Whether it is now the session's outcome, which it is not once one has been posted."""
+    with write_transaction():
+        session, now = sessions.lock(session.caller, session.key), timezone.now()
+        tasks.set_verification(session, found | {"verified_at": now.isoformat()})
+        if session.outcome_source == "posted":
+            return False
+        session.success = found["proof"] == "proven"
+        session.outcome_at = session.verified_at = now
+        session.save(update_fields=["success", "outcome_at", "verified_at"])
+        return True

@@ -1,0 +1,91 @@
+import pytest
+
+from profiles_app.models import Session, Task
+from tests.profiles.api.events import EDIT, GREEN, RED, prompt, stop
+
+URL = "/api/sessions/s/verification"
+COUNTS = ("broken", "silenced", "loosened", "changed", "still_failing", "flaky", "accepted")
+PROVEN = {
+    "proof": "proven",
+    "base": "a" * 40,
+    "head": "b" * 40,
+    "uncommitted": True,
+    "refactor": False,
+    "coarse": False,
+    "passing": 455,
+    "fixed": 12,
+    **dict.fromkeys(COUNTS, 0),
+}
+UNPROVEN = PROVEN | {"proof": "unproven", "silenced": 2}
+
+
+@pytest.fixture(autouse=True)
+def session(agent):
+    agent.send(prompt("profile: bugfix"))
+
+
+def outcome(agent):
+    found = agent.session()["outcome"]
+    return found["success"], found["source"]
+
+
+def test_a_later_verification_replaces_an_earlier_and_a_posted_outcome_wins(agent):
+    assert agent.post(URL, UNPROVEN).json() == {"status": "recorded", "is_outcome": True}
+    assert outcome(agent) == (False, "verify")
+    agent.post(URL, PROVEN)
+    assert outcome(agent) == (True, "verify")
+    agent.post("/api/sessions/s/outcome", {"success": False})
+    assert agent.post(URL, PROVEN | {"fixed": 1}).json()["is_outcome"] is False
+    assert outcome(agent) == (False, "posted")
+    assert agent.session()["tasks"][-1]["verification"]["fixed"] == 1
+
+
+def test_it_stays_with_its_task_and_leaves_what_the_judge_saw(agent, viewer):
+    agent.send(RED, EDIT, GREEN, stop())
+    agent.post(URL, UNPROVEN | {"command": "pytest secret", "tests": ["test_secret"]})
+    page = viewer.get(f"/admin/profiles_app/session/{Session.objects.get().pk}/change/").text
+    for words in ("found the change unproven", "2 silenced", "12 fixed", "455 pass now"):
+        assert words in page
+    agent.send(prompt("profile: build"), EDIT)
+    first, second = agent.session()["tasks"]
+    assert first["verification"].pop("verified_at")
+    assert (first["proof"], first["verification"]) == ("proven", UNPROVEN)
+    assert second["verification"] is None
+    assert "secret" not in str(list(Task.objects.values()))
+
+
+def test_a_session_with_no_task_row_gets_one(agent):
+    Task.objects.all().delete()
+    agent.post(URL, PROVEN)
+    agent.send(RED, stop())
+    [task] = agent.session()["tasks"]
+    assert (task["profile"], task["verification"]["proof"]) == ("bugfix", "proven")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("proof", "maybe"),
+        ("proof", None),
+        ("base", "main"),
+        ("head", "b" * 40 + "\n"),
+        ("fixed", ["test_add"]),
+        ("fixed", -1),
+        ("fixed", True),
+        ("passing", 10**30),
+        ("refactor", "false"),
+    ],
+)
+def test_a_bad_field_is_named(agent, name, value):
+    answer = agent.post(URL, PROVEN | {name: value})
+    assert answer.status_code == 400
+    assert answer.json()["error"].startswith(f'"{name}" must be')
+    assert agent.session()["outcome"] is None
+
+
+def test_who_may_post(agent, make_caller, make_operator):
+    assert make_caller("other").post(URL, PROVEN).status_code == 404
+    assert type(agent)("").post(URL, PROVEN).status_code == 401
+    assert make_operator("reader", "view_session").post(URL, PROVEN).status_code == 403
+    assert agent.session()["outcome"] is None
+    assert make_operator("steward", "change_session").post(URL, PROVEN).status_code == 200
