@@ -8,6 +8,7 @@ from django.utils.text import capfirst
 
 from guidance_core.judge import custom_notes, rules, standing
 from guidance_core.judge.decisions import Kind
+from guidance_core.judge.evidence import VERIFY
 from guidance_core.judge.profile import Item, Need, Profile
 from ledger_app import words
 from ledger_app.models import Intervention
@@ -29,18 +30,31 @@ _COVERED_BY = {
 class Check:
     item: Item
     covered: bool
+    by_verify: bool = False
 
     @property
     def covered_by(self) -> str:
+        if self.covered and self.by_verify:
+            return "a proven verdict from the agent's own condensate verify"
         return _COVERED_BY[self.item.need].format(id=self.item.id)
 
 
 def checklist(session: Session, in_force: Profile, ran_out: Assignment | None) -> list[Check]:
     """Once an assignment has run out, its checklist stays as it last stood."""
-    if ran_out is None:
-        return [Check(*pair) for pair in standing(in_force, session.state).items]
-    items = standing(models.Profile.definition_of(ran_out.profile_id), session.state).items
-    return [Check(item, item.id not in session.missing) for item, _ in items]
+    state = session.state
+    profile = models.Profile.definition_of(ran_out.profile_id) if ran_out else in_force
+    by_verify = {
+        Need.FAILING_RUN: VERIFY in state.evidence.reproduced_by,
+        Need.PASSING_RUN: state.evidence.verdict.startswith("proven"),
+    }
+    return [
+        Check(
+            item,
+            item.id not in session.missing if ran_out else covered,
+            by_verify.get(item.need, False),
+        )
+        for item, covered in standing(profile, state).items
+    ]
 
 
 def who_assigned(trigger: str, operator: str) -> str:

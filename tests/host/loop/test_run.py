@@ -1,9 +1,11 @@
 """The loop as its user meets it: `condensate run`, with a real server."""
 
 import json
+import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -69,6 +71,18 @@ def test_one_that_never_tests_exits_3(condensate, serve, provider):
     ran = fix_the_bug(condensate, serve(Model(bash(FIX), "Changed.")).env(provider))
     assert ran.returncode == 3, ran.stderr
     assert "Missing: reproduced, verified" in ran.stderr
+
+
+def test_a_verdict_is_handed_back_into_its_conversation(condensate, project, serve):
+    for command in ("add .", "-c user.name=A -c user.email=a@example.com commit -qm Start"):
+        subprocess.run(["git", *command.split()], cwd=project, check=True)
+    model = serve(Model(bash("echo '# Looked.' >> stats.py"), "Changed.", bash(FIX), "Mended."))
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    options = ("--agent", "condensate", "--yes", "--verify")
+    ran = condensate("run", *options, "Fix mean.", PATH=path, **model.env("anthropic"))
+    assert ran.returncode == 0, ran.stderr
+    assert "Unproven: no test fails" in model.last_heard(2)
+    assert json.dumps(model.requests[-1]).count("Fix mean.") == 1
 
 
 def test_with_no_key_it_exits_1_and_names_the_variables(condensate):

@@ -54,6 +54,14 @@ def test_it_stays_with_its_task_and_leaves_what_the_judge_saw(agent, viewer):
     assert "secret" not in str(list(Task.objects.values()))
 
 
+def test_the_page_says_when_the_agents_own_verify_covered_the_checklist(agent, viewer):
+    ran = {"tool_input": {"command": "condensate verify"}, "tool_response": {"exit_code": 0}}
+    agent.send(EDIT, GREEN | ran)
+    page = viewer.get(f"/admin/profiles_app/session/{Session.objects.get().pk}/change/").text
+    assert page.count("Covered by a proven verdict") == 2
+    assert "own verify: proven" in page
+
+
 def test_a_session_with_no_task_row_gets_one(agent):
     Task.objects.all().delete()
     agent.post(URL, PROVEN)
