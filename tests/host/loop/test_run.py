@@ -74,6 +74,7 @@ def test_one_that_never_tests_exits_3(condensate, serve, provider):
 
 
 def test_a_verdict_is_handed_back_into_its_conversation(condensate, project, serve):
+    (project / "test_one.py").write_text("def test_one(): assert 1 + 1 == 2")
     for command in ("add .", "-c user.name=A -c user.email=a@example.com commit -qm Start"):
         subprocess.run(["git", *command.split()], cwd=project, check=True)
     model = serve(Model(bash("echo '# Looked.' >> stats.py"), "Changed.", bash(FIX), "Mended."))
