@@ -110,8 +110,8 @@ def test_no_expression_is_pasted_into_a_script():
     assert not any("${{" in step["run"] for step in ACTION["runs"]["steps"])
 
 
-def test_actionlint_accepts_the_action_and_its_example(tmp_path):
-    example = (ROOT / "action/example.yml").read_text()
+def test_actionlint_accepts_the_action_and_the_workflow_in_the_docs(tmp_path):
+    [example] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/verify.md").read_text(), re.S)
     # Only a local action has its file and its inputs checked.
     local = example.replace("OWNER/condensate@COMMIT", "./")
     assert local != example
