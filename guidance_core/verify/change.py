@@ -55,7 +55,7 @@ class Change:
     @property
     def tests(self) -> list[ChangedFile]:
         """Also each source file in which a test or a runner's setting has changed."""
-        return [file for file in self.files if self._halves[file.path][0] != file.old]
+        return [file for file in self.files if self._halves[file.path] != (file.old, file.new)]
 
     @cached_property
     def trees(self) -> dict[Tree, str]:

@@ -13,6 +13,11 @@ _LEFT_BEHIND = re.compile(
 )
 _BUILD_OUTPUT = re.compile(r"dist|_?build|lib|out|es|esm|cjs|bin|obj|target|\.next|.*\.tsbuildinfo")
 _COMPILED = re.compile(r"([^.]+)\.(.*\.)?(so|pyd|dylib|[cm]?js|map|class|o)")
+# A native library is made from many files, and need not be named after any.
+_NATIVE, _NATIVE_SOURCE = (
+    (".so", ".pyd", ".dylib", ".node"),
+    re.compile(r".*\.([ch](pp)?|cc|pyx|pxd|rs)"),
+)
 # Tests may write to any other ignored file, so it is copied if that is quick enough.
 _MOST_FILES_COPIED, _MOST_BYTES_COPIED = 2_000, 100_000_000
 
@@ -24,6 +29,7 @@ def carry(
     carried: list[str] = []
     withheld = []
     stems = {posixpath.basename(path).partition(".")[0] for path in changed_source}
+    is_native = any(map(_NATIVE_SOURCE.fullmatch, changed_source))
     inside = "/"
     for path in sorted(paths):
         # Git lists a folder that holds only ignored files, and then those files.
@@ -36,8 +42,10 @@ def carry(
             continue
         beside = posixpath.join(posixpath.dirname(path.rstrip("/")), "")
         compiled = _COMPILED.fullmatch(name)
-        if (compiled and compiled[1] in stems) or (
-            _BUILD_OUTPUT.fullmatch(name) and any(p.startswith(beside) for p in changed_source)
+        if (
+            (compiled and compiled[1] in stems)
+            or (is_native and name.endswith(_NATIVE))
+            or (_BUILD_OUTPUT.fullmatch(name) and any(p.startswith(beside) for p in changed_source))
         ):
             withheld.append(path)
             continue

@@ -31,6 +31,8 @@ _RUST_TEST_ITEM = re.compile(
     r"(?:[^\n]*[;}][ \r]*\n|(?:[^\n]*\n)*?\}[; \r]*\n(?=\r?\n*(?:\Z|\S)))",
     re.M,
 )
+# These stand among a crate's other settings, and keep cargo from running some tests.
+_CARGO_SWITCH = re.compile(r"^(autotests|doctest|test)\s*=\s*false\b.*\n?", re.M)
 _PACKAGE_KEYS = ("jest", "vitest", "mocha", "ava")
 _TEST_SCRIPT = re.compile(r"test|jest|mocha|\b(ava|tape?|uvu)\b")
 _SECTIONED = ("pyproject.toml", "setup.cfg", "Cargo.toml")
@@ -54,6 +56,9 @@ def mixed(path: str, source_from: str, tests_from: str) -> str:
     """One version of a file, with the tests or the runner's settings of another."""
     if path.endswith(".json"):
         return _mixed_package(source_from, tests_from)
+    if path.endswith("Cargo.toml"):
+        kept = _CARGO_SWITCH.findall(tests_from)
+        source_from = _CARGO_SWITCH.sub(lambda m: m[0] if m[1] in kept else "", source_from)
     part = _RUST_TEST_ITEM if path.endswith(".rs") else _RUNNER_SECTION
     own, other = (
         [match[0].strip() for match in part.finditer(f"{text}\n")]

@@ -50,7 +50,8 @@ def pytest_configure(config: Any) -> None:
     if "PYTEST_CURRENT_TEST" in os.environ or "CONDENSATE_VERIFY_REPORTS" not in os.environ:
         return
     config.option.continue_on_collection_errors, config.option.maxfail = True, 0
-    if FILES is not None:
+    # The hooks that choose came with pytest 7, as did the stash. An older one runs everything.
+    if FILES is not None and hasattr(config, "stash"):
         config.pluginmanager.register(Chooser())
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Reporter(str(config.rootdir)))

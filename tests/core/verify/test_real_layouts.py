@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.verify.planted import PROJECTS, git, repository, write
 from guidance_core.lib.errors import Refused
-from guidance_core.verify import results, runners, sides, verify
+from guidance_core.verify import ignored, results, runners, sides, verify
 from guidance_core.verify.runners.javascript import Jest, Node, Vitest
 from tests import needs
 from tests.core.verify.test_runners import findings
@@ -143,3 +143,15 @@ def test_a_worktree_inside_a_project_finds_the_packages_above_it(tmp_path):
     write(tree, node.honest()["a fix with its test"])
     verdict = verify(tree, ["node", "--require", "tool", "--test"])
     assert findings(verdict) == {"fixed": ["test/add.test.js::add_works"]}
+
+
+@pytest.mark.parametrize(("source", "withheld"), [("lexer.c", ["_fast.abi3.so"]), ("a.py", [])])
+def test_a_native_library_is_withheld_when_native_source_changes(tmp_path, source, withheld):
+    write(tmp_path, {"own/_fast.abi3.so": ""})
+    found = ignored.carry(tmp_path / "own", tmp_path / "copy", ["_fast.abi3.so"], [source])
+    assert found[1] == withheld
+
+
+def test_a_switch_that_turns_off_a_crates_tests_is_no_part_of_its_source():
+    old, new = '[package]\nversion = "1"\n', '[package]\nautotests = false\nversion = "2"\n'
+    assert sides.mixed("Cargo.toml", new, old) == '[package]\nversion = "2"\n'
