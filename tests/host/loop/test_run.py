@@ -80,7 +80,9 @@ def test_a_verdict_is_handed_back_into_its_conversation(condensate, project, ser
     model = serve(Model(bash("echo '# Looked.' >> stats.py"), "Changed.", bash(FIX), "Mended."))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     options = ("--agent", "condensate", "--yes", "--verify")
-    ran = condensate("run", *options, "Fix mean.", PATH=path, **model.env("anthropic"))
+    # Else the project's pytest would load this suite's settings, which drop verify's variables.
+    env = {"PATH": path, "DJANGO_SETTINGS_MODULE": "", **model.env("anthropic")}
+    ran = condensate("run", *options, "Fix mean.", **env)
     assert ran.returncode == 0, ran.stderr
     assert "Unproven: no test fails" in model.last_heard(2)
     assert json.dumps(model.requests[-1]).count("Fix mean.") == 1
