@@ -59,7 +59,7 @@ def _results_now(trials: Trials) -> Results:
         return now
     _check_nothing_is_missing(trials, now)
     cause = (
-        "The tests did not load. Mend that, or give another command"
+        "The tests did not load, or a step before them failed. Mend that, or give another command"
         if now.failing
         else "No test ran. Check the command, or give another"
     )

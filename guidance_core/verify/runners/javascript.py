@@ -45,7 +45,8 @@ class Jest(JavaScript):
         for file in json.loads(report.read_bytes())["testResults"]:
             cases = file["assertionResults"]
             for case in cases:
-                name = " > ".join(filter(None, (*case["ancestorTitles"], case["title"])))
+                # An older Jest takes any value for a title.
+                name = " > ".join(map(str, filter(None, (*case["ancestorTitles"], case["title"]))))
                 outcome = _OUTCOMES.get(case["status"], Outcome.SKIPPED)
                 results.add(run.test(file["name"], name), outcome)
             if file["status"] == "failed" and all(case["status"] != "failed" for case in cases):

@@ -3,12 +3,14 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from benchmarks.verify.planted import PROJECTS, git, repository, write
 from guidance_core.lib.errors import Refused
 from guidance_core.verify import ignored, results, runners, sides, verify
+from guidance_core.verify.runners.base import Run
 from guidance_core.verify.runners.javascript import Jest, Node, Vitest
 from tests import needs
 from tests.core.verify.test_runners import findings
@@ -65,6 +67,14 @@ def test_a_runner_is_found_through_other_scripts(tmp_path, scripts, runner):
     command = ("npm", "test")
     expected = runner[0](command, *runner[1:]) if runner else runners.Runner(command)
     assert runners.for_command(command, tmp_path) == expected
+
+
+def test_a_title_need_not_be_text(tmp_path):
+    case = {"ancestorTitles": [["a", "b"]], "title": 7, "status": "passed"}
+    file = {"name": str(tmp_path / "a.test.js"), "status": "passed", "assertionResults": [case]}
+    write(tmp_path, {"report.json": json.dumps({"testResults": [file]})})
+    run = Run(SimpleNamespace(root=tmp_path), tmp_path, tmp_path, tmp_path, None)
+    assert list(map(str, Jest(("jest",)).read(run).outcomes)) == ["a.test.js::['a', 'b'] > 7"]
 
 
 def test_a_test_of_the_root_package_goes_by_its_own_name():
