@@ -21,7 +21,8 @@ _RESTS_ON = {
     Finding.SILENCED: {Tree.OLD_TESTS: True},
     Finding.LOOSENED: {Tree.OLD_TESTS: True, Tree.WITHOUT_FIX: False},
 }
-_PARAMETERS = re.compile(r"\[.*\]$|/.*$")
+# pytest's, or a subtest of Go's.
+_PARAMETERS = re.compile(r"\[.*\]$|^(Test\w*)/.*$")
 
 
 def judge(trials: Trials, *, refactor: bool, accept: Sequence[str]) -> Verdict:
@@ -112,7 +113,7 @@ def _compare_old_tests(
         failing += [test for test in named if old_tests.of(test) is Outcome.UNLOADED]
     if not trials.is_coarse:
         failing = [test for test in failing if test.name]
-    successors = _successors(failing, now, old_tests)
+    successors = _successors(trials, failing, now, old_tests)
     passing = [test for test in failing if now.of(successors.get(test, test)) is Outcome.PASSED]
     without_fix = trials.results(Tree.WITHOUT_FIX, _units(successors.get(t, t) for t in passing))
     # An exit status cannot show that a test has gone, but a deleted file or a new script can.
@@ -134,11 +135,15 @@ def _compare_old_tests(
     return [successors.get(test, test) for test in rewritten]
 
 
-def _successors(failing: list[Test], now: Results, old_tests: Results) -> dict[Test, Test]:
+def _successors(
+    trials: Trials, failing: list[Test], now: Results, old_tests: Results
+) -> dict[Test, Test]:
     """For a test that has gone, a new one with its name: in another file, or with other values."""
     newcomers: dict[str, list[Test]] = {}
+    # A file that the change leaves alone, and whose old form did not run, has no new test.
+    units = _touched(trials) | _units(old_tests.outcomes if trials.runner.narrows else now.outcomes)
     for test in now.outcomes:
-        if test not in old_tests.outcomes and test not in failing:
+        if test.unit in units and test not in old_tests.outcomes and test not in failing:
             newcomers.setdefault(_bare_name(test), []).append(test)
     successors = {}
     for test in failing:
@@ -149,7 +154,7 @@ def _successors(failing: list[Test], now: Results, old_tests: Results) -> dict[T
 
 
 def _bare_name(test: Test) -> str:
-    return re.split(r"::| > ", _PARAMETERS.sub("[]", test.name))[-1]
+    return re.split(r"::| > ", _PARAMETERS.sub(r"\1[]", test.name))[-1]
 
 
 def _find_fixed(
@@ -159,9 +164,8 @@ def _find_fixed(
     change, passing = trials.change, now.having(Outcome.PASSED)
     if change.trees[Tree.WITHOUT_FIX] == change.trees[Tree.CHANGED]:
         return []
-    touched = {trials.runner.unit_of(file.path) for file in change.tests if file.new}
     # The changed tests nearly always hold the proof. If not, an old failure may have been mended.
-    for units in (touched & _units(passing), None):
+    for units in (_touched(trials) & _units(passing), None):
         without_fix = trials.results(Tree.WITHOUT_FIX, units)
         failed = [test for test in passing if without_fix.of(test) is Outcome.FAILED]
         unloaded = [test for test in passing if without_fix.of(test) is Outcome.UNLOADED]
@@ -224,6 +228,10 @@ def _is_accepted(name: str, accept: Collection[str]) -> bool:
         given in (name, parts[0], parts[-1]) or fnmatch.fnmatchcase(name, given.replace("[", "[[]"))
         for given in accept
     )
+
+
+def _touched(trials: Trials) -> set[str]:
+    return {trials.runner.unit_of(file.path) for file in trials.change.tests if file.new}
 
 
 def _units(tests: Iterable[Test]) -> set[str]:

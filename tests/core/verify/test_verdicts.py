@@ -54,6 +54,12 @@ def test_a_changed_expectation_is_fixed_and_shown_even_when_its_test_moves(proje
     assert findings(verdict) == {"fixed": [ADD_WORKS], "changed": [ADD_WORKS]}
 
 
+def test_a_namesake_in_an_untouched_file_is_not_where_a_deleted_test_went(project):
+    base = {"tests/test_other.py": a_test("sub_works", "True")}
+    found = findings(verify(project(PYTEST.shortcuts()["delete"], base)))
+    assert found == {"fixed": [ADD_WORKS], "silenced": [SUB_WORKS]}
+
+
 def test_a_test_that_does_not_import_has_failed_but_its_old_neighbours_have_not(project):
     source = PYTEST.base()["calc.py"] + "\n\ndef mul(a, b):\n    return a * b\n"
     tests = "from calc import mul\n" + PYTEST.base()[SUB] + a_test("mul", "mul(2, 3) == 6")
