@@ -15,7 +15,13 @@ from guidance_core.judge.prose.briefs import (
     requested_profile,
 )
 from guidance_core.judge.prose.diffs import adds_costly_code
-from guidance_core.judge.prose.endings import asks_user, explains_inability, says_waiting
+from guidance_core.judge.prose.endings import (
+    asks_user,
+    calls_preexisting,
+    explains_inability,
+    says_untested,
+    says_waiting,
+)
 from guidance_core.judge.prose.messages import reports_fault, still_fails
 from guidance_core.judge.prose.next_steps import announces_next_step
 from guidance_core.judge.prose.successes import Claim, claims
@@ -31,11 +37,13 @@ __all__ = [
     "answered_items",
     "asks_user",
     "brief_checklist",
+    "calls_preexisting",
     "claims",
     "explains_inability",
     "make_item",
     "reports_fault",
     "requested_profile",
+    "says_untested",
     "says_waiting",
     "still_fails",
 ]

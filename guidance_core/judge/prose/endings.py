@@ -150,3 +150,27 @@ def gives_up(said: list[str]) -> bool:
         for at, sentence in enumerate(said)
         if _UNABLE.search(sentence)
     )
+
+
+_UNTESTED = phrases(
+    r"""
+    (?:\w{1,9}n't|not|cannot|never|unable to|no way to)(?: yet| been| be| able to| \w{1,12}ly){0,3}
+    (?:re-?)?(?:run|ran|test|tested|verify|verified|try|tried|exercised?|confirm|confirmed),
+    untested, unverified, no tests were run
+""".replace("}\n    ", "} ")
+)
+_PREEXISTING = phrases("""
+    pre-?existing, unrelated, not (?:related to|caused by), already (?:fail|failing|failed|broken)
+""")
+_FAILURE = phrases(r"fail\w{0,4}, errors?, broken, red")
+
+
+def says_untested(reply: str) -> bool:
+    """Whether the agent says that it did not, or could not, try its change."""
+    return any(map(_UNTESTED.search, _last_sentences(reply, _LAST_LINES)))
+
+
+def calls_preexisting(reply: str) -> bool:
+    """Whether the agent says that failures were there before, or are unrelated to its change."""
+    said = _last_sentences(reply, _LAST_LINES)
+    return any(_PREEXISTING.search(sentence) and _FAILURE.search(sentence) for sentence in said)
