@@ -47,7 +47,7 @@ class Score:
 
 def measure(corpus: Path, name: str) -> Score:
     label, score = LABELS[name], Score()
-    for place, row in _rows(corpus / label.file):
+    for place, row in rows(corpus / label.file):
         text, expected = row.get(label.key), row.get(name)
         if not isinstance(text, str) or not isinstance(expected, bool):
             raise click.ClickException(
@@ -63,7 +63,7 @@ def measure(corpus: Path, name: str) -> Score:
     return score
 
 
-def _rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+def rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     try:
         lines = path.read_bytes().splitlines()
     except OSError as error:
@@ -81,7 +81,7 @@ def _rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         yield place, row
 
 
-def _share(part: int, whole: int) -> str:
+def share(part: int, whole: int) -> str:
     return f"{part / whole:.3f} ({part}/{whole})" if whole else "no cases"
 
 
@@ -92,7 +92,7 @@ def main(corpus_folder: Path) -> None:
     scores = {name: measure(corpus_folder, name) for name in LABELS}
     click.echo(f"{'label':<13}{'precision':<18}recall")
     for name, score in scores.items():
-        precision, recall = _share(score.right, score.read), _share(score.right, score.labelled)
+        precision, recall = share(score.right, score.read), share(score.right, score.labelled)
         click.echo(f"{name:<13}{precision:<18}{recall}")
     misses = [miss for score in scores.values() for miss in score.misses]
     click.echo("\n".join(["", f"Misses: {len(misses)}", *misses]))

@@ -24,6 +24,7 @@ class Setup:
 @dataclass(frozen=True)
 class Step:
     index: int
+    line: int
     event: Event
     # Only what the agent would have been told.
     interventions: list[Decision]
@@ -49,11 +50,11 @@ class Replay:
         return [*self._ended, self.state.record]
 
     def steps(self) -> Iterator[Step]:
-        for index, event in self.run.events:
+        for index, line, event in self.run.events:
             self.is_empty = False
             if isinstance(event, ProfileSet):
                 self._switch(event.profile, index)
-                yield Step(index, event, [])
+                yield Step(index, line, event, [])
                 continue
             if (requested := profile_line(event)) is not None:
                 self._switch(requested, index, afresh=True)
@@ -67,7 +68,7 @@ class Replay:
                 for decision in verdict.decisions
                 if not decision.suppressed and decision.kind is not Kind.RECORD
             ]
-            yield Step(index, event, told)
+            yield Step(index, line, event, told)
 
     def _switch(self, name: str, index: int, *, afresh: bool = False) -> None:
         """A higher tier would have waited for an operator."""

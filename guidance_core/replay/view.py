@@ -55,7 +55,7 @@ def show(wanted: str, replays: Iterable[Replay]) -> None:
 
 def print_json(replay: Replay) -> None:
     interventions = [
-        {"signal": decision.signal, "event": step.index}
+        {"signal": decision.signal, "kind": decision.kind, "event": step.index, "line": step.line}
         for step in replay.steps()
         for decision in step.interventions
     ]

@@ -9,7 +9,7 @@ from pathlib import Path
 from guidance_core.engines import ADAPTERS
 from guidance_core.engines.claude import NOTIFICATION, STILL_GOING
 from guidance_core.engines.fields import Json, table, tables, text, texts, whole_number
-from guidance_core.judge.events import Event
+from guidance_core.judge.events import Event, Prompt, Stop
 from guidance_core.replay.transcripts.base import (
     PastRun,
     Timed,
@@ -17,7 +17,7 @@ from guidance_core.replay.transcripts.base import (
     time_of,
     with_subagents,
 )
-from guidance_core.replay.transcripts.source import Source, first_record
+from guidance_core.replay.transcripts.source import LINE, Source, first_record
 
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation", "permission-mode")
 _INTERRUPTED = "[Request interrupted by user"
@@ -42,7 +42,7 @@ def read(records: Iterable[Json], source: Source) -> Iterator[PastRun]:
         for timed in _Session(source.stem, subagent=True).events(source.records_of(path))
     )
     events = with_subagents(_Session(source.stem).events(records), subagents)
-    yield PastRun(source.stem, "claude", enumerate(events))
+    yield PastRun(source.stem, "claude", events)
 
 
 def is_subagent_file(path: Path) -> bool:
@@ -91,13 +91,18 @@ class _Session:
         self.reply: list[str] = []
         # A slash command is a prompt only if the model answers it.
         self.command = ""
+        self.line = self.reply_line = self.prompt_line = 0
 
     def events(self, records: Iterable[Json]) -> Iterator[Timed]:
         for record in records:
-            for event in filter(None, self._record(record)):
-                yield self.time, event
-        for event in filter(None, self._stop()):
-            yield self.time, event
+            self.line = record[LINE]
+            yield from map(self._placed, filter(None, self._record(record)))
+        yield from map(self._placed, filter(None, self._stop()))
+
+    def _placed(self, event: Event) -> Timed:
+        """A stop and a slash command are known only from a later record."""
+        lines = {Stop: self.reply_line, Prompt: self.prompt_line}
+        return self.time, lines.get(type(event), self.line), event
 
     def _record(self, record: Json) -> Iterator[Event | None]:
         if uuid := text(record, "uuid"):
@@ -151,6 +156,7 @@ class _Session:
                 yield from self._stop()
             self.message_id, self.stop_reason, self.reply = text(message, "id"), "", []
         self.reply += texts(message, "content")
+        self.reply_line = self.line
         if _blocks(record, "tool_use"):
             self.stop_reason = "tool_use"
         reason = text(message, "stop_reason").replace("stop_sequence", "end_turn")
@@ -181,7 +187,7 @@ class _Session:
         origin = text(table(record, "origin"), "kind")
         if record.get("isMeta") or record.get("isCompactSummary") or origin not in ("", "human"):
             return None
-        self.command = ""
+        self.command, self.prompt_line = "", self.line
         if typed.startswith(_COMMAND):
             name = _COMMAND_NAME.search(typed)
             arguments = typed.partition("<command-args>")[2].partition("</command-args>")[0]
@@ -202,6 +208,7 @@ class _Session:
     def _attachment(self, attachment: Json) -> Iterator[Event | None]:
         match text(attachment, "type"):
             case "queued_command" if not attachment.get("isMeta"):
+                self.prompt_line = self.line
                 yield self._prompt("\n".join(texts(attachment, "prompt")))
             case "plan_mode":
                 self.mode = "plan"

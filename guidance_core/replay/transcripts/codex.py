@@ -14,7 +14,7 @@ from pathlib import Path
 from guidance_core.engines import ADAPTERS
 from guidance_core.engines.codex import RECORD_FIELD, SCRIPT_TOOLS
 from guidance_core.engines.fields import Json, table, text, texts
-from guidance_core.judge.events import Event
+from guidance_core.judge.events import Event, Stop
 from guidance_core.replay.transcripts import codex_calls
 from guidance_core.replay.transcripts.base import (
     PastRun,
@@ -23,7 +23,7 @@ from guidance_core.replay.transcripts.base import (
     time_of,
     with_subagents,
 )
-from guidance_core.replay.transcripts.source import Source, first_record
+from guidance_core.replay.transcripts.source import LINE, Source, first_record
 
 _ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context")
 _ADDED_CONTEXT = ("<environment_context>", "<user_instructions>", "# AGENTS.md")
@@ -46,7 +46,7 @@ def read(records: Iterable[Json], source: Source) -> Iterator[PastRun]:
         for timed in _Session(run_id, subagent=True).events(source.records_of(path))
     )
     own = _Session(run_id, subagent=_is_subagent(first)).events(chain([first], records))
-    yield PastRun(run_id, "codex", enumerate(with_subagents(own, subagents)))
+    yield PastRun(run_id, "codex", with_subagents(own, subagents))
 
 
 def is_subagent_file(path: Path) -> bool:
@@ -99,6 +99,7 @@ class _Session:
         self.conversation = conversation
         self.subagent = subagent
         self.time = 0.0
+        self.line = self.reply_line = 0
         self.cwd = self.mode = ""
         self.calls: dict[str, _Call] = {}
         # Commands that outlived their call, by the number that the agent polls them with.
@@ -114,11 +115,11 @@ class _Session:
 
     def events(self, records: Iterable[Json]) -> Iterator[Timed]:
         for record in records:
-            self.time = time_of(record, self.time)
+            self.time, self.line = time_of(record, self.time), record[LINE]
             for event in filter(None, self._record(record)):
-                yield self.time, event
+                yield self.time, self.reply_line if isinstance(event, Stop) else self.line, event
         if (self.is_final or not self.marks_turns) and (stop := self._stop()):
-            yield self.time, stop
+            yield self.time, self.reply_line, stop
 
     def _record(self, record: Json) -> Iterator[Event | None]:
         payload = table(record, "payload")
@@ -157,6 +158,7 @@ class _Session:
                 self.marks_turns, self.reply, self.last_prompt = True, None, None
                 self.mode = text(item, "collaboration_mode_kind") or self.mode
             case "task_complete" | "turn_complete":
+                self.reply_line = self.line if self.reply is None else self.reply_line
                 self.reply = text(item, "last_agent_message") or self.reply
                 yield self._stop()
             case "turn_aborted":
@@ -176,7 +178,7 @@ class _Session:
             case "message":
                 words = "\n".join(texts(item, "content"))
                 if text(item, "role") == "assistant":
-                    self.last_prompt = None
+                    self.last_prompt, self.reply_line = None, self.line
                     self.is_final = text(item, "phase") == "final_answer"
                     self.reply = None if text(item, "phase") == "commentary" else words
                 elif words.startswith("<hook_prompt"):

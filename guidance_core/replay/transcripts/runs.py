@@ -7,7 +7,7 @@ from guidance_core.engines import ADAPTERS
 from guidance_core.engines.fields import Json, text
 from guidance_core.judge.events import Event, ShellEnd
 from guidance_core.replay.transcripts.base import PastRun
-from guidance_core.replay.transcripts.source import Source
+from guidance_core.replay.transcripts.source import LINE, Source
 
 _LARGEST_NUMBER = 2**32
 
@@ -27,10 +27,10 @@ def read(records: Iterable[Json], source: Source) -> Iterator[PastRun]:
         yield PastRun(run_id, text(record, "engine"), _events(record, source), is_listed=True)
 
 
-def _events(run: Json, source: Source) -> Iterator[tuple[int, Event]]:
+def _events(run: Json, source: Source) -> Iterator[tuple[int, int, Event]]:
     for index, entry in enumerate(run["events"]):
         if isinstance(entry, dict) and (found := event(entry, text(run, "cwd"))):
-            yield index, found
+            yield index, run[LINE], found
         else:
             source.skipped_events += 1
 

@@ -17,6 +17,10 @@ _ZSTD = b"\x28\xb5\x2f\xfd"
 _LONGEST_LINE = 64 * 1024 * 1024
 _LARGEST_DOCUMENT = 8 * _LONGEST_LINE
 _PADDING = " \t\r\n\0\ufeff\x1a"
+# Each record is given the number of the line that it starts on, under this key.
+LINE = "condensate_line"
+
+_Numbered = tuple[int, str]
 
 
 class Unreadable(Exception):
@@ -43,10 +47,10 @@ class Source:
 
     def records(self) -> Iterator[Json]:
         lines = self._lines()
-        first = next(lines, "")
-        if first in ("{", "[", "[{"):
+        first = next(lines, (0, ""))
+        if first[1] in ("{", "[", "[{"):
             yield from self._document(first, lines)
-        elif first:
+        elif first[1]:
             yield from self._each(chain([first], lines))
 
     def records_of(self, path: Path) -> Iterator[Json]:
@@ -58,28 +62,29 @@ class Source:
             self.unread.append(f"{path}: {error}")
         self.skipped += other.skipped
 
-    def _document(self, first: str, rest: Iterator[str]) -> Iterator[Json]:
+    def _document(self, first: _Numbered, rest: Iterator[_Numbered]) -> Iterator[Json]:
         """One value spread over many lines, or else lines of which the first was cut."""
         lines, size = [first], 0
         for line in rest:
             lines.append(line)
-            size += len(line)
+            size += len(line[1])
             if size > _LARGEST_DOCUMENT:
                 raise Unreadable(f"it is one JSON value of over {_LARGEST_DOCUMENT >> 20} MB")
-        if records := _parse("\n".join(lines)):
+        if records := _parse(first[0], "\n".join(line for _, line in lines)):
             yield from records
-        elif _parse(lines[min(1, len(lines) - 1)]):
+        elif _parse(*lines[min(1, len(lines) - 1)]):
             yield from self._each(lines)
         else:
             raise Unreadable("its JSON is cut short or corrupt")
 
-    def _each(self, lines: Iterable[str]) -> Iterator[Json]:
+    def _each(self, lines: Iterable[_Numbered]) -> Iterator[Json]:
         for line in lines:
-            records = _parse(line)
+            records = _parse(*line)
             self.skipped += not records
             yield from records
 
-    def _lines(self) -> Iterator[str]:
+    def _lines(self) -> Iterator[_Numbered]:
+        number = 0
         try:
             with self.path.open("rb") as file, _decoded(file) as stream:
                 while line := stream.readline(_LONGEST_LINE):
@@ -87,9 +92,10 @@ class Source:
                         line = stream.readline(_LONGEST_LINE)
                         if len(line) < _LONGEST_LINE:
                             line = "too long"
+                    number += 1
                     self.position = file.tell() if file.seekable() else 0
                     if line := line.strip(_PADDING):
-                        yield line
+                        yield number, line
         except (EOFError, zlib.error, gzip.BadGzipFile):
             self.cut = True
         except OSError as error:
@@ -113,10 +119,10 @@ def _decoded(file: io.BufferedReader) -> io.TextIOWrapper:
     return io.TextIOWrapper(stream, encoding=encoding, errors="replace")
 
 
-def _parse(source: str) -> list[Json]:
+def _parse(line: int, source: str) -> list[Json]:
     try:
         value = json.loads(source)
     except (ValueError, RecursionError):
         return []
     values = value if isinstance(value, list) else [value]
-    return [record for record in values if isinstance(record, dict)]
+    return [record | {LINE: line} for record in values if isinstance(record, dict)]

@@ -3,13 +3,14 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from itertools import count, repeat
 
 from guidance_core.engines.fields import Json, table, tables, text, texts
 from guidance_core.judge.events import Event, ToolEnd
 from guidance_core.lib.text import json_object
 from guidance_core.replay.transcripts import runs
 from guidance_core.replay.transcripts.base import PastRun
-from guidance_core.replay.transcripts.source import Source
+from guidance_core.replay.transcripts.source import LINE, Source
 
 _EDITOR = re.compile(r"str_replace_editor\s+(\w+)\s+(?:'([^']*)'|\"([^\"]*)\"|(\S+))")
 _EDITED = ("File created successfully", "The file ", "Last edit to ")
@@ -31,7 +32,8 @@ def read(records: Iterable[Json], source: Source) -> Iterator[PastRun]:
     for number, record in enumerate(records, start=1):
         if recognises(record):
             run_id = source.stem if number == 1 else f"{source.stem}-{number}"
-            yield PastRun(run_id, "swe-agent", enumerate(filter(None, _events(record))))
+            events = zip(count(), repeat(record[LINE]), filter(None, _events(record)))
+            yield PastRun(run_id, "swe-agent", events)
         else:
             source.skipped += 1
 

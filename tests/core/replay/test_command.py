@@ -53,7 +53,10 @@ def signals(result):
 
 
 def test_json_has_a_line_for_each_run(runs):
-    told = [{"signal": "masked_exit", "event": 1}, {"signal": "claim_check", "event": 3}]
+    told = [
+        {"signal": "masked_exit", "kind": "note", "event": 1, "line": 1},
+        {"signal": "claim_check", "kind": "send-back", "event": 3, "line": 1},
+    ]
     assert lines(replay(runs, "--json")) == [
         {"id": "careless", "proof": "none", "interventions": told},
         {"id": "careful", "proof": "none", "interventions": []},
@@ -69,7 +72,9 @@ def test_the_manuals_run_gives_the_manuals_line(tmp_path):
 
 def test_a_bad_event_keeps_the_others_indexes(tmp_path):
     result = replay(write(tmp_path / "r", [run("r", None, {"type": "?"}, MASKED)]), "--json")
-    assert lines(result)[0]["interventions"] == [{"signal": "masked_exit", "event": 2}]
+    assert lines(result)[0]["interventions"] == [
+        {"signal": "masked_exit", "kind": "note", "event": 2, "line": 1}
+    ]
     assert "skipped 2 unknown or incomplete events" in result.stderr
 
 
@@ -182,9 +187,12 @@ def test_it_says_where_it_looked():
     ],
 )
 def test_the_content_decides_how_a_file_is_read(runs, resave):
-    expected = replay(runs, "--json", "--profile", "bugfix").output
+    def verdicts():
+        return re.sub(r'"line": \d+', "", replay(runs, "--json", "--profile", "bugfix").output)
+
+    expected = verdicts()
     runs.write_bytes(resave(runs.read_text()))
-    assert replay(runs, "--json", "--profile", "bugfix").output == expected
+    assert verdicts() == expected
 
 
 @pytest.mark.parametrize(

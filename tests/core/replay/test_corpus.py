@@ -6,7 +6,7 @@ from tests import needs
 
 
 def facts(run):
-    events = [event for _, event in run.events]
+    events = [event for *_, event in run.events]
     return {
         "prompts": [
             one.text.strip()

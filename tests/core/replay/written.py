@@ -18,7 +18,7 @@ def write(path, records):
 
 
 def events(path):
-    return [event for run in read(Source(path)) for _, event in run.events]
+    return [event for run in read(Source(path)) for *_, event in run.events]
 
 
 def brief(event):
