@@ -78,7 +78,8 @@ def _tool_end(payload: Json) -> ToolEnd:
             return _patch(payload)
         case "update_plan":
             return TodoChange(tasks=fields.task_list(given, "plan"))
-    if tool in SCRIPT_TOOLS:
+    # A script that outlives its call ends in a `wait` for its cell.
+    if tool in SCRIPT_TOOLS or (tool == "wait" and "cell_id" in given):
         return ToolEnd(may_have_run=True)
     return outside_tools.tool_end(tool, given, payload.get("tool_response"))
 

@@ -2,7 +2,7 @@
 
 Why: it fills the context, and the engine may cut out the lines that mattered.
 Fires on:  more lines than the profile's `bash_output_lines`, or else the site's limit
-Silent on: exactly the limit
+Silent on: lines that were asked for: `sed -n 1,600p`, `tail -500`, a source file, a diff
 """
 
 import re
@@ -26,8 +26,9 @@ def check(moment: Moment) -> str | None:
     lines = output.count("\n") + 1
     if _TOOK.fullmatch(output, output.rfind("\n") + 1):
         lines -= 1
+    asked = moment.command.lines_asked_for if moment.command else 0
     printed = f"at least {lines}" if moment.event.end_lost else lines
-    return TEXT.format(lines=printed, limit=limit) if lines > limit else None
+    return TEXT.format(lines=printed, limit=limit) if lines - asked > limit else None
 
 
 def followed(moment: Moment) -> bool | None:

@@ -2,7 +2,7 @@
 
 Why: an agent that measures with too large an input tends to try a larger one next.
 Fires on:  a shell command that returns after 60 s or more
-Silent on: a background launch; time spent waiting for the user's permission
+Silent on: a commit or an install; a background launch; time spent waiting for the user's permission
 """
 
 from guidance_core.judge.events import ShellEnd
@@ -18,6 +18,8 @@ TEXT = (
 
 def check(moment: Moment) -> str | None:
     if moment.seconds is None or moment.seconds < SECONDS:
+        return None
+    if moment.command and moment.command.is_chore:
         return None
     return TEXT.format(seconds=moment.seconds)
 

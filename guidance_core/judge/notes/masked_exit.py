@@ -2,14 +2,16 @@
 
 Why: a pipeline reports its last command's status, so a failing check looks green.
 Fires on:  `pytest | head -3`, with the summary cut off
-Silent on: `pytest | tail -3`, with the summary shown; `set -o pipefail; pytest | head -3`
+Silent on: `pytest | tail -3`, with the summary shown; a `grep` that found what it looked for
 """
 
+from guidance_core.judge import evidence
 from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment, NoteRule
 from guidance_core.judge.profile import CHANGING_CODE
 from guidance_core.judge.shell import CHECKS, Ran, Result
 
+SIGNAL = "masked_exit"
 TEXT = (
     "That check's exit status was hidden, and its output does not show whether it passed. "
     "To keep the status, run the check last and without `|| true`, "
@@ -17,8 +19,23 @@ TEXT = (
 )
 
 
+def track(moment: Moment) -> None:
+    if SIGNAL in moment.state.turn.notes:
+        moment.state.task.noted[SIGNAL] = "said"
+
+
 def check(moment: Moment) -> str | None:
-    return TEXT if any(map(_is_hidden, _checks(moment))) else None
+    # A later run of the same check makes an earlier one moot.
+    last = {run.signature: run for run in _checks(moment)}.values()
+    return TEXT if any(_is_hidden(run) and not _is_meant(moment, run) for run in last) else None
+
+
+def _is_meant(moment: Moment, run: Ran) -> bool:
+    """The agent searches a failure that it has seen, or has had this note and filters anyway."""
+    state = moment.state
+    return run.searched and (
+        SIGNAL in state.task.noted or evidence.failing(state.evidence, run.kind)
+    )
 
 
 def _is_hidden(run: Ran) -> bool:
@@ -36,11 +53,12 @@ def followed(moment: Moment) -> bool | None:
 
 
 RULE = NoteRule(
-    signal="masked_exit",
+    signal=SIGNAL,
     why="A check's exit status was hidden, and its output did not show the result.",
     following="The next check keeps its exit status.",
     followed=followed,
     switch_help="Say so when a pipe or the like hides whether a check passed.",
     profiles=(*CHANGING_CODE, "review"),
+    track=track,
     check=check,
 )

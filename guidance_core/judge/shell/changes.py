@@ -55,7 +55,16 @@ _OUTPUT_OPTIONS = {"sort": "-o", "curl": "-[sSLfk]*o|--output", "wget": "-q?O"}
 # What `go build`, `cc -o` or an agent's own trial leaves at the top of a project.
 _BINARY = re.compile(r"/?(bin/)?[a-z][\w-]*(\.exe|\.test)?")
 _DATA_FILE = r"[^/]+\.(csv|tsv|parquet|pkl|pickle|npy|npz|h5|db|sqlite3?|zip|tar|gz)"
-_LEFTOVER = re.compile(rf"{_BINARY.pattern}|/?test_\w+\.\w+|/?{_DATA_FILE}")
+_LEFTOVER = re.compile(rf"/?test_\w+\.\w+|/?{_DATA_FILE}|(.*/)?[a-z][\w-]*(\.exe|\.test)?")
+# What a build, a run or a trial leaves anywhere, be it a file or a folder.
+_PRODUCT = re.compile(
+    r"(?i)(^|/)(bin\d*|obj|dist|target|coverage|\$[^/.]+"
+    r"|([\w.-]*[_.-]|test)?(results|artifacts))(/[*]|/[\w-]+)?$"
+    r"|^/?([\w.-]*[_.-])?(outputs?|out|reports|logs|cache|screenshots)(/|$)"
+    r"|\.(lock|lockb|exe|dll|so|dylib|a|class|jar|wasm|trx|prof|pprof|(db|sqlite3?)(-\w+)?)$"
+    r"|-lock\.(json|yaml)$"
+)
+_THROWAWAY = re.compile(r"(?i)(^|[_.-])(zz+|tmp|temp|scratch|probe|throwaway)[_.-]")
 _SOURCE_FOLDER = re.compile(r"(src|lib|app|pkg|internal|cmd|tests?)(/|$)")
 
 
@@ -86,7 +95,9 @@ def read_changes(stage: Stage, cwd: str, is_log: bool) -> tuple[tuple[Change, ..
     removes_files = stage.call.name == "rm" and not has_flag(stage.call.words, "r", "--recursive")
     by_kind: dict[PathKind, tuple[list[str], list[str]]] = {}
     for path, removal in files:
-        kind = _kind(path, cwd, removal and removes_files)
+        kind = classify_path(path, cwd)
+        if removal and stage.call.name == "rm" and _is_leftover(path, cwd, kind, removes_files):
+            kind = PathKind.SCRATCH
         by_kind.setdefault(kind, ([], []))[removal].append(path)
     changes = (Edited(kind, tuple(new), tuple(gone)) for kind, (new, gone) in by_kind.items())
     return tuple(changes), any(
@@ -111,10 +122,12 @@ def moves_tree(call: Invocation, output: str) -> bool:
     return True
 
 
-def _kind(path: str, cwd: str, is_removed_file: bool) -> PathKind:
-    if is_removed_file and _LEFTOVER.fullmatch(path.removeprefix(cwd)):
-        return PathKind.SCRATCH
-    return classify_path(path, cwd)
+def _is_leftover(path: str, cwd: str, kind: PathKind, is_file: bool) -> bool:
+    """Whether deleting this only tidies up, so that earlier runs still count."""
+    path = path.removeprefix(cwd)
+    if kind is PathKind.TEST and _THROWAWAY.search(posixpath.basename(path)):
+        return True
+    return bool(_PRODUCT.search(path) or (is_file and _LEFTOVER.fullmatch(path)))
 
 
 def _is_computed(path: str) -> bool:

@@ -6,9 +6,12 @@ from guidance_core.judge.shell import traits
 from guidance_core.judge.shell.changes import moves_tree, read_changes
 from guidance_core.judge.shell.effects import CHECKS, Change, Effect, Moved, Ran, Result, RunKind
 from guidance_core.judge.shell.flow import Stage, lay_out
+from guidance_core.judge.shell.git_hooks import read_hooks
+from guidance_core.judge.shell.lengths import lines_asked_for
 from guidance_core.judge.shell.outcomes import read_outcomes
 from guidance_core.judge.shell.own_code import runs_own_code
 from guidance_core.judge.shell.paths import absolute, is_project_file
+from guidance_core.judge.shell.plain_words import sieve_of
 from guidance_core.judge.shell.runs import Run, read_run, signature
 from guidance_core.judge.shell.shares import read_coverage
 from guidance_core.judge.shell.statuses import find_masked
@@ -42,6 +45,17 @@ class Command:
                 kinds |= CHECKS
         return kinds
 
+    @property
+    def lines_asked_for(self) -> int:
+        return lines_asked_for(self._stages)
+
+    @property
+    def is_chore(self) -> bool:
+        """It installs, or works with git or a forge, and runs nothing else."""
+        if self.runs:
+            return all(run.kind is RunKind.SETUP for run in self._runs if run)
+        return any(stage.call.name in ("git", "gh", "glab") for stage in self._stages)
+
     def effects(
         self, output: str, exit_code: int | None, *, moves: bool = False
     ) -> tuple[Effect, ...]:
@@ -50,7 +64,8 @@ class Command:
         `moves` adds each checkout or merge, which edits no file by name.
         """
         moving = {s.index for s in self._stages if moves and moves_tree(s.call, output)}
-        if not self.runs and not any(self._changes) and not moving:
+        hooks = read_hooks(self._stages, self._runs, output)
+        if not (self.runs or any(self._changes) or moving or hooks):
             return ()
         effects: list[Effect] = []
         outcomes = read_outcomes(self._stages, self._runs, output, exit_code)
@@ -60,6 +75,7 @@ class Command:
         ):
             if outcome.reached and (run or outcome.result is not Result.FAILED):
                 effects += (Moved(),) if stage.index in moving else changes
+            effects += hooks.get(stage.index, ()) if outcome.reached else ()
             if run and run.verifies:
                 verdict = read_verdict(stage, self._stages, outcome, output, exit_code)
                 effects += [verdict] if verdict else []
@@ -74,6 +90,7 @@ class Command:
                         signature=signature(stage.call, run, stage.step.stdin),
                         output_seen=outcome.output_seen,
                         reported=outcome.reported,
+                        searched=bool(sieve_of(stage)),
                         rewrote=run.rewrites and outcome.reached,
                         selection=selection,
                         report=report,

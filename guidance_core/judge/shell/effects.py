@@ -104,6 +104,7 @@ class Ran:
     output_seen: bool
     # The line tells the agent how it ended, even where the judge cannot read that.
     reported: bool = False
+    searched: bool = field(default=False, compare=False)  # Its output went through `grep`.
     rewrote: bool = False  # It formatted or fixed files.
     # Kept out of the repr, so that a traceback or a log cannot quote a path or a test's name.
     selection: Selection = field(default=Selection(), repr=False, compare=False)

@@ -3,7 +3,7 @@
 import re
 
 from guidance_core.judge.shell import output as reading
-from guidance_core.judge.shell import silence, statuses
+from guidance_core.judge.shell import plain_words, silence, statuses
 from guidance_core.judge.shell.effects import CHECKS, Result, RunKind
 from guidance_core.judge.shell.exits import Outcome, Trace
 from guidance_core.judge.shell.flow import Stage
@@ -23,7 +23,7 @@ _INTERRUPTED = re.compile(
     r"|Command aborted|\(eval\):\d+: parse error|\S*sh: (-c|eval): line \d+: syntax error"
 )
 _USAGE_ERROR = re.compile(
-    r"(\S+: )?error: (unrecognized arguments|unexpected argument|unknown option)"
+    r"(\S+: )?error: (unrecognized (arguments|subcommand)|unexpected argument|unknown option)"
     r"|flag provided but not defined"
 )
 _COMPLAINT = re.compile(r"(?:\S*sh: (?:line \d+: |\d+: )?|\(eval\):|zsh:)?([\w.-]+):(?:\d+:)? \S")
@@ -191,6 +191,9 @@ class _Line:
             if run.kind in CHECKS and outcome.masked and outcome.result is Result.UNKNOWN:
                 is_read = statuses.is_reported(stage, self.stages, self.lines)
                 outcome.reported = is_read or silence.counts_failures(stage)
+                if not outcome.reported and (shown := outcome.excerpt):
+                    lines = self._without_messages([line.lstrip() for line in shown.lines])
+                    outcome.reported = plain_words.answers_the_agent(stage, lines, shown.view)
 
 
 def _is_about(complaint: str, words: tuple[str, ...]) -> bool:

@@ -76,10 +76,10 @@ def view_of(stage: Stage, stages: list[Stage], line_count: int) -> View:
             break
         name, words = current.call.name, current.call.words
         if name == "head":
-            ending = ending and line_count < min(_line_limit(words), _TAIL_LINES)
+            ending = ending and line_count < min(line_limit(words), _TAIL_LINES)
         elif name == "tail":
             # Engines trim blank lines, so a full tail can look two lines short.
-            limit = _line_limit(words)
+            limit = line_limit(words)
             start_cut = line_count >= max(limit - 2, min(limit, 3))
         elif name in GREPS:
             names_failure = "fail" in " ".join(words).lower()
@@ -89,7 +89,7 @@ def view_of(stage: Stage, stages: list[Stage], line_count: int) -> View:
     return View(True, whole, ending, start_cut)
 
 
-def _line_limit(words: tuple[str, ...]) -> int:
+def line_limit(words: tuple[str, ...]) -> int:
     if has_flag(words, "c"):
         return 0
     number = re.search(r"\d{1,9}", " ".join(words))

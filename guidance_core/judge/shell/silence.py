@@ -26,25 +26,25 @@ def passed_in_silence(
     """A tool that is silent on success said nothing, and would have been heard."""
     if not view.whole or run.kind not in CHECKS or _may_be_killed(stage):
         return False
-    said = _said(lines)
+    spoken = said(lines)
     if stage.call.name == "make":  # It closes every failure with a line of three stars.
-        has_run = bool(said) or not {"-s", "--silent", "--quiet"}.isdisjoint(stage.call.words)
-        has_failed = any("***" in line or _TROUBLE.search(line) for line in said)
+        has_run = bool(spoken) or not {"-s", "--silent", "--quiet"}.isdisjoint(stage.call.words)
+        has_failed = any("***" in line or _TROUBLE.search(line) for line in spoken)
         return has_run and view.ending and not has_failed
     if run.kind is RunKind.TEST:
         return False
-    if not said and not {"-q", "--quiet"}.isdisjoint(stage.call.words):
+    if not spoken and not {"-q", "--quiet"}.isdisjoint(stage.call.words):
         return True
     if run.is_task:
-        return not said and any(line.startswith(("> ", "$ ")) for line in lines)
+        return not spoken and any(line.startswith(("> ", "$ ")) for line in lines)
     if run.families[0] not in SILENT_ON_SUCCESS:
         return False
-    return not said or (others_print and not any(map(_TROUBLE.search, said)))
+    return not spoken or (others_print and not any(map(_TROUBLE.search, spoken)))
 
 
 def passed_a_sieve(stage: Stage, run: Run, lines: list[str]) -> bool:
     """`go test | grep FAIL` printed nothing, and every kind of failure would have come through."""
-    if run.kind not in CHECKS or _said(lines) or stage.stderr_lost or _may_be_killed(stage):
+    if run.kind not in CHECKS or said(lines) or stage.stderr_lost or _may_be_killed(stage):
         return False
     family = run.families[0]
     failures = RUNNERS[family].failure_lines if family in RUNNERS else FAILURE_LINES.get(family, ())
@@ -80,7 +80,7 @@ def counts_failures(stage: Stage) -> bool:
     return counts and not has_flag(words, "v") and any(map(_TROUBLE.search, words))
 
 
-def _said(lines: list[str]) -> list[str]:
+def said(lines: list[str]) -> list[str]:
     return [line for line in lines if line and not _BANNER.match(line)]
 
 

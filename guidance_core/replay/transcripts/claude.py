@@ -25,6 +25,13 @@ _LOCAL_OUTPUT = ("<local-command-", "<bash-input>", "<bash-stdout>", "<user-memo
 _ADDED_CONTEXT = ("<system-reminder>", "<ide_opened_file>", "<ide_selection>")
 _COMMAND = ("<command-name>", "<command-message>")
 _COMMAND_NAME = re.compile(r"<command-name>/?([^<]*)<")
+# Before 2.1, a command's failure may come with no "Exit code" line, just as a refusal does.
+_OLD_VERSION = re.compile(r"$|[01]\.|2\.0\.")
+_NO_BARE_FAILURE = re.compile(
+    r"(?i)\s*$|(Error: )?(Exit code |<tool_use_error>|\[Request interrupted|Interrupted|The user"
+    r"|.{0,200}\b(permissions? (to|for)|(was|been) (denied|blocked|rejected)|blocked|hook"
+    r"|approval|unavailable|timed out|aborted|cancell?ed)\b)"
+)
 _TASK_ID = re.compile(r"<task-id>([^<]{1,200})</task-id>")
 
 
@@ -89,6 +96,8 @@ class _Session:
         # The model's latest message. Only what follows it shows whether it ended the turn.
         self.message_id = self.stop_reason = ""
         self.reply: list[str] = []
+        # The session has a stop hook, so each of its stops leaves a record.
+        self.marks_stops = False
         # A slash command is a prompt only if the model answers it.
         self.command = ""
         self.line = self.reply_line = self.prompt_line = 0
@@ -163,7 +172,9 @@ class _Session:
         self.stop_reason = self.stop_reason or reason
 
     def _end_turn(self, record: Json) -> Iterator[Event | None]:
-        if _typed(record).startswith(_INTERRUPTED) and self.stop_reason != "end_turn":
+        # A message can also arrive between the model's words and the call that they lead up to.
+        leads_on = self.marks_stops or "".join(self.reply).rstrip().endswith(":")
+        if (leads_on or _typed(record).startswith(_INTERRUPTED)) and self.stop_reason != "end_turn":
             self.reply = []
         yield from self._stop()
 
@@ -216,6 +227,7 @@ class _Session:
                 self.mode = "default"
 
     def _system(self, subtype: str) -> Iterator[Event | None]:
+        self.marks_stops |= subtype == "stop_hook_summary"
         if subtype in ("stop_hook_summary", "turn_duration", "compact_boundary"):
             yield from self._stop()
         if subtype == "compact_boundary":
@@ -244,6 +256,9 @@ class _Session:
         }
         self.last_result_time = self.time
         if block.get("is_error"):
+            is_old = call.tool == "Bash" and _OLD_VERSION.match(text(record, "version"))
+            if is_old and not _NO_BARE_FAILURE.match(shown):
+                shown = f"Exit code 1\n{shown}"
             return self._hook("PostToolUseFailure", error=shown, **fields)
         shown_as = "content" if call.tool.startswith("mcp__") else "stdout"
         response = table(record, "toolUseResult") or {shown_as: shown}

@@ -27,6 +27,7 @@ from guidance_core.replay.transcripts.source import LINE, Source, first_record
 
 _ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context")
 _ADDED_CONTEXT = ("<environment_context>", "<user_instructions>", "# AGENTS.md")
+_BEYOND_PATCHES = re.compile(r"\btools(\[|\.(?!apply_patch|update_plan)\w+\s*\()|exec_command")
 _SESSION_ID = re.compile(r"rollout-.*-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 
 
@@ -217,7 +218,9 @@ class _Session:
         # The model's own script made this call, so nothing else records it.
         self.seen.add(call_id)
         for call in self.calls.values():
-            call.is_itemised = call.tool in SCRIPT_TOOLS
+            # Some versions record a script's patches, and none of its commands.
+            is_whole = tool == "Bash" or not _BEYOND_PATCHES.search(text(call.given, "script"))
+            call.is_itemised = call.tool in SCRIPT_TOOLS and is_whole
         output = text(item, "aggregated_output") or text(item, "stdout")
         return self._finish(_Call(call_id, tool, given, item), codex_calls.Output(output))
 

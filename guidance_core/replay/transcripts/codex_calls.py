@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
+from guidance_core.engines.codex import SCRIPT_TOOLS
 from guidance_core.engines.fields import Json, seconds, table, text, texts, whole_number
 from guidance_core.lib.text import json_object
 
@@ -60,6 +61,8 @@ def as_hook(item: Json) -> tuple[str, Json]:
         command = given["command"]
         is_patch = "*** Begin Patch" in command and command.startswith("apply_patch")
         return "apply_patch" if is_patch else "Bash", given
+    if tool in SCRIPT_TOOLS:
+        return tool, {"script": text(item, "input") or text(item, "arguments")}
     if namespace := text(item, "namespace"):
         tool = f"{namespace.removesuffix('__')}__{tool}"
     return tool, given

@@ -77,7 +77,10 @@ OTHER_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
         "fault": (r"\d+:\d+ +[eE]rror:? ", r"ESLint found too many warnings"),
     },
     "biome": {  # And oxlint and deno lint.
-        "fault": (rf"Found (\d+ warnings? and )?{_N} (errors?|problems?)\.?$",),
+        "fault": (
+            rf"Found (\d+ warnings? and )?{_N} (errors?|problems?)\.?$",
+            r"\W*Some errors were emitted",
+        ),
         "part": (r"Checked \d+ files?", r"Found \d+ warnings? and 0 errors"),
     },
     "bundler": {
@@ -98,7 +101,7 @@ OTHER_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
         "passed": (r"(✓ )?Go (build: Success|vet: No issues)",),
         "fault": (
             rf"Go (build|vet): {_N} ",
-            r"(vet: )?\S+\.go:\d+:\d+: ",
+            r"(vet(\.exe)?: )?\S+\.go:\d+:\d+: ",
             r"\S+\.go:\d+: .* \(\w+\)$",
         ),
     },
@@ -178,7 +181,7 @@ OTHER_SUMMARIES: dict[str, dict[str, tuple[str, ...]]] = {
     "task": {
         "empty": (
             r"(npm (error|ERR!) )?Missing script",
-            r"\W*ERR_PNPM_(NO_SCRIPT|RECURSIVE_EXEC_FIRST_FAIL +Command .* not found)",
+            r"\W*ERR_PNPM_(\w*NO_SCRIPT|RECURSIVE_EXEC_FIRST_FAIL +Command .* not found)",
             r"error (Command|Script not found) \".*\"( not found|$)",
             r"npm (error|ERR!) (code ENOENT|could not determine executable)",
             r"g?make: \*\*\* No (rule to make target \S+  ?Stop|targets specified)",
