@@ -77,7 +77,7 @@ def _tool_end(payload: Json) -> ToolEnd:
         case "apply_patch" if text(payload, "tool_response").startswith(_PATCH_APPLIED):
             return _patch(payload)
         case "update_plan":
-            return TodoChange(tasks=fields.task_list(given, "plan"))
+            return TodoChange(tasks=fields.task_list(given, "plan"), lags=True)
     # A script that outlives its call ends in a `wait` for its cell.
     if tool in SCRIPT_TOOLS or (tool == "wait" and "cell_id" in given):
         return ToolEnd(may_have_run=True)

@@ -1,6 +1,7 @@
 """Tools that are not an engine's own, such as an MCP server's, known by name and arguments.
 
-No standard says which of them edit or run. One that is not plainly either counts as neither.
+No standard says which of them edit or run. One that is not plainly either proves nothing, and is
+not taken for idle unless its name says so.
 """
 
 import re
@@ -29,6 +30,16 @@ _SHELL = re.compile(
 )
 _RUNS = re.compile(r"\b(?:run|exec|execute|eval|repl|js|pytest|tests?|build|process)\b")
 _RUNS_NO_CODE = re.compile(r"\b(?:get|list|search|find|create|kill|sql|query)\b")
+_SUBAGENT = re.compile(r"^(?:task|send message|send input|wait)$|\b(?:sub)?agents?\b")
+_WATCHES = re.compile(
+    r"\b(?:browser|playwright|puppeteer|chrome|devtools|screenshot|preview|simulator|console"
+    r"|logs?|output|diagnostics)\b"
+)
+_IDLE = re.compile(
+    r"\b(?:read|view|grep|glob|ls|list|search|websearch|find|get|fetch|webfetch|docs?|ask|question"
+    r"|plan|todos?|todoread|task|skill|memory|edit|write|patch|replace|notification|worktree|cron"
+    r"|schedule|harness|issues?|comments?|pull request|thinking|sequentialthinking|topic)\b"
+)
 # A server or an argument that puts the file or the command somewhere other than this machine.
 _REMOTE_SERVER = re.compile(r"\b(?:github|gitlab|gitea|g?drive|dropbox|s3|ssh|s?ftp|slack)\b")
 _REMOTE_KEYS = ("owner", "repo", "bucket", "host", "url", "container", "pod", "sandbox_id")
@@ -54,7 +65,11 @@ def tool_end(tool: str, given: Json, result: object, *, failed: bool = False) ->
     if _SHELL.search(name):
         ran = _shell_end(given, whole, failed=failed) if is_local else None
         return ran or ToolEnd(may_have_run=True)
-    return ToolEnd(may_have_run=bool(_RUNS.search(name)) and not _RUNS_NO_CODE.search(name))
+    if _RUNS.search(name) and not _RUNS_NO_CODE.search(name):
+        return ToolEnd(may_have_run=True)
+    if _SUBAGENT.search(name):
+        return ToolEnd(unread="subagent")
+    return ToolEnd(unread="tool" if _WATCHES.search(name) or not _IDLE.search(name) else "")
 
 
 def _first(source: Json, keys: tuple[str, ...]) -> str:

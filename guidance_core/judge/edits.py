@@ -17,6 +17,9 @@ _DECLARES_DEPENDENCIES = re.compile(
     r"requirements.*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|package\.json|go\.mod|Cargo\.toml"
     r"|Gemfile|Dockerfile|(docker-)?compose.*\.ya?ml"
 )
+_PLUMBING = re.compile(
+    r"(?:^|[/\\])(?:\.(?:github|circleci|buildkite|vscode|idea)[/\\]|\.[^/\\]*$|Jenkinsfile$)"
+)
 
 
 def note_folder(moment: Moment) -> None:
@@ -30,6 +33,8 @@ def note_folder(moment: Moment) -> None:
 
 def by_tool(moment: Moment, event: FileEdit) -> None:
     record_paths(moment, event.paths)
+    if moment.code_edits:
+        moment.state.evidence.tried_as_written = False
     hunks: dict[str, list[EditText]] = {}
     for text in event.texts[: _MOST_FILES * 10]:
         hunks.setdefault(text.path, []).append(text)
@@ -44,8 +49,11 @@ def by_shell(moment: Moment, edit: Edited) -> None:
     paths = (*edit.written, *edit.removed)
     # The reader knows only the shell's own folder, and takes what lies above it for scratch.
     beyond = [path for path in paths if _project_of(moment, path) != moment.event.cwd]
+    earlier = moment.code_edits
     _record(moment, edit.kind, paths)
     record_paths(moment, beyond if edit.kind is PathKind.SCRATCH else ())
+    if edit.removed and not edit.written:
+        moment.code_edits = earlier
     mark = marks.Marks(moment.digest)
     for path in edit.written[:_MOST_FILES]:
         if edit.kind is PathKind.TEST or path.endswith(".rs"):
@@ -65,6 +73,9 @@ def _record(moment: Moment, kind: PathKind, paths: tuple[str, ...]) -> None:
     known, mark = moment.state.evidence, marks.Marks(moment.digest)
     moment.edits += (kind,)
     evidence.record_edit(moment.state, kind)
+    is_plumbing = bool(paths) and all(_PLUMBING.search(path[-200:]) for path in paths)
+    if kind in (PathKind.SOURCE, PathKind.TEST) and not is_plumbing:
+        moment.code_edits += (kind,)
     if kind is not PathKind.SOURCE or len(moment.edits) > _MOST_FILES:
         return
     for path in paths[:_MOST_FILES]:

@@ -63,6 +63,9 @@ class ToolEnd(ToolEvent):
 
     # The tool may have run something whose command or result we cannot read.
     may_have_run: bool = False
+    # Nothing says that it ran anything, and nothing rules that out: it proves nothing, but the
+    # agent is not told that nothing ran. A subagent is unread only while its calls go unseen.
+    unread: Literal["", "tool", "subagent"] = field(default="", compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +119,8 @@ class TodoChange(ToolEnd):
     # Each task's key, and whether the task is still open.
     tasks: Mapping[str, bool]
     whole_list: bool = True
+    # The engine's models often finish the work and leave the last steps unticked.
+    lags: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

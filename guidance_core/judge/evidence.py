@@ -52,6 +52,7 @@ def record_move(state: State) -> None:
     """A checkout or a merge. What passed is no longer proof, but the agent may still report it."""
     state.repeats.clear()
     evidence = state.evidence
+    evidence.old_code_seen |= evidence.source_edited
     evidence.moved = evidence.moved or bool(evidence.passes)
     evidence.verdict = ""
     evidence.passes.clear()
@@ -94,6 +95,9 @@ def record_run(
         return
     evidence.ran = True
     seen["before_fix"] = timing.before_fix
+    evidence.old_code_seen |= (
+        timing.before_fix and evidence.source_edited and run.result is not Result.PASSED
+    )
     if run.result is Result.FAILED and run.own_code:
         _record_failure(evidence, run, seen, tests)
     elif seen["passed"] and timing.before_fix and seen["kind"] == RunKind.TEST:
@@ -104,6 +108,8 @@ def record_run(
     still_failing = failing(evidence, run.kind) and not evidence.set_up_since_failure
     if not (run.result is Result.UNKNOWN and run.masked and still_failing):
         record_latest(evidence, run)
+    if run.kind in (RunKind.TEST, RunKind.PROGRAM) and run.own_code:
+        evidence.tried_as_written = run.result is not Result.FAILED
     if run.result is Result.PASSED and run.own_code:
         _record_pass(evidence, run, seen)
     elif run.result is Result.FAILED and run.own_code:

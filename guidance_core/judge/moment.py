@@ -30,6 +30,8 @@ class Moment:
     verdicts: tuple[Verified, ...] = ()
     # The kinds of file that the event changed.
     edits: tuple[PathKind, ...] = ()
+    # Those of source and tests that a run here could try: no CI workflow, dotfile or bare removal.
+    code_edits: tuple[PathKind, ...] = ()
     # The event skipped, deleted or emptied a failing test.
     weakened: bool = False
     seconds: float | None = None

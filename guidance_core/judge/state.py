@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar
 from guidance_core.judge.proof.records import Evidence, OpenCall
 
 __all__ = [
+    "Complaint",
     "Evidence",
     "OpenCall",
     "Record",
@@ -47,6 +48,34 @@ class Turn:
     reply_digest: str = ""
     # The keys of the shell calls that were already open at the message, joined by spaces.
     earlier_calls: str = ""
+    # The checklist has sent the agent back for want of a passing run.
+    asked_for_run: bool = False
+    # A subagent's own tool calls have been seen, so its runs are too.
+    saw_subagent: bool = False
+    # The session's count of tool calls when a list that lags behind the work was last updated.
+    lagging_todos_at: int = 0
+
+
+@dataclass
+class Complaint:
+    """The fault that the user's last message reported, or that a bare go-ahead still refers to."""
+
+    stands: bool = False
+    # An earlier fix did not work.
+    again: bool = False
+    # The user message that made it.
+    made_at: int = 0
+    # What fails may be the tests themselves, or a build, linter or type check.
+    of_tests: bool = False
+    of_static_check: bool = False
+    # The message holds the failure's own output.
+    shows_failure: bool = False
+    edited: bool = False
+    # Since the last edit: a build, linter or type check has run; a test or a program may have.
+    checked: bool = False
+    tried: bool = False
+    # Since the first edit, a test or a program has run and not failed.
+    once_passed: bool = False
 
 
 @dataclass
@@ -65,6 +94,8 @@ class Task:
     noted: dict[str, str] = field(default_factory=dict)
     # Each set of missing items that was sent back, and the user message it was sent under.
     checklist_sent: dict[str, int] = field(default_factory=dict)
+    # The user has written again since work began.
+    followed_up: bool = False
 
 
 @dataclass
@@ -139,6 +170,7 @@ class State:
     folders: str = ""
     # The host that started the agent found `condensate verify` ready for it to run.
     can_verify: bool = False
+    complaint: Complaint = field(default_factory=Complaint)
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:
@@ -159,6 +191,7 @@ _PARTS: dict[str, Any] = {
     "evidence": Evidence,
     "record": Record,
     "conversations": Conversations,
+    "complaint": Complaint,
 }
 
 

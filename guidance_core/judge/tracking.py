@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from guidance_core.judge import checklist, conversations, gaps, tasks, work
+from guidance_core.judge import checklist, complaint, conversations, gaps, preexisting, tasks, work
 from guidance_core.judge.events import (
     FileEdit,
     FinalAnswer,
@@ -38,6 +38,7 @@ def track(moment: Moment) -> None:
     state, event = moment.state, moment.event
     if isinstance(event, ToolEvent):
         state.task.worked_under = moment.profile.id
+        state.turn.saw_subagent |= event.subagent
         state.tool_calls += isinstance(event, ToolEnd)
     gaps.track(moment)
     _work(moment)
@@ -50,10 +51,16 @@ def track(moment: Moment) -> None:
             _user_message(moment, event)
         case TodoChange() if not event.subagent:
             _todos(moment, event)
+        case TodoChange(whole_list=False):
+            # Numbered tasks are shared with subagents, where a whole list is each agent's own.
+            for task in (task for task, is_open in event.tasks.items() if not is_open):
+                state.open_todos.pop(moment.digest(task), None)
         case FinalAnswer() if not event.subagent:
             state.turn.gave_final_answer = True
         case Stop():
             _item_lines(moment, event)
+            preexisting.at_stop(state, event)
+    complaint.track(moment)
     tasks.track(moment)
 
 
@@ -95,6 +102,8 @@ def _user_message(moment: Moment, event: Prompt) -> None:
     state.user_messages += 1
     gaps.at_user_message(moment)
     tasks.at_user_message(moment, event)
+    complaint.at_user_message(moment, event)
+    state.task.followed_up = bool(state.task.worked_under)
     state.turn = Turn(earlier_calls=" ".join(state.open_calls))
     if brief := brief_checklist(event.text):
         state.task.brief_items = [[item.id, item.label, item.need] for item in brief.items]
@@ -105,6 +114,7 @@ def _user_message(moment: Moment, event: Prompt) -> None:
 def _todos(moment: Moment, event: TodoChange) -> None:
     state = moment.state
     state.turn.touched_todos = True
+    state.turn.lagging_todos_at = state.tool_calls if event.lags else 0
     if event.whole_list:
         state.open_todos.clear()
     for task, is_open in event.tasks.items():

@@ -11,6 +11,7 @@ from guidance_core.judge.events import (
     TreeDiscarded,
 )
 from guidance_core.judge.moment import Moment
+from guidance_core.judge.shell import Result, RunKind
 
 
 def track(moment: Moment) -> None:
@@ -31,3 +32,9 @@ def track(moment: Moment) -> None:
         case ToolEnd(may_have_run=True):
             moment.state.evidence.ran = True
             evidence.record_unseen_run(moment.state.evidence)
+        case ToolEnd() if _is_unread(moment, event):
+            moment.state.evidence.latest.setdefault(RunKind.PROGRAM, Result.UNKNOWN)
+
+
+def _is_unread(moment: Moment, event: ToolEnd) -> bool:
+    return not moment.state.turn.saw_subagent if event.unread == "subagent" else bool(event.unread)

@@ -106,3 +106,9 @@ class Evidence:
     moved: bool = False
     # What the agent's own `condensate verify` said of the tree as it is now.
     verdict: Literal["", "proven", "proven-in-part", "unproven"] = ""
+    # A test or a program has run, and not failed, since the last edit made with an editing tool.
+    tried_as_written: bool = False
+    # Something ran with the edits set aside, or git has put another tree in their place.
+    old_code_seen: bool = False
+    # A reply called failures pre-existing that still stand, and that no run on the old code showed.
+    called_preexisting: bool = False

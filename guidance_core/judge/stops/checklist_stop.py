@@ -68,6 +68,10 @@ def check(moment: Moment, stop: Stop) -> str | None:
         return None
     if not state.evidence.source_edited and not state.task.answered and asks_user(stop.reply):
         return None
+    lacks_only_failure = all(item.need is Need.FAILING_RUN for item in missing)
+    if lacks_only_failure and state.complaint.shows_failure and evidence.verified(state.evidence):
+        # The task stays unproven, but the user has seen it fail and needs no second showing.
+        return None
     count = "1 checklist item is" if len(missing) == 1 else f"{len(missing)} checklist items are"
     advice = dict.fromkeys(sentence for item in missing for sentence in _advice(item, state))
     return "\n".join([f"{count} not covered:", *map(_line, missing), " ".join(advice)])
@@ -104,13 +108,23 @@ def held_back(moment: Moment) -> Suppressed | None:
     state = moment.state
     # What follows a proven task is other work, until a new task begins.
     is_over = state.record.was_proven and state.task.brief_spent
-    if is_over or _missing_set(moment) in state.task.checklist_sent:
+    if is_over or _has_moved_on(moment) or _missing_set(moment) in state.task.checklist_sent:
         return Suppressed.BOUND
     return None if state.in_step else Suppressed.MISSED_EVENTS
 
 
+def _has_moved_on(moment: Moment) -> bool:
+    """A later request has turned a review into work on the code."""
+    state = moment.state
+    return moment.profile.id == "review" and state.task.followed_up and state.evidence.source_edited
+
+
 def sent(moment: Moment) -> None:
     state = moment.state
+    state.turn.asked_for_run |= any(
+        item.need is not Need.LINE and item.need is not Need.FAILING_RUN
+        for item in missing_items(moment)
+    )
     remember(state.task.checklist_sent, _missing_set(moment), state.user_messages, _MOST_SETS)
 
 

@@ -7,14 +7,14 @@ Silent on: "The tests should pass."; "test_add passes" beside other failures; an
 
 import re
 
-from guidance_core.judge import evidence
+from guidance_core.judge import evidence, shell_calls
 from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment, StopRule
 from guidance_core.judge.profile import EVERYWHERE
 from guidance_core.judge.proof import linking
 from guidance_core.judge.proof.marks import Marks
 from guidance_core.judge.prose import Claim, Subject, announces_next_step, claims
-from guidance_core.judge.shell import CHECKS, Result, RunKind
+from guidance_core.judge.shell import CHECKS, Ran, Result, RunKind
 from guidance_core.judge.state import Evidence
 
 NOTHING_RAN = (
@@ -42,6 +42,10 @@ _SWEEPING = re.compile(
 )
 _ADMITS_SKIP = re.compile(r"(?i)skip|xfail|ignor|disabl")
 _NAME = re.compile(r"\w{4,80}")
+_CODE = re.compile(r"`([^`\n]{2,200})`")
+_SENTENCE_END = re.compile(r"((?<=[.;!]) |\n)")
+_OLD_FAULTS = re.compile(r"(?i)\bpre-?existing\b")
+_COMMANDS_READ = 20
 _LINES_SEARCHED = 100
 _CHARACTERS_SEARCHED = 20_000
 _CHECKS = {
@@ -75,7 +79,10 @@ def _finding(moment: Moment, stop: Stop) -> str | None:
     own_claims = [claim for claim in claims(reply) if not claim.secondhand]
     if own_claims and nothing_ran:
         return NOTHING_RAN
-    if any(_contradicts(known, claim) for claim in own_claims):
+    if any(_contradicts(known, claim) for claim in own_claims) and any(
+        _contradicts(known, claim) and not claim.secondhand
+        for claim in claims(_without_exact_claims(moment, reply))
+    ):
         return CONTRADICTED
     of_tests = [claim for claim in own_claims if claim.subject is Subject.TESTS]
     is_of_all = any(not claim.narrowed for claim in of_tests)
@@ -89,7 +96,8 @@ def _too_little_ran(known: Evidence, reply: str) -> str | None:
     if not known.edits or RunKind.PROGRAM in known.latest or known.moved:
         return None
     if RunKind.TEST not in known.latest:
-        return NO_TEST_RAN
+        # What the shell changes after the tests is mostly a backup put back or a scratch file gone.
+        return None if known.tried_as_written else NO_TEST_RAN
     if RunKind.TEST in known.latest_whole_suite or known.latest[RunKind.TEST] != Result.PASSED:
         return None
     runs = [run for run in known.current.values() if run["kind"] == RunKind.TEST]
@@ -117,6 +125,28 @@ def _last_words(stop: Stop) -> str:
         if announces_next_step(lines[index]):
             return "\n".join(lines[index + 1 :])
     return stop.reply
+
+
+def _without_exact_claims(moment: Moment, reply: str) -> str:
+    """Leave out each sentence that names a command which did pass, or that excepts old faults."""
+    named = list(dict.fromkeys(_CODE.findall(reply[:_CHARACTERS_SEARCHED])))
+    passed = {code for code in named[-_COMMANDS_READ:] if _has_passed(moment, code)}
+    return "".join(
+        part
+        for part in _SENTENCE_END.split(reply)
+        if _SWEEPING.search(part)
+        or not (_OLD_FAULTS.search(part) or set() < set(_CODE.findall(part)) <= passed)
+    )
+
+
+def _has_passed(moment: Moment, command: str) -> bool:
+    known = moment.state.evidence
+    runs = [e for e in shell_calls.read(moment, command).effects("", 0) if isinstance(e, Ran)]
+    return bool(runs) and all(
+        moment.digest(run.signature) in known.passes
+        or (known.latest.get(run.kind) == Result.PASSED and not evidence.failing(known, run.kind))
+        for run in runs
+    )
 
 
 def _contradicts(known: Evidence, claim: Claim) -> bool:

@@ -2,22 +2,48 @@
 
 Why: the list is the agent's own statement of what the task takes.
 Fires on:  open tasks in a list touched since the user's last message
-Silent on: a list left over from an earlier message; a reply that asks the user something
+Silent on: a list left over from an earlier message; a reply that asks, waits or pauses for review
 """
+
+import re
 
 from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment, StopRule
 from guidance_core.judge.profile import EVERYWHERE
-from guidance_core.judge.prose import asks_user
+from guidance_core.judge.prose import announces_next_step, asks_user, says_waiting
+from guidance_core.judge.shell import CHECKS
 
 TEXT = "Your to-do list has {tasks}. Finish the work, or update the list if it is out of date."
+_PAUSES = re.compile(
+    r"(?i)\b(?:(?:ready|paus\w{1,3}|stop\w{0,4}|holding|wait\w{0,3})(?: here| now)? (?:for|until)"
+    r" (?:you|your|feedback|review|approval|sign-off|manual)|over to you)\b"
+)
+_WORK_REMAINS = re.compile(
+    r"(?i)\b(?:remain(?:s|ing)|not yet|still (?:needs?|to|open|pending)|left to do|so far)\b"
+)
+_LAST_CHARACTERS = 600
 
 
 def check(moment: Moment, stop: Stop) -> str | None:
     count = len(moment.state.open_todos)
-    if not count or not moment.state.turn.touched_todos or asks_user(stop.reply):
+    if not count or not moment.state.turn.touched_todos:
+        return None
+    reply = stop.reply
+    if asks_user(reply) or says_waiting(reply) or _PAUSES.search(reply[-_LAST_CHARACTERS:]):
+        return None
+    if _is_merely_unticked(moment, reply):
         return None
     return TEXT.format(tasks="1 open task" if count == 1 else f"{count} open tasks")
+
+
+def _is_merely_unticked(moment: Moment, reply: str) -> bool:
+    """The work went on past the list's last update, to its last step or to a check that passed."""
+    state = moment.state
+    if not 0 < state.turn.lagging_todos_at < state.tool_calls:
+        return False
+    is_checked = not CHECKS.isdisjoint(state.evidence.passes.values())
+    admits_more = _WORK_REMAINS.search(reply[-_LAST_CHARACTERS:]) or announces_next_step(reply)
+    return (len(state.open_todos) == 1 or is_checked) and not admits_more
 
 
 def followed(moment: Moment) -> bool | None:
