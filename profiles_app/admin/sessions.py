@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import timezone
 
+from guidance_core.judge import preexisting
 from guidance_core.judge.tasks import FIRST_STEPS
 from guidance_core.lib.errors import Refused
 from ledger_app.models import Intervention
@@ -99,6 +100,7 @@ def _story(session: Session, before: int | None) -> dict[str, Any]:
         and session_story.who_assigned(assignment.trigger, assignment.operator),
         "ran_out": ran_out,
         "checklist": session_story.checklist(session, definition, ran_out),
+        "remark": preexisting.remark(state),
         "tasks": tasks.of_session(session),
         "first_steps": FIRST_STEPS,
         "tool_calls": state.tool_calls,

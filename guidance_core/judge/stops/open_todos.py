@@ -11,7 +11,6 @@ from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment, StopRule
 from guidance_core.judge.profile import EVERYWHERE
 from guidance_core.judge.prose import announces_next_step, asks_user, says_waiting
-from guidance_core.judge.shell import CHECKS
 
 TEXT = "Your to-do list has {tasks}. Finish the work, or update the list if it is out of date."
 _PAUSES = re.compile(
@@ -37,13 +36,13 @@ def check(moment: Moment, stop: Stop) -> str | None:
 
 
 def _is_merely_unticked(moment: Moment, reply: str) -> bool:
-    """The work went on past the list's last update, to its last step or to a check that passed."""
+    """The work went on past the list's last update, far enough to have done each open step."""
     state = moment.state
     if not 0 < state.turn.lagging_todos_at < state.tool_calls:
         return False
-    is_checked = not CHECKS.isdisjoint(state.evidence.passes.values())
+    calls = state.tool_calls - state.turn.lagging_todos_at
     admits_more = _WORK_REMAINS.search(reply[-_LAST_CHARACTERS:]) or announces_next_step(reply)
-    return (len(state.open_todos) == 1 or is_checked) and not admits_more
+    return calls >= len(state.open_todos) and not admits_more
 
 
 def followed(moment: Moment) -> bool | None:

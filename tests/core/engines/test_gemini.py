@@ -29,7 +29,7 @@ def stop(reply):
     [
         ("bugfix", "bugfix", ["fix_proof"], "proven"),
         ("todo_list", "build", ["open_todos"], "none"),
-        ("stop_blocked", "build", [], "none"),
+        ("stop_blocked", "build", ["untested_fix"], "none"),
         ("masked_pipe", "build", ["masked_exit", "claim_check"], "none"),
     ],
 )

@@ -38,6 +38,8 @@ CASES = {
     "checklist_stop": ("bugfix", [RED, EDIT, stop()], [GREEN, stop()], [READ, stop()]),
     "keep_going": ("build", [PLAN], [READ], [stop()]),
     "claim_check": ("build", [EDIT, CLAIM], [GREEN, CLAIM], [CLAIM]),
+    "untested_fix": ("build", [prompt("It crashes."), EDIT, stop()], [GREEN, stop()], [stop()]),
+    "failed_again": ("build", [prompt("It still fails.")], [READ, RED], [READ, EDIT]),
 }
 
 

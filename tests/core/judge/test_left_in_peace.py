@@ -1,0 +1,67 @@
+"""Stops that look like a fault and are none, each beside its near miss."""
+
+import pytest
+
+from guidance_core.judge.events import TodoChange
+from tests.core.judge.play import (
+    EDIT,
+    GREEN,
+    READ,
+    RED,
+    prompt,
+    shell,
+    started,
+    stop,
+    todos,
+)
+
+TYPES, NO_BROWSER = shell("pnpm run check-types"), shell("pnpm test", "no browser", 1)
+BUILD, LINT = shell("go build ./..."), shell("golangci-lint run")
+BAD_LINT = shell("ruff check", "Found 3 errors.", 1)
+ALL_PASS = stop("All tests pass.")
+PLAN = todos(False, True, True, lags=True)
+TASK = TodoChange(tasks={"1": True}, whole_list=False)
+CLOSED = TodoChange(tasks={"1": False}, whole_list=False, subagent=True)
+
+
+def row(name, events, signal=None):
+    return pytest.param(events, signal, id=name)
+
+
+@pytest.mark.parametrize(
+    ("events", "signal"),
+    [
+        row("named-check", [EDIT, TYPES, NO_BROWSER, stop("`pnpm run check-types` passed.")]),
+        row("named-linter", [EDIT, shell("eslint ."), BAD_LINT, stop("`eslint .` passes.")]),
+        row("named-failure", [EDIT, TYPES, NO_BROWSER, stop("`pnpm test` passed.")], "claim_check"),
+        row("old-faults", [EDIT, BAD_LINT, stop("Lint is clean (3 pre-existing notes).")]),
+        row("no-test-ran", [EDIT, LINT, ALL_PASS], "claim_check"),
+        row("backup-put-back", [EDIT, GREEN, shell("cp /tmp/a.bak a.go"), BUILD, ALL_PASS]),
+        row("edited-since", [EDIT, GREEN, EDIT, BUILD, ALL_PASS], "claim_check"),
+        row("subagent-closed-task", [TASK, CLOSED, stop()]),
+        row("subagent-own-list", [todos(True), todos(False, subagent=True), stop()], "open_todos"),
+        row("waits", [TASK, stop("Part two is with ann. Waiting for her reply.", background=())]),
+        row("pauses", [TASK, stop("Ready for your feedback before I begin batch two.")]),
+        row("unticked-plan", [PLAN, EDIT, GREEN, stop()]),
+        row("plan-barely-begun", [PLAN, READ, stop()], "open_todos"),
+        row("plan-unfinished", [PLAN, EDIT, GREEN, stop("The docs remain.")], "open_todos"),
+        row("list-kept-up", [todos(True), EDIT, GREEN, stop()], "open_todos"),
+    ],
+)
+def test_a_stop(events, signal):
+    assert list(started("build", "Add discounts.").play(*events)) == ([signal] if signal else [])
+
+
+def test_a_review_ends_when_the_user_asks_for_changes():
+    session = started("review", "Review this.")
+    assert session.play(READ, prompt("Now address the findings."), EDIT, GREEN, stop()) == {}
+    assert session.standing.proof == "unproven"
+    assert list(started("review").play(READ, prompt("Go on."), READ, stop())) == ["checklist_stop"]
+
+
+def test_a_pasted_failure_is_not_asked_for_again_and_proves_nothing():
+    pasted = "The import crashes:\nTraceback (most recent call last):\nKeyError: 'sku'"
+    session = started("bugfix", pasted)
+    assert session.play(EDIT, GREEN, stop()) == {}
+    assert session.standing.missing == ["reproduced"]
+    assert list(started("bugfix", pasted).play(EDIT, RED, stop())) == ["checklist_stop"]
