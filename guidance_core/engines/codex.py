@@ -5,6 +5,7 @@ the session, and adds them as the field `condensate_record`.
 """
 
 import posixpath
+import re
 from dataclasses import replace
 from functools import partial
 from urllib.parse import unquote
@@ -19,7 +20,7 @@ from guidance_core.engines.base import (
     session_start,
     shell_command,
 )
-from guidance_core.engines.fields import Json, table, text
+from guidance_core.engines.fields import Json, table, tables, text
 from guidance_core.judge.events import (
     Compaction,
     EnginePrompt,
@@ -34,6 +35,7 @@ from guidance_core.judge.events import (
 )
 
 RECORD_FIELD = "condensate_record"
+_REPORTS = re.compile(r"(?i)\b(?:summari[sz]e|report|respond|present|answer|synthesi[sz]e)\b")
 # They run JavaScript that the model wrote, which may call any other tool.
 SCRIPT_TOOLS = ("exec", "js_repl")
 _SHELL = "Bash"
@@ -69,6 +71,14 @@ class Codex(Adapter):
         return None
 
 
+def _plan(given: Json) -> TodoChange:
+    tasks, steps = fields.task_list(given, "plan"), tables(given, "plan")
+    # The reply itself is that step, and no update can follow it.
+    if steps and _REPORTS.match(text(steps[-1], "step")):
+        tasks[str(len(steps) - 1)] = False
+    return TodoChange(tasks=tasks, lags=True)
+
+
 def _tool_end(payload: Json) -> ToolEnd:
     if command := shell_command(payload, _SHELL):
         return _shell_end(command, payload)
@@ -77,7 +87,7 @@ def _tool_end(payload: Json) -> ToolEnd:
         case "apply_patch" if text(payload, "tool_response").startswith(_PATCH_APPLIED):
             return _patch(payload)
         case "update_plan":
-            return TodoChange(tasks=fields.task_list(given, "plan"), lags=True)
+            return _plan(given)
     # A script that outlives its call ends in a `wait` for its cell.
     if tool in SCRIPT_TOOLS or (tool == "wait" and "cell_id" in given):
         return ToolEnd(may_have_run=True)

@@ -43,5 +43,6 @@ def _is_awaited(moment: Moment, stop: Stop, task: BackgroundTask, first_seen: in
     if first_seen is None:
         return True
     # Any other program that outlasts a stop may be a server that we do not know by name.
-    must_end = command.check or not (task.command or task.may_be_idle)
+    is_timer = task.command.startswith("sleep ")
+    must_end = command.check or is_timer or not (task.command or task.may_be_idle)
     return (must_end and first_seen == moment.state.user_messages) or says_waiting(stop.reply)

@@ -18,7 +18,8 @@ _PAUSES = re.compile(
     r" (?:you|your|feedback|review|approval|sign-off|manual)|over to you)\b"
 )
 _WORK_REMAINS = re.compile(
-    r"(?i)\b(?:remain(?:s|ing)|not yet|still (?:needs?|to|open|pending)|left to do|so far)\b"
+    r"(?i)\b(?:remaining(?::| (?:steps?|tasks?|work|items?)\b)|(?:steps?|tasks?|work) remains?\b"
+    r"|(?:still|left|remains?) to (?:do|be done)\b|not (?:yet )?(?:done|finished|started)\b)"
 )
 _LAST_CHARACTERS = 600
 

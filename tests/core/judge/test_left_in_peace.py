@@ -2,7 +2,8 @@
 
 import pytest
 
-from guidance_core.judge.events import TodoChange
+from guidance_core.engines.codex import ADAPTER as CODEX
+from guidance_core.judge.events import BackgroundTask, TodoChange
 from tests.core.judge.play import (
     EDIT,
     GREEN,
@@ -22,6 +23,12 @@ ALL_PASS = stop("All tests pass.")
 PLAN = todos(False, True, True, lags=True)
 TASK = TodoChange(tasks={"1": True}, whole_list=False)
 CLOSED = TodoChange(tasks={"1": False}, whole_list=False, subagent=True)
+TIMER = (BackgroundTask(id="a", command="sleep 120"),)
+
+
+def codex_plan(step):
+    given = {"plan": [{"step": step, "status": "in_progress"}]}
+    return CODEX.event("PostToolUse", {"tool_name": "update_plan", "tool_input": given})
 
 
 def row(name, events, signal=None):
@@ -43,8 +50,12 @@ def row(name, events, signal=None):
         row("waits", [TASK, stop("Part two is with ann. Waiting for her reply.", background=())]),
         row("pauses", [TASK, stop("Ready for your feedback before I begin batch two.")]),
         row("unticked-plan", [PLAN, EDIT, GREEN, stop()]),
+        row("unticked-and-unchanged", [PLAN, EDIT, GREEN, stop("The API remains as it was.")]),
+        row("reply-is-the-step", [codex_plan("Summarize the findings"), stop()]),
+        row("step-is-work", [codex_plan("Add a report page"), stop()], "open_todos"),
+        row("sleeps", [stop(background=TIMER), stop("Now I'll resume them.", background=TIMER)]),
         row("plan-barely-begun", [PLAN, READ, stop()], "open_todos"),
-        row("plan-unfinished", [PLAN, EDIT, GREEN, stop("The docs remain.")], "open_todos"),
+        row("plan-unfinished", [PLAN, EDIT, GREEN, stop("Remaining: the docs.")], "open_todos"),
         row("list-kept-up", [todos(True), EDIT, GREEN, stop()], "open_todos"),
     ],
 )

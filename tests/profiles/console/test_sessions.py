@@ -183,3 +183,10 @@ def test_markup_stays_text(viewer, agent):
     for text in (page.text, viewer.get(LIST, {"q": MARKUP}).text):
         assert MARKUP not in text
         assert "&lt;img src=x" in text
+
+
+def test_the_page_says_when_nothing_shows_that_failures_are_old(viewer, agent):
+    agent.send(prompt("Add discounts."), EDIT, RED, stop("Done."))
+    assert "no run on the old code" not in viewer.get(page_of()).text
+    agent.send(stop("The failure is pre-existing."))
+    assert "no run on the old code" in viewer.get(page_of()).text
