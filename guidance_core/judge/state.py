@@ -171,6 +171,7 @@ class State:
     # The host that started the agent found `condensate verify` ready for it to run.
     can_verify: bool = False
     complaint: Complaint = field(default_factory=Complaint)
+    had_masked_exit: bool = False
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:

@@ -11,7 +11,6 @@ from guidance_core.judge.moment import Moment, NoteRule
 from guidance_core.judge.profile import CHANGING_CODE
 from guidance_core.judge.shell import CHECKS, Ran, Result
 
-SIGNAL = "masked_exit"
 TEXT = (
     "That check's exit status was hidden, and its output does not show whether it passed. "
     "To keep the status, run the check last and without `|| true`, "
@@ -20,8 +19,7 @@ TEXT = (
 
 
 def track(moment: Moment) -> None:
-    if SIGNAL in moment.state.turn.notes:
-        moment.state.task.noted[SIGNAL] = "said"
+    moment.state.had_masked_exit |= RULE.signal in moment.state.turn.notes
 
 
 def check(moment: Moment) -> str | None:
@@ -33,9 +31,7 @@ def check(moment: Moment) -> str | None:
 def _is_meant(moment: Moment, run: Ran) -> bool:
     """The agent searches a failure that it has seen, or has had this note and filters anyway."""
     state = moment.state
-    return run.searched and (
-        SIGNAL in state.task.noted or evidence.failing(state.evidence, run.kind)
-    )
+    return run.searched and (state.had_masked_exit or evidence.failing(state.evidence, run.kind))
 
 
 def _is_hidden(run: Ran) -> bool:
@@ -53,7 +49,7 @@ def followed(moment: Moment) -> bool | None:
 
 
 RULE = NoteRule(
-    signal=SIGNAL,
+    signal="masked_exit",
     why="A check's exit status was hidden, and its output did not show the result.",
     following="The next check keeps its exit status.",
     followed=followed,

@@ -98,6 +98,9 @@ def read_changes(stage: Stage, cwd: str, is_log: bool) -> tuple[tuple[Change, ..
         kind = classify_path(path, cwd)
         if removal and stage.call.name == "rm" and _is_leftover(path, cwd, kind, removes_files):
             kind = PathKind.SCRATCH
+        elif stage.call.name == "touch" and kind is PathKind.SOURCE and "__init__" not in path:
+            # A new date forces a rebuild, and an empty file holds no code.
+            kind = PathKind.SCRATCH
         by_kind.setdefault(kind, ([], []))[removal].append(path)
     changes = (Edited(kind, tuple(new), tuple(gone)) for kind, (new, gone) in by_kind.items())
     return tuple(changes), any(

@@ -97,6 +97,8 @@ class _Line:
             stage.index: reading.view_of(stage, self.stages, len(sections[stage.index]))
             for stage, _ in self.running
         }
+        # In `go vet && go test`, vet's complaints look like those of tests that do not compile.
+        explained: set[int] = set()
         for stage, run in self.running:
             outcome, view = self.outcomes[stage.index], views[stage.index]
             outcome.output_seen = view.seen
@@ -120,7 +122,10 @@ class _Line:
                 outcome.result = Result.UNKNOWN
             if outcome.result in (Result.PASSED, Result.FAILED):
                 outcome.succeeded = outcome.result is Result.PASSED
-                outcome.has_spoken = bool(outcome.succeeded) or run.kind is RunKind.TEST
+                places = {section.start + finding.line for finding in found}
+                is_test = run.kind is RunKind.TEST
+                outcome.has_spoken = outcome.succeeded or (is_test and not places <= explained)
+                explained |= set() if is_test else places
             elif outcome.result is Result.UNKNOWN:
                 self._read_silence(stage, run, lines, view, len(neighbours) > 1)
 
@@ -193,7 +198,9 @@ class _Line:
                 outcome.reported = is_read or silence.counts_failures(stage)
                 if not outcome.reported and (shown := outcome.excerpt):
                     lines = self._without_messages([line.lstrip() for line in shown.lines])
-                    outcome.reported = plain_words.answers_the_agent(stage, lines, shown.view)
+                    outcome.reported = plain_words.answers_the_agent(
+                        stage, run.kind, lines, shown.view
+                    )
 
 
 def _is_about(complaint: str, words: tuple[str, ...]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 
+from guidance_core.judge.shell.effects import RunKind
 from guidance_core.judge.shell.flow import Stage
 from guidance_core.judge.shell.invocation import has_flag
 from guidance_core.judge.shell.output import GREPS, MAX_FILTERS, View
@@ -36,11 +37,14 @@ def sieve_of(stage: Stage) -> tuple[str, ...]:
     return ()
 
 
-def answers_the_agent(stage: Stage, lines: list[str], view: View) -> bool:
+def answers_the_agent(stage: Stage, kind: RunKind, lines: list[str], view: View) -> bool:
     """The lines name a failure, end in a success, or are what a search was after."""
     lines, sieve = said(lines), sieve_of(stage)
     if any(map(_FAILURE.search, lines)):
         return True
+    if not lines and kind in (RunKind.LINT, RunKind.TYPES):
+        # Their complaints would have come through.
+        return view.whole
     if not sieve:
         return view.ending and any(map(_SUCCESS.search, lines[-5:]))
     pattern = " ".join(sieve)
