@@ -26,10 +26,10 @@ def trimmed(text: str, head: int, tail: int, width: int = _WIDTH) -> list[str]:
     return [_cut(plain(line), width) for line in lines]
 
 
-def excerpt(text: str) -> str:
+def excerpt(text: str, width: int = _EXCERPT_WIDTH) -> str:
     # Joined first, since `plain` would drop a line break and run two words together.
     joined = " ".join(text[:2000].split())
-    return _cut(" ".join(plain(joined).split()), _EXCERPT_WIDTH)
+    return _cut(" ".join(plain(joined).split()), width)
 
 
 def _cut(line: str, width: int) -> str:

@@ -31,16 +31,16 @@ _INDENT = " " * 14
 Line = tuple[str, str | None]
 
 
-def show(wanted: str, replays: Iterable[Replay]) -> None:
+def show(wanted: str, replays: Iterable[Replay], at_line: int | None) -> None:
     """Print the run with this id, or else the only one whose id starts so."""
     lines: list[Line] = []
     similar: list[str] = []
     for replay in replays:
         if replay.run.id == wanted:
-            lines, similar = list(_lines(replay)), [wanted]
+            lines, similar = list(_lines(replay, at_line)), [wanted]
             break
         if replay.run.id.startswith(wanted) and len(similar) < _MOST_NAMED:
-            lines = lines or list(_lines(replay))
+            lines = lines or list(_lines(replay, at_line))
             similar.append(replay.run.id)
     if not similar:
         raise click.ClickException(
@@ -64,13 +64,27 @@ def print_json(replay: Replay) -> None:
         click.echo(json.dumps(line | {"interventions": interventions}))
 
 
-def _lines(replay: Replay) -> Iterator[Line]:
+def _turn_at(line: int, steps: Iterable[Step]) -> list[Step]:
+    """The turn that holds this line, and the user's next message."""
+    turn: list[Step] = []
+    for step in steps:
+        is_message = isinstance(step.event, Prompt)
+        # In the runs format, all of a run's turns are on one line.
+        if is_message and turn and turn[0].line < step.line <= line:
+            turn.clear()
+        turn.append(step)
+        if is_message and step.line > line:
+            break
+    return turn
+
+
+def _lines(replay: Replay, at_line: int | None) -> Iterator[Line]:
     engine = f" ({excerpt(replay.run.engine)})" if replay.run.engine else ""
     yield f"Run {replay.run.id}{engine} under {replay.profile.id}", None
     yield "", None
     recent: deque[Line] = deque(maxlen=_EVENTS_BEFORE)
     passed = told = 0
-    for step in replay.steps():
+    for step in _turn_at(at_line, replay.steps()) if at_line else replay.steps():
         label, words, output = _describe(step.event)
         heading = f"{step.index:>5}  {label:<7}"
         if not step.interventions and not isinstance(step.event, Prompt | Stop | ProfileSet):
@@ -86,6 +100,8 @@ def _lines(replay: Replay) -> Iterator[Line]:
         else:
             yield heading + excerpt(words), None
     yield from _lead_up(recent, passed)
+    if at_line:
+        return
     standing = replay.standing
     missing = f" (missing: {', '.join(standing.missing)})" if standing.missing else ""
     yield "", None

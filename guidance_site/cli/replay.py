@@ -38,9 +38,20 @@ from guidance_site.config import judge_settings
     help=f"How far back to look in folders: {DEFAULT_DAYS} in your own, no limit in one you name.",
 )
 @click.option("--show", metavar="ID", help="Print one run, with each intervention in context.")
+@click.option(
+    "--line",
+    metavar="N",
+    type=click.IntRange(1),
+    help="With --show, only the turn at this line of the file.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each run.")
 def command(
-    files: tuple[Path, ...], profile: str, days: int | None, show: str | None, as_json: bool
+    files: tuple[Path, ...],
+    profile: str,
+    days: int | None,
+    show: str | None,
+    line: int | None,
+    as_json: bool,
 ) -> None:
     """Show what Condensate would have said on past work. Nothing is run, sent or stored.
 
@@ -49,6 +60,8 @@ def command(
     """
     if show is not None and as_json:
         raise click.UsageError("Use --show or --json, not both.")
+    if line and show is None:
+        raise click.UsageError("--line needs --show.")
     try:
         setup = _setup(profile)
     except Refused as error:
@@ -63,7 +76,7 @@ def command(
     runs = reading.replays(setup, progress=sys.stderr.isatty() and not prints_as_it_goes)
     try:
         if show is not None:
-            view.show(show, (replay for _, replay in runs))
+            view.show(show, (replay for _, replay in runs), line)
         elif as_json:
             for _, replay in runs:
                 view.print_json(replay)

@@ -7,13 +7,14 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from guidance_site.cli.replay import command
-from tests.core.replay.written import EDIT, bash, prompt, run, says, shell, stop, user, write
+from tests.core.replay.written import EDIT, bash, call, prompt, run, says, shell, stop, user, write
 
 MASKED = shell("pytest | tail -1")
 CARELESS = run("careless", prompt("Fix it."), MASKED, EDIT, stop("All tests pass."))
@@ -42,6 +43,10 @@ def replay(*arguments, **variables):
 
 def lines(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def suggested(result):
+    return re.search("condensate replay (.*)", result.stdout)[1].split()
 
 
 def ids(result):
@@ -85,7 +90,27 @@ def test_the_summary_counts_by_signal_and_proof(runs):
     assert ["proven", "1"] in rows
     assert ["unproven", "1"] in rows
     assert "3 notes (60.00 per 100 tool calls) and 1 send-back." in result.stdout
-    assert replay(*rows[-1][2:]).stdout.startswith("Run careless")
+    assert replay(*suggested(result)).stdout.startswith("Run careless")
+
+
+def test_the_summary_leads_with_untried_fixes_unbacked_claims_and_where_to_look(tmp_path):
+    edit = partial(call, "Edit", {"file_path": "/shop/cart.py"})
+    session = [
+        *[user("The cart crashes on checkout."), edit(), bash("pytest"), says("All tests pass.")],
+        *[user("The total is wrong, fix it."), edit(), says("I changed the rounding.")],
+        *[user("It still fails \x1b[2Jfor me."), edit(), bash("mypy ."), says("All tests pass.")],
+    ]
+    path = write(tmp_path / "s.jsonl", session)
+    result = replay(path)
+    assert "Fixes never run: 1 of 3 for faults that you reported; 1 more had" in result.stdout
+    assert "Claims stale or contradicted: 1 of 2 " in result.stdout
+    assert f"{path}:10\n" in result.stdout
+    assert 'You then wrote: "It still fails for me."' in result.stdout
+    turn = replay(*suggested(result)).stdout
+    assert "The total is wrong" in turn
+    assert "It still fails" in turn
+    assert "crashes" not in turn
+    assert "mypy" not in turn
 
 
 @pytest.mark.parametrize(
@@ -166,8 +191,7 @@ def test_the_suggested_command_works_for_a_name_with_a_dash(tmp_path, monkeypatc
     """Claude Code's project folders all start with one."""
     write(tmp_path / "-home-shop/s.jsonl", SESSION)
     monkeypatch.chdir(tmp_path)
-    suggested = replay(".").stdout.splitlines()[-1].split()
-    assert replay(*suggested[2:]).stdout.startswith("Run s ")
+    assert replay(*suggested(replay("."))).stdout.startswith("Run s ")
 
 
 def test_it_says_where_it_looked():
