@@ -69,7 +69,7 @@ class Summary:
             self._print_proofs()
         if self.fired:
             say()
-            say("To have your agent told as it happens: condensate connect")
+            say("To have your agent told as it happens, see `condensate connect --help`.")
 
     def _print_proofs(self) -> None:
         say()

@@ -26,9 +26,10 @@ def check(moment: Moment) -> str | None:
     lines = output.count("\n") + 1
     if _TOOK.fullmatch(output, output.rfind("\n") + 1):
         lines -= 1
-    asked = moment.command.lines_asked_for if moment.command else 0
+    if lines <= limit or (moment.command and lines - moment.command.lines_asked_for <= limit):
+        return None
     printed = f"at least {lines}" if moment.event.end_lost else lines
-    return TEXT.format(lines=printed, limit=limit) if lines - asked > limit else None
+    return TEXT.format(lines=printed, limit=limit)
 
 
 def followed(moment: Moment) -> bool | None:
