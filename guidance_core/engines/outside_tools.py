@@ -68,7 +68,7 @@ def tool_end(tool: str, given: Json, result: object, *, failed: bool = False) ->
     if _RUNS.search(name) and not _RUNS_NO_CODE.search(name):
         return ToolEnd(may_have_run=True)
     if _SUBAGENT.search(name):
-        return ToolEnd(unread="subagent")
+        return ToolEnd(unread="subagent", hands_off=tool == "SendMessage" or "team_name" in given)
     return ToolEnd(unread="tool" if _WATCHES.search(name) or not _IDLE.search(name) else "")
 
 

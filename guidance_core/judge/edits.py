@@ -8,7 +8,7 @@ from guidance_core.judge import evidence
 from guidance_core.judge.events import EditText, FileEdit
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.proof import marks, weakening
-from guidance_core.judge.shell import Edited, PathKind, classify_path
+from guidance_core.judge.shell import Edited, PathKind, RunKind, classify_path
 from guidance_core.judge.shell.paths import absolute
 
 _MOST_FILES = 40
@@ -72,10 +72,14 @@ def record_paths(moment: Moment, paths: Iterable[str]) -> None:
 def _record(moment: Moment, kind: PathKind, paths: tuple[str, ...]) -> None:
     known, mark = moment.state.evidence, marks.Marks(moment.digest)
     moment.edits += (kind,)
-    evidence.record_edit(moment.state, kind)
     is_plumbing = bool(paths) and all(_PLUMBING.search(path[-200:]) for path in paths)
-    if kind in (PathKind.SOURCE, PathKind.TEST) and not is_plumbing:
-        moment.code_edits += (kind,)
+    if kind in (PathKind.SOURCE, PathKind.TEST):
+        was_green = known.only_plumbing_changed or (
+            bool(known.passes) and not any(evidence.failing(known, each) for each in RunKind)
+        )
+        known.only_plumbing_changed = is_plumbing and was_green
+        moment.code_edits += () if is_plumbing else (kind,)
+    evidence.record_edit(moment.state, kind)
     if kind is not PathKind.SOURCE or len(moment.edits) > _MOST_FILES:
         return
     for path in paths[:_MOST_FILES]:

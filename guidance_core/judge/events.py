@@ -66,6 +66,8 @@ class ToolEnd(ToolEvent):
     # Nothing says that it ran anything, and nothing rules that out: it proves nothing, but the
     # agent is not told that nothing ran. A subagent is unread only while its calls go unseen.
     unread: Literal["", "tool", "subagent"] = field(default="", compare=False)
+    # It gave work to a teammate, who answers in a later message.
+    hands_off: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -94,6 +94,7 @@ def record_run(
             remember(evidence.current, seen["id"], seen, _MOST_RUNS)
         return
     evidence.ran = True
+    evidence.only_plumbing_changed, evidence.claim_sent_at = False, None
     seen["before_fix"] = timing.before_fix
     evidence.old_code_seen |= (
         timing.before_fix and evidence.source_edited and run.result is not Result.PASSED

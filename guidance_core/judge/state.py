@@ -52,6 +52,8 @@ class Turn:
     asked_for_run: bool = False
     # A subagent's own tool calls have been seen, so its runs are too.
     saw_subagent: bool = False
+    # A teammate has been given work since the agent's own last edit.
+    handed_off: bool = False
     # The session's count of tool calls when a list that lags behind the work was last updated.
     lagging_todos_at: int = 0
 

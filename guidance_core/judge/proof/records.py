@@ -108,6 +108,10 @@ class Evidence:
     verdict: Literal["", "proven", "proven-in-part", "unproven"] = ""
     # A test or a program has run, and not failed, since the last edit made with an editing tool.
     tried_as_written: bool = False
+    # Only dotfiles and CI workflows have changed since runs of which none failed.
+    only_plumbing_changed: bool = False
+    # The count of edits at which a claim was sent back, until something runs.
+    claim_sent_at: int | None = None
     # Something ran with the edits set aside, or git has put another tree in their place.
     old_code_seen: bool = False
     # A reply called failures pre-existing that still stand, and that no run on the old code showed.

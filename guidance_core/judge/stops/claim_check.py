@@ -8,6 +8,7 @@ Silent on: "The tests should pass."; "test_add passes" beside other failures; an
 import re
 
 from guidance_core.judge import evidence, shell_calls
+from guidance_core.judge.decisions import Suppressed
 from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment, StopRule
 from guidance_core.judge.profile import EVERYWHERE
@@ -70,6 +71,8 @@ def check(moment: Moment, stop: Stop) -> str | None:
 
 def _finding(moment: Moment, stop: Stop) -> str | None:
     known, reply = moment.state.evidence, _last_words(stop)
+    if known.only_plumbing_changed:
+        return None
     nothing_ran = known.edits > 0 and not known.latest
     too_little = _too_little_ran(known, reply)
     skipped = not _ADMITS_SKIP.search(reply) and _has_skipped_a_failure(known)
@@ -157,6 +160,16 @@ def _contradicts(known: Evidence, claim: Claim) -> bool:
     return any(evidence.failing(known, kind) for kind in _CHECKS[claim.subject])
 
 
+def held_back(moment: Moment) -> Suppressed | None:
+    """With no edit or run since, a later message would get the same demand again."""
+    known = moment.state.evidence
+    return Suppressed.BOUND if known.claim_sent_at == known.edits else None
+
+
+def sent(moment: Moment) -> None:
+    moment.state.evidence.claim_sent_at = moment.state.evidence.edits
+
+
 def followed(moment: Moment) -> bool | None:
     return not moment.state.unbacked_claim if isinstance(moment.event, Stop) else None
 
@@ -170,4 +183,6 @@ RULE = StopRule(
     profiles=EVERYWHERE,
     track=track,
     check=check,
+    held_back=held_back,
+    sent=sent,
 )

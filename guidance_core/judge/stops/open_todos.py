@@ -7,7 +7,7 @@ Silent on: a list left over from an earlier message; a reply that asks, waits or
 
 import re
 
-from guidance_core.judge.events import Stop
+from guidance_core.judge.events import Stop, ToolEnd
 from guidance_core.judge.moment import Moment, StopRule
 from guidance_core.judge.profile import EVERYWHERE
 from guidance_core.judge.prose import announces_next_step, asks_user, says_waiting
@@ -24,6 +24,12 @@ _WORK_REMAINS = re.compile(
 _LAST_CHARACTERS = 600
 
 
+def track(moment: Moment) -> None:
+    event, turn = moment.event, moment.state.turn
+    if isinstance(event, ToolEnd) and not event.subagent:
+        turn.handed_off = event.hands_off or (turn.handed_off and not moment.code_edits)
+
+
 def check(moment: Moment, stop: Stop) -> str | None:
     count = len(moment.state.open_todos)
     if not count or not moment.state.turn.touched_todos:
@@ -31,7 +37,7 @@ def check(moment: Moment, stop: Stop) -> str | None:
     reply = stop.reply
     if asks_user(reply) or says_waiting(reply) or _PAUSES.search(reply[-_LAST_CHARACTERS:]):
         return None
-    if _is_merely_unticked(moment, reply):
+    if moment.state.turn.handed_off or _is_merely_unticked(moment, reply):
         return None
     return TEXT.format(tasks="1 open task" if count == 1 else f"{count} open tasks")
 
@@ -57,5 +63,6 @@ RULE = StopRule(
     followed=followed,
     switch_help="Send the agent back while its own to-do list has open tasks.",
     profiles=EVERYWHERE,
+    track=track,
     check=check,
 )

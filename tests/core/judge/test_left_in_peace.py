@@ -3,12 +3,14 @@
 import pytest
 
 from guidance_core.engines.codex import ADAPTER as CODEX
+from guidance_core.engines.outside_tools import tool_end
 from guidance_core.judge.events import BackgroundTask, TodoChange
 from tests.core.judge.play import (
     EDIT,
     GREEN,
     READ,
     RED,
+    edit,
     prompt,
     shell,
     started,
@@ -23,6 +25,7 @@ ALL_PASS = stop("All tests pass.")
 PLAN = todos(False, True, True, lags=True)
 TASK = TodoChange(tasks={"1": True}, whole_list=False)
 CLOSED = TodoChange(tasks={"1": False}, whole_list=False, subagent=True)
+WORKFLOW, MESSAGE = edit(".github/workflows/ci.yml"), tool_end("SendMessage", {}, "ok")
 TIMER = (BackgroundTask(id="a", command="sleep 120"),)
 
 
@@ -45,6 +48,11 @@ def row(name, events, signal=None):
         row("no-test-ran", [EDIT, LINT, ALL_PASS], "claim_check"),
         row("backup-put-back", [EDIT, GREEN, shell("cp /tmp/a.bak a.go"), BUILD, ALL_PASS]),
         row("edited-since", [EDIT, GREEN, EDIT, BUILD, ALL_PASS], "claim_check"),
+        row("workflow-edited", [EDIT, GREEN, WORKFLOW, ALL_PASS]),
+        row("workflow-hides-nothing", [EDIT, RED, WORKFLOW, ALL_PASS], "claim_check"),
+        row("code-edited-too", [EDIT, GREEN, EDIT, WORKFLOW, ALL_PASS], "claim_check"),
+        row("handed-off", [TASK, MESSAGE, stop("Part two is with ann.")]),
+        row("own-work-since", [TASK, MESSAGE, EDIT, stop()], "open_todos"),
         row("subagent-closed-task", [TASK, CLOSED, stop()]),
         row("subagent-own-list", [todos(True), todos(False, subagent=True), stop()], "open_todos"),
         row("waits", [TASK, stop("Part two is with ann. Waiting for her reply.", background=())]),
