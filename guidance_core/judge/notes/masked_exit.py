@@ -6,7 +6,7 @@ Silent on: `pytest | tail -3`, with the summary shown; a `grep` that found what 
 """
 
 from guidance_core.judge import evidence
-from guidance_core.judge.events import Stop
+from guidance_core.judge.events import ShellEnd, Stop
 from guidance_core.judge.moment import Moment, NoteRule
 from guidance_core.judge.profile import CHANGING_CODE
 from guidance_core.judge.shell import CHECKS, Ran, Result
@@ -24,7 +24,10 @@ def track(moment: Moment) -> None:
 
 def check(moment: Moment) -> str | None:
     # A later run of the same check makes an earlier one moot.
-    last = {run.signature: run for run in _checks(moment)}.values()
+    last = list({run.signature: run for run in _checks(moment)}.values())
+    if isinstance(moment.event, ShellEnd) and moment.event.exit_code == 1:
+        # A `grep` that finds nothing ends the line, and the checks after it may never have run.
+        del last[next((at + 1 for at, run in enumerate(last) if run.searched), len(last)) :]
     return TEXT if any(_is_hidden(run) and not _is_meant(moment, run) for run in last) else None
 
 

@@ -19,7 +19,9 @@ _VIEWS = ("gh pr view", "gh issue view", "git show", "git blame")
 
 
 def lines_asked_for(stages: list[Stage]) -> int:
-    return sum(_asked(stage) for stage in stages if not stage.sink and not stage.stdout)
+    asked = [(stage, _asked(stage)) for stage in stages if not stage.sink and not stage.stdout]
+    # A loop repeats its range an unknown number of times.
+    return sum(max(n, _DOCUMENT_LINES) if n and stage.in_loop else n for stage, n in asked)
 
 
 def _asked(stage: Stage) -> int:

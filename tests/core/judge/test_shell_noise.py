@@ -42,6 +42,7 @@ def test_a_filter_is_meant_after_a_failure_or_after_the_note():
     sieve = shell("pytest | grep cart")
     assert after(sieve) == ["masked_exit"]
     assert after(RED, sieve) == []
+    assert after(sieve, shell("npm run lint | grep cart && pytest | tail", "", 1)) == []
     assert after(sieve, stop(), prompt("Go on."), sieve) == []
 
 
@@ -52,6 +53,7 @@ def test_a_filter_is_meant_after_a_failure_or_after_the_note():
         ("sed -n '1,300p' a.py && sed -n '20,320p' b.py", False),
         ("nl -ba cart.py | sed -n '1,200p;400,800p'", False),
         ("awk 'NR>=1 && NR<=600' cart.py", False),
+        ("for f in a.py b.py c.py; do sed -n 1,150p $f; done", False),
         ("tail -n 600 server.log", False),
         ("cat cart.py tax.py", False),
         ("git diff main", False),
