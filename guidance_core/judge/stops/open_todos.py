@@ -47,6 +47,9 @@ def _is_merely_unticked(moment: Moment, reply: str) -> bool:
     state = moment.state
     if not 0 < state.turn.lagging_todos_at < state.tool_calls:
         return False
+    if state.evidence.edits and not state.evidence.latest:
+        # It stopped straight after an edit, which is not how finished work ends.
+        return False
     calls = state.tool_calls - state.turn.lagging_todos_at
     admits_more = _WORK_REMAINS.search(reply[-_LAST_CHARACTERS:]) or announces_next_step(reply)
     return calls >= len(state.open_todos) and not admits_more

@@ -62,6 +62,7 @@ def row(name, events, signal=None):
         row("reply-is-the-step", [codex_plan("Summarize the findings"), stop()]),
         row("step-is-work", [codex_plan("Add a report page"), stop()], "open_todos"),
         row("sleeps", [stop(background=TIMER), stop("Now I'll resume them.", background=TIMER)]),
+        row("plan-ends-on-an-edit", [PLAN, READ, EDIT, stop()], "open_todos"),
         row("plan-barely-begun", [PLAN, READ, stop()], "open_todos"),
         row("plan-unfinished", [PLAN, EDIT, GREEN, stop("Remaining: the docs.")], "open_todos"),
         row("list-kept-up", [todos(True), EDIT, GREEN, stop()], "open_todos"),
