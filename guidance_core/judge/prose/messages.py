@@ -86,7 +86,7 @@ _RETRIED = phrases(rf"""
 """)
 # Before a symptom, these make it a wish, a case to handle or a thing of the past.
 _WISH = phrases("""
-    ^(?:please |also |now |let's |can you )?(?:add|write|create|implement|make|review|check),
+    ^(?:please |also |now |let's |can you )?(?:add|write|create|implement|make|review|check)(?= ),
     i(?:'d| would)? (?:like|want), make sure, ensure, ^explain
 """)
 _SUPPOSED = phrases(r"""
@@ -135,7 +135,7 @@ _PARTS = [
 _OTHER_WORK = re.compile(
     r"\W*(?:(?:ok|okay|yes|great|nice|please|now|also|and|let'?s|can (?:you|we))\W+){0,3}"
     r"(?:add|write|create|implement|review|update|refactor|commit|push|merge|open|document|read"
-    r"|plan|research|explain|summari[sz]e|go ahead|continue|proceed|you are|i (?:want|think we))\b",
+    r"|plan|research|explain|summari[sz]e|go ahead|continue|proceed|you are|i (?:want|think we))\s",
     re.IGNORECASE,
 )
 _HANDS_OFF = phrases(rf"""

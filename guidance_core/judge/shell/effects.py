@@ -104,8 +104,8 @@ class Ran:
     output_seen: bool
     # The line tells the agent how it ended, even where the judge cannot read that.
     reported: bool = False
-    searched: bool = field(default=False, compare=False)  # Its output went through `grep`.
     rewrote: bool = False  # It formatted or fixed files.
+    searched: bool = field(default=False, compare=False)  # Its output went through `grep`.
     # Kept out of the repr, so that a traceback or a log cannot quote a path or a test's name.
     selection: Selection = field(default=Selection(), repr=False, compare=False)
     report: Report = field(default=Report(), repr=False, compare=False)

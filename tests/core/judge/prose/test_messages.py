@@ -38,6 +38,7 @@ FAULTS = [
     "the toggle doesn't stick after a refresh",
     "the dates are showing as Invalid Date",
     "ci failures",
+    "add() gives the wrong sum.",
     "I tried the preview, but there is no caret in it. [Image #1]",
     "# Files mentioned by the user:\n\n## a.png: /a.png\n\n## My request for Codex:\nIt crashes.",
     TRACEBACK,
