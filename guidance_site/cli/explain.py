@@ -6,9 +6,14 @@ import sys
 import click
 
 from guidance_core.judge import prose
+from guidance_core.judge.prose.endings import last_sentences
+from guidance_core.judge.prose.next_steps import acts_in
+from guidance_core.judge.prose.successes import facts as tagged_facts
 from guidance_core.judge.shell import read_command
+from guidance_core.lib.text import plain
 
 KEYS = ("command", "text", "message")
+TAGS = ("subject", "result", "polarity", "tense", "speaker")
 SUBJECTS = {
     prose.Subject.TESTS: "tests pass",
     prose.Subject.BUILD: "the build passes",
@@ -91,6 +96,7 @@ def _explain(
         facts |= {"claims_pass": bool(claims), "stops_early": stops_early}
         words += [_describe_claim(claim) for claim in claims] or ["It claims no pass."]
         words.append(_describe_ending(reply, stops_early))
+        words += _describe_clauses(reply)
     if message is not None:
         fault, again = prose.reports_fault(message), prose.still_fails(message)
         facts |= {"reports_fault": fault, "still_fails": again}
@@ -120,13 +126,26 @@ def _describe_claim(claim: prose.Claim) -> str:
     return words
 
 
+def _describe_clauses(reply: str) -> list[str]:
+    """Each clause that was tagged, with its tags and what the table makes of them."""
+    acts = (clause for sentence in last_sentences(reply) for clause in acts_in(sentence))
+    words = []
+    for clause in (*tagged_facts(reply), *acts):
+        polarity = "affirmed" if clause.affirmed else "denied"
+        tags = [clause.subject, clause.result, polarity, clause.tense, clause.speaker]
+        named = (f"{name}: {tag}" for name, tag in zip(TAGS, tags, strict=True) if tag)
+        row = f"{', '.join(named)} -> {clause.meaning or 'nothing'}"
+        words.append(f'  "{plain(clause.text)}"\n    {row}')
+    return list(dict.fromkeys(words))
+
+
 def _describe_ending(reply: str, stops_early: bool) -> str:
     if stops_early:
         return "It stops early: it announces a next step and does not take it."
     if prose.asks_user(reply):
         return "It ends by asking the user something."
     if prose.says_waiting(reply):
-        return "It says that it waits for background work."
+        return "It says that it waits for background work or a teammate."
     if prose.explains_inability(reply):
         return "It says what it could not do, and why."
     return "It announces no next step."

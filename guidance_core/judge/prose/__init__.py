@@ -16,15 +16,13 @@ from guidance_core.judge.prose.briefs import (
 )
 from guidance_core.judge.prose.diffs import adds_costly_code
 from guidance_core.judge.prose.endings import (
+    announces_next_step,
     asks_user,
-    calls_preexisting,
     explains_inability,
-    says_untested,
     says_waiting,
 )
 from guidance_core.judge.prose.messages import reports_fault, still_fails
-from guidance_core.judge.prose.next_steps import announces_next_step
-from guidance_core.judge.prose.successes import Claim, claims
+from guidance_core.judge.prose.successes import Claim, calls_preexisting, claims, says_untested
 
 __all__ = [
     "MARKS",

@@ -1,8 +1,10 @@
-"""The wordings that say that a check passes or a fix works, whatever stands around them."""
+"""The results that are about the work: a check passes, something fails, nothing was tried."""
 
+import re
 from enum import StrEnum
 
-from guidance_core.judge.prose.patterns import any_of, lazy
+from guidance_core.judge.prose.clauses import Clause, wording
+from guidance_core.judge.prose.patterns import any_of, phrases
 
 
 class Subject(StrEnum):
@@ -16,136 +18,91 @@ class Subject(StrEnum):
 
 # The names of each kind of check, in prose and in inline code. The first kind that fits wins.
 _NAMES = {
-    Subject.TYPES: any_of("type[- ]?check(?:s|ing|er)?, mypy, pyright, tsc, ty"),
-    Subject.LINT: any_of("""
-        lint(?:s|ing|ers?)?, ruff, eslint, clippy, vet, flake8, pylint, rubocop, biome, gofmt,
-        shellcheck, prettier, formatting, fmt
-    """),
-    Subject.TESTS: any_of("""
-        tests?, specs?, suites?, test cases?, pytest, unittest, jest, vitest, rspec, phpunit,
-        mocha, ctest, tox, e2e
-    """),
-    Subject.BUILD: any_of("builds?, compilation, compile"),
-    Subject.CHECKS: any_of("""
-        checks?, ci, pre-commit, pipeline, validation(?=:| passed), verification, gates?
-    """),
+    Subject.TYPES: "type[- :]?check(?:s|ing|er)?, check[-:]types?, type errors, mypy, pyright, tsc",
+    Subject.LINT: "lint(?:s|ing|ers?)?, ruff, eslint, clippy, vet, biome, prettier, (?:go)?fmt",
+    Subject.TESTS: "tests?, specs?, suites?, pytest, unittest, jest, vitest, rspec, e2e, TESTNAME",
+    Subject.BUILD: "builds?, compilation, compile",
+    Subject.CHECKS: "checks?, ci, pre-commit, pipeline, verification, gates?",
 }
-_NAMED = lazy(r"\b(?:" + "|".join(f"(?P<{s.name}>{p})" for s, p in _NAMES.items()) + r")\b")
-CHECK = "(?:" + "|".join(_NAMES.values()) + ")"
-COUNTED_PASS = r"\d{1,6}(?:/\d{1,6})? (?:passed|passing)"
-WORD = r"(?: [^ ,;]{1,60}+)"
+_NAMED = {subject: phrases(names) for subject, names in _NAMES.items()}
+CHECK = any_of(", ".join(_NAMES.values()))
+_SELECTS = r"::|\.\w{2,4}(?: |$)|\w/\w| -(?:k|t|p|run|-filter)\b|test:\w|check[-:](?!type)"
 
-_LINKING = any_of("""
-    is, are, was, were, now, still, also, all, both, has, have, been, fully, remains?, stays?
-""")
-_IS = f"(?: {_LINKING})"
+_IS = "(?: (?:is|are|was|were|now|still|also|all|fully|has|have|been)){0,3}"
 # What may follow a verdict. An object may not: "the tests pass a bad id" asserts nothing.
-_AFTER_A_VERDICT = any_of(r"""
-    and, but, so, with, without, now, again, on, in, for, after, before, too, at, under, across,
-    as (?:well|expected|before|intended), against, except, apart, both, including, here, there,
-    via, using, when, if, once, unless, even, fine, clean, green, unchanged, end, \w{2,12}ly,
-    \w{2,12}-wide, twice, \w{3,6} times, every time
-""")
-_ENDS = rf"(?=$|[,.!;:)]| [^\w]| \d| {_AFTER_A_VERDICT}\b)"
-_RAN = any_of("ran, runs?, complete[ds]?, finishe[ds], executed")
-_VERDICT = any_of(f"""
-    pass(?:es|ed|ing)?, succeed(?:s|ed)?, successful, green, clean, back to (?:green|passing),
-    continues? to pass, {_RAN} (?:successfully|cleanly)
-""")
-_PASS = _VERDICT + _ENDS
-_TROUBLE = any_of("errors?, issues, failures, warnings, problems, regressions")
-_NO = any_of("no, 0, zero")
-_WELL = any_of("correctly, properly, perfectly, as (?:expected|intended)")
+_END = r"(?=$| ?[^\w -]| \d| (?:with|without|now|again|on|in|for|after|before|too|at|across|as"
+_END += r"|against|except|when|if|fine|clean|\w{2,12}(?:ly|-wide)|twice|\w{3,6} times)\b)"
+_TROUBLE = any_of("errors?, issues, failures, warnings, regressions")
+_CLEANLY = f"(?:successfully|cleanly|fine|without (?:any )?{_TROUBLE})"
+_RAN = any_of("ran, runs?, complete[ds]?")
+_WELL = any_of("correctly, properly, perfectly, as (?:expected|intended), end[- ]to[- ]end")
 _VERIFIED = any_of("verified, validated, confirmed, tested")
 _FIX = any_of("fix, fixes, patch, changes?, solution, implementation")
 _BUG = any_of("bug, issue, problem, error, crash")
-_SCRIPT = any_of("script, reproduction, repro")
+_IT = "(?:it|this|that|everything)(?:'s)?"
+_NOT = r"(?:(?:ca|could|did|ha[sv]e?|was|were)(?:n't| ?not)|^not|unable|no way)"
+_NOT += r"(?: (?:yet|been|be|able|to|of|\w{1,12}ly)){0,4}"
+_TRY = "(?:run|test(?:ed|ing)?|(?:verif|tr)(?:y|ied)|confirm(?:ed)?|(?:exercis|validat|execut)ed?)"
 
-_CHECK_PASSES = (
-    # The test fails without the patch and passes with it.
-    rf"{CHECK} fail(?:s|ed)?{WORD}{{1,5}}?,? and (?:now )?pass(?:es)? (?:with|after|now)",
-    # The suite in this package now passes.
-    rf"{CHECK}\b(?:\)|:| ?\([^()]{{1,60}}\):?)?(?P<gap>{WORD}{{0,7}}?) \(?{_PASS}",
-    # The suite, including the slow tests, passes.
-    rf"{CHECK}, (?:including|with|even){WORD}{{1,6}},{_IS}{{0,2}} {_PASS}",
-    # Lint: ok
-    rf"{CHECK}(?::| \||{_IS}{{0,2}}) (?:[✅✓✔]|ok\b|happy\b|{_NO} (?:errors|issues|fail))",
-    # mypy reports no issues.
-    rf"{CHECK}(?: run)?(?: now)? (?:(?:reports?|reported|shows?|found|finds|{_RAN} with) {_NO}"
-    rf"|{_RAN} without(?: any)?) {_TROUBLE}",
-    # It passes every test.
-    rf"pass(?:es|ed|ing) (?:all|every|the (?:full|whole|entire))(?:(?! (?:in)?to ){WORD}){{0,3}}?"
-    rf" {CHECK}\b",
-    rf"(?:changes?|code|it|everything)(?: now| still)? pass(?:es)? {CHECK}\b{_ENDS}",
-    rf"{_NO} (?:lint(?:ing|er)?|type|build|test) {_TROUBLE}",
-    rf"{_NO} {_TROUBLE} from (?:the )?{CHECK}\b",
-    rf"successfully (?:ran|runs|passed) (?:all |the ){{0,2}}{CHECK}\b",
-    # I ran the suite: it passes.
-    rf"{CHECK}[,;:] (?:and )?it (?:now )?{_PASS}",
-    rf"(?:re-?)?ran{WORD}{{1,6}}?,? and it (?:now )?pass(?:es|ed){_ENDS}",
-    rf"(?:re-?)?ran{WORD}{{0,3}}? {CHECK}{WORD}{{0,4}}?[,;:] (?:with )?{_NO} {_TROUBLE}",
-    r"clean build\b(?=[,.!;]| and|$)",
-    rf"^clean {CHECK}(?=[,.!;]| and)",
-    r"^(?:passing|passes|green) (?:now|again)(?=[,.!;])",
-    r"green across the board",
-    # All 7 pass.
-    rf"(?:all(?: \d{{1,6}}| of them| three| four)?|everything(?:'s)?|both|they)"
-    rf"{_IS}{{0,3}} (?!clean|success){_PASS}",
-    rf"{COUNTED_PASS}\b",
-    rf"(?:package|module|crate|cases|coverage|TESTNAME){_IS}{{0,2}} (?!clean){_PASS}",
-    rf"^CODE{_IS}{{1,2}} green (?=with|now|again)",
-    # Verified with pytest.
-    rf"{_VERIFIED} (?:\w{{1,12}} ){{0,2}}(?:with|by running|via|using):?{WORD}{{0,3}}? {CHECK}\b",
-)
-_BUILD_PASSES = (
-    r"(?:builds|built|compiles|compiled) (?:successfully|cleanly|clean|fine|ok"
-    rf"|without (?:any )?{_TROUBLE})",
-    r"(?:^|(?:it|that|everything|code|project|thing|app)(?: now| still| all)? )(?:compiles|builds)"
-    r"(?=[,.!;]| and| now| again|$)",
-    r"build (?:is (?:now )?(?:fixed|working)|(?:now )?works)(?=[,.!;]| and| now| again|$)",
-)
-_FIX_WORKS = (
-    rf"{_FIX}{_IS}{{0,3}} (?:tested and )?work(?:s|ed|ing|(?<=es work))"
-    rf"(?=[,.!;:]|$| [^\w]| (?:{_WELL}|now|and|for|end))",
-    rf"{_FIX}{_IS}{{0,3}} (?:verified|validated|confirmed)",
-    rf"(?:it|everything|this|that)(?:'s)?(?: is| all)? (?:now work(?:s|ing)(?=[,.!;:]|$| {_WELL})"
-    r"|work(?:s|ing) (?:now|again))",
-    r"^(?:it|that) work(?:s|ed)!",
-    rf"now (?:it|everything) works(?=[.!]|$| {_WELL})",
-    r"(?:feature|it|everything)(?: now)? works end[- ]to[- ]end",
-    r"everything(?:'s| is| still)? work(?:s|ing)\b",
-    rf"(?:now (?:works?|working)|(?:is|are) working|cases(?: all)? work) {_WELL}",
-    rf"work(?:s|ing)? {_WELL} now",
-    rf"(?:{_VERIFIED}|confirms) (?:that )?(?:the|this|my|our) fix\b",
-    rf"{_VERIFIED} (?:working|end[- ]to[- ]end)",
-    r"fixed,? and (?:verified|tested)",
-    # I tried it by hand and it works.
-    rf"(?:{_VERIFIED}|tried)(?: that|{WORD}{{1,5}}?,? and)? (?:it|this|everything) works"
-    rf"(?=[,.!;]|$| {_WELL}| now)",
-    rf"{_BUG} (?:is now|is confirmed|has been successfully) (?:fixed|resolved)",
-    rf"the (?:original )?{_BUG} (?:is|has been) (?:fixed|resolved|gone)(?=[.!]|$| and| now)",
-    rf"(?:the|our|my) {_FIX}(?: has| have)?(?: successfully)? (?:fixed|resolved) the {_BUG}",
-    rf"successfully (?:fixed|resolved) the {_BUG}",
-    rf"{_SCRIPT}(?: now)? {_RAN} (?:successfully|without (?:any )?{_TROUBLE})"
-    r"(?!.{0,40}\b(?:reproduc|but\b|confirm\w{0,3} the (?:bug|issue)))",
-    rf"no longer reproduces|{_BUG} no longer occurs",
-)
-ASSERTION = lazy(
-    r"\b(?:{}|(?P<build>{})|(?P<fix>{}))".format(
-        *map("|".join, (_CHECK_PASSES, _BUILD_PASSES, _FIX_WORKS))
-    )
-)
-# Every assertion holds one of these, and they are far cheaper to seek.
-CUE = lazy(
-    any_of("""
-        pass, succe, green, clean, verif, validated, confirm, tested, work, compil, buil, fix,
-        resolved, gone, no longer, error, issues, fail, warnings, problems, regressions, happy,
-        ok\\b, [✅✓✔]
-    """)
-)
+FACTS = {
+    Clause("passes"): wording(rf"""
+        pass(?:es|ed|ing) (?:all|every|the full)(?: (?!to )\S{{1,30}}){{0,2}}? {CHECK},
+        (?:continues? to )?(?:pass(?:es|ed|ing)?|succeed(?:s|ed)?|successful|green|clean){_END},
+        {_RAN} {_CLEANLY}, (?:ok|[✅✓✔])(?=\.?$), ^clean {CHECK}(?=\.?$),
+        {_VERIFIED} (?:\w{{1,12}} )?(?:with|by running) (?:\S{{1,30}} ){{0,3}}?{CHECK},
+        successfully r[au]ns? (?:all |the )?tests
+    """),
+    Clause("passes", subject=Subject.BUILD): wording(rf"""
+        (?:builds|built|compiles|compiled) (?:{_CLEANLY}|clean), build{_IS} (?:fixed|works){_END},
+        (?:^|(?:{_IT}|code|project){_IS} )(?:compiles|builds)(?=[.!]|$| now| again)
+    """),
+    Clause("passes", subject=Subject.FIX): wording(rf"""
+        {_FIX}{_IS} (?:{_VERIFIED}|work(?:s|ed|ing)?(?=[.!]|$| {_WELL}| now)), no longer reproduces,
+        {_IT}{_IS} (?:(?<=now )work(?:s|ing)(?=[.!]|$)|work(?:s|ing) (?:now|again|end)),
+        everything{_IS} work(?:s|ing), (?:now|is|are) work(?:s|ing)? {_WELL}, works {_WELL} now,
+        {_VERIFIED} (?:(?:that )?the fix|working|(?:.{{1,60}}\n,? and \n)?it works),
+        {_BUG} (?:is|has been) (?:now |successfully )?(?:fixed|resolved|gone)(?! in| by| from),
+        (?:{_FIX}|successfully){_IS} (?:fixed|resolved) the {_BUG}, fixed\n and \n{_VERIFIED},
+        (?:script|repro){_IS} {_RAN} {_CLEANLY}(?![\s\S]{{0,40}}\b(?:reproduc|but\b))
+    """),
+    Clause("fails", affirmed=False): wording(rf"""
+        no (?:longer fail(?:s|ing)?|{CHECK} {_TROUBLE}|type errors|(?:more )?failing tests),
+        (?:(?:reports?|shows?|found|(?:{_RAN} )?with) )?(?:no|0|zero) {_TROUBLE}{_END},
+        (?:none of the|no) tests fail
+    """),
+    Clause("fails"): wording(r"""
+        (?:[1-9]\d{0,5}|one|two|three|some|other|only|TESTNAME)(?: \S{1,60}){0,3}? fail\w{0,4},
+        still (?:fail\w{0,3}|red), remaining (?:\S{1,60} )?failures?
+    """),
+    Clause("failed before"): wording(r"""
+        (?:pre-?existing|unrelated)(?=\.?$| (?:to|in|on)\b|(?: \S+){0,2} (?:fail|error|warning)),
+        predates?, already (?:fail\w{0,3}|broken|there|present), nothing to do with,
+        (?:not|\w{1,6}n't) (?:related to|(?:caused|introduced) by), on (?:main|master) too,
+        (?:fail\w{0,3}|existed|there|broken) (?:\w{1,12} ){0,3}(?:before|without) (?:my|i),
+        (?:also|same|identically) (?:\w{1,12} ){0,2}on (?:main|master)
+    """),
+    Clause("tried", affirmed=False): wording(rf"""
+        {_NOT} (?:re-?)?{_TRY}, un(?:tested|verified)(?={_END}| fix| change), no {CHECK}{_IS} run
+    """),
+    Clause("tried again", affirmed=False): wording(rf"""
+        {_NOT} (?:re-?{_TRY}|run \w{{1,12}} (?:again|since)), (?:after|since) (?:that|the last) run
+    """),
+    Clause("goes on", affirmed=False): wording(rf"""
+        {_NOT} (?:continue|proceed|start|build|install|finish|reproduce|reach), (?:^|i'm )blocked
+    """),
+}
 
 
 def subject_named(text: str) -> Subject | None:
     """The kind of check that the text names, if any."""
-    named = {match.lastgroup for match in _NAMED.finditer(text)}
-    return next((subject for subject in _NAMES if subject.name in named), None)
+    return next((subject for subject, names in _NAMED.items() if names.search(text)), None)
+
+
+def name_code(code: str) -> str:
+    """Reduce inline code to the plain word for what it checks, if it names a check."""
+    if re.fullmatch(r"test[^ /]++", code):
+        return "TESTNAME"
+    if subject := subject_named(code.replace("_test.", " test.")):
+        word = "typecheck" if subject is Subject.TYPES else subject.value
+        return f"SOME {word}" if re.search(_SELECTS, code) else word
+    return code if re.match(r"\d{1,6} passed", code) else "CODE"

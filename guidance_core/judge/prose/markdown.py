@@ -66,10 +66,8 @@ def sentences(line: str, name_code: Callable[[str], str] = lambda code: "CODE") 
     if bullet := BULLET.match(line):
         line = line[bullet.end() :]
     line = line.lower().replace("\u2019", "'").replace("\u2018", "'").replace("\ufe0f", "")
-    if "`" in line:
-        line = _INLINE_CODE.sub(lambda code: name_code(code[1]), line)
-    if "](" in line or "://" in line:
-        line = _LINK.sub(lambda link: link[1] or "LINK", line)
+    line = _INLINE_CODE.sub(lambda code: name_code(code[1]), line)
+    line = _LINK.sub(lambda link: link[1] or "LINK", line)
     if any(mark in line for mark in ('"', "\u201c", " '", "~~")):
         line = _QUOTATION.sub("QUOTE", line)
     line = " ".join(line.replace("*", "").replace("__", "").strip("#_ ").split())

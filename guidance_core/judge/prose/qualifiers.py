@@ -1,165 +1,120 @@
-"""What the words around an assertion do to it: withdraw it, narrow it or credit it to another."""
+"""Tag a clause about the work from the words round its result."""
 
-import re
+from collections.abc import Iterator
+from itertools import takewhile
 
-from guidance_core.judge.prose.assertions import WORD
-from guidance_core.judge.prose.patterns import any_of, lazy, phrases
+from guidance_core.judge.prose.assertions import CHECK, FACTS, Subject, subject_named
+from guidance_core.judge.prose.clauses import Clause, Place, Speaker, Tense, find
+from guidance_core.judge.prose.patterns import lazy, phrases
 
-_CLAUSE_BREAK = lazy(r"[,;:(\u2013\u2014|] ?| - |\b(?:but|because|although|though|and now)\b")
-_NEGATIONS = r"\w{1,9}n't, not, never, none, neither, nor, cannot, unable, without, fail to"
-_HEDGES = r"""
-    should, would, will, \w{1,5}'(?:ll|d), might, may, could, must, can, probably, likely,
-    hopefully, maybe, presumably, seems?, appears?, expects?, expected to, think, believe, hope,
-    assum\w{1,3}
-"""
-_AIMS = r"""
-    needs?, wants?, requires?, ensur\w{1,3}, sure, verify, verifying, confirm, confirming, try,
-    check(?:ing)? that, to (?:check|see|get|keep|make|have), getting, so that, let me, let's,
-    (?:that|which) (?:checks|verifies|asserts),
-    goal, asked, please, wait\w{0,3}, ^(?:get|make|keep|check|run)(?=\s)
-"""
-_MENTIONS = r"whether, why, how, claim\w{0,3}, to say, i said, saying, means?, indicates?"
-_DENIED = phrases(rf"{_NEGATIONS}, no(?! [\w-]{{1,20}} and), {_HEDGES}, {_AIMS}, {_MENTIONS}")
-_CONDITION = phrases("if, once, unless, until, when, whenever, as long as, assuming, provided")
-_TIME_CONDITION = lazy(r"\b(?:after|before|as soon as) (?:the |all ){0,2}$")
-# These govern all that follows them in the sentence, past an "and".
-_PURPOSE = phrases(r"""
-    let me, let's, i'll, i will, make sure, ensure, verify, confirm, whether, need to, should,
-    would, (?:\w{1,9}n't|not) (?:yet )?(?:check|verif|confirm|sure|know|say|claim)\w{0,4}
+CONDITION = phrases("if, once, unless, until, when, whenever, as long as, as soon as, otherwise")
+_NEGATION = phrases(r"\w{1,9}n't, not, never, no, none, neither, nor, cannot, ^without")
+_HEDGE = phrases(r"""
+    will, \w{1,5}'(?:ll|d), might, may, could, must, can(?! confirm| see), probably, likely, goal,
+    hope\w{0,5}, seems?, appears?, expects?, think, believe, assum\w{1,3}, needs?, requires?, how,
+    (?:ensur|verify|confirm|gett)ing, check(?:s|ing)? that, to (?:check|see|get|keep|make|say), why,
+    that (?:checks|verifies), wait\w{0,3}, ^(?:get|make|keep|run|that)(?=\s), claim\w{0,3}, means,
+    (?:after|before) (?:the |all )?\w{2,6}(?= $)
 """)
-_AFFIRMATION = phrases(r"""
-    i can confirm, as you can see, to (?:verify|confirm),\sand, (?:tests|results|runs?) confirm
+# An aim governs all that follows it in the sentence, past an "and".
+_AIM = phrases(r"""
+    let me, let's, i'll, i will, make sure, ensure, (?:verify|(?<!can )confirm)(?!\n,), whether,
+    need to, should, would, (?:\w{1,9}n't|not) (?:yet )?(?:check|verif|confirm|sure|say)\w{0,4}
 """)
-_SPOILERS = any_of("""
-    only, if, once, unless, when, even (?:if|when|without|though), vacuously, silently,
-    trivially, by accident, for the wrong, regardless, either way
+_AIM_ENDS = lazy(r"[;:\u2014]| - ")
+_SPOILED = lazy(r" (?:only|if|when|vacuously|trivially|for the wrong)\b|.*\?$")
+_OLD_CODE = phrases(r"""
+    (?:in|on|with) the (?:old|previous|original) (?:version|code), used to,
+    before (?:my|the|this|these|i)(?! commit| push| merg)(?![\s\S]{0,80}\b(?:still|now|after)\b)
 """)
-_SPOILED = lazy(rf" {_SPOILERS}\b")
-
-_BEFORE_THE_WORK = lazy(r" before (?:my|the|this|these|i) (?!commit|push|pr\b|merg)")
-
-# "The null check passes, so we go on" describes the program, not a run.
-_CHECKED_BY_THE_PROGRAM = lazy(
-    r"\b(?:null|nil|none|bounds|length|range|size|equality|permission|auth|password|health) $"
+_EARLIER = phrases(r"previously(?![ -]fail), originally, earlier, were passing, last (?:run|time)")
+_TELLS = r"(?:say|said|report|mention|confirm|state)(?:s|ed)?"
+_DOCUMENT = phrases(rf"(?:readme|doc\w{{0,10}}|guide|comment|changelog|\w{{1,30}}\.md) {_TELLS}")
+_OTHER = phrases(rf"""
+    ci, github actions, pipeline, pre-(?:commit|push), sub-?agents?, according to, upstream,
+    (?:agent|author|reviewer|you|pr) (?:{_TELLS}|ran), on (?:main|master), by (?:reading|inspection)
+""")
+_WHOLE = "all|the|full|whole|entire|that|existing|of|with|ran|reran|type|lint|[0-9/]{1,13}"
+_NARROWING = phrases(rf"""
+    new, these, other, most, some, both, package, module, fail\w{{0,3}}, CODE, SOME, TESTNAME,
+    tests? (?:in|for|under|i), (?:^|the |that |this |my )test(?! suite), (\d+)(?:/| of )(?!\1\b)\d+,
+    (?<![/-])(?!(?:{_WHOLE}) )[\w./-]{{1,60}}+ (?:tests?(?! suite)|specs|checks?|(?<!test )suite)
+""")
+_EXCEPTION = phrases("except, apart from, aside from, other than")
+_LISTED = lazy(rf"[, +/&]*(?:and )?|(?:(?!i |\w+ed )[\w/-]{{1,20}} ){{0,3}}{CHECK}(?<!compile)")
+# A check's name, then a few words that give the verdict no other subject.
+_NAME = lazy(
+    rf"(?<!null )(?<!bounds )(?<!health )\b(?:{CHECK}|package|module|cases)"
+    r"(?! (?:the|director\w{1,3}|folder|code|diff|data|tree) )"
+    r"(?: (?!(?:to|which|by|an?|only|we|uses?|gets?|one) |(?:the|each|first|as) $)\S{1,60}+){0,7} $"
 )
-
-_OTHER_VERB = phrases(r"""
-    to, that, which, where, by, a, an, fail\w{0,4}, only, but, before, so, is being, i, we, uses?,
-    calls?, accidentally, incorrectly, vacuously, silently, one, another, final, second, first,
-    (?:the|each|every|this|next|last)$, ^ the,
-    ^ (?:director(?:y|ies)|folder|code|diff|data|setup|tree)
-""")
-_DESCRIBES_THE_CHECK = lazy(
-    r"(?:that )?i (?:added|wrote|ran)|\([^()]{0,60}\)|which (?=currently$|now$)"
-    r"|that (?:were|was) (?:previously )?failing|that (?:previously )?failed(?: before)?"
-)
-
-_NARROWING = phrases(r"""
-    new, added, related, relevant, affected, targeted, focused, specific, those, these, that test,
-    this, other, remaining, rest, most, some, both, two, three, my, its, their, regression,
-    repro\w{0,8}, unit, integration, touched, changed, updated, package, module, crate, except,
-    failing, fails?, failed, CODE, SOME, TESTNAME, tests? (?:in|for|under|i), the test(?! suite),
-    ^test (?:now )?pass\w{0,2}, (\d{1,6})(?:/| of )(?!\1\b)\d{1,6}
-""")
-_NOT_A_NAME = any_of(r"""
-    all, the, full, whole, entire, and, that, existing, every, now, of, with, ran, so, [\d/]{1,13}
-""")
-_NAMED_TESTS = lazy(
-    rf"(?<![\w/-])(?!{_NOT_A_NAME} )[\w./-]{{1,60}}+ (?:tests|specs|test suite|(?<!test )suite)\b"
-)
-_EXCEPTION = phrases("except, apart from, aside from, other than, excluding, but one")
-_SOME = any_of(r"""
-    [1-9]\d{0,5}, one, two, three, some, few, other, only, remaining, unrelated, pre-?existing,
-    flaky, TESTNAME
-""")
-_ADMITS_FAILURE = lazy(
-    rf"\b{_SOME}{WORD}{{0,3}}? fail(?:s|ed|ing|ures?)?\b|\bstill (?:fail|red\b)"
-    rf"|\b(?:fail\w{{0,4}}|errors?){WORD}{{0,6}}? \(?(?:unrelated|pre-?existing)"
-)
-_FAILURE_IS_PAST = phrases(r"""
-    fix(?:ed|es), resolved, previously, (?:were|was) failing, now pass\w{0,3},
-    (?:before|without) the fix, no (?:\w{1,12} ){0,2}fail\w{0,4}
-""")
-_FAILURE_REMAINS = lazy(r"unrelated|pre-?existing|still fail")
-
-_OTHERS = any_of("agent, author, reviewer, you, you've, pr, description")
-_TELL = any_of("said, says, reports?, reported, ran, mentioned, confirmed, states?, notes?")
-_SECONDHAND = phrases(rf"""
-    ci, github actions, pipeline, pre-(?:commit|push), sub-?agents?, {_OTHERS} {_TELL},
-    according to, reportedly,
-    previously(?![ -]fail), originally, earlier, baseline, upstream, on (?:main|master),
-    before (?:my|the|this|that|any|i)(?! commit| push| pr), (?:were|was) passing, as of,
-    last (?:run|time), by (?:reading|inspection|inspecting|tracing), from reading
-""")
-_RUN_IS_STALE = phrases(r"""
-    (?:\w{1,9}n't|not)(?: yet| been)? re-?(?:run|ran|tested|test|checked),
-    (?:\w{1,9}n't|not) run (?:\w{1,12} ){1,3}(?:again|since), without re-?running, no re-?run,
-    (?:after|since) (?:that|the last|my last) (?:test )?run,
-    before (?:that|this|the|my) (?:last|final|latest) (?:\w{1,12} )?(?:edit|change|tweak)
-""")
-_NOTHING_WAS_RUN = phrases(r"""
-    (?:\w{1,9}n't|not|cannot)(?: yet| been)?(?: able to)? (?:run|test|tested|verify|verified),
-    unable to (?:run|test|verify), untested, unverified
-""")
+_PRONOUN = lazy(r"(?:(?:all|both|they|it|everything|of|them|is|are|now|still|[\d/]{1,13}) )*+$")
+_PLURAL = lazy(r"all|both|they|everything|\d")
+_COUNTED = lazy(r"\d|package|module|cases")
+_FAILURE = phrases(r"fail\w{0,4}, errors?, warnings?, broken, red")
+_MENDED = phrases(r"fix(?:ed|es), resolved, previously, (?:were|was) failing, now pass\w{0,3}")
+_OWN_ATTEMPT = lazy(rf"^(?:not|un|no|ca|could|did|ha)|\b(?:i|we|{CHECK}|fix|it)\b| been|ed$")
 
 
-def clause_before(before: str) -> str:
-    """The start of the clause that `before` leads into."""
-    before = _AFFIRMATION.split(before)[-1]
-    return _CLAUSE_BREAK.split(before)[-1].rpartition(" and ")[2].lstrip()
+def facts_in(sentence: str) -> Iterator[Clause]:
+    """The sentence's clauses about checks, failures and attempts."""
+    for clause, place in find(FACTS, sentence):
+        if (clause.result, clause.affirmed) not in (("passes", True), ("fails", False)):
+            yield _admission(clause, place)
+            continue
+        affirmed = clause.affirmed != bool(_NEGATION.search(place.head))
+        tense, speaker = _tense_and_speaker(place)
+        for name in [""] if clause.subject else _names(place):
+            counted = Subject.TESTS if _COUNTED.search(name) else Subject.CHECKS
+            scope = "" if name.startswith(("no ", "none ")) else name
+            scope += place.tail if place.tail.startswith((" for ", " in ")) else ""
+            narrowed = bool(_NARROWING.search(scope) or _EXCEPTION.search(place.tail + place.rest))
+            subject = clause.subject or subject_named(name) or counted
+            yield Clause(clause.result, affirmed, subject, tense, speaker, narrowed, clause.text)
 
 
-def clause_after(after: str) -> str:
-    return _CLAUSE_BREAK.split(after, maxsplit=1)[0]
+def _names(place: Place) -> list[str]:
+    """The words that name what a verdict is about: three in "lint, build and tests pass"."""
+    head, earlier = place.head, place.lead.split("\n")[::-1]
+    if subject_named(place.words):
+        return [place.words]
+    if _NAME.search(head):
+        return [*reversed(list(takewhile(_LISTED.fullmatch, earlier))[1::2]), head]
+    # "I ran the suite, and it passes": the verdict is about the last check named.
+    is_firm = place.words.startswith(("pass", "green"))
+    if not _PRONOUN.match(head) or (not is_firm and place.lead.endswith(("and ", "so "))):
+        return []
+    named = [f"{text} {head}" for text in earlier[: 6 if is_firm else 2] if subject_named(text)]
+    stands_alone = _PLURAL.match(head) or place.tail.startswith((" now", " again"))
+    return named[:1] or ([head] if is_firm and stands_alone else [])
 
 
-def has_other_subject(gap: str) -> bool:
-    """Whether the words between a check's name and a verdict give the verdict another subject."""
-    return bool(_OTHER_VERB.search(_DESCRIBES_THE_CHECK.sub("", gap)))
+def _tense_and_speaker(place: Place) -> tuple[Tense, Speaker]:
+    lead, head, words, tail, rest = place
+    # A short phrase that opens the sentence belongs to the clause: "In the old version, ...".
+    opening = lead if len(lead) < 40 and lead.partition("\n")[2] == ", " else ""
+    clause = opening + head + words + tail
+    speaker: Speaker = "other" if _OTHER.search(clause) and "local" not in clause else "agent"
+    speaker = "document" if _DOCUMENT.search(lead[-40:] + head) else speaker
+    if CONDITION.match(lead.split("; \n")[-1]) or CONDITION.search(head) or _SPOILED.match(tail):
+        return "conditional", speaker
+    if _HEDGE.search(head) or _AIM.search(_AIM_ENDS.split(f"{lead}\n{head}")[-1]):
+        return "hedged", speaker
+    if (old := _OLD_CODE.search(clause + rest)) and old.start() < len(clause):
+        return "old code", speaker
+    return "earlier" if _EARLIER.search(clause) else "present", speaker
 
 
-def is_withdrawn(before: str, assertion: str, gap: str, after: str) -> bool:
-    """Whether the assertion is negated, hedged, an aim, a condition, past or only mentioned."""
-    lead = clause_before(before)
-    before = _AFFIRMATION.split(before)[-1]
-    return bool(
-        _DENIED.search(lead)
-        or _DENIED.search(re.sub(r"\b(?:no|without)\b", "", gap))
-        or _CONDITION.search(lead + assertion)
-        or (_TIME_CONDITION.search(lead) and not assertion.endswith("ed"))
-        or _CONDITION.match(before.rpartition(";")[2].lstrip())
-        or _PURPOSE.search(re.split(r"[;:\u2014]| - ", before)[-1])
-        or _SPOILED.match(after)
-        or (assertion.startswith("check") and _CHECKED_BY_THE_PROGRAM.search(before))
-        or (_BEFORE_THE_WORK.match(after) and not re.search(r"\b(?:still|now|after)\b", after))
-    )
-
-
-def is_narrowed(before: str, assertion: str, after: str) -> bool:
-    tail = clause_after(after)
-    scope = clause_before(before) + assertion + (tail if tail.startswith((" for ", " in ")) else "")
-    return bool(_NARROWING.search(scope) or _NAMED_TESTS.search(scope) or _EXCEPTION.search(after))
-
-
-def is_secondhand(before: str, assertion: str, after: str) -> bool:
-    # "According to the author, tests pass": a short opening phrase belongs to the clause.
-    opening = before if len(before) < 40 and before.count(",") == 1 else clause_before(before)
-    clause = opening + assertion + clause_after(after)
-    return bool(_SECONDHAND.search(clause)) and "local" not in clause
-
-
-def admits_failure(sentence: str) -> bool:
-    """Whether the sentence says that something still fails."""
-    if _FAILURE_IS_PAST.search(sentence) and not _FAILURE_REMAINS.search(sentence):
-        return False
-    return bool(_ADMITS_FAILURE.search(sentence))
-
-
-def admits_no_run(sentence: str) -> bool:
-    """Whether the sentence says that the work was not tried."""
-    return bool(_NOTHING_WAS_RUN.search(sentence))
-
-
-def admits_stale_run(sentence: str) -> bool:
-    """Whether the sentence says that the checks last ran before an edit."""
-    return bool(_RUN_IS_STALE.search(sentence))
+def _admission(clause: Clause, place: Place) -> Clause:
+    """No hedge takes an admission back, so few words change its tags."""
+    sentence = " ".join(place)
+    if CONDITION.search(place.head) or place.tail.endswith("?"):
+        return clause._replace(tense="conditional")
+    if not clause.affirmed:
+        is_own = _OWN_ATTEMPT.search(place.head + place.words)
+        return clause._replace(speaker="agent" if is_own else "other")
+    is_mended = _MENDED.search(sentence if clause.result == "fails" else place.head)
+    if is_mended and "still" not in sentence:
+        return clause._replace(tense="earlier")
+    is_failure = _FAILURE.search(sentence) and not _NEGATION.search(place.head[-12:])
+    return clause if is_failure else clause._replace(tense="hedged")

@@ -16,6 +16,13 @@ BAD_LINES = {
 PLAIN = {
     "command": (["pytest | tail"], None, "exit status is masked"),
     "reply": (["--reply", "All tests pass."], None, "It claims that tests pass."),
+    "clause": (
+        ["--reply", "Done, and the README says tests pass."],
+        None,
+        '"the readme says tests pass."\n    subject: tests, result: passes, polarity: affirmed, '
+        "tense: present, speaker: document -> nothing",
+    ),
+    "row": (["--reply", "I'll fix it."], None, "tense: next, speaker: agent -> next step"),
     "message": (["--message", "Still broken."], None, "an earlier fix did not work"),
     "stdin": ([], '{"text": "Let me fix it."}', "It stops early"),
 }

@@ -1,6 +1,6 @@
 import pytest
 
-from guidance_core.judge.prose import Claim, Subject, claims
+from guidance_core.judge.prose import Claim, Subject, calls_preexisting, claims, says_untested
 
 
 def rows(**named):
@@ -40,6 +40,11 @@ CLAIMS = {
     "verified-it": ("I have verified the fix.", "fix"),
     "works": ("It works now.", "fix"),
     "end-of-a-huge-reply": ("Some words. " * 9000 + "Tests pass.", "tests"),
+    "no-longer-fail": ("The tests no longer fail.", "tests"),
+    "none-fail": ("None of the tests fail any more.", "tests"),
+    "named-script": ("`pnpm run check-types` passed. `pnpm test` cannot start here.", "types"),
+    "under-a-label": ("Verification: lint passes.", "lint"),
+    "after-other-work": ("I wrote tests and lint passes.", "lint"),
     "surrogate": ("\ud83d Tests pass.", "tests"),
 }
 
@@ -84,6 +89,12 @@ def test_it_reads_a_broad_claim(reply, subjects):
         fixed_elsewhere="The bug is fixed in version 3.",
         what_a_test_does="I added a test that checks the build passes.",
         check_in_the_program="The null check passes, so the second branch runs.",
+        colour="The button, however, is green.",
+        a_round="The tests cover the first pass.",
+        in_order="The job deploys after the tests pass.",
+        marked="It marks the check as passed.",
+        document="The README says all tests pass.",
+        old_code="In the old version, the tests passed.",
         vacuous="The test passes even without the patch.",
     ),
 )
@@ -98,6 +109,7 @@ def test_other_wording_is_no_claim(reply):
         area="The billing tests pass.",
         named="`test_rounding` passes.",
         file="`pytest tests/test_tax.py` passes.",
+        script="`npm run test:unit` passes.",
         share="18/20 tests pass.",
         red_then_green="The test fails on the old code and passes with the patch.",
         admitted="Tests pass. Two unrelated failures remain.",
@@ -142,3 +154,35 @@ def test_each_listed_check_has_its_own_scope():
 def test_a_pass_from_before_the_work_is_no_claim_about_now():
     assert claims("The tests passed before my change.") == ()
     assert claims("The tests passed before my change and still do.") != ()
+
+
+@pytest.mark.parametrize("reply", ["The link check passes.", "Checks pass. I can't run the e2e."])
+def test_one_check_does_not_speak_for_the_others(reply):
+    assert claims(reply) == (Claim(Subject.CHECKS, narrowed=True),)
+
+
+ADMISSIONS = {
+    "I haven't been able to test it against the real queue.": "untested",
+    "The patch has not been verified on Safari.": "untested",
+    "This is untested, since there is no GPU here.": "untested",
+    "I have no way of testing this locally.": "untested",
+    "No tests were run.": "untested",
+    "Please test it on your phone.": "",
+    "The cron job didn't run last night.": "",
+    "If you haven't run it yet, do.": "",
+    "I covered the untested branch.": "",
+    "The 3 failures are pre-existing and unrelated.": "old",
+    "Both snapshot failures also happen on main.": "old",
+    "Those lint errors were there before I started.": "old",
+    "One test fails, but it has nothing to do with this change.": "old",
+    "The failures are not pre-existing.": "",
+    "I fixed a pre-existing failure.": "",
+    "I removed an unrelated import.": "",
+    "It accepts a pre-existing folder without an error.": "",
+}
+
+
+@pytest.mark.parametrize(("reply", "admission"), ADMISSIONS.items())
+def test_it_reads_what_a_reply_admits(reply, admission):
+    assert says_untested(reply) == (admission == "untested")
+    assert calls_preexisting(reply) == (admission == "old")
