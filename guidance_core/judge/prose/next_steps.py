@@ -38,7 +38,7 @@ _ACTS = {
         {_START}(?:i (?:still |also )?need to|i'm|i am) {_THEN}{_WORK}(?:e|\w?ing)?(?<!\bdone),
         (?:^(?:going|about|time)|my next step is) to {_WORK}e?(?!.{{0,80}}\d ?(?:m?s|sec|min|%)),
         {_NOW}(?:(?:i should|i can|we need to|we'll|to) {_WORK}e?|i need to {_THEN}\w+|on ?to),
-        {_NOW}{_HEADLINE}(?! (?:on|at) ), \A{_HEADLINE}(?=[^,;:]{{0,80}}(?: now\.| next\.|\.\.\.|…)\Z)
+        {_NOW}{_HEADLINE}(?! on ), \A{_HEADLINE}(?=[^,;:]{{0,80}}(?: now\.| next\.|\.{{3}}|…)\Z)
     """),
     Clause("may work"): wording(rf"""
         {_START}(?:i'm|i am) {_THEN}(?!(?:{_STANCE})ing)[\w-]{{2,20}}ing, ^(?:moving )?on ?to,
