@@ -1,14 +1,12 @@
 """What a user's message says: that the project misbehaves, or that a fix did not work."""
 
 import re
-from collections.abc import Iterator
 
 from guidance_core.judge.prose.markdown import own_lines, sentences
 from guidance_core.judge.prose.patterns import any_of, phrases
 
 # People put their own words before or after what they paste.
-_HEAD, _TAIL = 800, 400
-_MOST_SEARCHED = 20_000
+_HEAD, _TAIL, _MOST_SEARCHED = 800, 400, 20_000
 
 _WORD = r"(?:[\w'./-]{1,30} )"
 _NOT = any_of(r"""
@@ -17,8 +15,7 @@ _NOT = any_of(r"""
     stopped, never(?= \w{2,12}s\b)
 """)
 # After these words, "failed" or "broken" only describes a thing: "list the failed jobs".
-_NOT_VERB_AFTER = ("a", "the", "for", "of", "on", "all", "or", "that", "which")
-_AS_VERB = "".join(rf"(?<!\b{word} )" for word in _NOT_VERB_AFTER)
+_AS_VERB = r"(?<!\ba )(?<!\b(?:of|on|or) )(?<!\b(?:the|for|all) )(?<!\bthat )(?<!\bwhich )"
 _WORK = any_of("""
     work, load, render, show, display, appear, disappear, open, start, compil, build, respond, run,
     updat, refresh, sav, fir, trigger, connect, pass, log in, login, sync, clos, scroll, return,
@@ -29,7 +26,7 @@ _FAILS = any_of(rf"""
     (?:tests|checks|builds|they) fail, crash(?:es|ed|ing), hang(?:s|ing|(?= on)), freez(?:es|ing),
     (?:throws|throwing|raises|gives|returns|shows) {_WORD}{{0,2}}(?:\w{{0,30}}error|exception),
     errors out, erroring, tim(?:es|ing) out, panics, flaky, flicker(?:s|ing), overlaps, cut off,
-    stuck (?:in|on|at), segfaults, non-?functional,
+    stuck (?:in|on|at), segfaults, non-?functional, somehow lost, can'?t find (?:the )?module,
     (?:keeps|(?<=\w[a-r]s )keep) (?!thing|every|noth|exist|go|work|us)\w{{2,12}}ing,
     {_NOT} (?:seem to |\w{{1,12}}ly |be |being |get |getting |even )?{_WORK}p?(?:e?s?|y|p?ed|ing)
 """)
@@ -63,7 +60,6 @@ _SYMPTOM = phrases(rf"""
     ^(?:the|my|\w{{2,12}}ing) {_WORD}{{1,5}}(?:{_NOT}|don'?t) (?!need|have|ma[kt]|want|care)\w+,
     show(?:s|ing) (?:as |up as )?(?:{_BAD}|null|invalid), ^{_WORD}{{1,2}}(?:failures?|errors)\W?$,
     (?:complains|complaining) about, see(?:ing)? duplicates?, but it should (?:be|show|return),
-    show(?:s|ing) .{{1,40}} even though, can'?t find (?:the )?module, somehow (?:lost|broke),
     i (?:can'?t|cannot|don'?t) see (?:the|any|my) (?!point|need|reason|value|problem|issue)\w+
 """)
 _STILL = phrases(rf"""
@@ -84,10 +80,10 @@ _RETRIED = phrases(rf"""
     still(?= (?!need|want|have to|think|work)), ^nope, even (?:after|with) (?:the|your|that),
     (?:after|despite) (?:the|your|that|this) {_WORD}?fix, (?:{_FAULT}|happen\w{{0,3}}) again
 """)
-# Before a symptom, these make it a wish, a case to handle or a thing of the past.
+# Before a symptom, these make it a wish, a narrower request, a case to handle or the past.
 _WISH = phrases("""
     ^(?:please |also |now |let's |can you )?(?:add|write|create|implement|make|review|check)(?= ),
-    i(?:'d| would)? (?:like|want), make sure, ensure, ^explain
+    i(?:'d| would)? (?:like|want), make sure, ensure, ^explain, ^only
 """)
 _SUPPOSED = phrases(r"""
     if, unless, whether, (?:when|whenever|once|until)(?! i | we | \w{2,12}ing ), in case, should,
@@ -104,8 +100,7 @@ _QUESTION = re.compile(
     r"(?:(?:and|but|so|also|ok),? )?(?:(?:is|are|does|did|will|would|should|what|how)\b"
     r"|(?:do|can|could) (?:we|i)\b|(?:do|have|which|any)\b.*\?)"
 )
-_WHY = re.compile(r"why\b|.*, (?:why|right)\?")
-_MEND = phrases(_MEND_VERB)
+_WHY, _MEND = re.compile(r"why\b|.*, (?:why|right)\?"), phrases(_MEND_VERB)
 # No list has every symptom. A report is also known by its parts, though no part shows one alone.
 _PARTS = [
     # Something does not happen.
@@ -133,10 +128,9 @@ _PARTS = [
 ]
 # A message that opens so is about other work, and names a fault only in passing.
 _OTHER_WORK = re.compile(
-    r"\W*(?:(?:ok|okay|yes|great|nice|please|now|also|and|let'?s|can (?:you|we))\W+){0,3}"
+    r"(?i)\W*(?:(?:ok|okay|yes|great|nice|please|now|also|and|let'?s|can (?:you|we))\W+){0,3}"
     r"(?:add|write|create|implement|review|update|refactor|commit|push|merge|open|document|read"
-    r"|plan|research|explain|summari[sz]e|go ahead|continue|proceed|you are|i (?:want|think we))\s",
-    re.IGNORECASE,
+    r"|plan|research|explain|summari[sz]e|go ahead|continue|proceed|you are|i (?:want|think we))\s"
 )
 _HANDS_OFF = phrases(rf"""
     (?:don'?t|do not) {_WORD}?(?:fix|(?:change|implement|edit) anything), just explain, by design,
@@ -144,10 +138,9 @@ _HANDS_OFF = phrases(rf"""
     (?:it|that) (?:for )?later, (?:it'?s|that'?s|is) (?:fine|green now|not broken)
 """)
 _OUTPUT = re.compile(
-    r"Traceback \(most recent|(?:Error|Exception): [\w']|npm ERR!"
+    r"(?m)Traceback \(most recent|(?:Error|Exception): [\w']|npm ERR!"
     r"|^\W{0,4}(?:FAIL(?:ED)?\b|panic: |(?:ERROR|error)(?:\[E\d{4}\])?[:\]] )|\berror [A-Z]{2}\d{4}"
-    r"|panicked at|Segmentation fault|^fatal: |\(fail\) |exit(?:ed with)? (?:code|status) [1-9]",
-    re.MULTILINE,
+    r"|panicked at|Segmentation fault|^fatal: |\(fail\) |exit(?:ed with)? (?:code|status) [1-9]"
 )
 # A slash command's arguments, or what Codex's editor puts below its list of open files.
 _REQUEST = re.compile(r"<command-args>([^<]*+)|## My request for Codex:(.*)", re.DOTALL)
@@ -173,9 +166,8 @@ def reports_fault(message: str) -> bool:
 def still_fails(message: str) -> bool:
     """Whether the message says that an earlier fix did not work."""
     text = _edges(message)
-    if _document_headings(text):
-        return False
-    return (_states(_STILL, text) or _states(_RETRIED, text)) and reports_fault(message)
+    is_retried = _states(_STILL, text) or _states(_RETRIED, text)
+    return is_retried and not _document_headings(text) and reports_fault(message)
 
 
 def _edges(message: str) -> str:
@@ -191,23 +183,17 @@ def _edges(message: str) -> str:
 def _document_headings(text: str) -> list[str]:
     """The headings of a pasted plan, template or issue. Only they say what it is for."""
     lines = own_lines(text)
-    if not any(_HEADING.match(line) for line in lines[:2]):
-        return []
-    return [line.lower() for line in lines if _HEADING.match(line)]
+    is_document = any(map(_HEADING.match, lines[:2]))
+    return [line.lower() for line in lines if is_document and _HEADING.match(line)]
 
 
 def _states(pattern: re.Pattern[str], text: str) -> bool:
-    for sentence in _statements(text):
-        for found in pattern.finditer(sentence):
-            lead = sentence[: found.start()]
+    """Whether a statement has the pattern. A "why" is one only beside a request to mend."""
+    for sentence in (each for line in own_lines(text) for each in sentences(line)):
+        if _QUESTION.match(sentence) or (_WHY.match(sentence) and not _MEND.search(text.lower())):
+            continue
+        for lead in (sentence[: found.start()] for found in pattern.finditer(sentence)):
             clause = _CLAUSE_END.split(lead)[-1]
             if not (_WISH.search(lead) or _SUPPOSED.search(clause) or _NOT_CODE.search(clause)):
                 return True
     return False
-
-
-def _statements(text: str) -> Iterator[str]:
-    wants_mending = _MEND.search(text.lower())
-    for sentence in (each for line in own_lines(text) for each in sentences(line)):
-        if not _QUESTION.match(sentence) and (wants_mending or not _WHY.match(sentence)):
-            yield sentence

@@ -129,6 +129,13 @@ def test_a_reply_is_searched_for_claims_once(monkeypatch):
     assert searched == [CLAIM.reply]
 
 
+def test_a_claim_is_sent_back_again_only_after_more_work():
+    session = started("build")
+    assert session.play(EDIT, CLAIM)
+    assert not session.play(prompt("Thanks."), CLAIM)
+    assert list(session.play(prompt("One more."), EDIT, CLAIM)) == ["claim_check"]
+
+
 def test_the_checklist_names_how_many_and_which():
     text = started("review").play(stop("correctness: fine\ndata loss: none"))["checklist_stop"]
     assert text.startswith("4 checklist items")

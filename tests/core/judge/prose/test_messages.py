@@ -110,6 +110,7 @@ OTHERS = [
     "Rename the 'build failed' label.",
     "I'd like a page that lists failed jobs.",
     "Fix the typo in the README.",
+    "Only the second heading is wrong.",
     "the plan is missing a rollback step",
     "you are wrong, read the file again",
     "the subagent failed, try again",
