@@ -46,8 +46,8 @@ def start(request: HttpRequest, order: starting.Order) -> Thread:
     if order.kind:
         # Here a mistyped kind can be refused, which beats an agent under the wrong profile.
         order = replace(order, kind=catalog.find(order.kind).id)
-    # The server's own shell may name another server, which must not get this one's tokens.
-    if os.environ.get("CONDENSATE_URL") or os.environ.get("CONDENSATE_TOKEN"):
+    # The server's own shell or home may name another server, which must not get its tokens.
+    if os.environ.get("CONDENSATE_URL") or os.environ.get("CONDENSATE_TOKEN") or home.joined_url():
         order = replace(order, url=home.saved_url(), token=order.token or home.saved_token())
     return starting.start(order, starting.server_environment(), partial(_set_mode, request))
 

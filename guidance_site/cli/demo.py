@@ -45,7 +45,7 @@ def _in_process(path: str, body: Json | None) -> Json:
     from django import test
 
     host = f"{home.DEFAULT_HOST}:{home.DEFAULT_PORT}"
-    client = test.Client(headers={"Authorization": f"Bearer {home.client_token()}", "Host": host})
+    client = test.Client(headers={"Authorization": f"Bearer {home.saved_token()}", "Host": host})
     answer = client.get(path) if body is None else client.post(path, body, "application/json")
     return decode(path, answer.status_code, answer.content)
 

@@ -10,6 +10,6 @@ from guidance_site.upkeep import start_up
 def command(user: str | None) -> None:
     """Print a one-time link that signs USER in to the console (default: the first superuser)."""
     with start_up.opened():
-        link = start_up.sign_in_link(settings.CONDENSATE_PUBLIC_URL or home.server_url(), user)
+        link = start_up.sign_in_link(settings.CONDENSATE_PUBLIC_URL or home.own_url(), user)
     click.echo("This link works once, within an hour:", err=True)
     click.echo(link)

@@ -17,7 +17,7 @@ _NOT_INHERITED = ("DATABASE_URL", "DJANGO_SETTINGS_MODULE", "CONDENSATE_SESSION"
 
 def ensure_running() -> str:
     """Return what the user should be told, if anything. The agent starts either way."""
-    if os.environ.get("CONDENSATE_URL") or not _is_down():
+    if os.environ.get("CONDENSATE_URL") or home.joined_url() or not _is_down():
         return ""
     home.home().mkdir(mode=0o700, parents=True, exist_ok=True)
     with threads.locked(home.home() / "start.lock"):

@@ -44,7 +44,7 @@ def _message(change: PendingChange) -> str:
     if change.reason.strip():
         lines.append(f"Reason given: {_quoted(change.reason)}")
     # Not the request's Host: the team is asked to trust this link, so no agent may choose it.
-    lines.append((settings.CONDENSATE_PUBLIC_URL or home.server_url()) + change.get_absolute_url())
+    lines.append((settings.CONDENSATE_PUBLIC_URL or home.own_url()) + change.get_absolute_url())
     return "\n".join(lines)
 
 
