@@ -1,14 +1,26 @@
 """The judge: (profile, state, event) -> (state, decisions), with no Django, I/O or clock."""
 
-from guidance_core.judge import conversations, following, gaps, noting, stopping, tasks, tracking
+from collections.abc import Container
+
+from guidance_core.judge import (
+    conversations,
+    following,
+    gaps,
+    keyboard,
+    noting,
+    stopping,
+    tasks,
+    tracking,
+)
 from guidance_core.judge.checklist import Standing, standing
-from guidance_core.judge.decisions import Kind, Verdict
+from guidance_core.judge.decisions import Verdict
 from guidance_core.judge.events import Event, Prompt, Stop
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Profile, Site
-from guidance_core.judge.prose import requested_profile
+from guidance_core.judge.project_checks import set_project_checks
 from guidance_core.judge.rules import ALL_RULES
 from guidance_core.judge.state import State
+from guidance_core.judge.verdict_lines import verdict_line
 
 __all__ = [
     "Standing",
@@ -16,9 +28,12 @@ __all__ = [
     "Verdict",
     "assign_task",
     "judge",
+    "keyboard_command",
     "profile_line",
+    "set_project_checks",
     "standing",
     "start_task",
+    "verdict_line",
 ]
 
 
@@ -48,6 +63,8 @@ def judge(
         # The agent is not blamed for an event that the judge could not read.
         gaps.record(verdict.state)
     noting.report_dropped_lines(moment, verdict)
+    if isinstance(event, Prompt) and (miss := keyboard.near_miss(event.text, (profile.id,))):
+        verdict.notices.append(miss)
     if isinstance(event, Stop):
         moment.event = event = tracking.without_earlier_replies(moment, event)
     for rule in ALL_RULES:
@@ -56,19 +73,25 @@ def judge(
     if isinstance(event, Stop):
         with verdict.guard("stop"):
             stopping.judge_stop(moment, event, verdict, never_continue=never_continue)
-        sent_back = any(d.kind is Kind.SEND_BACK and not d.suppressed for d in verdict.decisions)
-        verdict.state.in_turn = sent_back or bool(event.background)
+        verdict.state.in_turn = verdict.sends_back or bool(event.background)
         with verdict.guard("task"):
-            tasks.at_stop(moment, sent_back=sent_back)
+            tasks.at_stop(moment, sent_back=verdict.sends_back)
     elif event.carries_note:
         noting.add_notes(moment, verdict)
     following.settle(moment, verdict)
     return verdict
 
 
-def profile_line(event: Event) -> str | None:
-    """The profile that a user's message asks for in its first line."""
-    return requested_profile(event.text) if isinstance(event, Prompt) else None
+def profile_line(event: Event, known: Container[str] = ()) -> str | None:
+    """The profile that a user's message asks for in its first line, or "off".
+
+    `known` has the ids of custom profiles, by which one is told from prose before a brief.
+    """
+    return keyboard.requested_profile(event.text, known) if isinstance(event, Prompt) else None
+
+
+def keyboard_command(event: Event) -> keyboard.KeyboardCommand | None:
+    return keyboard.requested_command(event.text) if isinstance(event, Prompt) else None
 
 
 def start_task(state: State) -> State:

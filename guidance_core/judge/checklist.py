@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from guidance_core.judge import evidence
+from guidance_core.judge import evidence, project_checks
 from guidance_core.judge.profile import Item, Need, Profile
+from guidance_core.judge.project_checks import Check
 from guidance_core.judge.state import State
 
 
@@ -28,17 +29,21 @@ class Standing:
 
 
 def standing(profile: Profile, state: State) -> Standing:
-    items = [(item, is_covered(item, state)) for item in items_in_force(profile, state)]
+    own = items_in_force(profile, state)
+    checks = project_checks.items(profile, state, own)
+    items = [(item, is_covered(item, state)) for item in (*own, *checks)]
+    owes_check = bool(checks) and not project_checks.all_pass(state)
     met = all(covered for _, covered in items)
-    is_fix = any(item.need is Need.PASSING_RUN for item, _ in items)
+    is_fix = any(item.need is Need.PASSING_RUN for item in own)
     return Standing(
         items,
-        binding=not met and state.task.worked_under == profile.id,
+        binding=owes_check or (not met and state.task.worked_under == profile.id),
         only_tests=met and is_fix and state.evidence.edits > 0 and not state.evidence.source_edited,
     )
 
 
 def items_in_force(profile: Profile, state: State) -> tuple[Item, ...]:
+    """The task's own items, without the project's checks."""
     if profile.checklist is None:
         return ()
     return brief_items(state) or profile.checklist
@@ -49,6 +54,8 @@ def brief_items(state: State) -> tuple[Item, ...]:
 
 
 def is_covered(item: Item, state: State) -> bool:
+    if isinstance(item, Check):
+        return bool(project_checks.result(state, item.name))
     if item.needs_line and item.id not in state.task.answered:
         return False
     match item.need:

@@ -64,6 +64,12 @@ class Verdict:
     decisions: list[Decision] = field(default_factory=list)
     follow_ups: list[FollowUp] = field(default_factory=list)
     faults: list[RuleFault] = field(default_factory=list)
+    # For the person at the keyboard, and never for the agent.
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def sends_back(self) -> bool:
+        return any(one.kind is Kind.SEND_BACK and not one.suppressed for one in self.decisions)
 
     @contextlib.contextmanager
     def guard(self, rule: str) -> Iterator[None]:

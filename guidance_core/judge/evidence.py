@@ -37,9 +37,9 @@ def record_edit(state: State, kind: PathKind) -> None:
     else:
         if not evidence.source_edited:
             evidence.began_unseen |= not state.in_step
-        evidence.source_edited = True
+        evidence.source_edited = state.project.due = True
         evidence.stashed = evidence.reverted = False
-    _outdate_runs(evidence)
+    _outdate_runs(state)
 
 
 def record_test_edit(evidence: Evidence) -> None:
@@ -51,6 +51,7 @@ def record_test_edit(evidence: Evidence) -> None:
 def record_move(state: State) -> None:
     """A checkout or a merge. What passed is no longer proof, but the agent may still report it."""
     state.repeats.clear()
+    state.project.results.clear()
     evidence = state.evidence
     evidence.old_code_seen |= evidence.source_edited
     evidence.moved = evidence.moved or bool(evidence.passes)
@@ -71,7 +72,7 @@ def record_set_aside(state: State, *, stashed: bool) -> None:
         evidence.stashed = True
     else:
         evidence.reverted = True
-        _outdate_runs(evidence)
+        _outdate_runs(state)
 
 
 def record_restore(state: State) -> None:
@@ -255,7 +256,10 @@ def _bears_on_proof(evidence: Evidence, run: SeenRun) -> tuple[bool, bool]:
     return run["id"] in evidence.failed_runs, run["kind"] == RunKind.TEST
 
 
-def _outdate_runs(evidence: Evidence) -> None:
+def _outdate_runs(state: State) -> None:
+    state.project.results, state.project.asked_under = {}, None
+    state.may_have_run, state.worked_since_line = False, True
+    evidence = state.evidence
     evidence.edits += 1
     evidence.verdict = ""
     evidence.moved = False

@@ -51,7 +51,7 @@ class Moment:
             return False
         if rule.switch_help:
             return rule.signal in self.profile.switches
-        return self.profile.checklist is not None
+        return self.profile.checklist is not None or bool(self.state.project.checks)
 
 
 def at_the_stop(moment: Moment) -> bool | None:

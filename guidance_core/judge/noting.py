@@ -24,8 +24,9 @@ def report_dropped_lines(moment: Moment, verdict: Verdict) -> None:
     if not task.dropped_lines or moment.profile.checklist is None:
         return
     reasons = "; ".join(f"{count} {reason}" for reason, count in task.dropped_lines.items())
-    text = f"Lines dropped from the brief's checklist: {sum(task.dropped_lines.values())}"
-    verdict.decisions.append(Decision("checklist_dropped", Kind.RECORD, f"{text} ({reasons})."))
+    text = f"dropped from the brief's checklist: {sum(task.dropped_lines.values())} ({reasons})."
+    verdict.decisions.append(Decision("checklist_dropped", Kind.RECORD, f"Lines {text}"))
+    verdict.notices.append(f"lines {text}")
     task.dropped_lines = {}
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from guidance_core.judge import edits, evidence
+from guidance_core.judge import edits, evidence, project_checks
 from guidance_core.judge.events import EnginePrompt, ShellEnd, ToolStart
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.proof.marks import Marks
@@ -40,6 +40,8 @@ def start(moment: Moment, event: ToolStart) -> None:
         moment.new_command = event.command
     call = _position(moment)
     call["time"], call["noted"] = moment.now, event.carries_note
+    if moment.state.project.checks:
+        call["checks"] = project_checks.find(moment, event.command)
     remember(moment.state.open_calls, moment.digest(event.call_id or event.command), call)
 
 
@@ -54,22 +56,32 @@ def end(moment: Moment, event: ShellEnd) -> None:
     moment.command = command = read(moment, event.command)
     if not call.get("noted"):
         moment.new_command = event.command
+    checks = call["checks"] if "checks" in call else project_checks.find(moment, event.command)
     if event.background:
+        moment.state.may_have_run |= command.runs
+        if checks:
+            ended = replace(event, output="", exit_code=0)
+            call["checks_if_ok"] = project_checks.results(moment, checks, command, ended)
         _launch(moment, command, key, call)
         return
     moment.seconds = event.seconds
     if event.seconds is None and (started := call.get("time")) is not None and not event.cut_short:
         moment.seconds = moment.now - started
     if not event.cut_short:
+        timing = _timing(moment, call)
         _finish(moment, command, event, call)
+        _record_checks(moment, project_checks.results(moment, checks, command, event), timing)
     elif event.changed_paths:
         edits.record_paths(moment, event.changed_paths)
+    moment.state.may_have_run |= command.may_run_unseen or (event.cut_short and command.runs)
 
 
 def report_background(moment: Moment, event: EnginePrompt) -> None:
     call = moment.state.open_calls.pop(moment.digest(event.call_id), None)
     if not call or event.exit_code is None or ended_from_outside(event.exit_code):
         return
+    if event.exit_code == 0:
+        _record_checks(moment, call.get("checks_if_ok", {}), _timing(moment, call))
     if found := call.get("verdicts", {}).get(str(event.exit_code)):
         moment.verdicts = (Verified(**found),)
         evidence.record_verdict(moment.state.evidence, *moment.verdicts, _timing(moment, call))
@@ -88,6 +100,11 @@ def report_background(moment: Moment, event: EnginePrompt) -> None:
         evidence.record_run(moment.state.evidence, run, seen, {}, _timing(moment, call))
 
 
+def _record_checks(moment: Moment, results: dict[str, bool], timing: evidence.Timing) -> None:
+    if timing.after_last_edit and not moment.state.evidence.stashed:
+        moment.state.project.results |= results
+
+
 def _finish(moment: Moment, command: Command, event: ShellEnd, call: OpenCall) -> None:
     state = moment.state
     timing = _timing(moment, call)
@@ -98,6 +115,8 @@ def _finish(moment: Moment, command: Command, event: ShellEnd, call: OpenCall) -
         match effect:
             case Ran():
                 runs.append(effect)
+                state.may_have_run = True
+                state.worked_since_line |= effect.kind in CHECKS
                 seen = mark.run(effect, state.evidence.tests)
                 evidence.record_run(
                     state.evidence, effect, seen, mark.failing_tests(effect), timing
@@ -117,6 +136,8 @@ def _finish(moment: Moment, command: Command, event: ShellEnd, call: OpenCall) -
                 evidence.record_restore(state)
         timing = replace(timing, before_fix=evidence.without_fix(state.evidence))
     moment.runs = tuple(runs)
+    # `condensate verify` that gave no verdict leaves no effect.
+    state.may_have_run |= command.runs and not runs
     for kind in command.checks_out_of_sight:
         evidence.record_unknown(state.evidence, kind)
     # A check may write snapshots and a formatter any file, and neither outdates a run.

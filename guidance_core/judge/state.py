@@ -133,6 +133,20 @@ class Conversations:
 
 
 @dataclass
+class Project:
+    """The checks of the project's own file, which outlast tasks."""
+
+    # Each one's id and command, as the session's introduction gave them.
+    checks: dict[str, str] = field(default_factory=dict)
+    # Source has changed.
+    due: bool = False
+    # Since the last edit: whether each part of a check passed, and the user message under which
+    # the agent was sent back for them.
+    results: dict[str, bool] = field(default_factory=dict)
+    asked_under: int | None = None
+
+
+@dataclass
 class State:
     turn: Turn = field(default_factory=Turn)
     task: Task = field(default_factory=Task)
@@ -174,6 +188,12 @@ class State:
     can_verify: bool = False
     complaint: Complaint = field(default_factory=Complaint)
     had_masked_exit: bool = False
+    project: Project = field(default_factory=Project)
+    # Since the last edit, a command has run something, or may have, whatever came of it.
+    may_have_run: bool = False
+    # The digest of the last verdict line, and whether code was edited or run after it.
+    last_line: str = ""
+    worked_since_line: bool = False
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:
@@ -195,6 +215,7 @@ _PARTS: dict[str, Any] = {
     "record": Record,
     "conversations": Conversations,
     "complaint": Complaint,
+    "project": Project,
 }
 
 

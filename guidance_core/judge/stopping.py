@@ -1,5 +1,6 @@
 """Decide whether a stop is allowed. The bounds here are why no agent is ever trapped."""
 
+from guidance_core.judge import verdict_lines
 from guidance_core.judge.decisions import Decision, Kind, Suppressed, Verdict
 from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment, StopRule
@@ -12,6 +13,14 @@ WAY_OUT = "If you cannot, say why and stop."
 
 def judge_stop(moment: Moment, stop: Stop, verdict: Verdict, *, never_continue: bool) -> None:
     silence = why_silent(moment, stop, never_continue=never_continue)
+    _check(moment, stop, verdict, silence)
+    goes_on = verdict.sends_back or silence in (Suppressed.BACKGROUND, Suppressed.PLAN_MODE)
+    if not (goes_on or stop.subagent):
+        with verdict.guard("verdict_line"):
+            verdict.notices += verdict_lines.at_stop(moment)
+
+
+def _check(moment: Moment, stop: Stop, verdict: Verdict, silence: Suppressed | None) -> None:
     missed = Suppressed.MISSED_EVENTS if moment.state.missed_events else None
     moment.state.stops += 1
     for rule in filter(moment.allows, STOP_RULES):

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from guidance_core.judge import checklist, evidence, work
+from guidance_core.judge import checklist, evidence, project_checks, work
 from guidance_core.judge.events import Prompt, ToolEnd
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Need, Profile
@@ -22,6 +22,7 @@ def begin(state: State) -> None:
     state.task = Task()
     _forget_evidence(state)
     state.watching = {}
+    state.project.due, state.last_line = False, ""
 
 
 def assign(state: State, profile: Profile, asked_at: float) -> None:
@@ -31,7 +32,9 @@ def assign(state: State, profile: Profile, asked_at: float) -> None:
         later = [step for step in old.steps if step[0] > old.finished_at]
         old.steps = old.steps[: len(old.steps) - len(later)]
         unfinished, calls = _since_finish(state), state.open_calls
+        owes_check = state.project.due and not project_checks.all_pass(state)
         begin(state)
+        state.project.due = owes_check or unfinished.source_edited
         state.evidence, state.record.steps = unfinished, later
         for call in calls.values():
             call["edits"], call["before_fix"] = unfinished.edits, evidence.without_fix(unfinished)
@@ -91,10 +94,17 @@ def at_stop(moment: Moment, *, sent_back: bool) -> None:
     record.stopped = True
     if record.profile == moment.profile.id:
         _take_verdict(state, moment.profile)
-        record.was_proven |= record.proof == "proven"
+        record.was_proven |= _coverage(moment) == {True}
     if not sent_back and not _is_half_done(moment):
         record.finished_at, record.since_finish = moment.now, {}
-        state.task.brief_spent |= record.proof != "none"
+        has_only_checks = bool(state.project.checks) and not _coverage(moment)
+        state.task.brief_spent |= record.proof != "none" and not has_only_checks
+
+
+def _coverage(moment: Moment) -> set[bool]:
+    """Of the task's own items: the project's checks do not say where a task ends."""
+    items = checklist.items_in_force(moment.profile, moment.state)
+    return {checklist.is_covered(item, moment.state) for item in items}
 
 
 def _is_half_done(moment: Moment) -> bool:
@@ -102,7 +112,7 @@ def _is_half_done(moment: Moment) -> bool:
     known = state.evidence if state.record.finished_at is None else _since_finish(state)
     if known.reproduced_by and not evidence.verified(known):
         return True
-    covered = {covered for _, covered in checklist.standing(moment.profile, state).items}
+    covered = _coverage(moment)
     return covered == {True, False} or (state.record.finished_at is None and not state.tool_calls)
 
 

@@ -8,6 +8,7 @@ from guidance_core.judge.events import (
     FinalAnswer,
     Prompt,
     SessionStart,
+    ShellEnd,
     Stop,
     TodoChange,
     ToolEnd,
@@ -67,6 +68,7 @@ def track(moment: Moment) -> None:
 def track_nested(moment: Moment) -> None:
     """A nested agent is not judged, but its edits change the tree under its parent's runs."""
     conversations.note_nested(moment)
+    moment.state.may_have_run |= isinstance(moment.event, ShellEnd)
     if isinstance(moment.event, FileEdit):
         work.track(moment)
         tasks.track(moment)

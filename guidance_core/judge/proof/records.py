@@ -66,6 +66,10 @@ class OpenCall(TypedDict, total=False):
     if_failed: Sequence[Sequence[Any]]
     # And the fields of the `Verified` that each status would mean.
     verdicts: dict[str, dict[str, bool]]
+    # The stages that are parts of the project's checks and, in the background, those that a
+    # status of 0 would pass.
+    checks: list[tuple[int, str]]
+    checks_if_ok: dict[str, bool]
 
 
 @dataclass

@@ -4,6 +4,7 @@ Every function takes time linear in its input. A pattern here repeats only a bou
 times, or possessively from a start that cannot recur inside the repetition.
 """
 
+from guidance_core.judge.keyboard import requested_profile
 from guidance_core.judge.prose.answers import answered_items
 from guidance_core.judge.prose.assertions import Subject
 from guidance_core.judge.prose.briefs import (
@@ -12,7 +13,6 @@ from guidance_core.judge.prose.briefs import (
     BriefChecklist,
     brief_checklist,
     make_item,
-    requested_profile,
 )
 from guidance_core.judge.prose.diffs import adds_costly_code
 from guidance_core.judge.prose.endings import (

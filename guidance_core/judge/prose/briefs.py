@@ -1,4 +1,4 @@
-"""What a user's message asks of Condensate: a checklist, or a profile."""
+"""The checklist in a user's message."""
 
 import re
 from collections import Counter
@@ -19,10 +19,6 @@ MARKS = {
 }
 
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
-_PROFILE_LINE = re.compile(
-    r"[\s\ufeff]*+profile[ \t]*+:[ \t\xa0]*+([a-z0-9][a-z0-9_-]{0,63}+)[ \t\xa0]*+(?:[\r\n]|\Z)",
-    re.IGNORECASE | re.ASCII,
-)
 
 
 @dataclass(frozen=True)
@@ -75,9 +71,3 @@ def _read_block(lines: list[str]) -> BriefChecklist | None:
         else:
             items[item.id] = item
     return BriefChecklist(tuple(items.values()), dict(dropped)) if items else None
-
-
-def requested_profile(message: str) -> str | None:
-    """The id in a first line of the form `profile: ID`."""
-    match = _PROFILE_LINE.match(message)
-    return match[1].lower() if match else None

@@ -2,19 +2,29 @@
 
 from dataclasses import dataclass, field
 
-from guidance_core.judge.shell import traits
+from guidance_core.judge.shell import steps, traits
 from guidance_core.judge.shell.changes import moves_tree, read_changes
-from guidance_core.judge.shell.effects import CHECKS, Change, Effect, Moved, Ran, Result, RunKind
+from guidance_core.judge.shell.effects import (
+    CHECKS,
+    Change,
+    Edited,
+    Effect,
+    Moved,
+    Ran,
+    Result,
+    RunKind,
+)
 from guidance_core.judge.shell.flow import Stage, lay_out
 from guidance_core.judge.shell.git_hooks import read_hooks
 from guidance_core.judge.shell.lengths import lines_asked_for
 from guidance_core.judge.shell.outcomes import read_outcomes
 from guidance_core.judge.shell.own_code import runs_own_code
-from guidance_core.judge.shell.paths import absolute, is_project_file
+from guidance_core.judge.shell.paths import PathKind, absolute, is_project_file
 from guidance_core.judge.shell.plain_words import sieve_of
 from guidance_core.judge.shell.runs import Run, read_run, signature
 from guidance_core.judge.shell.shares import read_coverage
 from guidance_core.judge.shell.statuses import find_masked
+from guidance_core.judge.shell.steps import Step
 from guidance_core.judge.shell.tables.programs import CI_REPORTS
 from guidance_core.judge.shell.verdicts import read_verdict
 
@@ -55,6 +65,39 @@ class Command:
         if self.runs:
             return all(run.kind is RunKind.SETUP for run in self._runs if run)
         return any(stage.call.name in ("git", "gh", "glab") for stage in self._stages)
+
+    @property
+    def may_run_unseen(self) -> bool:
+        """It could not be read, or git may start its hooks."""
+        heads = {stage.call.head[:2] for stage in self._stages}
+        return not heads or not heads.isdisjoint({("git", "commit"), ("git", "push")})
+
+    @property
+    def steps(self) -> list[Step]:
+        return steps.read_steps(self._stages, self._runs)
+
+    @property
+    def is_sequence(self) -> bool:
+        return steps.is_sequence(self._stages)
+
+    def endings(self, output: str, exit_code: int | None, *, trust_output: bool) -> dict[int, bool]:
+        """Whether each stage passed, by index, for those that ran on the code as the line left it.
+
+        Without `trust_output`, only the exit status shows a pass.
+        """
+        endings: dict[int, bool] = {}
+        outcomes = read_outcomes(self._stages, self._runs, output, exit_code)
+        for stage, run, changes, outcome in zip(
+            self._stages, self._runs, self._changes, outcomes, strict=True
+        ):
+            if outcome.reached and (
+                moves_tree(stage.call, output) or any(map(_changes_code, changes))
+            ):
+                endings.clear()
+            passed = steps.ending(stage, run, outcome, exit_code)
+            if passed is False or (passed and (trust_output or not outcome.masked)):
+                endings[stage.index] = passed
+        return endings
 
     def effects(
         self, output: str, exit_code: int | None, *, moves: bool = False
@@ -128,6 +171,10 @@ def read_command(
         _runs=runs,
         _changes=[made for made, _ in changes],
     )
+
+
+def _changes_code(change: Change) -> bool:
+    return not isinstance(change, Edited) or change.kind in (PathKind.SOURCE, PathKind.TEST)
 
 
 def _in_project(stage: Stage, cwd: str) -> bool:

@@ -69,6 +69,9 @@ class _Shell:
     pipefail: bool = False
     errexit: bool = False
     exits: _Links = field(default_factory=_Links)
+    # Where `cd -` and `popd` lead.
+    previous: str | None = None
+    pushed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,13 @@ def _set_options(shell: _Shell, words: tuple[str, ...]) -> None:
 def _apply_builtin(shell: _Shell, call: Invocation) -> None:
     if call.name in ("set", "setopt", "unsetopt"):
         _set_options(shell, call.words)
+    elif call.words == ("cd", "-") and shell.previous is not None:
+        shell.folder, shell.previous = shell.previous, shell.folder
+    elif call.name == "popd" and shell.pushed:
+        shell.folder, shell.pushed = shell.pushed[-1], shell.pushed[:-1]
     elif call.name in ("cd", "pushd") and "-" not in call.words:
+        shell.previous = shell.folder
+        shell.pushed += (shell.folder,) if call.name == "pushd" else ()
         folder = call.words[-1] if call.words[1:] else "~"
         shell.folder = absolute(SOME_TEMPORARY_PATH if "mktemp" in folder else folder, shell.folder)
 

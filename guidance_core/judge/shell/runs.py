@@ -144,6 +144,11 @@ def signature(call: Invocation, run: Run, stdin: str) -> str:
     return " ".join([*words, stdin] if stdin else words)
 
 
+def chooses_tests(assignment: str) -> bool:
+    """Whether a variable's name says that it may pick what runs, or pass on options."""
+    return bool(_ARGUMENTS_VARIABLE.match(assignment) or _CHOOSING_VARIABLE.match(assignment))
+
+
 def _is_own_script(call: Invocation) -> bool:
     """`./test` and `scripts/build` are the project's, whatever else has that name."""
     is_relative = "/" in call.path and not call.path.startswith("/")

@@ -5,11 +5,12 @@ Fires on:  a bug fix with no passing run after the last edit; a review that skip
 Silent on: a question to the user before any edit or finding
 """
 
-from guidance_core.judge import checklist, evidence
+from guidance_core.judge import checklist, evidence, project_checks
 from guidance_core.judge.decisions import Suppressed
 from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment, StopRule
 from guidance_core.judge.profile import Item, Need
+from guidance_core.judge.project_checks import Check
 from guidance_core.judge.proof import linking
 from guidance_core.judge.proof.linking import Why
 from guidance_core.judge.prose import MARKS, asks_user
@@ -29,6 +30,10 @@ OFFER_VERIFY = (
 RESTORE = "Your edits are still in the stash: `git stash pop` brings them back."
 RUN_AGAIN = "With the fix in place, run the test that shows this bug, and keep its exit status."
 RUN_ONE_TEST = "If the suite fails for other reasons, run just the test that shows this bug."
+RUN_CHECKS = (
+    "The commands are the project's checks, from `.condensate.toml`. Each must pass after your "
+    "last edit: run it as written, from the repository's root, and keep its exit status."
+)
 PUT_BACK = "Undo that and mend the code, or tell the user why the test was wrong."
 # `{tests}` is "1 test" or "2 tests", and `{are}` agrees with it.
 REASONS = {
@@ -55,15 +60,29 @@ def missing_items(moment: Moment) -> list[Item]:
     state = moment.state
     return [
         item
-        for item in checklist.items_in_force(moment.profile, state)
-        if not checklist.is_covered(item, state)
+        for item, covered in checklist.standing(moment.profile, state).items
+        if not covered
         and not (item.need is Need.FAILING_RUN and state.evidence.began_unseen and state.in_step)
     ]
 
 
+def _still_asked(moment: Moment) -> list[Item]:
+    """The missing items that the agent may yet be sent back for."""
+    state, missing = moment.state, missing_items(moment)
+    own = [item for item in missing if not isinstance(item, Check)]
+    checks = [item for item in missing if isinstance(item, Check)]
+    # What follows a proven task is other work, until a new task begins.
+    if (state.record.was_proven and state.task.brief_spent) or _has_moved_on(moment):
+        own = []
+    # Only a new edit makes a later request answer for the checks again.
+    if state.project.asked_under not in (None, state.user_messages):
+        checks = []
+    return [*own, *checks]
+
+
 def check(moment: Moment, stop: Stop) -> str | None:
     state = moment.state
-    missing = missing_items(moment)
+    missing = _still_asked(moment) or missing_items(moment)
     if not missing:
         return None
     if not state.evidence.source_edited and not state.task.answered and asks_user(stop.reply):
@@ -78,6 +97,8 @@ def check(moment: Moment, stop: Stop) -> str | None:
 
 
 def _line(item: Item) -> str:
+    if isinstance(item, Check):
+        return f"- {item.id}: {item.label}"
     mark = MARKS[item.need]
     label = item.label if mark in item.label else f"{item.label} {mark}"
     return f"- {item.id}: {label.strip()}"
@@ -85,6 +106,8 @@ def _line(item: Item) -> str:
 
 def _advice(item: Item, state: State) -> list[str]:
     known = state.evidence
+    if isinstance(item, Check):
+        return [RESTORE, RUN_CHECKS] if known.stashed else [RUN_CHECKS]
     if item.need is Need.FAILING_RUN:
         if not known.source_edited:
             return [SHOW_FAILURE]
@@ -105,10 +128,8 @@ def _advice(item: Item, state: State) -> list[str]:
 
 
 def held_back(moment: Moment) -> Suppressed | None:
-    state = moment.state
-    # What follows a proven task is other work, until a new task begins.
-    is_over = state.record.was_proven and state.task.brief_spent
-    if is_over or _has_moved_on(moment) or _missing_set(moment) in state.task.checklist_sent:
+    state, asked = moment.state, _still_asked(moment)
+    if not asked or _set_of(moment, asked) in state.task.checklist_sent:
         return Suppressed.BOUND
     return None if state.in_step else Suppressed.MISSED_EVENTS
 
@@ -120,20 +141,32 @@ def _has_moved_on(moment: Moment) -> bool:
 
 
 def sent(moment: Moment) -> None:
-    state = moment.state
-    state.turn.asked_for_run |= any(
-        item.need is not Need.LINE and item.need is not Need.FAILING_RUN
-        for item in missing_items(moment)
-    )
-    remember(state.task.checklist_sent, _missing_set(moment), state.user_messages, _MOST_SETS)
+    state, asked = moment.state, _still_asked(moment)
+    own = [item for item in asked if not isinstance(item, Check)]
+    state.turn.asked_for_run |= any(_asks_for_run(item, state) for item in asked)
+    if own != asked:
+        state.project.asked_under = state.user_messages
+    for items in filter(None, (own, asked)):
+        remember(state.task.checklist_sent, _set_of(moment, items), state.user_messages, _MOST_SETS)
 
 
-def _missing_set(moment: Moment) -> str:
-    return moment.digest(*sorted(item.id for item in missing_items(moment)))
+def _asks_for_run(item: Item, state: State) -> bool:
+    if isinstance(item, Check):
+        return project_checks.runs_tests(state, item.name)
+    return item.need not in (Need.LINE, Need.FAILING_RUN)
+
+
+def _set_of(moment: Moment, items: list[Item]) -> str:
+    """A task's own items are asked for once, and the project's checks once a request."""
+    request = f" {moment.state.user_messages}"
+    return moment.digest(*sorted(one.id + request * isinstance(one, Check) for one in items))
 
 
 def followed(moment: Moment) -> bool | None:
-    return not missing_items(moment) if isinstance(moment.event, Stop) else None
+    if not isinstance(moment.event, Stop):
+        return None
+    asked = _still_asked(moment) if moment.state.project.checks else missing_items(moment)
+    return not asked
 
 
 RULE = StopRule(

@@ -1,0 +1,134 @@
+"""How a session stands, in one line for the person at the keyboard."""
+
+from guidance_core.judge import checklist, evidence, preexisting, project_checks
+from guidance_core.judge.checklist import Standing
+from guidance_core.judge.moment import Moment
+from guidance_core.judge.profile import Item, Need, Profile
+from guidance_core.judge.project_checks import Check
+from guidance_core.judge.proof import linking
+from guidance_core.judge.proof.linking import Why
+from guidance_core.judge.shell import Result, RunKind
+from guidance_core.judge.state import Evidence, State
+from guidance_core.lib.text import count
+
+GAP = "Some events were missed, so this may be incomplete."
+_OTHER_RUNS = {
+    RunKind.BUILD: "the build",
+    RunKind.LINT: "lint",
+    RunKind.TYPES: "the type check",
+    RunKind.PROGRAM: "a program",
+}
+_REASONS = {
+    Why.SKIPPED: "A test that failed is now skipped.",
+    Why.DELETED: "A test that failed is now gone.",
+    Why.EMPTIED: "A test that failed now asserts nothing.",
+    Why.DESELECTED: "A test that failed was left out.",
+    Why.OTHER_PASSED: "What passed is not what failed before.",
+    Why.UNPROVEN: "`condensate verify` found it unproven.",
+}
+
+
+def verdict_line(profile: Profile, state: State) -> str:
+    standing = checklist.standing(profile, state)
+    if standing.proof == "proven":
+        sentences = ["proven.", *_proof(standing, state.evidence)]
+    elif standing.proof == "unproven":
+        sentences = ["unproven.", *_lack(standing, state)]
+    else:
+        sentences = [_work(state) or "no edits to source or tests seen."]
+    has_gap = state.missed_events or (state.record.gap and standing.proof == "unproven")
+    return " ".join(filter(None, [*sentences, preexisting.remark(state), GAP if has_gap else ""]))
+
+
+def at_stop(moment: Moment) -> list[str]:
+    """The line for a stop that is allowed, unless there is no work or no news."""
+    state = moment.state
+    if not (state.evidence.edits or checklist.standing(moment.profile, state).items):
+        return []
+    line = verdict_line(moment.profile, state)
+    is_news = state.worked_since_line or state.last_line != moment.digest(line)
+    state.last_line, state.worked_since_line = moment.digest(line), False
+    return [line] if is_news else []
+
+
+def _proof(standing: Standing, known: Evidence) -> list[str]:
+    checks = [item.name for item, _ in standing.items if isinstance(item, Check)]
+    own = [item for item, _ in standing.items if not isinstance(item, Check)]
+    sentences = []
+    if {Need.FAILING_RUN, Need.PASSING_RUN} <= {item.need for item in own}:
+        sentences.append(_fix(known))
+    elif own:
+        sentences.append(f"{count(len(own), 'checklist item')} covered.")
+    if standing.only_tests:
+        sentences.append("Only tests changed.")
+    if checks:
+        sentences.append(f"Passed after the last edit: {', '.join(checks)}.")
+    return sentences
+
+
+def _fix(known: Evidence) -> str:
+    if known.verdict.startswith("proven"):
+        return "`condensate verify` saw tests fail without the fix and pass with it."
+    before = [
+        run["counts"][1] for run in known.failures.values() if run["before_fix"] and "counts" in run
+    ]
+    now = [run["counts"] for run in known.current.values() if "counts" in run]
+    passed, failed, *_ = max(reversed(now), key=sum, default=(0, 0))
+    if not (any(before) and passed):
+        return "A run failed before the fix, and one passes now."
+    still = f", {failed:,} {'fails' if failed == 1 else 'fail'}" if failed else ""
+    verb = "passes" if passed == 1 else "pass"
+    return f"{count(max(before), 'test')} failed before the fix, {passed:,} {verb} now{still}."
+
+
+def _lack(standing: Standing, state: State) -> list[str]:
+    missing = [item for item, covered in standing.items if not covered]
+    sentences = [f"Missing: {', '.join(_named(item, state) for item in missing)}."]
+    lacks_pass = any(one.need is Need.PASSING_RUN and not isinstance(one, Check) for one in missing)
+    lack = linking.shortfall(state.evidence) if lacks_pass else None
+    return [*sentences, _REASONS[lack.why] if lack and lack.why in _REASONS else _work(state)]
+
+
+def _named(item: Item, state: State) -> str:
+    if isinstance(item, Check):
+        has_failed = project_checks.result(state, item.name) is False
+        return f"{item.id} ({item.label}{' failed' if has_failed else ''})"
+    return item.id
+
+
+def _work(state: State) -> str:
+    known = state.evidence
+    if not known.edits:
+        return ""
+    if known.stashed:
+        return "The edits are in the stash."
+    edits = "Edits were undone" if known.reverted else count(known.edits, "edit")
+    if results := _results(known):
+        return f"{edits}, then {', '.join(results)}."
+    if known.latest or state.may_have_run or state.missed_events or state.open_calls:
+        return f"{edits}, and no run with a readable result since."
+    return f"{edits}, and nothing has run since."
+
+
+def _results(known: Evidence) -> list[str]:
+    results = []
+    if evidence.failing(known, RunKind.TEST):
+        results.append("tests failed")
+    elif known.latest.get(RunKind.TEST) == Result.PASSED:
+        runs = [run for run in known.current.values() if run["kind"] == RunKind.TEST]
+        passed = runs[-1].get("counts", (0,))[0] if runs else 0
+        is_whole = known.latest_whole_suite.get(RunKind.TEST) == Result.PASSED
+        tests = count(passed, "test") if passed else "tests" if is_whole else "some tests"
+        results.append(f"{tests} passed")
+    for kind, name in _OTHER_RUNS.items():
+        if evidence.failing(known, kind):
+            results.append(f"{name} failed")
+        elif known.latest.get(kind) == Result.PASSED:
+            results.append(f"{name} {'ran' if kind is RunKind.PROGRAM else 'passed'}")
+    if known.verdict:
+        results.append(f"`condensate verify` found it {known.verdict.replace('-', ' ')}")
+    elif results and known.latest.get(RunKind.TEST) == Result.UNKNOWN:
+        results.append("no test result could be read")
+    elif results and RunKind.TEST not in known.latest:
+        results.append("no test run seen")
+    return results
