@@ -2,6 +2,8 @@
 
 from ledger_app.models import Intervention, Outcome
 
+# The signals of the rows that say so.
+PAUSED, RESUMED = "guidance_paused", "guidance_resumed"
 OUTCOMES = {Outcome.EMITTED.value: "Sent or recorded", Outcome.SUPPRESSED.value: "Suppressed"}
 REASONS = {
     "tier": "The tier does not allow it",

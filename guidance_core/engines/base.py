@@ -13,6 +13,9 @@ from guidance_core.judge.events import EnginePrompt, Event, Prompt, SessionStart
 
 # Asking for a profile is not work done under the one in force. Engines prefix MCP tool names.
 OWN_TOOLS = ("harness__set_mode", "harness__get_mode")
+INTRODUCTION_FIELD = "condensate_introduction"
+# What a line on the user's screen begins with.
+SIGNATURE = "Condensate: "
 MAX_BACKGROUND_TASKS = 32
 _SOURCES: dict[str, StartSource] = {source: source for source in get_args(StartSource)}
 _ENGINE_PROMPTS = re.compile(
@@ -21,12 +24,27 @@ _ENGINE_PROMPTS = re.compile(
     r"|<(?:(?:agent|teammate|peer|cross-session)-message|subagent_notification)[\s>]"
     r"|Another Claude session sent a message(?: while you were working)?:)"
 )
+# Whether the call has ended by then.
+_TOOL_HOOKS = dict.fromkeys(("PreToolUse", "BeforeTool"), False) | dict.fromkeys(
+    ("PostToolUse", "PostToolUseFailure", "AfterTool"), True
+)
 _PASTE_TAG = re.compile(r'</?pasted_content(?: id="[^"\n]{0,40}")?>')
 _PATCHED_PATH = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)", re.MULTILINE)
 
 
 class BadPayload(ValueError):
     pass
+
+
+@dataclass(frozen=True)
+class OwnCall:
+    """A call to one of OWN_TOOLS."""
+
+    tool: str
+    arguments: Json
+    # Empty where the engine does not give its hook and the MCP server the same one.
+    id: str = ""
+    has_ended: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +57,9 @@ class Hook:
 
 
 class Adapter(ABC):
+    # Whether a prompt can be answered in the model's place.
+    answers_prompts = False
+
     @abstractmethod
     def event(self, name: str, payload: Json) -> Event | None: ...
 
@@ -60,6 +81,21 @@ class Adapter(ABC):
             )
         return Hook(session_id, name, event)
 
+    def own_call(self, payload: Json) -> OwnCall | None:
+        """The call to one of our tools that is about to be made, or has ended."""
+        name = text(payload, "hook_event_name")
+        if name not in _TOOL_HOOKS:
+            return None
+        given, call_id = table(payload, "tool_input"), text(payload, "tool_use_id")
+        return own_call(text(payload, "tool_name"), given, call_id, has_ended=_TOOL_HOOKS[name])
+
+    def sign(self, answer: Json) -> Json:
+        """Show who sends the agent back, since engines present that as a hook's fault."""
+        return answer | {"reason": SIGNATURE + answer["reason"]} if "reason" in answer else answer
+
+    def answer_prompt(self, notice: str) -> Json:
+        return {"systemMessage": notice}
+
     def render(self, hook: Hook, decisions: Iterable[Decision], notice: str = "") -> Json:
         """The answer to the engine. `notice` is for the user's eyes, not the model's."""
         answer: Json = {"systemMessage": notice} if notice else {}
@@ -78,6 +114,18 @@ class Adapter(ABC):
                 "additionalContext": context,
             }
         return answer
+
+
+def own_call(
+    tool: str, arguments: Json, call_id: str = "", *, has_ended: bool = False
+) -> OwnCall | None:
+    """None for any other tool, and for a call that names its session."""
+    own = next((name for name in OWN_TOOLS if tool.endswith(name)), None)
+    if own is None or arguments.get("session"):
+        return None
+    # Engines add arguments of their own, which only the hook sees.
+    ours = {name: text(arguments, name) for name in ("profile", "reason")}
+    return OwnCall(own, ours, call_id, has_ended)
 
 
 def session_start(payload: Json) -> SessionStart:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from guidance_core.engines import edits, fields, outside_tools
 from guidance_core.engines.base import (
     MAX_BACKGROUND_TASKS,
+    SIGNATURE,
     Adapter,
     prompt_event,
     session_start,
@@ -43,6 +44,18 @@ _NOTIFIED_EXIT = re.compile(r'(?:exit(?: code)? (\d{1,10})\)?|" stream ended)</s
 
 
 class Claude(Adapter):
+    answers_prompts = True
+
+    def sign(self, answer: Json) -> Json:
+        # It heads the reason with "Stop hook reported a problem", and shows this line above that.
+        line = f"{SIGNATURE}the agent is sent back, for the reason below."
+        return {"systemMessage": line} | super().sign(answer) if "reason" in answer else answer
+
+    def answer_prompt(self, notice: str) -> Json:
+        # With `continue: false`, the model would read both at its next turn.
+        unquoted = {"hookEventName": "UserPromptSubmit", "suppressOriginalPrompt": True}
+        return {"decision": "block", "reason": notice, "hookSpecificOutput": unquoted}
+
     def event(self, name: str, payload: Json) -> Event | None:
         if _is_foreign(payload):
             return None

@@ -1,7 +1,7 @@
 """Our own format, for the condensate loop and for anyone's own agent."""
 
 from guidance_core.engines import edits, fields
-from guidance_core.engines.base import Adapter, prompt_event, shell_command
+from guidance_core.engines.base import INTRODUCTION_FIELD, Adapter, prompt_event, session_start, shell_command
 from guidance_core.engines.fields import Json, maybe_text, table, text
 from guidance_core.judge.events import (
     Event,
@@ -15,8 +15,14 @@ from guidance_core.judge.events import (
 
 
 class Condensate(Adapter):
+    def sign(self, answer: Json) -> Json:
+        """The client shows a send-back as it likes."""
+        return answer
+
     def event(self, name: str, payload: Json) -> Event | None:
         match name:
+            case "SessionStart" if INTRODUCTION_FIELD in payload:
+                return session_start(payload)
             case "UserPromptSubmit":
                 return prompt_event(text(payload, "prompt"))
             case "PreToolUse":

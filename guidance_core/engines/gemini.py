@@ -4,6 +4,7 @@ import re
 
 from guidance_core.engines import edits, fields, outside_tools
 from guidance_core.engines.base import (
+    SIGNATURE,
     Adapter,
     in_folder,
     prompt_event,
@@ -46,7 +47,9 @@ class Gemini(Adapter):
             case "PreCompress" if text(payload, "trigger") == "manual":
                 return Compaction(carries_note=False)
             case "BeforeAgent":
-                return prompt_event(_without_hook_context(text(payload, "prompt")))
+                # A send-back comes again as a prompt, and is known by its unsigned text.
+                prompt = _without_hook_context(text(payload, "prompt"))
+                return prompt_event(prompt.removeprefix(SIGNATURE))
             case "BeforeTool":
                 return ToolStart(command=_command(payload), carries_note=False)
             case "Notification" if text(payload, "notification_type") == "ToolPermission":

@@ -16,6 +16,8 @@ from guidance_core.engines.base import (
     Adapter,
     BadPayload,
     Hook,
+    OwnCall,
+    own_call,
     patched_paths,
     session_start,
 )
@@ -63,6 +65,18 @@ class OpenCode(Adapter):
                 conversation=parent or own,
             )
         return Hook(parent or own, name, event)
+
+    def own_call(self, payload: Json) -> OwnCall | None:
+        given, name = table(payload, "input"), text(payload, "hook")
+        if name not in ("tool.execute.before", "tool.execute.after"):
+            return None
+        has_ended = name == "tool.execute.after"
+        arguments = table(given if has_ended else table(payload, "output"), "args")
+        return own_call(text(given, "tool"), arguments, has_ended=has_ended)
+
+    def sign(self, answer: Json) -> Json:
+        """Our plugin does."""
+        return answer
 
     def event(self, name: str, payload: Json) -> Event | None:
         given, output = table(payload, "input"), table(payload, "output")

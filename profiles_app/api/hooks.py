@@ -10,14 +10,16 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from guidance_core.engines import ADAPTERS, BadPayload
+from guidance_core.engines.base import INTRODUCTION_FIELD, SIGNATURE
 from guidance_core.lib.errors import Refused
+from guidance_core.lib.text import one_line
 from ledger_app.writing import storable
 from profiles_app.access.credentials import hash_secret
 from profiles_app.api import modes, openapi, rate_limit, wire
 from profiles_app.api.access import CallerAuthentication, bearer_token, caller_of
 from profiles_app.db.storage import fault_of
 from profiles_app.models import MAX_KEY_LENGTH
-from profiles_app.services import gaps
+from profiles_app.services import gaps, own_calls
 from profiles_app.services.judging import Judged, record_event
 
 logger = logging.getLogger(__name__)
@@ -39,12 +41,15 @@ class Event(pydantic.BaseModel):
     )
     tool_response: object = pydantic.Field(None, description="output, exit_code and duration_ms.")
     last_assistant_message: str | None = None
+    condensate_introduction: dict[str, object] = pydantic.Field(
+        {}, description="With the first event: project, branch, commit and config, each optional."
+    )
 
 
 class HookAnswer(pydantic.BaseModel):
     """A note, a send-back, or {}."""
 
-    hookSpecificOutput: dict[Literal["hookEventName", "additionalContext"], str] = {}
+    hookSpecificOutput: dict[Literal["hookEventName", "additionalContext", "suppressOriginalPrompt"], str | bool] = {}
     decision: str = ""
     reason: str = ""
     systemMessage: str = ""
@@ -73,13 +78,19 @@ class HookView(APIView):
         if wire.flag_header(request, "OFF"):
             wire.discard_body(request)
             return Response({})
+        payload = wire.read_object(request)
         try:
-            hook = adapter.parse(wire.read_object(request))
+            hook = adapter.parse(payload)
         except BadPayload as error:
             raise exceptions.ParseError(str(error)) from None
+        caller, name = caller_of(request), wire.session_header(request)
+        key = name or hook.session_id
         if hook.event is None:
+            if not name and (call := adapter.own_call(payload)):
+                rate_limit.spend_for_session(caller, key)
+                own_calls.hear(caller, key, call)
             return Response({})
-        caller, key = caller_of(request), wire.session_header(request) or hook.session_id
+        introduction = payload.get(INTRODUCTION_FIELD)
         rate_limit.spend_for_session(caller, key)
         judged = record_event(
             caller,
@@ -89,8 +100,14 @@ class HookView(APIView):
             hook_event=hook.name,
             never_continue=wire.flag_header(request, "NEVER_CONTINUE"),
             client_missed=wire.flag_header(request, "MISSED"),
+            introduction=introduction if isinstance(introduction, dict) else None,
+            may_answer=adapter.answers_prompts,
         )
-        return Response(adapter.render(hook, judged.decisions, _notice(request, judged)))
+        notice = _notice(request, judged)
+        if judged.is_answered:
+            return Response(adapter.answer_prompt(notice))
+        answer = adapter.render(hook, judged.decisions, notice)
+        return Response(adapter.sign(answer) if judged.is_introduced else answer)
 
     def handle_exception(self, exc: Exception) -> Response:
         _note_drop(self.request, exc)
@@ -122,7 +139,8 @@ def _note_drop(request: Request, error: Exception) -> None:
 
 
 def _notice(request: Request, judged: Judged) -> str:
+    lines = list(judged.notices)
     if change := judged.waiting:
         url = modes.change_url(request, change)
-        return f'Condensate: the change to "{change.profile_id}" waits for an operator: {url}'
-    return f"Condensate: {judged.refusal}" if judged.refusal else ""
+        lines.append(f'the change to "{change.profile_id}" waits for an operator: {url}')
+    return "\n".join(SIGNATURE + one_line(line) for line in lines)

@@ -12,10 +12,13 @@ from rest_framework.response import Response
 from rest_framework.utils.encoders import JSONEncoder
 from rest_framework.views import APIView
 
+from guidance_core.engines.base import own_call
+from guidance_core.engines.fields import table, text
 from guidance_core.lib.errors import Refused
 from profiles_app.api import openapi, wire
-from profiles_app.api.access import CallerAuthentication
+from profiles_app.api.access import CallerAuthentication, caller_of
 from profiles_app.api.tools import TOOLS
+from profiles_app.services import own_calls
 
 # Newest first.
 PROTOCOL_VERSIONS = ("2025-06-18", "2025-03-26")
@@ -107,12 +110,23 @@ def _answer(request: Request, method: str, params: dict[str, Any]) -> dict[str, 
     raise RpcError(METHOD_NOT_FOUND, "Method not found.")
 
 
+def _arguments(request: Request, tool: str, params: dict[str, Any]) -> dict[str, Any]:
+    """With the agent's own session, if the call needs one and nothing names it."""
+    arguments, meta = _object(params, "arguments"), table(params, "_meta")
+    # Where Claude Code and Codex repeat the id that their hooks have.
+    call = own_call(tool, arguments, text(meta, "claudecode/toolUseId") or text(meta, "callId"))
+    if call is None or wire.session_header(request):
+        return arguments
+    key = own_calls.session_of(caller_of(request), call)
+    return arguments | {"session": key} if key else arguments
+
+
 def _call_tool(request: Request, params: dict[str, Any]) -> dict[str, Any]:
     tool = TOOLS.get(str(params.get("name")))
     if tool is None:
         raise RpcError(INVALID_PARAMS, f"Unknown tool. Known tools: {', '.join(TOOLS)}.")
     try:
-        answer, failed = tool.call(request, _object(params, "arguments")), False
+        answer, failed = tool.call(request, _arguments(request, tool.name, params)), False
     except (Refused, exceptions.APIException) as error:
         answer, failed = wire.error_body(str(error)), True
     return {

@@ -3,7 +3,9 @@
 from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
 from django.utils import timezone
 from rest_framework import exceptions
 from rest_framework.request import Request
@@ -14,7 +16,7 @@ from ledger_app.writing import storable
 from profiles_app.api import serializers, wire
 from profiles_app.api.access import caller_of
 from profiles_app.models import Caller, PendingChange, Session
-from profiles_app.services import consent, sessions, tasks
+from profiles_app.services import consent, keyboard, sessions, tasks
 
 
 def text_argument(arguments: dict[str, Any], name: str) -> str:
@@ -49,13 +51,18 @@ def set_mode(request: Request, arguments: dict[str, Any]) -> dict[str, Any]:
     return {"status": "pending", "id": change.pk, "url": change_url(request, change)}
 
 
-def find_session(request: Request, key: str) -> Session:
-    """A caller finds only its own. An operator finds anyone's, and may pick by `?caller=`."""
+def visible_sessions(request: Request) -> QuerySet[Session]:
+    """A caller sees only its own. An operator sees anyone's, and may pick by `?caller=`."""
     visible = Session.objects.select_related("caller")
     if isinstance(request.auth, Caller):
         visible = visible.filter(caller=request.auth)
     elif name := request.query_params.get("caller"):
         visible = visible.filter(caller__name=storable(name))
+    return visible
+
+
+def find_session(request: Request, key: str) -> Session:
+    visible = visible_sessions(request)
     # A final slash may be the key's own, or only the URL's.
     candidates = dict.fromkeys([key, key.removesuffix("/")]) if storable(key) == key else ()
     for candidate in candidates:
@@ -67,6 +74,18 @@ def find_session(request: Request, key: str) -> Session:
     raise exceptions.NotFound("There is no such session.")
 
 
+def _summary(request: Request, session: Session) -> dict[str, Any]:
+    page = reverse("admin:profiles_app_session_change", args=[session.pk])
+    url = request.build_absolute_uri(settings.CONDENSATE_PUBLIC_URL + page)
+    return vars(session) | {"caller": session.caller.name, "url": url}
+
+
+def list_session(request: Request, session: Session) -> dict[str, Any]:
+    if not session.is_assigned(timezone.now()):
+        session.profile_id = session.fallback_profile_id
+    return serializers.ListedSession(_summary(request, session)).data
+
+
 def describe_session(request: Request, session: Session) -> dict[str, Any]:
     now = timezone.now()
     definition, state = sessions.settle(session, now), session.state
@@ -74,10 +93,12 @@ def describe_session(request: Request, session: Session) -> dict[str, Any]:
     change = session.changes.waiting().first()
     if session.is_assigned(now):
         source = "assignment"
+    elif session.caller.default_profile_id:
+        source = "caller-default"
     else:
-        source = "caller-default" if session.caller.default_profile_id else "default"
-    values = vars(session) | {
-        "caller": session.caller.name,
+        source = "project" if session.project_profile else "default"
+    values = _summary(request, session) | {
+        "verdict": keyboard.verdict(session, definition, state),
         "profile_source": source,
         "checklist": [
             vars(item) | {"covered": covered} for item, covered in standing(definition, state).items

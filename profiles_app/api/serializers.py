@@ -183,21 +183,30 @@ class Task(Shape):
     verification = TaskVerification(allow_null=True, source="described_verification")
 
 
-class Session(Shape):
+class ListedSession(Shape):
     session = CharField(source="key")
     caller = CharField()
     engine = CharField()
     profile = CharField(source="profile_id")
-    profile_source = ChoiceField(["assignment", "caller-default", "default"])
-    tier = ChoiceField(TIERS)
+    project = CharField()
+    branch = CharField()
+    commit = CharField()
+    paused = BooleanField()
     proof = ChoiceField(Proof.values)
     missing = ListField(child=CharField())
+    started_at = DateTimeField()
+    last_heard_at = DateTimeField(allow_null=True)
+    url = CharField()
+
+
+class Session(ListedSession):
+    profile_source = ChoiceField(["assignment", "caller-default", "project", "default"])
+    tier = ChoiceField(TIERS)
+    verdict = CharField()
     checklist = Coverage(many=True)
     tasks = Task(many=True)
     tool_calls = IntegerField()
     assigned_until = DateTimeField(allow_null=True)
-    started_at = DateTimeField()
-    last_heard_at = DateTimeField(allow_null=True)
     outcome = PostedOutcome(allow_null=True)
     pending = WaitingChange(allow_null=True)
 

@@ -56,7 +56,7 @@ def _get_mode(request: Request, arguments: dict[str, Any]) -> dict[str, Any]:
 
 _SESSION = {
     "type": "string",
-    "description": "The session's name, else its id. Leave it out for your own, if it has a name.",
+    "description": "The session's name, else its id. Leave it out for your own.",
 }
 
 register(

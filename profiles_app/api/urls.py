@@ -7,6 +7,7 @@ urlpatterns = [
     re_path(r"^hooks/(?P<engine>[^/]+)/?$", hooks.HookView.as_view()),
     re_path(r"^mcp/?$", mcp.McpView.as_view()),
     re_path(r"^api/set_mode/?$", views.SetModeView.as_view()),
+    re_path(r"^api/sessions/?$", views.SessionsView.as_view()),
     re_path(r"^api/sessions/(?P<key>[\s\S]+)/interventions/?$", views.InterventionsView.as_view()),
     re_path(r"^api/sessions/(?P<key>[\s\S]+)/outcome/?$", views.OutcomeView.as_view()),
     re_path(r"^api/sessions/(?P<key>[\s\S]+)/verification/?$", views.VerificationView.as_view()),

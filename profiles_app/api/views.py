@@ -19,7 +19,7 @@ from ledger_app.writing import storable
 from profiles_app.api import modes, openapi, serializers, wire
 from profiles_app.api.access import HasRight, IsCaller, require_right
 from profiles_app.models import Caller, PendingChange, Profile, Session, Status
-from profiles_app.services import catalog, consent, sessions, verifications
+from profiles_app.services import catalog, consent, introductions, sessions, verifications
 
 _SESSION = [
     openapi.in_path("key", "fix-login", "The session's name, else its id."),
@@ -46,8 +46,9 @@ class Pages(CursorPagination):
         return {"type": "object", "properties": keys, "required": list(keys)}
 
 
-def _page(request: Request, rows: QuerySet[Any], describe: Callable[[Any], object]) -> Response:
+def _page(request: Request, rows: QuerySet[Any], describe: Callable[[Any], object], ordering: str = "id") -> Response:
     pages = Pages()
+    pages.ordering = ordering
     try:
         page = pages.paginate_queryset(rows, request) or []
     except ValueError:
@@ -66,6 +67,35 @@ class SetModeView(APIView):
         """Assign a profile to a session. With 202, the change waits for an operator."""
         answer = modes.set_mode(request, wire.read_object(request))
         return Response(answer, status=202 if answer["status"] == "pending" else 200)
+
+
+class SessionsView(APIView):
+    permission_classes = [HasRight]
+    right = "profiles_app.view_session"
+    pagination_class = Pages
+
+    @extend_schema(
+        "list_sessions",
+        [
+            OpenApiParameter("project"),
+            OpenApiParameter("branch"),
+            OpenApiParameter("commit", description="The hash, or its start."),
+            OpenApiParameter("caller", description="For an operator."),
+        ],
+        responses=serializers.ListedSession,
+    )
+    def get(self, request: Request) -> Response:
+        """The sessions, newest first."""
+        rows = modes.visible_sessions(request).defer("state_json")
+        for name in ("project", "branch", "commit"):
+            if (given := request.query_params.get(name)) is None:
+                continue
+            value = introductions.stored_name(given)
+            if name == "commit" and value:
+                rows = rows.filter(commit__startswith=value.lower())
+            else:
+                rows = rows.filter(**{name: value})
+        return _page(request, rows, lambda session: modes.list_session(request, session), "-id")
 
 
 class SessionView(APIView):

@@ -8,11 +8,12 @@ from django.db.models import Q
 from django.utils import timezone
 
 from guidance_core.judge import State
-from guidance_core.judge.profile import Tier
+from guidance_core.judge.profile import DEFAULT_PROFILE_ID, Tier
 from profiles_app.models.access import Caller
 from profiles_app.models.profiles import Profile
 
 MAX_KEY_LENGTH = 255
+MAX_NAME_LENGTH = 255
 
 TIERS = [tier.value for tier in Tier]
 TIER_CHOICES = [(tier, tier) for tier in TIERS]
@@ -54,9 +55,18 @@ class Session(models.Model):
     outcome_at = models.DateTimeField(null=True, blank=True)
     # Equals `outcome_at` until an outcome is posted, even by a server that lacks this column.
     verified_at = models.DateTimeField(null=True, editable=False)
+    # From its introduction. The database has the defaults, for a server that lacks these columns.
+    introduced = models.BooleanField(default=False, db_default=False, editable=False)
+    project = models.CharField(max_length=MAX_NAME_LENGTH, blank=True, default="", db_default="")
+    branch = models.CharField(max_length=MAX_NAME_LENGTH, blank=True, default="", db_default="")
+    commit = models.CharField(max_length=64, blank=True, default="", db_default="")
+    project_profile = models.CharField(max_length=40, default="", db_default="", editable=False)
+    # By the user's `profile: off`.
+    paused = models.BooleanField(default=False, db_default=False, editable=False)
 
     class Meta:
         default_permissions = ("view", "change")
+        indexes = [models.Index(fields=["project", "id"], name="sessions_by_project")]
         constraints = [
             models.UniqueConstraint(name="one_session_per_key", fields=["caller", "key"]),
             models.CheckConstraint(name="session_has_a_key", condition=~Q(key="")),
@@ -81,5 +91,25 @@ class Session(models.Model):
             return None
         return "verify" if self.outcome_at == self.verified_at else "posted"
 
+    @property
+    def fallback_profile_id(self) -> str:
+        return self.caller.default_profile_id or self.project_profile or DEFAULT_PROFILE_ID
+
     def is_assigned(self, now: datetime) -> bool:
         return self.assigned_until is not None and now < self.assigned_until
+
+
+class AnnouncedCall(models.Model):
+    """A call to one of our MCP tools that a session's hook has told of, until it has ended."""
+
+    # A keyed digest of the caller, and of the call's id or else its arguments.
+    mark = models.CharField(max_length=64, db_index=True)
+    # By value, since a server that lacks this table must still be able to delete a session.
+    session = models.CharField(max_length=MAX_KEY_LENGTH)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"A call from {self.session}"

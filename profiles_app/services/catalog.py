@@ -119,6 +119,7 @@ def delete(profile_id: str, deleted_by: str) -> None:
         if reasons := uses(profile):
             raise Conflict(f'"{profile_id}" is in use. {" ".join(reasons)}')
         profile.revise(None, deleted_by)
+        models.Session.objects.filter(project_profile=profile_id).update(project_profile="")
         mirror.write_on_commit()
 
 

@@ -30,7 +30,7 @@ from profiles_app.models import (
     Status,
     Trigger,
 )
-from profiles_app.services import catalog, mirror, sessions, tasks, webhook
+from profiles_app.services import catalog, keyboard, mirror, sessions, tasks, webhook
 
 
 @dataclass(frozen=True)
@@ -128,6 +128,7 @@ def assign(session: Session, profile_name: str, operator: str, reason: str = "")
         now = timezone.now()
         sessions.settle(session, now)
         new = catalog.find(profile_name)
+        keyboard.set_paused(session, False, now, by=operator)
         _apply(session, new, Trigger.OPERATOR, now, reason, operator)
 
 

@@ -2,35 +2,45 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 
 from django.conf import settings
 from django.utils import timezone
 
-from guidance_core.judge import conversations, judge, profile_line, start_task
+from guidance_core.engines.fields import Json
+from guidance_core.judge import State, conversations, judge, keyboard_command, profile_line, start_task
 from guidance_core.judge.decisions import Decision, Verdict
-from guidance_core.judge.events import Event
+from guidance_core.judge.events import Event, SessionStart, Stop
+from guidance_core.judge.profile import Profile, Tier
 from ledger_app import follow_through, writing
 from ledger_app.models import Intervention, Outcome
 from profiles_app.db import statements
 from profiles_app.db.storage import write_transaction
 from profiles_app.effect import hold_out
 from profiles_app.models import Caller, PendingChange, Session, Trigger
-from profiles_app.services import catalog, consent, gaps, sessions, tasks
+from profiles_app.services import catalog, consent, gaps, introductions, keyboard, sessions, tasks
 
 logger = logging.getLogger("profiles_app.judging")
 _rule_faults = logging.LoggerAdapter(logger, {"counted_as": "rule_faults"})
 
-_JUDGED_FIELDS = ("engine", "profile_id", "tier", "proof", "missing", "state_json", "last_heard_at")
+_JUDGED_FIELDS = (
+    *("engine", "profile_id", "tier", "proof", "missing", "state_json", "last_heard_at", "paused"),
+    *("introduced", "project", "branch", "commit", "project_profile"),
+)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Judged:
-    decisions: Sequence[Decision]
-    # Why a `profile:` line did not apply: it has to wait, or it names no profile.
+    decisions: Sequence[Decision] = ()
+    # The change that a `profile:` line asked for, if it has to wait.
     waiting: PendingChange | None = None
-    refusal: str = ""
+    # For the person, and never the model.
+    notices: list[str] = field(default_factory=list)
+    # The prompt was for us alone, and the notices are its answer.
+    is_answered: bool = False
+    is_introduced: bool = False
 
 
 def record_event(
@@ -42,56 +52,109 @@ def record_event(
     hook_event: str,
     never_continue: bool,
     client_missed: bool = False,
+    introduction: Json | None = None,
+    may_answer: bool = False,
 ) -> Judged:
-    requested = profile_line(event)
-    waiting, refusal, site = None, "", settings.CONDENSATE_SITE
+    requested, command = profile_line(event), keyboard_command(event)
+    judged, site = Judged(), settings.CONDENSATE_SITE
     with write_transaction():
         # Parallel tool calls arrive together; without the lock, each would earn the same note.
         session = sessions.lock(caller, key)
-        before = {field: getattr(session, field) for field in _JUDGED_FIELDS}
+        before = {name: getattr(session, name) for name in _JUDGED_FIELDS}
         now = timezone.now()
         state = tasks.load_state(session)
         state.can_verify = bool(session.can_verify)
         gaps.account_for(session, state, now, client_missed=client_missed)
-        if conversations.is_nested(state, event, site=site, now=now.timestamp()):
-            requested, engine = None, session.engine
-        session.engine, session.last_heard_at = engine, now
-        if requested is not None:
-            try:
-                wanted = catalog.find(requested)
-                # First, so that an earlier conversation's task is put aside as it stood.
-                conversations.hand_over(state, event, site=site)
-                fresh = start_task(state)
-                fresh.record.profile = state.record.profile or wanted.id
-                tasks.save(session, fresh, state.record, now)
-                waiting = consent.request(session, wanted, Trigger.USER, "", now)
-                state = session.state
-            except catalog.UnknownProfile as error:
-                refusal = str(error)
+        is_nested = conversations.is_nested(state, event, site=site, now=now.timestamp())
+        if is_nested or event.subagent:
+            requested = command = introduction = None
+        session.engine, session.last_heard_at = session.engine if is_nested else engine, now
+        is_due = introduction is not None and introductions.is_due(session, state, event, site)
+        if is_due:
+            judged.notices += introductions.take(session, state, introduction or {})
+        judged.is_introduced = session.introduced
+        judged.is_answered = may_answer and bool(command or keyboard.is_bare(event, requested))
+        if requested == keyboard.OFF:
+            keyboard.set_paused(session, True, now)
+        elif requested is not None:
+            state = _assign(session, state, event, requested, judged, now)
             # An assignment saves the row, so what was read is no longer what is stored.
             before = {}
         definition = sessions.settle(session, now)
-        arm = hold_out.arm_of(session, definition, state, now)
-        verdict = judge(
-            arm.profile if arm else definition,
-            state,
-            event,
-            site=site,
-            now=now.timestamp(),
-            never_continue=never_continue,
-            held_out=arm is not None and arm.enrolment.held_out,
-        )
+        if judged.is_answered:
+            # The agent never sees this prompt, so its turn and the notes that are due stand.
+            verdict = Verdict(state)
+        else:
+            verdict = _judge(session, definition, state, event, now, never_continue=never_continue)
         tasks.save(session, verdict.state, state.record, now)
         sessions.update_proof(session, definition, verdict.state, now)
+        if not is_nested:
+            judged.notices += verdict.notices
+        if command == "status":
+            judged.notices += keyboard.status(session, definition, verdict.state)
+        elif command == "wrong":
+            judged.notices.append(keyboard.mark_wrong(session))
+        elif session.paused and (requested or (isinstance(event, SessionStart) and not is_nested)):
+            judged.notices.append(keyboard.paused_line(session))
         # What an agent is told must outlive a crash. Other events need not wait out a slow disk.
-        is_told = requested is not None or bool(verdict.decisions)
+        is_told = is_due or bool(requested or command or verdict.decisions)
         _save_changes(session, before, wait_for_disk=is_told)
         _write_ledger(session, hook_event, verdict, now)
-        if arm:
-            arm.measure(verdict.state)
     for fault in verdict.faults:
         _rule_faults.error("The rule %s raised %s and was skipped.", fault.rule, fault.error)
-    return Judged(verdict.decisions, waiting, refusal)
+    judged.decisions = verdict.decisions
+    return judged
+
+
+def _assign(
+    session: Session, state: State, event: Event, name: str, judged: Judged, now: datetime
+) -> State:
+    """Act on a user's `profile:` line."""
+    try:
+        wanted = catalog.find(name)
+    except catalog.UnknownProfile as error:
+        judged.notices.append(str(error))
+        return state
+    # First, so that an earlier conversation's task is put aside as it stood.
+    conversations.hand_over(state, event, site=settings.CONDENSATE_SITE)
+    fresh = start_task(state)
+    fresh.record.profile = state.record.profile or wanted.id
+    tasks.save(session, fresh, state.record, now)
+    was_paused = session.paused
+    keyboard.set_paused(session, False, now)
+    judged.waiting = consent.request(session, wanted, Trigger.USER, "", now)
+    if was_paused:
+        judged.notices.append(f"guidance is back on, under {session.profile_id}.")
+    elif judged.is_answered and not judged.waiting:
+        judged.notices.append(f"the profile is now {wanted.id}.")
+    return session.state
+
+
+def _judge(
+    session: Session,
+    definition: Profile,
+    state: State,
+    event: Event,
+    now: datetime,
+    *,
+    never_continue: bool,
+) -> Verdict:
+    ask = partial(judge, site=settings.CONDENSATE_SITE, now=now.timestamp())
+    if session.paused:
+        # Work is still followed, so that no proof goes stale and nothing counts as missed.
+        silent = ask(replace(definition, tier=Tier.OBSERVE), state, event)
+        silent.state.watching = {}
+        return Verdict(silent.state, faults=silent.faults)
+    arm = hold_out.arm_of(session, definition, state, now)
+    profile, held_out = (arm.profile, arm.enrolment.held_out) if arm else (definition, False)
+    verdict = ask(profile, state, event, never_continue=never_continue, held_out=held_out)
+    if arm:
+        arm.measure(verdict.state)
+    # A person who read the verdict would step in, and spoil the measure of an unguided agent.
+    is_unguided = profile.tier is Tier.OBSERVE or (held_out and not profile.hold_out_signal)
+    if isinstance(event, Stop) and (is_unguided or not session.introduced):
+        verdict.notices = []
+    return verdict
 
 
 def _save_changes(session: Session, before: dict[str, object], *, wait_for_disk: bool) -> None:

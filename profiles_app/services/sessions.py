@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.db import IntegrityError, transaction
 from django.db.models import Case, CharField, F, Value, When
-from django.db.models.functions import Coalesce
+from django.db.models.functions import Coalesce, NullIf
 from django.utils import timezone
 
 from guidance_core.judge import State, standing
@@ -54,7 +54,7 @@ def settle(session: Session, now: datetime) -> Profile:
     Only an assignment raises a tier, so whatever else has changed can only lower it here.
     """
     if not session.is_assigned(now):
-        session.profile_id = session.caller.fallback_profile_id
+        session.profile_id = session.fallback_profile_id
     definition = models.Profile.definition_of(session.profile_id)
     tier = min(Tier(session.tier), definition.tier, key=lambda tier: tier.rank)
     session.tier = tier.value
@@ -65,15 +65,17 @@ def profile_in_force(now: datetime) -> Case:
     """The profile id that `settle` would give, as an expression for a query over sessions."""
     return Case(
         When(assigned_until__gt=now, then=F("profile_id")),
-        default=Coalesce("caller__default_profile_id", Value(DEFAULT_PROFILE_ID)),
+        default=Coalesce("caller__default_profile_id", NullIf("project_profile", Value("")), Value(DEFAULT_PROFILE_ID)),
         output_field=CharField(),
     )
 
 
 def update_proof(session: Session, definition: Profile, state: State, now: datetime) -> None:
-    has_run_out = session.assigned_until is not None and not session.is_assigned(now)
-    if not has_run_out:
-        result = standing(definition, state)
+    result, until = standing(definition, state), session.assigned_until
+    has_run_out = until is not None and not session.is_assigned(now)
+    # A project's checks outlast an assignment, so work that goes on is still held to them.
+    went_on = until and session.last_heard_at and session.last_heard_at > until
+    if not has_run_out or (went_on and session.introduced and result.items):
         session.proof, session.missing = result.proof, list(result.missing)
 
 

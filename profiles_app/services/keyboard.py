@@ -1,0 +1,78 @@
+"""What a person asks for at the agent's keyboard, and the answers. The session is locked."""
+
+import re
+from datetime import datetime
+
+from guidance_core.judge import State, standing, verdict_line
+from guidance_core.judge.decisions import Kind
+from guidance_core.judge.events import Event, Prompt
+from guidance_core.judge.profile import Profile
+from ledger_app import words, writing
+from ledger_app.models import Intervention, Outcome, WrongMark
+from profiles_app.models import Session
+
+OFF = "off"
+_BARE_COMMAND = re.compile(r"(?i)/condensate(?::condensate)?\s+(.{1,80})")
+
+
+def is_bare(event: Event, requested: str | None) -> bool:
+    """Whether the prompt is `/condensate` with this profile and no brief."""
+    typed = requested and isinstance(event, Prompt) and _BARE_COMMAND.fullmatch(event.text.strip())
+    return bool(typed and requested and _letters(typed[1]) == _letters(requested))
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
+
+
+def paused_line(session: Session) -> str:
+    again = "build" if session.profile_id == OFF else session.profile_id
+    return f'guidance is off for this session. A line such as "profile: {again}" resumes it.'
+
+
+def set_paused(session: Session, paused: bool, now: datetime, by: str = "the user") -> None:
+    """Writes the ledger row, and leaves the session unsaved."""
+    if session.paused == paused:
+        return
+    session.paused = paused
+    row = Intervention(
+        time=now,
+        caller=session.caller.name,
+        session=session.key,
+        engine=session.engine,
+        profile=session.profile_id,
+        hook_event="profile-mutation",
+        signal=words.PAUSED if paused else words.RESUMED,
+        kind=Kind.RECORD.value,
+        outcome=Outcome.EMITTED,
+        text=f"Guidance was {'paused' if paused else 'resumed'} by {by}.",
+    )
+    writing.append([row])
+
+
+def verdict(session: Session, definition: Profile, state: State) -> str:
+    """In step with the session's `proof`, which outlasts an assignment."""
+    if session.proof != standing(definition, state).proof and session.proof != "none":
+        return f"{session.proof} when its assignment ran out."
+    return verdict_line(definition, state)
+
+
+def status(session: Session, definition: Profile, state: State) -> list[str]:
+    lines = [f"profile {definition.id}, tier {definition.tier.value}."]
+    lines.append(verdict(session, definition, state))
+    return [*lines, paused_line(session)] if session.paused else lines
+
+
+def mark_wrong(session: Session) -> str:
+    last = Intervention.objects.filter(
+        caller=session.caller.name,
+        session=session.key,
+        kind__in=(Kind.NOTE.value, Kind.SEND_BACK.value),
+        outcome=Outcome.EMITTED,
+    ).last()
+    if last is None:
+        return "this session has had no note or send-back to mark."
+    # An operator's earlier mark, with its reason, stands.
+    by = f"{session.caller.name} (at the keyboard)"
+    WrongMark.objects.get_or_create(row=last, defaults={"marked_by": by})
+    return f"the last {last.kind} ({last.signal}) is marked as wrong."
