@@ -1,11 +1,15 @@
 import json
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import click
 
 from guidance_core import documents
+from guidance_core.client import Client, ClientError, Json
 from guidance_core.documents import files as profile_files
+from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line
+from guidance_site.cli import _team
 from guidance_site.upkeep import start_up
 
 
@@ -18,35 +22,57 @@ def command() -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print each profile's document on a line.")
 def list_profiles(as_json: bool) -> None:
     """Print each profile's id, kind, tier and description."""
-    with start_up.opened():
-        from profiles_app.models import Profile
-
-        profiles = sorted(Profile.objects.live(), key=lambda row: (not row.builtin, row.id))
-        width = max(len(profile.id) for profile in profiles)
-        for profile in profiles:
-            definition = profile.definition
-            if as_json:
-                click.echo(json.dumps(documents.dump(definition) | {"builtin": profile.builtin}))
-                continue
-            kind = "built-in" if profile.builtin else "custom"
-            about = one_line(definition.description)
-            click.echo(f"{profile.id:{width}}  {kind:8}  {definition.tier:10}  {about}".rstrip())
+    profiles = _profiles()
+    width = max(len(profile["id"]) for profile in profiles)
+    for profile in profiles:
+        if as_json:
+            click.echo(json.dumps(profile))
+            continue
+        kind = "built-in" if profile["builtin"] else "custom"
+        row = f"{profile['id']:{width}}  {kind:8}  {profile['tier']:10}  {profile['description']}"
+        click.echo(one_line(row).rstrip())
 
 
 @command.command()
 @click.argument("profile_id", metavar="[ID]", required=False)
 def export(profile_id: str | None) -> None:
     """Print the profile ID as JSON. With no ID, print a list of all custom profiles."""
+    by_id = {profile["id"]: profile for profile in _profiles()}
+    custom = [one for one in by_id.values() if not one.pop("builtin")]
+    found = custom if profile_id is None else by_id.get(profile_id.strip().lower())
+    if found is None:
+        known = ", ".join(sorted(by_id))
+        raise Refused(one_line(f'Unknown profile "{profile_id}". Known profiles: {known}.'))
+    # As bytes, so that the file is UTF-8 in any locale.
+    click.echo(json.dumps(found, indent=2, ensure_ascii=False).encode())
+
+
+def _profiles() -> list[Json]:
+    """As the API lists them, the built-in ones first."""
+    found = _from_server() if _team.server() else _from_database()
+    return sorted(found, key=lambda profile: (not profile["builtin"], profile["id"]))
+
+
+def _from_server() -> list[Json]:
+    client, found, query = Client(), [], "limit=1000"
+    try:
+        while query:
+            page = client.call(f"/api/profiles?{query}")
+            found += page["results"]
+            query = urlsplit(page["next"] or "").query
+    except ClientError as error:
+        raise Refused(f"The profiles of {client.url} cannot be read. {error}") from None
+    return found
+
+
+def _from_database() -> list[Json]:
+    _team.say_if_not_its_database()
     with start_up.opened():
         from profiles_app.models import Profile
-        from profiles_app.services import catalog
 
-        if profile_id is None:
-            text = profile_files.render(row.definition for row in Profile.objects.live().custom())
-        else:
-            text = profile_files.render(catalog.find(profile_id))
-        # As bytes, so that the file is UTF-8 in any locale.
-        click.echo(text.encode(), nl=False)
+        rows = Profile.objects.live()
+        found = [documents.dump(row.definition) | {"builtin": row.builtin} for row in rows]
+    return found
 
 
 @command.command("import")
@@ -58,6 +84,12 @@ def import_files(files: tuple[Path, ...]) -> None:
     except profile_files.BadFile as error:
         click.echo(f"{error}\nNothing was imported.", err=True)
         raise SystemExit(1) from None
+    if url := _team.server():
+        raise Refused(
+            f"Nothing was imported: this machine uses {url}, where a token cannot change "
+            "profiles. Import them on its console's Profiles page, or run this on that server."
+        )
+    _team.say_if_not_its_database()
     with start_up.opened():
         from profiles_app.services import catalog
 

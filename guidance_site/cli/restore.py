@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from guidance_site.cli import _team
 from guidance_site.upkeep import backups, facts, start_up
 
 
@@ -9,6 +10,7 @@ from guidance_site.upkeep import backups, facts, start_up
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def command(file: Path) -> None:
     """Fill a new database, SQLite or PostgreSQL, from the backup FILE."""
+    _team.say_if_not_its_database()
     with start_up.opened(migrated=False):
         with start_up.one_at_a_time():
             rows = backups.restore(file)

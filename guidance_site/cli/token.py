@@ -1,5 +1,6 @@
 import click
 
+from guidance_site.cli import _team
 from guidance_site.upkeep import start_up
 
 
@@ -12,6 +13,7 @@ def command() -> None:
 @click.argument("name")
 def create(name: str) -> None:
     """Print a new token for the caller NAME. It is shown only this once."""
+    _team.say_if_not_its_database()
     with start_up.opened():
         from profiles_app.access import credentials
 
@@ -25,6 +27,7 @@ def create(name: str) -> None:
 @click.argument("name")
 def revoke(name: str) -> None:
     """Make the token of the caller NAME stop working. Its sessions and ledger rows stay."""
+    _team.say_if_not_its_database()
     with start_up.opened():
         from profiles_app.access import credentials
 

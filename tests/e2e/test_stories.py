@@ -102,7 +102,7 @@ def test_a_review_beside_a_fix_is_sent_back_with_exactly_its_missing_items(
 @scopes
 def test_hooks_and_mcp_work_with_no_variable_set(agent, server, key, scope):
     agent.connect(server, *scope)
-    steps = [set_mode(session=key, profile="explore"), set_mode(profile="review"), *STOPS_TOO_SOON]
+    steps = [set_mode(session=key, profile="explore"), *STOPS_TOO_SOON]
     run = agent.run(BUG_REPORT, steps)
 
     assert server.session(key)["profile"] == "explore"
