@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 from guidance_core import documents
 from guidance_core.documents import CUSTOM_PREFIX, ID_PATTERN, InvalidProfile, Mistake, is_id
 from guidance_core.judge.builtin import BUILTIN_PROFILES
+from guidance_core.judge.keyboard import OFF
 from guidance_core.judge.profile import CustomNote, Item, Profile, Tier
 from guidance_core.judge.prose import MARKS, MAX_ITEMS, make_item
 from guidance_core.judge.prose.briefs import MAX_LABEL_LENGTH
@@ -160,7 +161,9 @@ class _Settings(_Part):
 
     @pydantic.field_validator("id")
     @classmethod
-    def _is_not_reserved(cls, name: str) -> str:
+    def _is_not_reserved(cls, name: str, info: ValidationInfo) -> str:
+        if name == OFF and info.context != _STORED:
+            raise ValueError('"off" is reserved for pausing guidance. Choose another id.')
         if name in BUILTIN_PROFILES:
             raise ValueError(f'"{name}" is reserved for a built-in profile. Choose another id.')
         return name

@@ -1,7 +1,13 @@
 """Our own format, for the condensate loop and for anyone's own agent."""
 
 from guidance_core.engines import edits, fields
-from guidance_core.engines.base import INTRODUCTION_FIELD, Adapter, prompt_event, session_start, shell_command
+from guidance_core.engines.base import (
+    INTRODUCTION_FIELD,
+    Adapter,
+    prompt_event,
+    session_start,
+    shell_command,
+)
 from guidance_core.engines.fields import Json, maybe_text, table, text
 from guidance_core.judge.events import (
     Event,

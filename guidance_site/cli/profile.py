@@ -71,8 +71,7 @@ def _from_database() -> list[Json]:
         from profiles_app.models import Profile
 
         rows = Profile.objects.live()
-        found = [documents.dump(row.definition) | {"builtin": row.builtin} for row in rows]
-    return found
+        return [documents.dump(row.definition) | {"builtin": row.builtin} for row in rows]
 
 
 @command.command("import")

@@ -49,7 +49,9 @@ class Event(pydantic.BaseModel):
 class HookAnswer(pydantic.BaseModel):
     """A note, a send-back, or {}."""
 
-    hookSpecificOutput: dict[Literal["hookEventName", "additionalContext", "suppressOriginalPrompt"], str | bool] = {}
+    hookSpecificOutput: dict[
+        Literal["hookEventName", "additionalContext", "suppressOriginalPrompt"], str | bool
+    ] = {}
     decision: str = ""
     reason: str = ""
     systemMessage: str = ""

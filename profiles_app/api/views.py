@@ -46,7 +46,9 @@ class Pages(CursorPagination):
         return {"type": "object", "properties": keys, "required": list(keys)}
 
 
-def _page(request: Request, rows: QuerySet[Any], describe: Callable[[Any], object], ordering: str = "id") -> Response:
+def _page(
+    request: Request, rows: QuerySet[Any], describe: Callable[[Any], object], ordering: str = "id"
+) -> Response:
     pages = Pages()
     pages.ordering = ordering
     try:

@@ -13,18 +13,26 @@ from profiles_app.models.changes import (
 )
 from profiles_app.models.experiments import Effect, Enrolment
 from profiles_app.models.profiles import Profile, ProfileQuerySet, ProfileRevision
-from profiles_app.models.sessions import MAX_NAME_LENGTH, AnnouncedCall, MAX_KEY_LENGTH, TIER_CHOICES, TIERS, Proof, Session
+from profiles_app.models.sessions import (
+    MAX_KEY_LENGTH,
+    MAX_NAME_LENGTH,
+    TIER_CHOICES,
+    TIERS,
+    AnnouncedCall,
+    Proof,
+    Session,
+)
 from profiles_app.models.tasks import Task
 
 __all__ = [
-    "AnnouncedCall",
-    "MAX_NAME_LENGTH",
     "ASSIGNMENT_LIFETIME",
     "MAX_KEY_LENGTH",
+    "MAX_NAME_LENGTH",
     "MAX_REASON_LENGTH",
     "PENDING_LIFETIME",
     "TIERS",
     "TIER_CHOICES",
+    "AnnouncedCall",
     "Assignment",
     "Caller",
     "Effect",

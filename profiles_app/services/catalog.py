@@ -36,6 +36,13 @@ class Outdated(Conflict):
         self.profile = profile
 
 
+class CustomIds:
+    """Costs a query only when it is asked about an id."""
+
+    def __contains__(self, name: object) -> bool:
+        return models.Profile.objects.live().custom().filter(pk=name).exists()
+
+
 def find(name: str) -> Profile:
     """The profile that a person or an agent means by this name, in any letter case."""
     profile_id = name.strip().lower()

@@ -10,9 +10,17 @@ from django.conf import settings
 from django.utils import timezone
 
 from guidance_core.engines.fields import Json
-from guidance_core.judge import State, conversations, judge, keyboard_command, profile_line, start_task
+from guidance_core.judge import (
+    State,
+    conversations,
+    judge,
+    keyboard_command,
+    profile_line,
+    start_task,
+)
 from guidance_core.judge.decisions import Decision, Verdict
 from guidance_core.judge.events import Event, SessionStart, Stop
+from guidance_core.judge.keyboard import OFF
 from guidance_core.judge.profile import Profile, Tier
 from ledger_app import follow_through, writing
 from ledger_app.models import Intervention, Outcome
@@ -55,7 +63,7 @@ def record_event(
     introduction: Json | None = None,
     may_answer: bool = False,
 ) -> Judged:
-    requested, command = profile_line(event), keyboard_command(event)
+    requested, command = profile_line(event, catalog.CustomIds()), keyboard_command(event)
     judged, site = Judged(), settings.CONDENSATE_SITE
     with write_transaction():
         # Parallel tool calls arrive together; without the lock, each would earn the same note.
@@ -73,8 +81,8 @@ def record_event(
         if is_due:
             judged.notices += introductions.take(session, state, introduction or {})
         judged.is_introduced = session.introduced
-        judged.is_answered = may_answer and bool(command or keyboard.is_bare(event, requested))
-        if requested == keyboard.OFF:
+        judged.is_answered = may_answer and bool(command or (requested and keyboard.is_bare(event)))
+        if requested == OFF:
             keyboard.set_paused(session, True, now)
         elif requested is not None:
             state = _assign(session, state, event, requested, judged, now)

@@ -1,28 +1,21 @@
 """What a person asks for at the agent's keyboard, and the answers. The session is locked."""
 
-import re
 from datetime import datetime
 
 from guidance_core.judge import State, standing, verdict_line
 from guidance_core.judge.decisions import Kind
 from guidance_core.judge.events import Event, Prompt
+from guidance_core.judge.keyboard import OFF, without_request
 from guidance_core.judge.profile import Profile
 from ledger_app import words, writing
 from ledger_app.models import Intervention, Outcome, WrongMark
 from profiles_app.models import Session
 
-OFF = "off"
-_BARE_COMMAND = re.compile(r"(?i)/condensate(?::condensate)?\s+(.{1,80})")
 
-
-def is_bare(event: Event, requested: str | None) -> bool:
-    """Whether the prompt is `/condensate` with this profile and no brief."""
-    typed = requested and isinstance(event, Prompt) and _BARE_COMMAND.fullmatch(event.text.strip())
-    return bool(typed and requested and _letters(typed[1]) == _letters(requested))
-
-
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name.lower()))
+def is_bare(event: Event) -> bool:
+    """Whether the prompt is `/condensate` with no brief."""
+    typed = event.text.strip() if isinstance(event, Prompt) else ""
+    return typed.startswith("/") and not without_request(typed).strip()
 
 
 def paused_line(session: Session) -> str:

@@ -65,7 +65,11 @@ def profile_in_force(now: datetime) -> Case:
     """The profile id that `settle` would give, as an expression for a query over sessions."""
     return Case(
         When(assigned_until__gt=now, then=F("profile_id")),
-        default=Coalesce("caller__default_profile_id", NullIf("project_profile", Value("")), Value(DEFAULT_PROFILE_ID)),
+        default=Coalesce(
+            "caller__default_profile_id",
+            NullIf("project_profile", Value("")),
+            Value(DEFAULT_PROFILE_ID),
+        ),
         output_field=CharField(),
     )
 

@@ -127,7 +127,9 @@ def test_checks_still_count_after_an_assignment_has_run_out(agent, wait):
 def test_who_gets_a_verdict_line(agent, define, introduced, fields, shown):
     define("mine", claim_check=True, **fields)
     answer = agent.send(*[start()] * introduced, prompt("profile: mine"), EDIT, stop())
-    assert answer == ({"systemMessage": f"Condensate: {agent.session()['verdict']}"} if shown else {})
+    assert answer == (
+        {"systemMessage": f"Condensate: {agent.session()['verdict']}"} if shown else {}
+    )
 
 
 def test_a_signed_send_back_that_comes_again_as_a_prompt_is_no_new_message(agent):
@@ -152,6 +154,12 @@ def test_a_pause_is_silent_keeps_proof_true_and_ends_at_a_profile_line(agent):
     assert "back on" in agent.send(BUGFIX)["systemMessage"]
     assert "guidance_resumed" in signals(agent)
     assert agent.send(RED, EDIT, stop())["decision"] == "block"
+
+
+def test_a_custom_profile_is_read_before_a_brief_on_its_line(agent, define):
+    define("release")
+    agent.send(prompt("profile: release cut 1.2"))
+    assert agent.session()["profile"] == "release"
 
 
 def test_resuming_raises_no_tier(agent, define):
@@ -184,7 +192,9 @@ def test_an_agent_cannot_pause_itself(agent):
 
 def test_off_is_no_new_profiles_id_but_a_stored_one_opens(agent, operator):
     assert "reserved" in operator.post("/api/profiles", {"id": "Off"}).json()["error"]
-    Profile.objects.create(id="off", document=documents.dump(documents.parse({"id": "x"})) | {"id": "off"})
+    Profile.objects.create(
+        id="off", document=documents.dump(documents.parse({"id": "x"})) | {"id": "off"}
+    )
     assert agent.set_mode("off") == {"status": "applied"}
     assert (agent.session()["profile"], agent.session()["paused"]) == ("off", False)
 

@@ -88,7 +88,10 @@ def test_profile_reads_the_teams_server_and_writes_no_local_database(team, desk,
     if not joined:
         shutil.rmtree(desk.data)
         desk.data.mkdir()
-        variables = {"CONDENSATE_URL": f"http://127.0.0.1:{team.port}", "CONDENSATE_TOKEN": team.token}
+        variables = {
+            "CONDENSATE_URL": f"http://127.0.0.1:{team.port}",
+            "CONDENSATE_TOKEN": team.token,
+        }
     before = set(desk.data.iterdir())
     assert "bugfix" in desk.run("profile", "list", **variables)
     assert json.loads(desk.run("profile", "export", "Review", **variables))["id"] == "review"
