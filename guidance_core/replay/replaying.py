@@ -4,10 +4,20 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from guidance_core.judge import State, assign_task, judge, profile_line, standing, start_task, tasks
+from guidance_core.judge import (
+    State,
+    assign_task,
+    judge,
+    keyboard_command,
+    profile_line,
+    standing,
+    start_task,
+    tasks,
+)
 from guidance_core.judge.checklist import Standing
 from guidance_core.judge.decisions import Decision, Kind, RuleFault
 from guidance_core.judge.events import Event
+from guidance_core.judge.keyboard import OFF
 from guidance_core.judge.profile import Profile, Site
 from guidance_core.judge.state import Record
 from guidance_core.replay.transcripts.base import PastRun, ProfileSet
@@ -39,6 +49,7 @@ class Replay:
         # An engine writes a file even for a session in which nothing was asked.
         self.is_empty = not run.is_listed
         self.faults: Counter[RuleFault] = Counter()
+        self._is_paused = False
         self._ended: list[Record] = []
 
     @property
@@ -52,11 +63,15 @@ class Replay:
     def steps(self) -> Iterator[Step]:
         for index, line, event in self.run.events:
             self.is_empty = False
-            if isinstance(event, ProfileSet):
+            requested = profile_line(event, self.setup.profiles)
+            if requested == OFF or requested in self.setup.profiles:
+                self._is_paused = requested == OFF
+            if isinstance(event, ProfileSet) and not self._is_paused:
                 self._switch(event.profile, index)
+            if self._is_paused or isinstance(event, ProfileSet) or keyboard_command(event):
                 yield Step(index, line, event, [])
                 continue
-            if (requested := profile_line(event)) is not None:
+            if requested is not None:
                 self._switch(requested, index, afresh=True)
             # The readers give each command's duration, so the clock only has to keep the order.
             verdict = judge(self.profile, self.state, event, site=self.setup.site, now=_time(index))

@@ -33,7 +33,10 @@ def verify(
         copy = Copy(repository, scratch.folder)
         change = read_change(copy, base_commit)
         place = folder.resolve().relative_to(repository.root)
-        if not command:
+        if not command and (check := detecting.configured(change, progress)):
+            command, place = check
+            progress(f"The test command of .condensate.toml: {detecting.spelled(command, place)}")
+        elif not command:
             command, place = detecting.detect(change, place)
             progress(f"Detected the test command: {detecting.spelled(command, place)}")
         change = change.run_by(command, place)

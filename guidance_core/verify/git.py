@@ -59,15 +59,7 @@ class Repository:
     @classmethod
     def at(cls, folder: Path) -> Self:
         asked = ("--show-toplevel", "--git-dir", "--git-common-dir")
-        try:
-            found = git(folder, "rev-parse", "--path-format=absolute", *asked)
-        except GitFailed as error:
-            if "not a git repository" not in str(error):
-                raise
-            raise Refused(
-                "This folder is not in a git repository. Run it in the project's, or `git init`."
-            ) from None
-        root, git_folder, common_folder = map(Path, found.splitlines())
+        root, git_folder, common_folder = _places(folder, *asked)
         if not (head := _commit(root, "HEAD")):
             raise Refused(
                 "This repository has no commits. Commit the code as it was, then change it."
@@ -104,6 +96,22 @@ class Repository:
 
     def _is_clean(self) -> bool:
         return not git(self.root, "status", "--porcelain")
+
+
+def root_of(folder: Path) -> Path:
+    return _places(folder, "--show-toplevel")[0]
+
+
+def _places(folder: Path, *asked: str) -> list[Path]:
+    try:
+        found = git(folder, "rev-parse", "--path-format=absolute", *asked)
+    except GitFailed as error:
+        if "not a git repository" not in str(error):
+            raise
+        raise Refused(
+            "This folder is not in a git repository. Run it in the project's, or `git init`."
+        ) from None
+    return list(map(Path, found.splitlines()))
 
 
 def _commit(root: Path, name: str) -> str:

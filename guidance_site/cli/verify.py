@@ -1,14 +1,12 @@
 """`condensate verify`: run the tests with and without the change."""
 
 import json
-import re
-import shlex
 import sys
 from pathlib import Path
 
 import click
 
-from guidance_core.verify import DEFAULT_SECONDS, report, verify
+from guidance_core.verify import DEFAULT_SECONDS, detecting, report, verify
 from guidance_site.cli import _recording
 
 UNPROVEN = 3
@@ -42,7 +40,8 @@ def command(
 ) -> None:
     """Run the tests with and without your change, and say whether they prove it.
 
-    The tests run in a throwaway copy. With no COMMAND, it is detected from the project's files.
+    The tests run in a throwaway copy. With no COMMAND, it is the tests check of .condensate.toml,
+    or is detected from the project's files.
     Exits 0 if proven, 3 if unproven, and 1 if the change could not be judged.
     """
     if as_json and markdown:
@@ -71,8 +70,7 @@ def command(
 
 
 def _split(line: str) -> tuple[str, ...]:
-    needs_a_shell = re.search(r"[&|;<>$`*\n]|^\w+=", line)
     try:
-        return ("sh", "-c", line) if needs_a_shell else tuple(shlex.split(line))
+        return detecting.split(line)
     except ValueError as error:
         raise click.UsageError(f"The command cannot be read: {error}.") from None

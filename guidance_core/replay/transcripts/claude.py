@@ -10,6 +10,7 @@ from guidance_core.engines import ADAPTERS
 from guidance_core.engines.claude import NOTIFICATION, STILL_GOING
 from guidance_core.engines.fields import Json, table, tables, text, texts, whole_number
 from guidance_core.judge.events import Event, Prompt, Stop
+from guidance_core.judge.keyboard import requested_profile
 from guidance_core.replay.transcripts.base import (
     PastRun,
     Timed,
@@ -203,7 +204,8 @@ class _Session:
             name = _COMMAND_NAME.search(typed)
             arguments = typed.partition("<command-args>")[2].partition("</command-args>")[0]
             self.command = f"/{name[1] if name else ''} {arguments}".strip()
-            return None
+            # `/condensate off` gets no reply from the model, and still counts.
+            return self._prompt(self.command) if requested_profile(self.command) else None
         if typed.startswith((_INTERRUPTED, "Stop hook feedback:", *_LOCAL_OUTPUT)):
             return None
         return self._prompt(typed) if typed or _blocks(record, "image") else None

@@ -54,6 +54,7 @@ class Session:
         self.now = 0.0
         self.rows = []
         self.follow_ups = []
+        self.notices = []
 
     def play(self, *events):
         """Return what the last event made the judge say to the agent, by signal."""
@@ -61,7 +62,7 @@ class Session:
             verdict = judge(
                 self.profile,
                 self.state,
-                replace(event, cwd=CWD),
+                replace(event, cwd=event.cwd or CWD),
                 site=self.site,
                 now=self.now,
                 never_continue=self.never_continue,
@@ -71,6 +72,7 @@ class Session:
             self.state = verdict.state
             self.rows += verdict.decisions
             self.follow_ups += verdict.follow_ups
+            self.notices += verdict.notices
         return {row.signal: row.text for row in verdict.decisions if not row.suppressed}
 
     def said(self, signal):

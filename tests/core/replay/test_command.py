@@ -123,6 +123,32 @@ def test_the_summary_leads_with_untried_fixes_unbacked_claims_and_where_to_look(
             ["fix_proof", "checklist_stop"],
             id="profile-line",
         ),
+        pytest.param(
+            [
+                prompt("profile: off"),
+                EDIT,
+                stop("All tests pass."),
+                prompt("profile: nope"),
+                stop("All tests pass."),
+            ],
+            [],
+            "none",
+            [],
+            id="off",
+        ),
+        pytest.param(
+            [
+                prompt("/condensate off"),
+                stop("Ok."),
+                prompt("profile: bugfix Go."),
+                EDIT,
+                stop("Ok."),
+            ],
+            [],
+            "unproven",
+            ["fix_proof", "checklist_stop"],
+            id="off-and-on-again",
+        ),
         pytest.param([prompt("profile: nope\nGo."), stop("Ok.")], [], "none", [], id="unknown"),
         pytest.param(
             [*CAREFUL["events"], prompt("profile: bugfix\nAnother.")],

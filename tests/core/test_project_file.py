@@ -1,0 +1,73 @@
+import pytest
+
+from guidance_core.documents.project_file import MOST_BYTES, ProjectFile, parse
+from guidance_core.lib.errors import Refused
+
+FILE = 'name = "billing"\nprofile = "Build"\n\n[checks]\nTests = "pytest -q"\n'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FILE,
+        "\ufeff" + FILE.replace("\n", "\r\n"),
+        FILE.replace('"pytest -q"', "'''\npytest -q\n'''"),
+    ],
+)
+def test_it_reads_the_same_however_saved(text):
+    assert parse(text) == ProjectFile("billing", "build", {"tests": "pytest -q"})
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "cause"),
+    [
+        (FILE + "lint = ruff check\n", 6, "in quotes"),
+        (FILE + "lint = \u201cruff\u201d\n", 6, "straight quotes"),
+        (FILE + 'lint\xa0= "ruff"\n', 6, "U+00A0"),
+        (FILE + 'lint = "ruff', 6, "Unterminated"),
+        (FILE + '# lint = 1\nlint = ["ruff"]\n', 7, "text in quotes"),
+        (FILE + 'lint = " "\n', 6, "no command"),
+        (FILE + 'lint = "a\\nb"\n', 6, "one line"),
+        (FILE + 'lint = "\\u001b[2J"\n', 6, "U+001B"),
+        (FILE + f'lint = "{"x" * 501}"\n', 6, "the most is 500"),
+        (FILE + '"type check" = "mypy"\n', 6, "cannot name a check"),
+        (FILE + 'tests = "tox"\n', 6, "two checks"),
+        (FILE + "".join(f'c{n} = "x"\n' for n in range(12)), 17, "the most is 12"),
+        ('\nchecks = "pytest"', 2, "Write [checks]"),
+        ('name = "a\\u202eb"', 1, "U+202E"),
+        ('profile = "../x"', 1, "no profile's id"),
+        (FILE.encode("utf-16").decode(errors="replace"), 1, "UTF-8"),
+    ],
+    ids=lambda value: str(value)[-20:],
+)
+def test_a_mistake_is_named_with_its_line(text, line, cause):
+    with pytest.raises(Refused) as refusal:
+        parse(text)
+    message = str(refusal.value)
+    assert message.startswith(f".condensate.toml, line {line}: ")
+    assert cause in message
+    assert message.isprintable()
+
+
+@pytest.mark.parametrize(
+    "text", ["#" + "é" * (MOST_BYTES // 2), "a = " + "[" * 8000, "a = " + "9" * 8000], ids=len
+)
+def test_what_is_huge_is_refused(text):
+    with pytest.raises(Refused, match=r"16 KB|too long"):
+        parse(text)
+
+
+def test_other_keys_give_a_warning_and_no_authority():
+    found = parse('tier = "autonomous"\n[check]\na = "b"\n[checks]\nprofile = "build"\n')
+    assert (found.profile, found.checks) == ("", {})
+    assert [warning.partition(", ")[2] for warning in found.warnings] == [
+        'line 1: The unknown key "tier" was ignored. Commands go under [checks].',
+        'line 2: The unknown key "check" was ignored. Did you mean "checks"?',
+        'line 5: "profile" was ignored. Move it above [checks].',
+    ]
+
+
+def test_warnings_are_few_and_printable():
+    warnings = parse("".join(f'"\\u001b{n}" = 1\n' for n in range(500))).warnings
+    assert len(warnings) == 6
+    assert all(map(str.isprintable, warnings))

@@ -1,0 +1,58 @@
+import pytest
+from click.testing import CliRunner
+
+from benchmarks.verify.planted import git, write
+from guidance_core.documents.project_file import NAME, parse
+from guidance_site.cli import main
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    git(tmp_path, "init")
+    (tmp_path / "inner").mkdir()
+    monkeypatch.chdir(tmp_path / "inner")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("files", "checks"),
+    [
+        pytest.param(
+            {"uv.lock": "", "pyproject.toml": '[tool.ruff.lint]\n[tool.mypy]\nfiles = ["a"]\n'},
+            {"tests": "uv run pytest", "lint": "uv run ruff check", "types": "uv run mypy"},
+            id="configured",
+        ),
+        pytest.param(
+            {"uv.lock": "", "pyproject.toml": '[project]\ndependencies = ["ruff", "mypy"]\n'},
+            {"tests": "uv run pytest"},
+            id="only-installed",
+        ),
+        pytest.param(
+            {
+                "package.json": '\ufeff{"scripts": {"test": "vitest run", "lint": "eslint ."}}',
+                "pnpm-lock.yaml": "",
+                "tsconfig.json": "{}",
+            },
+            {"tests": "pnpm test", "lint": "pnpm run lint", "types": "npx tsc --noEmit"},
+            id="scripts",
+        ),
+        pytest.param(
+            {"Cargo.toml": "", "go.mod": "", "a.go": "", "tools/make.py": ""},
+            {"tests": "go test ./...", "tests-cargo": "cargo test --workspace"},
+            id="two-languages",
+        ),
+        pytest.param({"package.json": "{"}, {}, id="nothing-found"),
+    ],
+)
+def test_it_proposes_what_the_project_has_set_up(root, files, checks):
+    write(root, files)
+    result = CliRunner().invoke(main, ["init"])
+    assert parse((root / NAME).read_text()).checks == checks
+    assert "commit the file" in result.output
+
+
+def test_it_never_overwrites(root):
+    (root / NAME).write_text("# mine")
+    result = CliRunner().invoke(main, ["init"])
+    assert (result.exit_code, (root / NAME).read_text()) == (1, "# mine")
+    assert "already exists" in result.output
