@@ -1,7 +1,8 @@
 """What the Claude Code plugin runs, on any Python from 3.8, with Condensate installed or not.
 
-    python3 -I -S launch.py hook   forward an event
-    python3 -I -S launch.py mcp    relay MCP between stdio and the server
+    python3 -I -S launch.py hook    forward an event
+    python3 -I -S launch.py start   forward a session's start, with its introduction
+    python3 -I -S launch.py mcp     relay MCP between stdio and the server
 
 A plugin's MCP entry can only name a fixed address. The relay finds the server as the hooks do.
 """
@@ -29,6 +30,6 @@ if __name__ == "__main__":
         if sys.argv[1:] == ["mcp"]:
             __import__("mcp_bridge").relay(home())
         else:
-            forward.main("claude", home())
+            forward.main("claude", home(), *sys.argv[1:])
     finally:
         forward._exit(0)

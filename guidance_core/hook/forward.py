@@ -1,9 +1,10 @@
 """The command hook: post the event on stdin to the server, and print its answer.
 
     python -I -S run_forward.py ENGINE [HOME]      forward one event
+    python -I -S run_forward.py ENGINE HOME start  the same, for a session's start
     python -I -S run_forward.py --headers [HOME]   print the request headers, for an MCP client
 
-Whatever goes wrong, it prints nothing and exits 0, so that the agent goes on.
+Whatever goes wrong, it exits 0, so that the agent goes on. Only a session's start says so.
 
 Start-up is its whole cost. So it is imported outside its package, and even `os`, `socket` and
 `json` stay off the usual path. Annotations are quoted for the plugin, which may get Python 3.8.
@@ -47,6 +48,10 @@ HEADER_VARIABLES = {
 RECORD_FIELD = "condensate_record"
 RECORD_WAIT_SECONDS = 0.2
 MISSED_KEPT_SECONDS = 86_400
+
+
+class TokenRefused(OSError):
+    pass
 
 
 class Deadline:
@@ -168,7 +173,9 @@ def receive(connection: _socket.socket) -> bytes:
         head, ended, body = response.partition(b"\r\n\r\n")
         if ended:
             status, *lines = head.lower().split(b"\r\n")
-            if status.split()[1] != b"200":
+            if (code := status.split()[1]) != b"200":
+                if code == b"401":
+                    raise TokenRefused
                 return b""
             fields = dict(line.split(b":", 1) for line in lines)
             if b"chunked" in fields.get(b"transfer-encoding", b""):
@@ -203,9 +210,13 @@ def post(url: str, fields: "dict[str, str]", body: "Iterable[bytes | memoryview]
     return receive(connection)
 
 
+def sibling(name: str) -> "Any":
+    """Loaded only when needed. Under a launcher there is no package, and it is on the path."""
+    return __import__(name, globals(), level=1 if __package__ else 0)
+
+
 def codex_record() -> "Any":
-    """Loaded for Codex alone. Under a launcher there is no package, and it is found on the path."""
-    return __import__("codex_record", globals(), level=1 if __package__ else 0)
+    return sibling("codex_record")
 
 
 def recorded_command(body: bytes) -> bytes:
@@ -261,16 +272,24 @@ def forward(engine: str, home: str) -> None:
         while read(deadline):
             pass
         leave_mark(deadline.undelivered)
-    # An engine hands plain text to the model, so a proxy's HTML page must not get through.
-    if answer.startswith(b"{") and answer.endswith(b"}"):
-        deadline.ending.acquire()  # Half an answer is worse than none.
-        sys.stdout.buffer.write(answer)
-        sys.stdout.flush()
+    if is_object(answer):
+        show(answer, deadline)
     if answer and has_missed:
         unlink(mark)
 
 
-def main(engine: str, home: str = "") -> None:
+def is_object(answer: bytes) -> bool:
+    """An engine hands plain text to the model, so a proxy's HTML page must not get through."""
+    return answer.startswith(b"{") and answer.endswith(b"}")
+
+
+def show(answer: bytes, deadline: Deadline) -> None:
+    deadline.ending.acquire()  # Half an answer is worse than none.
+    sys.stdout.buffer.write(answer)
+    sys.stdout.flush()
+
+
+def main(engine: str, home: str = "", occasion: str = "") -> None:
     home = variable("CONDENSATE_HOME") or home
     if home.startswith("~"):
         from pathlib import Path
@@ -280,6 +299,8 @@ def main(engine: str, home: str = "") -> None:
         import json
 
         print(json.dumps(headers(home)))
+    elif occasion == "start":
+        sibling("session_start").announce(engine, home)
     else:
         forward(engine, home)
     sys.stdout.flush()

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import os
 import stat
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
@@ -11,7 +12,7 @@ from pathlib import Path
 from guidance_core.lib.private_files import replace_file
 from guidance_core.wiring import block, merge
 from guidance_core.wiring.jsonc import BOM, SPACE, Document
-from guidance_core.wiring.spec import File, Json, TextBlock, WiringError
+from guidance_core.wiring.spec import File, Json, TextBlock, WholeFile, WiringError
 
 NEW_FILE = "{}\n"
 PRIVATE = 0o600
@@ -24,6 +25,8 @@ class Content:
     mode: int
     # Set where the text is not JSON.
     block: TextBlock | None = field(default=None, compare=False)
+    # Set for a file that is all ours.
+    is_whole: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,8 @@ class Change:
 
     @property
     def keeps_comments(self) -> bool:
-        return bool(self.after and not self.after.block and _parse(self.after).has_comments)
+        after = self.after
+        return bool(after and not (after.block or after.is_whole) and _parse(after).has_comments)
 
 
 def plan_connect(file: File, home: Path) -> Change:
@@ -65,10 +69,9 @@ def plan_connect(file: File, home: Path) -> Change:
             earlier = plan_removal(file, home)
             original = earlier.after
             text, empties = _add(original, file)
-            missing = [str(folder) for folder in file.path.resolve().parents if not folder.exists()]
             receipt = Receipt(
                 created_file=original is None,
-                created_folders=missing or earlier.receipt.created_folders,
+                created_folders=_missing_folders(file.path) or earlier.receipt.created_folders,
                 blank_text=original.text if original and _is_blank(original) else None,
                 empties=empties,
             )
@@ -99,12 +102,39 @@ def plan_removal(file: File, home: Path) -> Change:
     return Change(file.path, before, after, receipt, removing=True)
 
 
+def plan_whole(file: WholeFile, home: Path, *, removing: bool) -> Change | None:
+    """None where the user has a file of their own by that name."""
+    with _naming(file.path):
+        if os.path.lexists(file.path) and not (
+            file.path.is_file() and file.mark.encode() in file.path.read_bytes()
+        ):
+            return None
+        before = (found := _read(file.path)) and replace(found, is_whole=True)
+    receipt = (
+        _load_receipt(file.path, home)
+        if before
+        else Receipt(created_file=True, created_folders=_missing_folders(file.path))
+    )
+    after = (
+        None if removing else Content(file.text, before.mode if before else SHARED, is_whole=True)
+    )
+    return Change(file.path, before, after, receipt, removing)
+
+
+def _missing_folders(path: Path) -> list[str]:
+    return [str(folder) for folder in path.resolve().parents if not folder.exists()]
+
+
 def entries(content: Content | None) -> list[tuple[str, str, Json]]:
     """What is ours in a file: its section, the event or server name, and the entry."""
     if content and content.block:
         return block.entries(content.text, content.block)
+    if content and content.is_whole:
+        return []
     found = merge.our_entries(_parse(content))
-    return [(str(location[0]), str(location[1]), entry) for location, entry in found]
+    return [
+        (str(section), str(rest[0]) if rest else "", entry) for (section, *rest), entry in found
+    ]
 
 
 def is_connected(file: File) -> bool:

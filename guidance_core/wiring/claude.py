@@ -7,7 +7,15 @@ from pathlib import Path
 
 from guidance_core.hook.forward import HEADER_VARIABLES
 from guidance_core.wiring.jsonc import read_document, read_settings, value_at
-from guidance_core.wiring.spec import Engine, Json, Server, SettingsFile
+from guidance_core.wiring.spec import (
+    STATUS_LINE,
+    Engine,
+    Json,
+    Server,
+    SettingsFile,
+    WholeFile,
+    is_our_status_line,
+)
 
 HTTP_EVENTS = (
     "UserPromptSubmit",
@@ -21,6 +29,7 @@ HTTP_TIMEOUT_SECONDS = 2
 # Only a backstop: the forwarder keeps its own deadline, which grows with the body.
 COMMAND_TIMEOUT_SECONDS = 10
 PLUGIN = "condensate@condensate"
+COMMAND = Path(__file__).with_name("claude_command.md")
 MANAGED_FOLDER = Path(
     {
         "darwin": "/Library/Application Support/ClaudeCode",
@@ -43,7 +52,8 @@ def hooks(server: Server) -> dict[str, Json]:
         "allowedEnvVars": list(HEADER_VARIABLES.values()),
     }
     # Claude Code skips HTTP handlers for SessionStart.
-    return {"SessionStart": command} | dict.fromkeys(HTTP_EVENTS, http if server.token else command)
+    start = command | {"command": server.forwarder("claude", "SessionStart")}
+    return {"SessionStart": start} | dict.fromkeys(HTTP_EVENTS, http if server.token else command)
 
 
 def mcp_server(server: Server) -> Json:
@@ -72,11 +82,31 @@ def _folder() -> Path:
 
 def user_files(server: Server) -> list[SettingsFile]:
     beside = _folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
-    return _files(server, _folder() / "settings.json", beside / ".claude.json")
+    settings, mcp = _files(server, _folder() / "settings.json", beside / ".claude.json")
+    is_in_place = is_our_status_line(read_settings(settings.path).get(STATUS_LINE))
+    if is_in_place or not own_status_line(Path.cwd()):
+        settings = replace(settings, status_line=server.status_command())
+    return [settings, mcp]
+
+
+def own_status_line(project: Path) -> Path | None:
+    """The file in which the user has a status line that is not ours."""
+    for path in _settings(project):
+        settings = read_settings(path)
+        if STATUS_LINE in settings and not is_our_status_line(settings[STATUS_LINE]):
+            return path
+    return None
+
+
+def command_file(project: Path | None) -> WholeFile:
+    """`/condensate`, for a project or else for the user."""
+    folder = project / ".claude" if project else _folder()
+    text = COMMAND.read_text(encoding="utf-8")
+    return WholeFile(folder / "commands/condensate.md", text, "# Condensate wrote this file")
 
 
 def project_files(server: Server, project: Path) -> list[SettingsFile]:
-    """These get committed, so they never hold the token."""
+    """These get committed, so they hold no token, and no status line to hide a teammate's."""
     tokenless = replace(server, token="")
     return _files(tokenless, project / ".claude/settings.json", project / ".mcp.json")
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from guidance_core.hook.forward import HEADER_VARIABLES
+from guidance_core.lib.home import joined_url
 from guidance_core.wiring import codex_trust
 from guidance_core.wiring.spec import MCP_NAME, Engine, File, Json, Server, SettingsFile, TextBlock
 
@@ -31,7 +32,9 @@ def mcp_server(server: Server, env: Mapping[str, str]) -> Json:
 
 
 def mcp_table(server: Server) -> str:
-    pairs = (f"{key} = {toml(value)}\n" for key, value in mcp_server(server, os.environ).items())
+    # A joined home keeps the token, which may have come from the variable just that once.
+    entry = mcp_server(server, {} if joined_url() else os.environ)
+    pairs = (f"{key} = {toml(value)}\n" for key, value in entry.items())
     return f"[mcp_servers.{MCP_NAME}]\n{''.join(pairs)}"
 
 
@@ -45,9 +48,10 @@ def toml(value: object) -> str:
 
 
 def _files(server: Server, folder: Path) -> list[File]:
-    handler = {"type": "command", "command": server.forwarder("codex"), "timeout": TIMEOUT_SECONDS}
+    handler = {"type": "command", "command": "", "timeout": TIMEOUT_SECONDS}
+    hooks = {event: handler | {"command": server.forwarder("codex", event)} for event in EVENTS}
     return [
-        SettingsFile(folder / "hooks.json", hooks=dict.fromkeys(EVENTS, handler)),
+        SettingsFile(folder / "hooks.json", hooks=hooks),
         TextBlock(folder / "config.toml", mcp_table(server)),
     ]
 

@@ -1,12 +1,11 @@
 """Gemini CLI: hooks and MCP servers share `settings.json`."""
 
 import os
-import sys
 from pathlib import Path
 
 from guidance_core.hook.forward import HEADER_VARIABLES
 from guidance_core.wiring.jsonc import read_settings
-from guidance_core.wiring.spec import MCP_BRIDGE, Engine, Json, Server, SettingsFile
+from guidance_core.wiring.spec import MCP_BRIDGE, Engine, Json, Server, SettingsFile, python
 
 EVENTS = (
     "SessionStart",
@@ -23,13 +22,15 @@ TIMEOUT_MILLISECONDS = 10_000
 
 
 def hooks(server: Server) -> dict[str, Json]:
-    handler = {
-        "type": "command",
-        "name": HOOK_NAME,
-        "command": server.forwarder("gemini"),
-        "timeout": TIMEOUT_MILLISECONDS,
+    return {
+        event: {
+            "type": "command",
+            "name": HOOK_NAME,
+            "command": server.forwarder("gemini", event),
+            "timeout": TIMEOUT_MILLISECONDS,
+        }
+        for event in EVENTS
     }
-    return dict.fromkeys(EVENTS, handler)
 
 
 def mcp_server(server: Server) -> Json:
@@ -37,7 +38,7 @@ def mcp_server(server: Server) -> Json:
     # It hides variables that look like secrets from a server unless they are named here.
     names = ("CONDENSATE_TOKEN", *HEADER_VARIABLES.values())
     return {
-        "command": Path(sys.executable).resolve().as_posix(),
+        "command": python(),
         "args": ["-I", "-S", MCP_BRIDGE.as_posix(), str(server.home)],
         "env": {name: f"${{{name}:-}}" for name in names},
     }

@@ -1,9 +1,17 @@
-"""Put our hooks and MCP server into a settings document, and take them out again."""
+"""Put our hooks, MCP server and status line into a settings document, and take them out again."""
 
 from collections.abc import Iterator
 
 from guidance_core.wiring.jsonc import Document, Location
-from guidance_core.wiring.spec import MCP_NAME, Json, SettingsFile, WiringError, is_ours
+from guidance_core.wiring.spec import (
+    MCP_NAME,
+    STATUS_LINE,
+    Json,
+    SettingsFile,
+    WiringError,
+    is_our_status_line,
+    is_ours,
+)
 
 # The source of each empty object or array that we filled, by its dotted location. Removal
 # restores these, and drops any other that it leaves empty.
@@ -20,11 +28,18 @@ def our_entries(document: Document) -> Iterator[tuple[Location, Json]]:
                             yield ("hooks", event, group_index, "hooks", index), handler
     if is_ours(server := _members(document.value, "mcpServers").get(MCP_NAME, {})):
         yield ("mcpServers", MCP_NAME), server
+    if is_our_status_line(line := document.value.get(STATUS_LINE)):
+        yield (STATUS_LINE,), line
 
 
 def is_current(document: Document, wanted: SettingsFile) -> bool:
-    entries = [(location[1], entry) for location, entry in our_entries(document)]
-    expected = wanted.hooks | ({MCP_NAME: wanted.mcp_server} if wanted.mcp_server else {})
+    entries = [
+        # The user may have set the line's other keys, such as its padding.
+        (STATUS_LINE, entry["command"]) if location == (STATUS_LINE,) else (location[1], entry)
+        for location, entry in our_entries(document)
+    ]
+    parts = wanted.hooks | {MCP_NAME: wanted.mcp_server, STATUS_LINE: wanted.status_line}
+    expected = {name: part for name, part in parts.items() if part}
     return len(entries) == len(expected) and dict(entries) == expected
 
 
@@ -39,6 +54,9 @@ def add(document: Document, wanted: SettingsFile) -> tuple[Document, Empties]:
         document = _put(document, ("hooks", event), [{"hooks": [handler]}], empties)
     if wanted.mcp_server:
         document = _put(document, ("mcpServers",), {MCP_NAME: wanted.mcp_server}, empties)
+    if wanted.status_line and STATUS_LINE not in document.value:
+        line = {"type": "command", "command": wanted.status_line}
+        document = _put(document, (), {STATUS_LINE: line}, empties)
     return document, empties
 
 

@@ -1,5 +1,6 @@
 """The terms in which an engine says what its settings must hold."""
 
+import re
 import shlex
 import sys
 from collections.abc import Callable, Sequence
@@ -15,6 +16,15 @@ MCP_BRIDGE = FORWARDER.with_name("mcp_bridge.py")
 # Commands that 0.1.0 wrote try this script first. It is gone, so they go on to the forwarder.
 PERL = ("/usr/bin/perl", "-T", "-C0")
 QUICK_FORWARDER = FORWARDER.with_name("forward.pl")
+START = "start"
+QUIETLY = " 2>/dev/null || true"
+STATUS_LINE = "statusLine"
+# -P, or a module in the project's folder would be run in place of ours.
+_STATUS = f" -P -m guidance_site status --line{QUIETLY}"
+_WORD = r"""(?:[\w@%+=:,./-]|'[^']*'|"'")+"""
+_STATUS_COMMAND = re.compile(
+    rf"CONDENSATE_HOME=\$\{{CONDENSATE_HOME:-{_WORD}\}} {_WORD}{re.escape(_STATUS)}"
+)
 
 
 class WiringError(Exception):
@@ -28,15 +38,39 @@ class Server:
     # Without a token, settings name the forwarder, which looks one up each time it runs.
     token: str = field(default="", repr=False)
 
-    def forwarder(self, argument: str) -> str:
+    def forwarder(self, argument: str, event: str = "") -> str:
         """A shell command that succeeds in silence even after Condensate is uninstalled.
 
         An interpreter exits 2 for a missing script, and engines read 2 as "block the agent".
         """
-        # The real interpreter: a shim or a virtual environment only adds start-up time.
-        python = Path(sys.executable).resolve()
-        words = [python.as_posix(), "-I", "-S", FORWARDER.as_posix(), argument, str(self.home)]
-        return f"{shlex.join(words)} 2>/dev/null || true"
+        occasion = [START] if event == "SessionStart" else []
+        return self._command(python(), argument, *occasion)
+
+    def status_command(self) -> str:
+        """It needs no PATH, and is silent once Condensate is uninstalled."""
+        home = f"CONDENSATE_HOME=${{CONDENSATE_HOME:-{shlex.quote(str(self.home))}}}"
+        return f"{home} {shlex.quote(python())}{_STATUS}"
+
+    def released_forwarder(self, argument: str) -> str:
+        """The command as 0.1.0 wrote it."""
+        return self._command(Path(sys.executable).resolve().as_posix(), argument)
+
+    def _command(self, program: str, argument: str, *more: str) -> str:
+        words = [program, "-I", "-S", FORWARDER.as_posix(), argument, str(self.home), *more]
+        return shlex.join(words) + QUIETLY
+
+
+def python() -> str:
+    """Not resolved: an upgrade removes the versioned folder that the link leads to."""
+    running = Path(sys.executable)
+    # One of a virtual environment's several names for it, since Codex trusts a command's text.
+    is_virtual = sys.prefix != sys.base_prefix
+    return (running.with_name("python") if is_virtual else running).as_posix()
+
+
+def introduces(handler: Json) -> bool:
+    """Whether this SessionStart handler sends the introduction, as none of 0.1.0's does."""
+    return str(handler.get("command")).endswith(f" {START}{QUIETLY}")
 
 
 @dataclass(frozen=True)
@@ -49,6 +83,8 @@ class SettingsFile:
     holds_token: bool = False
     # Events that an earlier release did not wire. Its file still works without them.
     later_hooks: tuple[str, ...] = ()
+    # The command of Claude Code's status line.
+    status_line: str = ""
 
 
 @dataclass(frozen=True)
@@ -67,6 +103,15 @@ class TextBlock:
 
 
 File = SettingsFile | TextBlock
+
+
+@dataclass(frozen=True)
+class WholeFile:
+    """A file that is all ours. One of that name without the `mark` is the user's, and stays."""
+
+    path: Path
+    text: str = field(repr=False)
+    mark: str
 
 
 @dataclass(frozen=True)
@@ -89,6 +134,11 @@ class Engine:
         # In the user's home folder, a project's file and the user's are the same one.
         hooked = {file.path.resolve() for file in files if file.hooks}
         return files, [] if any(other.path.resolve() in hooked for other in others) else others
+
+
+def is_our_status_line(entry: object) -> bool:
+    """A command in which the user has joined ours to their own is theirs."""
+    return isinstance(entry, dict) and bool(_STATUS_COMMAND.fullmatch(str(entry.get("command"))))
 
 
 def is_ours(entry: object) -> bool:

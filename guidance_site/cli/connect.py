@@ -4,49 +4,128 @@ import contextlib
 import json
 import os
 import re
+import secrets
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import click
 
 from guidance_core.client import ClientError, check_url
-from guidance_core.lib.home import client_token, home, server_url
+from guidance_core.hook.introduction import WITHHELD
+from guidance_core.lib.addresses import is_loopback
+from guidance_core.lib.home import client_token, home, joined_url, saved_url, server_url, token_file
+from guidance_core.lib.private_files import write_private
 from guidance_core.wiring import ENGINES, changes, claude
 from guidance_core.wiring.spec import File, Json, Server, SettingsFile, WiringError
+from guidance_site.cli import _joining
+
+NO_ENGINE = (
+    f"No engine is installed: none of {', '.join(ENGINES)} is on PATH. "
+    "To connect one all the same, name it: condensate connect ENGINE"
+)
 
 
 @click.command()
 @click.argument("name", required=False, type=click.Choice(list(ENGINES), case_sensitive=False))
 @click.option("--project", is_flag=True, help="Use this folder's settings, not your own.")
 @click.option("--remove", is_flag=True, help="Take out what connect added.")
-def command(name: str | None, project: bool, remove: bool) -> None:
+@click.option(
+    "--url",
+    metavar="URL",
+    help="Join a team's server. The token is asked for, or read from CONDENSATE_TOKEN or stdin.",
+)
+@click.option("--leave", is_flag=True, help="Leave the joined server, and go back to your own.")
+@click.option(
+    "--introduction/--no-introduction",
+    default=None,
+    help="Whether sessions send the project's name, branch, commit and checks. It is remembered.",
+)
+def command(
+    name: str | None,
+    project: bool,
+    remove: bool,
+    url: str | None,
+    leave: bool,
+    introduction: bool | None,
+) -> None:
     """Add Condensate's hooks and MCP server to an engine's settings.
 
     Everything else in those files stays as it is, and it is safe to repeat. With no engine named,
     it does each one that is on PATH or, with --remove, each one that is connected.
     """
-    server = Server(server_url(), home(), client_token())
-    if not remove:
-        try:
+    if url is not None and (remove or leave):
+        raise click.UsageError("--url cannot go with --remove or --leave.")
+    if leave and (name or project or remove):
+        raise click.UsageError("--leave is for the whole home, so it goes alone.")
+    moves = leave or url is not None
+    try:
+        if moves:
+            server = _joining.leave() if url is None else _joining.join(url)
+        else:
+            server = Server(server_url(), home(), client_token())
+        if not remove:
             check_url(server.url)
-        except ClientError as error:
-            raise click.ClickException(f"{error} No file was changed.") from None
-    names = [name] if name else _choose(server, project, remove)
+            _remember(introduction)
+        names = [name] if name else [] if leave else _choose(server, project, remove)
+        targets = [(each, project) for each in names]
+        if moves:
+            # Their MCP entries name the old address, which must not be sent the new token.
+            targets += [
+                (each, scope)
+                for each in ENGINES
+                for scope in (False, True)
+                if _is_connected(each, server, scope)
+            ]
+        elif not (names or remove):
+            raise click.ClickException(NO_ENGINE)
+        if ("claude", False) in targets and not remove:
+            server = _with_token(server)
+    except ClientError as error:
+        raise click.ClickException(f"{error} No file was changed.") from None
+    except OSError as error:
+        raise click.ClickException(f"{home()} cannot be used: {error}") from None
+    if not (targets or remove or leave):
+        click.echo(NO_ENGINE)
+    targets = list(dict.fromkeys(targets))
     failed = []
-    for each in names:
-        if each != names[0]:
+    for each, scope in targets:
+        if moves or (each, scope) != targets[0]:
             click.echo()
         try:
-            _wire(each, server, project, remove)
+            _wire(each, server, scope, remove)
         except WiringError as error:
             failed.append(each)
             whose = "" if name else f" for {ENGINES[each].title}"
             click.echo(f"Error: {error}\nNo file was changed{whose}.", err=True)
-    if not remove and failed != names:
-        _advise(server)
+    if not remove and len(failed) < len(targets):
+        _advise(server, moves)
+    if remove and joined_url():
+        click.echo(
+            f"This home stays joined to {joined_url()}. To leave: condensate connect --leave"
+        )
     if failed:
         raise SystemExit(1)
+
+
+def _remember(introduction: bool | None) -> None:
+    if introduction:
+        (home() / WITHHELD).unlink(missing_ok=True)
+    elif introduction is not None:
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        (home() / WITHHELD).touch()
+
+
+def _with_token(server: Server) -> Server:
+    """Claude Code's hooks hold the token, so it is made now. The first `serve` adopts it."""
+    if server.token or joined_url() or not is_loopback(urlsplit(server.url).hostname or ""):
+        return server
+    token = f"cnd_{secrets.token_urlsafe(32)}"
+    server.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_private(token_file(), token + "\n")
+    return replace(server, token=token)
 
 
 def _choose(server: Server, project: bool, remove: bool) -> list[str]:
@@ -57,16 +136,17 @@ def _choose(server: Server, project: bool, remove: bool) -> list[str]:
                 f"No engine is connected in {'this folder' if project else 'your settings'}."
             )
         return names
-    if names := [name for name in ENGINES if shutil.which(name)]:
-        return names
-    raise click.ClickException(
-        f"No engine is installed: none of {', '.join(ENGINES)} is on PATH. "
-        "To connect one all the same, name it: condensate connect ENGINE"
-    )
+    return [name for name in ENGINES if shutil.which(name)]
 
 
 def _has_plugin(name: str) -> bool:
     return name == "claude" and claude.plugin_folder(Path.cwd()) is not None
+
+
+def _is_connected(name: str, server: Server, project: bool) -> bool:
+    """In the user's home folder, a project's files are the user's own."""
+    own, folders = ENGINES[name].scopes(server, project=False)
+    return _has_hooks(folders if project else own)
 
 
 def _may_be_connected(name: str, server: Server, project: bool) -> bool:
@@ -86,6 +166,18 @@ def _wire(name: str, server: Server, project: bool, remove: bool) -> None:
         return
     plan = changes.plan_removal if remove else changes.plan_connect
     planned = [plan(file, server.home) for file in files]
+    remarks = []
+    if name == "claude":
+        slash = claude.command_file(Path.cwd() if project else None)
+        if change := changes.plan_whole(slash, server.home, removing=remove):
+            planned.append(change)
+        else:
+            remarks.append(f"{slash.path} is your own, so ours, for /condensate, was left out.")
+        if theirs := claude.own_status_line(Path.cwd()):
+            remarks.append(
+                f"You have a status line in {theirs}, and it stays. To add the verdict, "
+                f"have it pass its input to:\n  {server.status_command()}"
+            )
     changes.apply(planned, server.home)
 
     needed = [change for change in planned if change.is_needed]
@@ -99,6 +191,8 @@ def _wire(name: str, server: Server, project: bool, remove: bool) -> None:
         )
         click.echo(f"{engine.title} {state.format(server.url)}.")
         _warn(name, files, planned, project)
+        for remark in remarks:
+            click.echo(remark)
     effect = "events still arrive" if remove else "events may arrive twice"
     # Of two copies of our OpenCode plugin, only one speaks.
     if (remove or name != "opencode") and _has_hooks(others):
@@ -144,15 +238,27 @@ def _show_entries(sign: str, colour: str, entries: list[tuple[str, str, Json]]) 
         text = re.sub(r'Bearer [^"\\]+', "Bearer (hidden)", json.dumps(entry))
         names.setdefault((section, text), []).append(name)
     for (section, text), sharing in names.items():
-        click.secho(f"  {sign} {section}: {', '.join(sharing)}", fg=colour)
+        click.secho(f"  {sign} {section}: {', '.join(sharing)}".rstrip(": "), fg=colour)
         click.secho(f"      {text}", dim=True)
 
 
-def _advise(server: Server) -> None:
-    if not server.token:
-        click.echo("There is no token yet. Guidance starts once `condensate serve` has made one.")
-    if named := [name for name in ("CONDENSATE_URL", "CONDENSATE_TOKEN") if os.environ.get(name)]:
+def _advise(server: Server, has_moved: bool) -> None:
+    if (server.home / WITHHELD).exists():
+        click.echo("Sessions send no project name, branch or commit, and get no project checks.")
+    else:
+        click.echo(
+            "Each session tells the server its project's name, branch and commit, and its "
+            "committed .condensate.toml. To stop that: condensate connect --no-introduction"
+        )
+    named = [name for name in ("CONDENSATE_URL", "CONDENSATE_TOKEN") if os.environ.get(name)]
+    if has_moved:
+        click.echo("In any other folder that has --project wiring, run connect --project again.")
+    elif named:
         click.echo(f"Set {' and '.join(named)} where you start the agent too, for command hooks.")
+    if not (joined_url() or saved_url() or "CONDENSATE_URL" in named):
+        click.echo("Guidance starts once `condensate serve` runs.")
+    elif not server.token:
+        click.echo(f"There is no token. To give one: condensate connect --url {server.url}")
     click.echo("`condensate doctor` checks that events get through.")
 
 

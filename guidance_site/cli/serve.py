@@ -27,6 +27,8 @@ def command(host: str, port: int) -> None:
 
 def _announce(url: str) -> None:
     serving = f"Condensate is serving on {url}, with its files in {home.home()}"
+    if joined := home.joined_url():
+        serving += f". Your agents report to {joined} until `condensate connect --leave`"
     if settings.CONDENSATE_LOG_FORMAT == "json":
         # A collector reads standard output too, and must not be handed a way in.
         logging.captureWarnings(True)

@@ -71,8 +71,10 @@ def _hooks(thread: Thread, user: Json, layers: list[Path]) -> Json:
     }
     # Were the user to trust these during the run, their events would arrive twice.
     state: Json = {key: {"enabled": False} for event, key, _ in connected if event not in running}
-    forwarder = common.server(thread).forwarder("codex")
-    commands = {event: [forwarder] for event in wiring.EVENTS if event not in running}
+    server = common.server(thread)
+    commands = {
+        event: [server.forwarder("codex", event)] for event in wiring.EVENTS if event not in running
+    }
     commands.setdefault("SessionStart", []).append(common.recorder(thread))
     settings: Json = {}
     for event, lines in commands.items():

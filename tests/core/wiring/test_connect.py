@@ -190,16 +190,20 @@ def test_connecting_both_scopes_warns_of_doubled_events():
     assert "twice" in connect("--project")
 
 
-def test_before_the_first_serve_the_forwarder_is_used(user, tmp_path):
+def test_before_the_first_serve_it_writes_the_same_hooks(user, tmp_path):
+    connect()
+    after_serve = (user / SETTINGS).read_text()
     (tmp_path / "data/token").unlink()
     assert "condensate serve" in connect()
-    assert read(user / SETTINGS)["hooks"]["Stop"][0]["hooks"][0]["type"] == "command"
+    made = (tmp_path / "data/token").read_text().strip()
+    assert (user / SETTINGS).read_text() == after_serve.replace(TOKEN, made)
 
 
 def test_claude_config_dir_holds_both_files(user, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(user / "work"))
     connect()
-    assert {path.name for path in (user / "work").iterdir()} == {"settings.json", ".claude.json"}
+    found = {path.name for path in (user / "work").iterdir()}
+    assert found == {"settings.json", ".claude.json", "commands"}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,82 @@
+"""A session's start: introduce the project, or tell the person that guidance is off.
+
+It comes once, so unlike the forwarder it may import what it likes. The plugin loads it outside its
+package, on any Python from 3.8.
+"""
+
+from __future__ import annotations
+
+import json
+import queue
+import re
+import threading
+from pathlib import Path
+
+if __package__:
+    from guidance_core.hook import forward, introduction
+else:
+    import forward  # type: ignore[no-redef, import-not-found]
+    import introduction  # type: ignore[no-redef, import-not-found]
+
+# Longer than for other events: a wrong "guidance is off" costs more than the wait.
+WAIT_SECONDS = 2
+# In the home while it is joined to a team's server.
+JOINED = "while-joined"
+
+
+def announce(engine: str, home: str) -> None:
+    deadline = forward.Deadline()
+    body = forward.read(deadline, -1)
+    if forward.means_yes(forward.variable("CONDENSATE_OFF")):
+        return
+    deadline.at += introduction.MOST_SECONDS + WAIT_SECONDS
+    event = json.loads(body)
+    is_start = event.get("hook_event_name") == "SessionStart"
+    if is_start:
+        event.update(introduction.field(str(event.get("cwd") or "."), home))
+    outcome = _deliver(engine, home, json.dumps(event).encode())
+    if isinstance(outcome, bytes) and forward.is_object(outcome):
+        forward.show(outcome, deadline)
+    elif is_start and event.get("source") != "compact":
+        line = f"Condensate: guidance is off. {_cause_and_cure(outcome, home)}"
+        forward.show(json.dumps({"systemMessage": line}).encode(), deadline)
+
+
+def _deliver(engine: str, home: str, body: bytes) -> bytes | Exception:
+    outcomes: queue.SimpleQueue[bytes | Exception] = queue.SimpleQueue()
+
+    def post() -> None:
+        try:
+            url = f"{forward.server_url(home)}/hooks/{engine}"
+            outcomes.put(forward.post(url, forward.headers(home), [body]).strip())
+        except Exception as error:
+            outcomes.put(error)
+
+    threading.Thread(target=post, daemon=True).start()
+    try:
+        return outcomes.get(timeout=WAIT_SECONDS)
+    except queue.Empty:
+        return TimeoutError()
+
+
+def _cause_and_cure(outcome: bytes | Exception, home: str) -> str:
+    doctor = "Run `condensate doctor`."
+    try:
+        url = re.sub(r"(?<=//)[^/]*@|[^!-~]", "", forward.server_url(home))[:200]
+        has_token = bool(forward.setting("token", home))
+    except (OSError, ValueError):
+        return f"Its address or token cannot be read. {doctor}"
+    is_joined = Path(home, JOINED).is_dir()
+    is_named = bool(forward.variable("CONDENSATE_URL"))
+    if isinstance(outcome, forward.TokenRefused):
+        cause = f"{url} refuses your token." if has_token else f"You have no token for {url}."
+        if forward.variable("CONDENSATE_TOKEN"):
+            return f"{cause} Correct or unset CONDENSATE_TOKEN."
+        if is_joined or is_named:
+            return f"{cause} Ask for a new one, and run `condensate connect --url {url}`."
+        return f"{cause} {doctor}"
+    if isinstance(outcome, ConnectionError) and not (is_joined or is_named):
+        return f"No server answers at {url}. Run `condensate serve`."
+    if isinstance(outcome, (ConnectionError, TimeoutError)):
+        return f"The server at {url} does not answer. {doctor}"
+    return f"The server at {url} did not take the event. {doctor}"
