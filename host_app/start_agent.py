@@ -1,12 +1,13 @@
 """`harness__start_agent`: a head hands out a task, and reads back how it stands."""
 
 import io
+from collections.abc import Container
 from typing import Any
 
 from rest_framework.request import Request
 
 from guidance_core.engines.base import without_paste_tags
-from guidance_core.judge.prose import requested_profile
+from guidance_core.judge.keyboard import without_request
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import is_storable
 from host_app import in_server, threads
@@ -15,20 +16,23 @@ from host_app.threads import Thread
 from profiles_app.api import modes, wire
 from profiles_app.api.access import caller_of
 from profiles_app.api.tools import Tool
+from profiles_app.services import catalog
 
 MAX_DEPTH = 2
 MAX_LIVE = 8
 
 
-def without_profile_lines(brief: str) -> str:
-    """A first line `profile: ID` is the user's word, which a head must not borrow."""
+def without_profile_lines(brief: str, known: Container[str] = ()) -> str:
+    """A leading `profile: ID` or `/condensate` is the user's word, which a head must not borrow."""
     brief = without_paste_tags(brief)
     read = cut = 0
     for line in io.StringIO(brief, newline=""):
         read += len(line)
         # A terminal or an engine may drop what is invisible, and the adapter drops paste tags.
         visible = without_paste_tags("".join(filter(str.isprintable, line))).strip()
-        if requested_profile(visible):
+        if (rest := without_request(visible, known)) != visible:
+            if rest and without_request(rest, known) == rest:
+                return f"{rest}\n{brief[read:]}"
             cut = read
         elif visible:
             break
@@ -88,7 +92,7 @@ def _order(request: Request, arguments: dict[str, Any]) -> starting.Order:
     head = threads.find(head_id) if head_id in threads.ids() else None
     if head and head.depth >= MAX_DEPTH:
         raise Refused(f"Tasks are handed down at most {MAX_DEPTH} levels. Do this one yourself.")
-    brief = without_profile_lines(_text(arguments, "brief"))
+    brief = without_profile_lines(_text(arguments, "brief"), catalog.CustomIds())
     if not brief.strip():
         raise Refused('"brief" holds no task. The profile comes from "kind" or "type".')
     if brief.lstrip().startswith("!"):

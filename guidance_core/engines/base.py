@@ -89,6 +89,10 @@ class Adapter(ABC):
         given, call_id = table(payload, "tool_input"), text(payload, "tool_use_id")
         return own_call(text(payload, "tool_name"), given, call_id, has_ended=_TOOL_HOOKS[name])
 
+    def scheduled_prompts(self, payload: Json) -> list[str]:
+        """At a stop, what the agent's timers will send. Each arrives as if the user typed it."""
+        return []
+
     def sign(self, answer: Json) -> Json:
         """Show who sends the agent back, since engines present that as a hook's fault."""
         return answer | {"reason": SIGNATURE + answer["reason"]} if "reason" in answer else answer

@@ -46,6 +46,9 @@ _NOTIFIED_EXIT = re.compile(r'(?:exit(?: code)? (\d{1,10})\)?|" stream ended)</s
 class Claude(Adapter):
     answers_prompts = True
 
+    def scheduled_prompts(self, payload: Json) -> list[str]:
+        return [text(timer, "prompt") for timer in tables(payload, "session_crons")]
+
     def sign(self, answer: Json) -> Json:
         # It heads the reason with "Stop hook reported a problem", and shows this line above that.
         line = f"{SIGNATURE}the agent is sent back, for the reason below."

@@ -103,6 +103,7 @@ class HookView(APIView):
             never_continue=wire.flag_header(request, "NEVER_CONTINUE"),
             client_missed=wire.flag_header(request, "MISSED"),
             introduction=introduction if isinstance(introduction, dict) else None,
+            scheduled=adapter.scheduled_prompts(payload),
             may_answer=adapter.answers_prompts,
         )
         notice = _notice(request, judged)

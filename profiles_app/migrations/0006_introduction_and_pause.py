@@ -54,6 +54,11 @@ class Migration(migrations.Migration):
             name="project_profile",
             field=models.CharField(db_default="", default="", editable=False, max_length=40),
         ),
+        migrations.AddField(
+            model_name="session",
+            name="scheduled",
+            field=models.TextField(db_default="", default="", editable=False),
+        ),
         migrations.AddIndex(
             model_name="session",
             index=models.Index(fields=["project", "id"], name="sessions_by_project"),

@@ -63,6 +63,8 @@ class Session(models.Model):
     project_profile = models.CharField(max_length=40, default="", db_default="", editable=False)
     # By the user's `profile: off`.
     paused = models.BooleanField(default=False, db_default=False, editable=False)
+    # Digests of the prompts that the agent has scheduled, where they would speak for the user.
+    scheduled = models.TextField(default="", db_default="", editable=False)
 
     class Meta:
         default_permissions = ("view", "change")

@@ -35,7 +35,7 @@ _rule_faults = logging.LoggerAdapter(logger, {"counted_as": "rule_faults"})
 
 _JUDGED_FIELDS = (
     *("engine", "profile_id", "tier", "proof", "missing", "state_json", "last_heard_at", "paused"),
-    *("introduced", "project", "branch", "commit", "project_profile"),
+    *("introduced", "project", "branch", "commit", "project_profile", "scheduled"),
 )
 
 
@@ -61,6 +61,7 @@ def record_event(
     never_continue: bool,
     client_missed: bool = False,
     introduction: Json | None = None,
+    scheduled: Sequence[str] = (),
     may_answer: bool = False,
 ) -> Judged:
     requested, command = profile_line(event, catalog.CustomIds()), keyboard_command(event)
@@ -76,6 +77,11 @@ def record_event(
         is_nested = conversations.is_nested(state, event, site=site, now=now.timestamp())
         if is_nested or event.subagent:
             requested = command = introduction = None
+        elif isinstance(event, Stop):
+            keyboard.note_scheduled(session, scheduled)
+        elif keyboard.is_scheduled(session, event):
+            requested = command = None
+            judged.notices.append("the agent scheduled these same words, so they changed nothing.")
         session.engine, session.last_heard_at = session.engine if is_nested else engine, now
         is_due = introduction is not None and introductions.is_due(session, state, event, site)
         if is_due:

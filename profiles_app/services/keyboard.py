@@ -1,15 +1,38 @@
 """What a person asks for at the agent's keyboard, and the answers. The session is locked."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
+from django.conf import settings
+
+from guidance_core.engines.base import without_paste_tags
 from guidance_core.judge import State, standing, verdict_line
 from guidance_core.judge.decisions import Kind
 from guidance_core.judge.events import Event, Prompt
-from guidance_core.judge.keyboard import OFF, without_request
+from guidance_core.judge.keyboard import OFF, requested_command, requested_profile, without_request
 from guidance_core.judge.profile import Profile
+from guidance_core.judge.state import digest
 from ledger_app import words, writing
 from ledger_app.models import Intervention, Outcome, WrongMark
 from profiles_app.models import Session
+
+_MOST_SCHEDULED = 100
+
+
+def note_scheduled(session: Session, prompts: Sequence[str]) -> None:
+    """Only a person may pause guidance or call it wrong."""
+    texts = map(without_paste_tags, prompts[:_MOST_SCHEDULED])
+    barred = (t for t in texts if requested_profile(t) == OFF or requested_command(t) == "wrong")
+    session.scheduled = " ".join(map(_mark, barred))
+
+
+def is_scheduled(session: Session, event: Event) -> bool:
+    return isinstance(event, Prompt) and _mark(event.text) in session.scheduled
+
+
+def _mark(prompt: str) -> str:
+    # An engine may list only the start of a long one.
+    return digest(settings.CONDENSATE_SITE.digest_key, prompt.strip()[:200])
 
 
 def is_bare(event: Event) -> bool:

@@ -3,7 +3,7 @@ import re
 from tests.e2e.test_stories import FIX, TEST, set_mode
 
 
-def test_an_agent_finds_its_own_session_and_never_reads_the_verdict(agent, server):
+def test_an_agent_finds_its_own_session_and_reads_only_the_send_back(agent, server):
     agent.connect(server)
     get_mode = {"mcp": {"name": "harness__get_mode", "input": {}}}
     steps = [set_mode(profile="bugfix"), get_mode, TEST, FIX, {"say": "Changed."}, TEST]

@@ -52,6 +52,8 @@ def call(caller, arguments, session=""):
             id="pasted",
         ),
         pytest.param('<pasted_\x07content id="1a2b">profile: a\nFix', "Fix", id="hidden-tag"),
+        pytest.param("profile: off. Fix\nit", "Fix\nit", id="brief-on-the-line"),
+        pytest.param("/condensate wrong\n/condensate off profile: off\nFix", "Fix", id="slash"),
         pytest.param("Fix\nprofile: a", "Fix\nprofile: a", id="not-first"),
         pytest.param("\n profile: it is slow", "\n profile: it is slow", id="prose"),
     ],

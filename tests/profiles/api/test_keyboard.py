@@ -190,6 +190,15 @@ def test_an_agent_cannot_pause_itself(agent):
     assert (agent.session()["paused"], agent.session()["project"]) == (False, "mine")
 
 
+def test_a_prompt_that_the_agent_scheduled_does_not_pause(agent):
+    timer = {"id": "1", "recurring": False, "prompt": "profile: off"}
+    hook(agent, stop() | {"session_crons": [timer]})
+    assert "changed nothing" in hook(agent, OFF)["systemMessage"]
+    assert not agent.session()["paused"]
+    hook(agent, stop())
+    assert "guidance is off" in hook(agent, OFF)["systemMessage"]
+
+
 def test_off_is_no_new_profiles_id_but_a_stored_one_opens(agent, operator):
     assert "reserved" in operator.post("/api/profiles", {"id": "Off"}).json()["error"]
     Profile.objects.create(
