@@ -1,4 +1,4 @@
-"""OpenCode: one plugin file, which posts the callbacks and registers the MCP server."""
+"""OpenCode: a plugin that posts the callbacks and registers the MCP server, and one for toasts."""
 
 import hashlib
 import json
@@ -8,6 +8,7 @@ from pathlib import Path
 from guidance_core.wiring.spec import Engine, Server, TextBlock
 
 PLUGIN = Path(__file__).with_name("opencode_plugin.js")
+TUI_PLUGIN = PLUGIN.with_name("opencode_tui.js")
 _HOME = '"__CONDENSATE_HOME__"'
 # The SHA-256 of each release's plugin, without its last line break.
 _RELEASED = ("ecc92d09a49be7347c0e4ca875fbe9ec41245691427f6b3bd403dbf333fa3e93",)
@@ -19,11 +20,15 @@ def is_released(plugin: str, home: Path) -> bool:
     return hashlib.sha256(source.encode()).hexdigest() in _RELEASED
 
 
-def _plugin(server: Server, folder: Path) -> TextBlock:
-    """It never holds the token: like the forwarder, it looks one up each time."""
+def _plugins(server: Server, folder: Path) -> list[TextBlock]:
+    """Neither holds the token: like the forwarder, the plugin looks one up each time."""
     source = PLUGIN.read_text(encoding="utf-8")
     text = source.replace(_HOME, json.dumps(str(server.home)))
-    return TextBlock(folder / "plugins/condensate.js", text, comment="//")
+    toasts = TUI_PLUGIN.read_text(encoding="utf-8")
+    return [
+        TextBlock(folder / "plugins/condensate.js", text, comment="//"),
+        TextBlock(folder / "plugins/condensate-tui/tui.js", toasts, comment="//"),
+    ]
 
 
 def _user_folder() -> Path:
@@ -33,8 +38,8 @@ def _user_folder() -> Path:
 
 ENGINE = Engine(
     title="OpenCode",
-    user_files=lambda server: [_plugin(server, _user_folder())],
-    project_files=lambda server, project: [_plugin(server, project / ".opencode")],
+    user_files=lambda server: _plugins(server, _user_folder()),
+    project_files=lambda server, project: _plugins(server, project / ".opencode"),
     project_step="",
     reads_comments=True,
 )

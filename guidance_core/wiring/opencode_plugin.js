@@ -1,17 +1,25 @@
 // Posts OpenCode's callbacks to Condensate and delivers its answers.
-// Whatever goes wrong, it throws nothing and prints nothing, so that the agent goes on.
+// Whatever goes wrong, it throws nothing, so that the agent goes on.
+// One file serves OpenCode 1 and 2, which look for plugins in the same folder.
+import { execFile } from "node:child_process"
+import { createHash } from "node:crypto"
 import { readFileSync } from "node:fs"
 import { homedir } from "node:os"
+import { basename, dirname, resolve } from "node:path"
 import { isMainThread } from "node:worker_threads"
 
 const HOME = "__CONDENSATE_HOME__"
+const INTRODUCES = true
 const DEFAULT_URL = "http://127.0.0.1:8765"
 const DEADLINE_MS = 1000
 const BYTES_PER_EXTRA_MS = 4000
 const MCP_TIMEOUT_MS = 10000
+const TOAST_MS = 10000
+const MOST_CONFIG_BYTES = 16384
 const JUDGED_ARGUMENTS = ["command", "workdir", "filePath", "patchText", "todos", "oldString", "newString", "content", "edits"]
 
 const variable = (name) => (process.env[`CONDENSATE_${name}`] ?? "").trim()
+const isOff = () => /^(1|true|yes|on)$/i.test(variable("OFF"))
 
 function setting(name) {
   const home = (variable("HOME") || HOME).replace(/^~(?=$|[/\\])/, homedir)
@@ -40,10 +48,66 @@ async function request(path, options = {}) {
     const deadline = DEADLINE_MS + Math.ceil((options.body?.length ?? 0) / BYTES_PER_EXTRA_MS)
     const signal = AbortSignal.timeout(deadline)
     const response = await fetch(address(path), { ...options, signal, redirect: "error", proxy: false })
-    return response.status === 200 ? await response.json() : null
+    return { status: response.status, answer: response.status === 200 ? await response.json() : null }
   } catch {
-    return null
+    return {}
   }
+}
+
+// OpenCode holds the first prompt until each MCP server has answered or timed out.
+async function mcpServer() {
+  if ((await request("/healthz")).answer) return { type: "remote", url: address("/mcp"), headers: headers(), oauth: false }
+}
+
+// It only reads what is on disk: a partial clone would otherwise fetch, by a program of its choice.
+const git = (cwd, ...words) =>
+  new Promise((done) => {
+    const env = { ...process.env, GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "", GIT_OPTIONAL_LOCKS: "0" }
+    const options = { cwd, env, timeout: DEADLINE_MS, maxBuffer: MOST_CONFIG_BYTES }
+    execFile("git", ["-c", "core.fsmonitor=false", ...words], options, (error, text) =>
+      done(error ? { isTooLarge: error.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER" } : { text, line: text.trim() }),
+    )
+  })
+
+async function introduction(folder) {
+  if (!INTRODUCES) return {}
+  const [common, branch, commit, config] = await Promise.all([
+    git(folder, "rev-parse", "--git-common-dir"),
+    git(folder, "symbolic-ref", "--quiet", "--short", "HEAD"),
+    git(folder, "rev-parse", "--quiet", "--verify", "HEAD"),
+    git(folder, "cat-file", "blob", "HEAD:.condensate.toml"),
+  ])
+  if (!common.line) return {}
+  const store = resolve(folder, common.line)
+  const project = basename(store).startsWith(".") ? basename(dirname(store)) : basename(store, ".git")
+  return { project, branch: branch.line, commit: commit.line, config: config.text, config_too_large: config.isTooLarge || undefined }
+}
+
+function whyOff(status) {
+  const cause = status === 401 ? "refused the token" : status ? `answered ${status}` : "does not answer"
+  const cure = status ? "Run `condensate doctor`." : "Run `condensate serve`, or `condensate doctor`."
+  return `Condensate: guidance is off, because ${address("").replace(/\/\/[^/]*@/, "//")} ${cause}. ${cure}`
+}
+
+// Posts one callback for the session `top`, and has `tell` show what is meant for the person.
+async function report(top, body, { neverContinue, tell }) {
+  const opens = !top.isIntroduced && !body.parent && (body.hook === "chat.message" || body.source)
+  // Gathered once, so that a second try does not read a commit that the agent has made since.
+  const condensate_introduction = opens ? await (top.introduction ??= introduction(body.cwd).catch(() => ({}))) : undefined
+  const { status, answer } = await request("/hooks/opencode", {
+    method: "POST",
+    headers: { ...headers(neverContinue), "Content-Type": "application/json" },
+    body: JSON.stringify({ ...body, condensate_introduction }),
+  })
+  if (opens) {
+    if (!answer && !top.knowsItIsOff) tell(whyOff(status), "warning")
+    top.isIntroduced = Boolean(answer)
+    top.knowsItIsOff = !answer
+  }
+  const sendBack = answer?.decision === "block" && answer.reason
+  const line = answer?.systemMessage || (sendBack && `Condensate: ${sendBack}`)
+  if (line) tell(line, "info")
+  return { note: answer?.hookSpecificOutput?.additionalContext, sendBack }
 }
 
 // The TUI (a worker thread) and the server outlive a stop. `opencode run` exits at the first one.
@@ -60,16 +124,25 @@ const quiet = (callback) => async (input, output) => {
 
 const judged = (args) => Object.fromEntries(JUDGED_ARGUMENTS.map((name) => [name, args?.[name]]))
 
+// An MCP tool is named server_tool, and may edit or run under any argument's name.
+const isOutside = (tool) => tool.includes("_") && tool !== "apply_patch"
+// The server learns from the start of a call to one of its own tools which session makes it.
+const isAnnounced = (tool) => tool === "bash" || tool.includes("harness__")
+
+// OpenCode 1.
 export const Condensate = async ({ client, directory }) => {
   // The user's copy and a project's copy are both loaded, and only one may speak.
   const served = (globalThis[Symbol.for("condensate.clients")] ??= new WeakSet())
-  if (/^(1|true|yes|on)$/i.test(variable("OFF")) || served.has(client)) return {}
+  if (isOff() || served.has(client)) return {}
   served.add(client)
 
   const sessions = new Map()
   const unfinished = new Set()
   const session = (id) => sessions.get(id) ?? sessions.set(id, { id }).get(id)
-  const toast = quiet((message) => client.tui.showToast({ body: { message, variant: "info" } }))
+  const tell = quiet((message, variant) => {
+    if (isMainThread && process.argv.slice(2).includes("run")) console.error(message)
+    else return client.tui.showToast({ body: { message, variant, duration: TOAST_MS } })
+  })
 
   async function root(id) {
     const known = session(id)
@@ -83,15 +156,8 @@ export const Condensate = async ({ client, directory }) => {
   async function post(id, hook, input, output, more) {
     const top = await root(id)
     const parent = top.id === id ? undefined : top.id
-    const context = { cwd: directory, agent: top.agent, parent, ...more }
-    const answer = await request("/hooks/opencode", {
-      method: "POST",
-      headers: { ...headers(top.headless || !outlivesAStop()), "Content-Type": "application/json" },
-      body: JSON.stringify({ hook, input, output, ...context }),
-    })
-    if (answer?.systemMessage) toast(answer.systemMessage)
-    const note = answer?.hookSpecificOutput?.additionalContext
-    return { note, sendBack: answer?.decision === "block" && answer.reason }
+    const body = { hook, input, output, cwd: directory, agent: top.agent, parent, ...more }
+    return report(top, body, { neverContinue: top.headless || !outlivesAStop(), tell })
   }
 
   async function idle(own, input) {
@@ -107,8 +173,6 @@ export const Condensate = async ({ client, directory }) => {
     if (!sendBack) return
     const parts = [{ type: "text", text: sendBack, synthetic: true }]
     await client.session.promptAsync({ path: { id: own.id }, body: { ...own.asked, agent: own.agent, parts } })
-    // The TUI hides a synthetic part.
-    toast(`Condensate: ${sendBack}`)
   }
 
   function assistantMessage(own, info) {
@@ -163,10 +227,8 @@ export const Condensate = async ({ client, directory }) => {
 
   return {
     config: quiet(async (config) => {
-      // OpenCode holds the first prompt until each MCP server has answered or timed out.
-      if (config.mcp?.condensate || !(await request("/healthz"))) return
-      const server = { type: "remote", url: address("/mcp"), headers: headers(), oauth: false }
-      config.mcp = { ...config.mcp, condensate: { ...server, timeout: MCP_TIMEOUT_MS } }
+      const server = !config.mcp?.condensate && (await mcpServer())
+      if (server) config.mcp = { ...config.mcp, condensate: { ...server, timeout: MCP_TIMEOUT_MS } }
     }),
 
     "chat.message": quiet(async (input, { message, parts }) => {
@@ -183,16 +245,14 @@ export const Condensate = async ({ client, directory }) => {
     }),
 
     "tool.execute.before": quiet(async (input, { args }) => {
-      if (input.tool === "bash") await post(input.sessionID, "tool.execute.before", input, { args: judged(args) })
+      if (isAnnounced(input.tool)) await post(input.sessionID, "tool.execute.before", input, { args: judged(args) })
     }),
 
     "tool.execute.after": quiet(async (input, output) => {
-      // An MCP tool is named server_tool, and may edit or run under any argument's name.
-      const isOutside = input.tool.includes("_") && input.tool !== "apply_patch"
       const content = output.content?.filter?.((block) => block.type === "text")
       const shown = { output: output.output, content, isError: output.isError, metadata: { exit: output.metadata?.exit } }
-      const call = isOutside ? input : { ...input, args: judged(input.args) }
-      const { note } = await post(input.sessionID, "tool.execute.after", call, isOutside || input.tool === "bash" ? shown : {})
+      const call = isOutside(input.tool) ? input : { ...input, args: judged(input.args) }
+      const { note } = await post(input.sessionID, "tool.execute.after", call, isOutside(input.tool) || input.tool === "bash" ? shown : {})
       if (!note) return
       if (typeof output.output === "string") output.output += `\n\n${note}`
       else output.content.push({ type: "text", text: note }) // an MCP tool's result
@@ -210,3 +270,106 @@ export const Condensate = async ({ client, directory }) => {
     dispose: quiet(() => Promise.all(unfinished)),
   }
 }
+
+// OpenCode 2. Its callbacks are posted under the names and in the shapes of version 1's.
+const FIRST_NAMES = { shell: "bash", patch: "apply_patch", subagent: "task" }
+const FIRST_EVENTS = { "permission.asked": "permission.asked", "session.compaction.ended": "session.compacted" }
+const LINES = { id: "condensate", methods: {}, events: { line: { schema: { type: "object" } } } }
+
+async function setup(context) {
+  // Version 1 calls this too, with a context that has no sessions.
+  if (isOff() || !context.session?.hook) return
+  const cwd = context.location.directory
+  // The user's copy and a project's copy are both loaded, and only the last may speak.
+  const copies = (globalThis[Symbol.for(`condensate.copies:${cwd}`)] ??= new Set()).add(context)
+  const speaks = () => [...copies].at(-1) === context
+  const on = (domain, name, callback) => context[domain].hook(name, quiet((event) => speaks() && callback(event)))
+  // This runs in OpenCode's server, which has no screen. Our TUI plugin shows these events.
+  const lines = await context.rpc.register(LINES, {})
+  const sessions = new Map()
+
+  async function root(id) {
+    if (!sessions.has(id)) sessions.set(id, { id, parent: (await context.session.get({ sessionID: id })).parentID })
+    const known = sessions.get(id)
+    return known.parent ? root(known.parent) : known
+  }
+
+  async function post(id, hook, input, output, more) {
+    const top = await root(id)
+    const { agent } = await context.session.get({ sessionID: top.id })
+    const body = { hook, input, output, cwd, agent, parent: top.id === id ? undefined : top.id, ...more }
+    const tell = quiet((message, variant) => lines.events.emit("line", { message, variant, duration: TOAST_MS, sessionID: top.id }))
+    return report(top, body, { tell })
+  }
+
+  const postEvent = (type, sessionID, more, part) =>
+    post(sessionID, "event", { event: { type, properties: { sessionID, part } } }, undefined, more)
+
+  function callOf({ tool, sessionID, id, input }) {
+    const args = isOutside(tool) ? input : judged({ filePath: input?.path, ...input })
+    return { tool: FIRST_NAMES[tool] ?? tool, sessionID, callID: id, args }
+  }
+
+  await on("session", "fork", ({ sessionID }) => postEvent("session.created", sessionID, { source: "fork" }))
+
+  await on("session", "prompt", async ({ sessionID, prompt }) => {
+    // `opencode run -- WORDS` gives the words twice.
+    const parts = [{ type: "text", text: prompt.text.replace(/^(".*") \1$/s, "$1") }]
+    const { note } = await post(sessionID, "chat.message", { sessionID }, { parts })
+    if (note) await context.session.synthetic({ sessionID, text: note, resume: false })
+  })
+
+  await on("tool", "execute.before", async (event) => {
+    const { args, ...call } = callOf(event)
+    if (isAnnounced(call.tool)) await post(call.sessionID, "tool.execute.before", call, { args })
+  })
+
+  await on("tool", "execute.after", async (event) => {
+    const call = callOf(event)
+    if (event.status !== "completed") {
+      const part = { tool: call.tool, callID: call.callID, state: { status: "error", input: call.args } }
+      return call.tool === "bash" && postEvent("message.part.updated", call.sessionID, {}, part)
+    }
+    const { output, content = [], metadata } = event.result
+    const blocks = typeof content === "string" ? [{ type: "text", text: content }] : content
+    const ran = call.tool === "bash" && { output: output?.output, metadata: { exit: metadata?.exit } }
+    const shown = ran || (isOutside(call.tool) ? { content: blocks.filter(({ type }) => type === "text") } : {})
+    const { note } = await post(call.sessionID, "tool.execute.after", call, shown)
+    if (note) event.result = { ...event.result, content: [...blocks, { type: "text", text: note }] }
+  })
+
+  // It is not called after an abort, a model's error or a summary. `opencode run` waits for it.
+  await on("session", "experimental.idle", async ({ sessionID, background }) => {
+    if ((await root(sessionID)).id !== sessionID) return
+    const last = (await context.session.context({ sessionID })).findLast(({ type }) => type === "assistant")
+    if (!last || last.error || last.finish === "tool-calls") return
+    const reply = last.content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n\n")
+    const own = background.filter((work) => work.sessionID === sessionID)
+    const working = own.map((work) => ({ id: work.shellID ?? work.childSessionID ?? work.kind }))
+    const { sendBack } = await postEvent("session.idle", sessionID, { reply, background: working, agent: last.agent })
+    if (sendBack) await context.session.synthetic({ sessionID, text: sendBack, description: "Condensate sent the agent back" })
+  })
+
+  const server = await mcpServer()
+  await context.mcp.transform((servers) => {
+    const timeout = { startup: MCP_TIMEOUT_MS }
+    if (server && !servers.get("condensate")) servers.set("condensate", { ...server, timeout, codemode: false })
+  })
+
+  const ending = new AbortController()
+  quiet(async () => {
+    for await (const { type, data } of context.event.subscribe({ signal: ending.signal })) {
+      if (type === "session.deleted") sessions.delete(data.sessionID)
+      else if (FIRST_EVENTS[type] && speaks() && sessions.has(data.sessionID)) postEvent(FIRST_EVENTS[type], data.sessionID).catch(() => {})
+    }
+  })()
+  return () => {
+    copies.delete(context)
+    ending.abort()
+  }
+}
+
+// OpenCode 2 shows an error for a second plugin with the same id.
+const id = `condensate-${createHash("sha256").update(import.meta.url).digest("hex").slice(0, 6)}`
+
+export default { id, server: Condensate, setup }

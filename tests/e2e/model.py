@@ -107,6 +107,19 @@ def opencode_turn(step: Json, cwd: Path) -> Turn:
     raise ValueError(f"opencode cannot play {step}")
 
 
+def opencode2_turn(step: Json, cwd: Path) -> Turn:
+    match step:
+        case {"shell": command, **more}:
+            return Turn("shell", {"command": command, **more})
+        case {"edit": {"path": path, "old": old, "new": new}}:
+            return Turn("edit", {"path": path, "oldString": old, "newString": new})
+        case {"patch": edit}:
+            return Turn("patch", {"patchText": codex_turn(edit, cwd).text})
+        case {"task": prompt}:
+            return Turn("subagent", {"description": "Help", "prompt": prompt, "agent": "general"})
+    raise ValueError(f"opencode2 cannot play {step}")
+
+
 def claude_events(turn: Turn, request: Json) -> Iterator[Json]:
     usage = {"input_tokens": 10, "output_tokens": 10}
     message = {"id": new_id("msg"), "type": "message", "role": "assistant", "content": []}
@@ -170,18 +183,21 @@ MCP_PREFIXES = {
     "codex": "mcp__condensate.",
     "gemini": "mcp_condensate_",
     "opencode": "condensate_",
+    "opencode2": "condensate_",
 }
 TURNS = {
     "claude": claude_turn,
     "codex": codex_turn,
     "gemini": gemini_turn,
     "opencode": opencode_turn,
+    "opencode2": opencode2_turn,
 }
 EVENTS = {
     "claude": claude_events,
     "codex": codex_events,
     "gemini": gemini_events,
     "opencode": claude_events,
+    "opencode2": claude_events,
 }
 
 

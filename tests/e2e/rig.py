@@ -146,7 +146,7 @@ class Agent:
     def connect(self, server, *options):
         result = forks.condensate(
             "connect",
-            self.engine,
+            self.engine.removesuffix("2"),
             *options,
             env=self.environment | {"CONDENSATE_HOME": str(server.home)},
             cwd=self.project,

@@ -1,0 +1,56 @@
+"""The real OpenCode 2, wired only by `condensate connect opencode`."""
+
+import re
+import subprocess
+
+import pytest
+
+from tests import needs
+from tests.e2e.model import Model, serving
+from tests.e2e.test_opencode import BUG_REPORT, FIX, STOPS_TOO_SOON, TEST, offline, signals, until
+
+
+@pytest.fixture(scope="session")
+def engine():
+    return "opencode2", needs.engine("opencode2")
+
+
+def test_a_run_gets_notes_and_is_sent_back_until_its_fix_is_proven(agent, server, key):
+    # Both copies of the plugin are loaded, and nothing may be said twice.
+    agent.connect(server)
+    agent.connect(server, "--project")
+    get_mode = {"mcp": {"name": "harness__get_mode", "input": {}}}
+    subagent = [{"task": "profile: explore\nFix it."}, FIX, {"say": "Changed."}]
+    steps = [{"shell": "seq 900"}, TEST, *subagent, STOPS_TOO_SOON[2], TEST, get_mode]
+    run = agent.run(BUG_REPORT, steps, CONDENSATE_SESSION=key)
+
+    assert (run.status, len(run.turns)) == (0, 9), run.output
+    rows = server.ledger(key)
+    assert signals(rows) == ["mode_change", "fix_proof", "bash_long_output", "checklist_stop"]
+    assert [run.first_turn_with(row["text"]) for row in rows[1:]] == [0, 1, 6]
+    assert [run.turns[-1].count(row["text"]) for row in rows[1:]] == [1, 1, 1]
+    assert re.search(r'"profile":\s*"bugfix"', run.turns[-1])
+    assert server.session(key)["proof"] == "proven"
+
+
+def test_the_tui_shows_the_send_back_and_the_verdict(agent, server, key, tmp_path_factory):
+    agent.connect(server)
+    agent.connect(server, "--project")
+    model = Model("opencode2", STOPS_TOO_SOON, agent.project)
+    own_socket = [needs.program("tmux"), "-S", tmp_path_factory.mktemp("tui") / "socket"]
+    with serving(model) as url:
+        environment = offline(agent, url) | {"CONDENSATE_SESSION": key}
+
+        def tmux(*words):
+            command = [*own_socket, *words]
+            return subprocess.check_output(command, env=environment, cwd=agent.project, text=True)
+
+        command = [agent.binary, "--standalone", "--prompt", BUG_REPORT]
+        tmux("new-session", "-d", "-x", "140", "-y", "50", *command)
+        try:
+            import time
+            for _ in range(3): time.sleep(4); print(tmux("capture-pane", "-p"))
+        finally:
+            tmux("kill-session")
+
+    assert server.session(key)["proof"] == "proven"
