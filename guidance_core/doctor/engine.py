@@ -3,35 +3,50 @@
 import json
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
 from guidance_core.client import Client
-from guidance_core.doctor import round_trip
+from guidance_core.doctor import policies, round_trip, versions
 from guidance_core.doctor.entries import Inspection
+from guidance_core.doctor.project import examine_project
 from guidance_core.doctor.server import Report, examine_server
 from guidance_core.lib.home import home
 from guidance_core.lib.text import count
 from guidance_core.wiring import ENGINES, claude
-from guidance_core.wiring.spec import File, Server, WiringError
+from guidance_core.wiring.jsonc import read_settings
+from guidance_core.wiring.spec import File, Json, Server, WiringError
 
 GOT_THROUGH = "A test event went through, and was answered."
+OUTDATED = (
+    "An earlier release wired it, so its sessions get no project name, checks or verdict line."
+)
 
 
 @dataclass
 class EngineReport(Report):
     is_installed: bool = False
     is_connected: bool = False
+    handlers: list[Json] = field(default_factory=list)
+    # The command that renews each scope that 0.1.0 wired.
+    renewals: list[str] = field(default_factory=list)
 
 
 def examine_all(client: Client, only: str | None) -> Iterator[tuple[str, Report]]:
-    """The server, then the named engine or else each one that is installed or connected."""
+    """The server, the project, then the named engine or else each one that is installed or connected."""
     health = examine_server(client)
     yield "Server", health
+    project = examine_project(Path.cwd())
+    if project.facts or project.faults:
+        yield "Project", project
     server = Server(client.url, home(), client.token)
     names = [only] if only else ENGINES
-    reports = {name: examine(name, server, is_up=bool(health.heard)) for name in names}
+    # A CLI can take seconds to tell its version.
+    with ThreadPoolExecutor() as pool:
+        found = dict(zip(names, pool.map(versions.installed, names), strict=True))
+    reports = {name: examine(name, server, found[name], is_up=bool(health.heard)) for name in names}
     any_connected = any(report.is_connected for report in reports.values())
     shown = {name: r for name, r in reports.items() if only or r.is_installed or r.is_connected}
     for name, report in shown.items():
@@ -49,10 +64,13 @@ def examine_all(client: Client, only: str | None) -> Iterator[tuple[str, Report]
         yield "Engines", Report(faults=[fault])
 
 
-def examine(name: str, server: Server, *, is_up: bool) -> EngineReport:
+def examine(name: str, server: Server, found: dict[str, str], *, is_up: bool) -> EngineReport:
     """While the server or the token is at fault, no event is sent: each would only repeat that."""
     engine, folder = ENGINES[name], Path.cwd()
-    report = EngineReport(is_installed=bool(shutil.which(name)))
+    report = EngineReport(is_installed=bool(found))
+    report.facts += [
+        f"`{command}` is version {found[command]}." for command in found if found[command]
+    ]
     own, project = engine.scopes(server, project=False)
     scopes = {f"condensate connect {name}": own, f"condensate connect {name} --project": project}
     undos = [
@@ -70,7 +88,9 @@ def examine(name: str, server: Server, *, is_up: bool) -> EngineReport:
             f"Keep one, and undo the rest: {' or '.join(f'`{undo}`' for undo in undos)}"
         )
     if report.is_connected:
-        report.faults += engine.faults(folder)
+        report.faults += [*engine.faults(folder), *policies.faults(name, folder, report.handlers)]
+        if name == "opencode":
+            report.faults += versions.opencode_faults(found, report.renewals)
         if not report.is_installed:
             report.facts.append(f"`{name}` is not on this shell's PATH.")
     return report
@@ -98,9 +118,13 @@ def _examine_scope(
     report.is_connected = True
     report.facts.append(f"Connected in {' and '.join(str(each.file.path) for each in wired)}.")
     for each in inspections:
-        report.faults += [f"{each.file.path}: {fault}. Run: {connect}" for fault in each.faults()]
+        report.handlers += [entry for section, _, entry in each.found if section == "hooks"]
+        # 0.1.0 wrote one plugin for OpenCode, where there are now two.
+        if each.found or not (each.file.path.suffix == ".js" and wired[0].is_outdated):
+            report.faults += [f"{each.file.path}: {text}. Run: {connect}" for text in each.faults()]
     if any(each.is_outdated for each in inspections):
-        report.facts.append(f"An earlier release wired it, and it reports less. Run: {connect}")
+        report.facts.append(f"{OUTDATED} Run: {connect}")
+        report.renewals.append(connect)
     if any(each.got_through for each in inspections):
         report.facts.append(GOT_THROUGH)
     elif is_up and not shutil.which("node") and any(e.file.path.suffix == ".js" for e in wired):
@@ -120,6 +144,9 @@ def _examine_plugin(folder: Path, report: EngineReport, *, is_up: bool) -> None:
     except (OSError, ValueError, LookupError, TypeError):
         report.faults.append(f"The plugin's hooks are missing. {reinstall}")
         return
+    manifest = read_settings(folder / ".claude-plugin/plugin.json")
+    if versions.numbers(str(manifest.get("version", "0.2"))) < (0, 2):
+        report.facts.append(f"{OUTDATED} Run: claude plugin update {claude.PLUGIN}")
     if not shutil.which("python3"):
         report.faults.append("The plugin needs `python3` on PATH. Install Python 3.8 or later.")
     elif is_up:

@@ -40,6 +40,8 @@ class Inspection:
             yield (
                 f"hooks are missing for {', '.join(missing)}" if hooks else "the hooks are missing"
             )
+        starts = [entry for event, entry in hooks if event == "SessionStart"]
+        self.is_outdated |= not all(map(spec.introduces, starts))
         if doubled := [event for event in wanted if events.count(event) > 1]:
             yield f"hooks are there twice for {', '.join(doubled)}"
         for handler in {json.dumps(entry): entry for _, entry in hooks}.values():
@@ -51,7 +53,7 @@ class Inspection:
         if fault := self._target_fault(handler, "/hooks/claude"):
             return fault
         # A project's file may come from a stranger, so only our own command is run from one.
-        if self.is_project and command is not None and not _is_among(command, wanted):
+        if self.is_project and command is not None and not self._is_ours(command, wanted):
             return f"{NOT_AS_WRITTEN}, so it was not tried"
         if not self.is_up:
             return ""
@@ -80,8 +82,8 @@ class Inspection:
         is_current = found is not None and block.is_current(found.text, file)
         self.is_outdated = not is_current and opencode.is_released(plugin, self.server.home)
         if not (is_current or self.is_outdated):
-            return f"the plugin {NOT_AS_WRITTEN}"
-        if self.is_up and (node := shutil.which("node")):
+            return f"the plugin {NOT_AS_WRITTEN if plugin else 'is missing'}"
+        if self.is_up and file.path.name != "tui.js" and (node := shutil.which("node")):
             fault = self._tried(round_trip.by_plugin(node, plugin))
             return fault and f"the plugin {fault}"
         return ""
@@ -105,15 +107,13 @@ class Inspection:
         self.got_through |= not failure
         return failure
 
-
-def _is_among(command: object, wanted: dict[str, Json]) -> bool:
-    """Also as 0.1.0 wrote it, with a first try that had the forwarder's own two arguments."""
-    script = [*spec.PERL, spec.QUICK_FORWARDER.as_posix()]
-    for ours in {handler["command"] for handler in wanted.values() if "command" in handler}:
-        first_try = shlex.join([*script, *shlex.split(ours)[4:6]])
-        if command in (ours, f"{first_try} 2>/dev/null || {ours}"):
-            return True
-    return False
+    def _is_ours(self, command: object, wanted: dict[str, Json]) -> bool:
+        """Also as 0.1.0 wrote it, with or without a first try by Perl."""
+        commands = [handler["command"] for handler in wanted.values() if "command" in handler]
+        arguments = shlex.split(commands[0])[4:6]
+        released = self.server.released_forwarder(arguments[0])
+        first_try = shlex.join([*spec.PERL, spec.QUICK_FORWARDER.as_posix(), *arguments])
+        return command in (*commands, released, f"{first_try} 2>/dev/null || {released}")
 
 
 def _without_quick_try(words: list[str]) -> list[str]:

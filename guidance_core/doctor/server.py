@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from guidance_core.client import Client, ClientError, NotCondensate, Rejected, TimedOut, Unreachable
+from guidance_core.doctor import versions
 from guidance_core.hook.forward import means_yes
 from guidance_core.lib import home
 
@@ -27,10 +28,9 @@ class ServerReport(Report):
 
 def examine_server(client: Client) -> ServerReport:
     report = ServerReport()
-    if fault := _health_fault(client):
+    if fault := _health_fault(client, report):
         report.faults.append(fault)
     else:
-        report.facts.append(f"It answers at {client.url}.")
         _examine_token(client, report)
     if means_yes(os.environ.get("CONDENSATE_OFF", "")):
         report.faults.append(
@@ -40,41 +40,79 @@ def examine_server(client: Client) -> ServerReport:
     return report
 
 
-def _health_fault(client: Client) -> str:
+def _is_joined(client: Client) -> bool:
+    return client.url == home.joined_url().rstrip("/")
+
+
+def _health_fault(client: Client, report: ServerReport) -> str:
     try:
-        if Client(client.url, "", client.timeout).call("/healthz").get("status") != "ok":
+        health = Client(client.url, "", client.timeout).call("/healthz")
+        if health.get("status") != "ok":
             raise NotCondensate("/healthz gave another answer.")
-    except TimedOut as error:
+    except ClientError as error:
+        if _is_joined(client):
+            return (
+                f"{error} You joined this server: tell whoever runs it, "
+                "or join another with `condensate connect --url URL`."
+            )
+        return _local_fault(error, client)
+    # 0.1.0 is the one release that does not tell.
+    theirs = str(health.get("version") or "0.1.0")
+    joined = ", which you joined" if _is_joined(client) else ""
+    report.facts.append(f"Version {theirs} answers at {client.url}{joined}.")
+    _compare_versions(theirs, report, is_joined=bool(joined))
+    return ""
+
+
+def _compare_versions(theirs: str, report: ServerReport, *, is_joined: bool) -> None:
+    server, own = versions.numbers(theirs)[:2], versions.numbers(versions.own())[:2]
+    if server < (0, 2):
+        fix = "Ask whoever runs it to upgrade it." if is_joined else "Upgrade it, and restart it."
+        report.faults.append(
+            f"A {theirs} server ignores .condensate.toml, and gives no verdict line or status. {fix}"
+        )
+    elif server != own:
+        behind = "server" if server < own else "installation"
+        report.facts.append(
+            f"This installation is {versions.own()}. Upgrade the {behind} to match."
+        )
+
+
+def _local_fault(error: ClientError, client: Client) -> str:
+    if isinstance(error, TimedOut):
         return f"The server hangs: {error} Stop it, and run `condensate serve` again."
-    except Unreachable as error:
+    if isinstance(error, Unreachable):
         if os.environ.get("CONDENSATE_URL"):
             return f"{error} Start it with `condensate serve`, or correct CONDENSATE_URL."
         return f"{error} Run `condensate serve`, or `condensate service --install` to keep it up."
-    except NotCondensate as error:
+    if isinstance(error, NotCondensate):
         return (
             f"Something other than Condensate answers at {client.url}: {error} "
             "Run `condensate serve --port PORT` on a free port, or correct CONDENSATE_URL."
         )
-    except Rejected as error:
+    if isinstance(error, Rejected):
         return f"{error} Mend that, and restart the server."
-    except ClientError as error:
-        return str(error)
-    return ""
+    return str(error)
 
 
 def _examine_token(client: Client, report: ServerReport) -> None:
+    saved = home.home() / "token"
+    renew = (
+        f"ask whoever runs the server, then run `condensate connect --url {client.url}`"
+        if home.joined_url()
+        else f"{NEW_LOCAL_TOKEN} and `condensate connect`"
+    )
     if not client.token:
         report.faults.append(
-            f"There is no token in CONDENSATE_TOKEN or {home.token_file()}. For a server on this "
-            f"machine, {NEW_LOCAL_TOKEN}; for another, set CONDENSATE_TOKEN."
+            f"There is no token in CONDENSATE_TOKEN or {saved}. To get one, {renew}."
         )
         return
     is_named = bool(os.environ.get("CONDENSATE_TOKEN", "").strip())
-    source = "CONDENSATE_TOKEN" if is_named else str(home.token_file())
+    source = "CONDENSATE_TOKEN" if is_named else str(saved)
     fix = (
         "Unset it, or set it to one from `condensate token create NAME`."
         if is_named
-        else f"To get a new one, {NEW_LOCAL_TOKEN} and `condensate connect`."
+        else f"To get a new one, {renew}."
     )
     try:
         rows = client.call("/api/engines").get("results")

@@ -3,17 +3,17 @@
 // One file serves OpenCode 1 and 2, which look for plugins in the same folder.
 import { execFile } from "node:child_process"
 import { createHash } from "node:crypto"
-import { readFileSync } from "node:fs"
+import { existsSync, readFileSync, realpathSync } from "node:fs"
 import { homedir } from "node:os"
 import { basename, dirname, resolve } from "node:path"
 import { isMainThread } from "node:worker_threads"
 
 const HOME = "__CONDENSATE_HOME__"
-const INTRODUCES = true
 const DEFAULT_URL = "http://127.0.0.1:8765"
 const DEADLINE_MS = 1000
 const BYTES_PER_EXTRA_MS = 4000
 const MCP_TIMEOUT_MS = 10000
+const GIT_TIMEOUT_MS = 1500
 const TOAST_MS = 10000
 const MOST_CONFIG_BYTES = 16384
 const JUDGED_ARGUMENTS = ["command", "workdir", "filePath", "patchText", "todos", "oldString", "newString", "content", "edits"]
@@ -21,10 +21,11 @@ const JUDGED_ARGUMENTS = ["command", "workdir", "filePath", "patchText", "todos"
 const variable = (name) => (process.env[`CONDENSATE_${name}`] ?? "").trim()
 const isOff = () => /^(1|true|yes|on)$/i.test(variable("OFF"))
 
+const inHome = (name) => `${(variable("HOME") || HOME).replace(/^~(?=$|[/\\])/, homedir)}/${name}`
+
 function setting(name) {
-  const home = (variable("HOME") || HOME).replace(/^~(?=$|[/\\])/, homedir)
   try {
-    return variable(name.toUpperCase()) || readFileSync(`${home}/${name}`, "utf8").trim()
+    return variable(name.toUpperCase()) || readFileSync(inHome(name), "utf8").trim()
   } catch {
     return ""
   }
@@ -43,9 +44,9 @@ function headers(neverContinue) {
   return Object.fromEntries(values.filter(([, value]) => value).map(([name, value]) => [name, bytes(value)]))
 }
 
-async function request(path, options = {}) {
+async function request(path, options = {}, patience = DEADLINE_MS) {
   try {
-    const deadline = DEADLINE_MS + Math.ceil((options.body?.length ?? 0) / BYTES_PER_EXTRA_MS)
+    const deadline = patience + Math.ceil((options.body?.length ?? 0) / BYTES_PER_EXTRA_MS)
     const signal = AbortSignal.timeout(deadline)
     const response = await fetch(address(path), { ...options, signal, redirect: "error", proxy: false })
     return { status: response.status, answer: response.status === 200 ? await response.json() : null }
@@ -59,34 +60,44 @@ async function mcpServer() {
   if ((await request("/healthz")).answer) return { type: "remote", url: address("/mcp"), headers: headers(), oauth: false }
 }
 
-// It only reads what is on disk: a partial clone would otherwise fetch, by a program of its choice.
-const git = (cwd, ...words) =>
-  new Promise((done) => {
-    const env = { ...process.env, GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "", GIT_OPTIONAL_LOCKS: "0" }
-    const options = { cwd, env, timeout: DEADLINE_MS, maxBuffer: MOST_CONFIG_BYTES }
-    execFile("git", ["-c", "core.fsmonitor=false", ...words], options, (error, text) =>
-      done(error ? { isTooLarge: error.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER" } : { text, line: text.trim() }),
-    )
+// A partial clone would fetch what it lacks, by a program that its own settings may name.
+function git(cwd, words, fed) {
+  const env = { ...process.env, GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "none" }
+  for (const name of ["GIT_DIR", "GIT_WORK_TREE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"]) delete env[name]
+  const options = { env, timeout: GIT_TIMEOUT_MS, encoding: "buffer" }
+  return new Promise((done) => {
+    const ended = (error, output) => done(error ? Buffer.alloc(0) : output)
+    execFile("git", ["--no-replace-objects", "-C", cwd, ...words], options, ended).stdin.on("error", () => {}).end(fed)
   })
+}
 
+// The same as the forwarder's, in guidance_core/hook/introduction.py.
 async function introduction(folder) {
-  if (!INTRODUCES) return {}
-  const [common, branch, commit, config] = await Promise.all([
-    git(folder, "rev-parse", "--git-common-dir"),
-    git(folder, "symbolic-ref", "--quiet", "--short", "HEAD"),
-    git(folder, "rev-parse", "--quiet", "--verify", "HEAD"),
-    git(folder, "cat-file", "blob", "HEAD:.condensate.toml"),
+  if (existsSync(inHome("no-introduction"))) return {}
+  const text = async (words, fed) => String(await git(folder, words, fed)).replace(/\r?\n$/, "") || undefined
+  const [places, head, commit, entry] = await Promise.all([
+    text(["rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"]),
+    text(["symbolic-ref", "--quiet", "HEAD"]),
+    text(["rev-parse", "--quiet", "--verify", "HEAD"]),
+    text(["cat-file", "--batch-check", "--follow-symlinks"], "HEAD:.condensate.toml\n"),
   ])
-  if (!common.line) return {}
-  const store = resolve(folder, common.line)
-  const project = basename(store).startsWith(".") ? basename(dirname(store)) : basename(store, ".git")
-  return { project, branch: branch.line, commit: commit.line, config: config.text, config_too_large: config.isTooLarge || undefined }
+  if (!places) return {}
+  const [root, own, common] = places.split("\n").map((place) => realpathSync(resolve(realpathSync(folder), place)))
+  const repository = basename(common).startsWith(".") ? basename(dirname(common)) : basename(common, ".git")
+  const found = { project: own === common ? basename(root) : repository, branch: head?.replace("refs/heads/", ""), commit }
+  const [blob, kind, size] = entry?.split(" ") ?? []
+  if (kind !== "blob") return found
+  if (size > MOST_CONFIG_BYTES) return { ...found, config_too_large: true }
+  const content = await git(folder, ["cat-file", "blob", blob])
+  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[content.toString("hex", 0, 2)] ?? "utf-8"
+  return { ...found, config: new TextDecoder(encoding).decode(content) }
 }
 
 function whyOff(status) {
-  const cause = status === 401 ? "refused the token" : status ? `answered ${status}` : "does not answer"
-  const cure = status ? "Run `condensate doctor`." : "Run `condensate serve`, or `condensate doctor`."
-  return `Condensate: guidance is off, because ${address("").replace(/\/\/[^/]*@/, "//")} ${cause}. ${cure}`
+  const url = address("").replace(/\/\/[^/]*@/, "//")
+  const isLocal = !variable("URL") && !existsSync(inHome("while-joined"))
+  const cause = status === 401 ? `${url} refuses your token` : status ? `${url} answers with an error` : `No server answers at ${url}`
+  return `Condensate: guidance is off. ${cause}. Run \`condensate ${isLocal && !status ? "serve" : "doctor"}\`.`
 }
 
 // Posts one callback for the session `top`, and has `tell` show what is meant for the person.
@@ -94,11 +105,13 @@ async function report(top, body, { neverContinue, tell }) {
   const opens = !top.isIntroduced && !body.parent && (body.hook === "chat.message" || body.source)
   // Gathered once, so that a second try does not read a commit that the agent has made since.
   const condensate_introduction = opens ? await (top.introduction ??= introduction(body.cwd).catch(() => ({}))) : undefined
-  const { status, answer } = await request("/hooks/opencode", {
+  const sent = {
     method: "POST",
     headers: { ...headers(neverContinue), "Content-Type": "application/json" },
     body: JSON.stringify({ ...body, condensate_introduction }),
-  })
+  }
+  // A wrong "guidance is off" costs more than one longer wait.
+  const { status, answer } = await request("/hooks/opencode", sent, opens && !top.knowsItIsOff ? 2 * DEADLINE_MS : DEADLINE_MS)
   if (opens) {
     if (!answer && !top.knowsItIsOff) tell(whyOff(status), "warning")
     top.isIntroduced = Boolean(answer)

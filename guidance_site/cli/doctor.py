@@ -3,7 +3,7 @@
 import click
 
 from guidance_core.client import Client
-from guidance_core.doctor import engine, server
+from guidance_core.doctor import engine, server, versions
 from guidance_core.lib import home
 from guidance_core.lib.text import count, one_line
 from guidance_core.wiring import ENGINES
@@ -24,6 +24,7 @@ def command(name: str | None) -> None:
         raise click.ClickException(
             f"{home.home()} cannot be read: {error}. Mend that, or correct CONDENSATE_HOME."
         ) from None
+    click.echo(f"Condensate {versions.own()}\n")
     faults = sum(_show(title, report) for title, report in engine.examine_all(client, name))
     click.echo(f"{count(faults, 'fault')}." if faults else "No faults.")
     if faults:

@@ -4,6 +4,7 @@ import logging
 import math
 import shutil
 import time
+from importlib.metadata import version
 from pathlib import Path
 
 from django.db import Error, connection
@@ -21,6 +22,7 @@ from profiles_app.models import Caller, Session
 
 logger = logging.getLogger("guidance_site.health")
 
+VERSION = version("condensate-guidance")
 # Anyone may ask, so one write answers for this long.
 _WRITE_EVERY_SECONDS = 1
 # The probe's small write may still fit where an event's does not.
@@ -38,8 +40,9 @@ def healthz(request: HttpRequest) -> HttpResponse:
     except Error as error:
         fault = storage.fault_of(error) or Outage.UNREACHABLE
     if fault is None:
-        return JsonResponse({"status": "ok"})
-    return JsonResponse(error_body(fault.value) | {"database": fault.name.lower()}, status=503)
+        return JsonResponse({"status": "ok", "version": VERSION})
+    more = {"database": fault.name.lower(), "version": VERSION}
+    return JsonResponse(error_body(fault.value) | more, status=503)
 
 
 def _probe() -> None:

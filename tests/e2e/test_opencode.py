@@ -207,7 +207,7 @@ def test_the_tui_is_sent_back_and_tells_the_user(agent, server, key, tmp_path_fa
         tmux("new-session", "-d", "-x", "140", "-y", "50", agent.binary, "--prompt", BUG_REPORT)
         try:
             until(lambda: "Condensate:" in tmux("capture-pane", "-p"))
-            until(lambda: "The test passes." in tmux("capture-pane", "-p"))
+            until(lambda: "Condensate: proven." in tmux("capture-pane", "-p"))
         finally:
             tmux("kill-session")
 
@@ -244,5 +244,8 @@ def test_the_agent_finishes_without_the_server(agent, stopped_server, state):
         run = agent.run(BUG_REPORT, [FIX, {"say": "I changed the operator."}])
 
     assert (run.status, len(run.turns)) == (0, 2), run.output
-    assert "condensate" not in run.output.lower()
+    assert re.findall("Condensate.*", run.output) == [
+        "Condensate: guidance is off. "
+        f"No server answers at http://127.0.0.1:{stopped_server.port}. Run `condensate serve`."
+    ]
     assert "a + b" in (agent.project / "calc.py").read_text()

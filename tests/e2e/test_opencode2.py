@@ -48,8 +48,8 @@ def test_the_tui_shows_the_send_back_and_the_verdict(agent, server, key, tmp_pat
         command = [agent.binary, "--standalone", "--prompt", BUG_REPORT]
         tmux("new-session", "-d", "-x", "140", "-y", "50", *command)
         try:
-            import time
-            for _ in range(3): time.sleep(4); print(tmux("capture-pane", "-p"))
+            until(lambda: "Condensate sent the agent back" in tmux("capture-pane", "-p"))
+            until(lambda: "Condensate: proven." in tmux("capture-pane", "-p"))
         finally:
             tmux("kill-session")
 

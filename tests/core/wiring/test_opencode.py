@@ -1,6 +1,7 @@
 """Where the plugin is installed, and what it posts when Node plays OpenCode's part."""
 
 import json
+import os
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -9,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from guidance_core.engines import ADAPTERS
+from guidance_core.hook import introduction
 from guidance_core.judge.events import EditText
 from guidance_site.cli.connect import command
 from tests import needs
@@ -18,8 +20,9 @@ PLUGIN = "user/.config/opencode/plugins/condensate.js"
 PLAYER = """
 import { Condensate } from "./plugin.mjs"
 const promptAsync = async ({ body }) => console.log(body.parts[0].text)
-const client = { session: { get: async () => ({ data: {} }), promptAsync } }
-const hooks = await Condensate({ client, directory: "/project" })
+const tui = { showToast: ({ body }) => process.env.TOASTS && console.log(body.message) }
+const client = { session: { get: async () => ({ data: {} }), promptAsync }, tui }
+const hooks = await Condensate({ client, directory: process.env.FOLDER ?? "/project" })
 for (const [type, properties, output] of JSON.parse(process.argv[3]))
   if (output) await hooks[type]({ sessionID: "s", ...properties }, output)
   else await hooks.event?.({ event: { type, properties: { sessionID: "s", ...properties } } })
@@ -45,14 +48,14 @@ def connect(*options):
         pytest.param(["--project"], "", "project/.opencode/plugins/condensate.js", id="project"),
     ],
 )
-def test_one_file_with_no_token_comes_and_goes(tmp_path, monkeypatch, options, xdg, place):
+def test_two_files_with_no_token_come_and_go(tmp_path, monkeypatch, options, xdg, place):
     monkeypatch.setenv("XDG_CONFIG_HOME", xdg and str(tmp_path / xdg))
     connect(*options)
     written = [path for path in tmp_path.rglob("*.js*") if tmp_path / "data" not in path.parents]
-    assert written == [tmp_path / place]
+    assert set(written) == {tmp_path / place, (tmp_path / place).parent / "condensate-tui/tui.js"}
     assert TOKEN not in (tmp_path / place).read_text()
     connect(*options, "--remove")
-    assert not (tmp_path / place).exists()
+    assert not (tmp_path / place).parent.exists()
 
 
 @pytest.fixture
@@ -64,7 +67,7 @@ def play(tmp_path):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
             posts.append((self.headers, json.loads(body)))
-            self.send_response(200)
+            self.send_response(200 if TOKEN in self.headers["Authorization"] else 401)
             self.end_headers()
             self.wfile.write(b'{"decision": "block", "reason": "Go on."}')
 
@@ -155,3 +158,41 @@ def test_what_it_posts_holds_a_fork_an_edits_text_and_an_mcp_tools_work(play):
     assert start.source == "fork"
     assert edited.texts + written.texts == (EditText("a.py", "a", "b"), EditText("b.py", None, "c"))
     assert (ran.command, ran.exit_code) == ("make", 2)
+
+
+PROMPT = ("chat.message", {}, {"message": {"sessionID": "s"}, "parts": []})
+
+
+@pytest.mark.parametrize(
+    ("content", "place"),
+    [
+        pytest.param('name = "café"\r\n'.encode("utf-8-sig"), "billing/src", id="subfolder"),
+        pytest.param('name = "café"'.encode("utf-16"), "linked", id="worktree"),
+        pytest.param(b"#" * 16_385, "billing", id="too-large"),
+    ],
+)
+def test_the_first_prompt_introduces_as_the_forwarder_does(play, tmp_path, content, place):
+    repository = tmp_path / "billing"
+    (repository / "src").mkdir(parents=True)
+    (repository / ".condensate.toml").write_bytes(content)
+    git = ["git", "-C", repository, "-c", "user.name=A", "-c", "user.email=a@example.com"]
+    for words in ("init", "add .", "commit -m start", "worktree add ../linked"):
+        subprocess.run([*git, *words.split()], check=True, capture_output=True)
+    (repository / ".condensate.toml").write_text("edited")
+    where = {"FOLDER": str(tmp_path / place), "PATH": os.environ["PATH"]}
+
+    ((_, first), (_, second)), _ = play([PROMPT, PROMPT], **where)
+    told = first[introduction.FIELD]
+    assert told == introduction.gather(where["FOLDER"])
+    assert (told["project"], len(told)) == ("billing", 4)
+    assert introduction.FIELD not in second
+
+    (tmp_path / "data" / introduction.WITHHELD).touch()
+    assert play([PROMPT], **where)[0][-1][1][introduction.FIELD] == {}
+
+
+def test_a_refused_token_is_told_once_and_the_introduction_is_tried_again(play):
+    posts, (line,) = play([PROMPT, PROMPT], CONDENSATE_TOKEN="stale", TOASTS="1")
+    assert line.startswith("Condensate: guidance is off.")
+    assert line.endswith("refuses your token. Run `condensate doctor`.")
+    assert [body[introduction.FIELD] for _, body in posts] == [{}, {}]

@@ -5,6 +5,7 @@ import shutil
 
 from click.testing import CliRunner
 
+from guidance_core.doctor import policies
 from guidance_core.wiring import claude
 from guidance_site.cli import main
 
@@ -16,7 +17,7 @@ class Desk:
         )
         for each in (self.user, self.project, self.bin, self.data):
             each.mkdir()
-        for program in ("sh", "node"):
+        for program in ("sh", "node", "git"):
             if found := shutil.which(program):
                 (self.bin / program).symlink_to(found)
         prefixes = ("CONDENSATE_", "CLAUDE_", "CODEX_", "GEMINI_", "XDG_", "DATABASE_URL")
@@ -27,6 +28,8 @@ class Desk:
         monkeypatch.setenv("PATH", str(self.bin))
         monkeypatch.setenv("CONDENSATE_HOME", str(self.data))
         monkeypatch.setattr(claude, "MANAGED_FOLDER", folder / "managed")
+        monkeypatch.setattr(policies, "CODEX_REQUIREMENTS", folder / "managed/requirements.toml")
+        monkeypatch.setattr(policies, "GEMINI_FOLDER", folder / "managed")
         monkeypatch.chdir(self.project)
 
     def install(self, *names, script=""):

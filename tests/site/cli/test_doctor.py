@@ -3,12 +3,14 @@ import http.server
 import json
 import re
 import socket
+import subprocess
 import sys
 import threading
 from pathlib import Path
 
 import pytest
 
+from guidance_core.doctor import versions
 from guidance_core.wiring import ENGINES, claude
 from guidance_core.wiring.spec import FORWARDER
 from guidance_site.cli import doctor
@@ -259,3 +261,137 @@ def test_an_unconnected_engine_is_a_fault_only_if_named_or_none_is_connected(des
 def test_no_engine_at_all_is_a_fault(desk):
     (desk.bin / "claude").unlink()
     assert "None is connected" in desk.run("doctor", status=1)
+
+
+def faults(desk, *names, **variables):
+    return "\n".join(re.findall("FAULT.*", desk.run("doctor", *names, status=1, **variables)))
+
+
+@pytest.mark.parametrize(
+    ("key", "blocking", "allowing"),
+    [
+        pytest.param("allowedHttpHookUrls", [], ["http://127.0.0.1:*"], id="no-url"),
+        pytest.param("allowedHttpHookUrls", ["http://127.0.0.1"], ["*/hooks/*"], id="other-url"),
+        pytest.param(
+            "httpHookAllowedEnvVars",
+            ["CONDENSATE_OFF"],
+            ["CONDENSATE_OFF", "CONDENSATE_SESSION", "CONDENSATE_NEVER_CONTINUE"],
+            id="variables",
+        ),
+        pytest.param("strictPluginOnlyCustomization", True, False, id="all-locked"),
+        pytest.param("strictPluginOnlyCustomization", ["hooks"], ["agents"], id="hooks-locked"),
+    ],
+)
+def test_a_claude_code_policy_is_named_only_while_it_blocks(desk, key, blocking, allowing):
+    desk.run("connect")
+    claude.MANAGED_FOLDER.mkdir()
+    policy = claude.MANAGED_FOLDER / "managed-settings.json"
+    policy.write_text(json.dumps({key: blocking}))
+    assert f'"{key}" in {policy}' in faults(desk)
+    policy.write_text(json.dumps({key: allowing}))
+    desk.run("doctor")
+
+
+def test_claude_codes_lists_are_joined_and_only_an_administrator_locks(desk):
+    desk.run("connect")
+    own = {"allowedHttpHookUrls": ["http://*"], "strictPluginOnlyCustomization": True}
+    edit(desk.user / SETTINGS, lambda settings: settings.update(own))
+    claude.MANAGED_FOLDER.mkdir()
+    (claude.MANAGED_FOLDER / "managed-settings.json").write_text('{"allowedHttpHookUrls": []}')
+    desk.run("doctor")
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "text"),
+    [
+        pytest.param("codex", "requirements.toml", "allow_managed_hooks_only = true", id="managed"),
+        pytest.param("codex", "requirements.toml", "[features]\nhooks = false", id="feature"),
+        pytest.param("gemini", "settings.json", '{"hooksConfig": {"enabled": false}}', id="off"),
+        pytest.param(
+            "gemini",
+            "system-defaults.json",
+            '{"hooksConfig": {"disabled": ["condensate"]}}',
+            id="disabled",
+        ),
+    ],
+)
+def test_a_system_wide_setting_against_hooks_is_named(desk, name, file, text):
+    desk.run("connect", name)
+    claude.MANAGED_FOLDER.mkdir()
+    (claude.MANAGED_FOLDER / file).write_text(text)
+    assert str(claude.MANAGED_FOLDER / file) in faults(desk, name)
+
+
+def test_it_gives_the_versions(desk, server):
+    desk.install("claude", script="echo '2.1.358 (Claude Code)'")
+    desk.run("connect")
+    output = desk.run("doctor")
+    assert server.call("/healthz")[1]["version"] == versions.own()
+    assert output.startswith(f"Condensate {versions.own()}\n")
+    assert f"Version {versions.own()} answers" in output
+    assert "`claude` is version 2.1.358." in output
+
+
+def test_a_server_that_tells_no_version_is_too_old(desk):
+    class Released(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b'{"status": "ok"}')
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Released) as old:
+        threading.Thread(target=old.serve_forever, args=(0.02,), daemon=True).start()
+        found = faults(desk, CONDENSATE_URL=f"http://127.0.0.1:{old.server_port}")
+        old.shutdown()
+    assert "A 0.1.0 server ignores .condensate.toml" in found
+
+
+def test_a_joined_server_is_not_this_users_to_mend(desk, server):
+    (desk.data / "while-joined").mkdir()
+    (desk.data / "token").write_text("stale")
+    assert f"`condensate connect --url {server.url}`" in faults(desk)
+    with down() as port:
+        (desk.data / "url").write_text(f"http://127.0.0.1:{port}")
+        found = faults(desk)
+    assert "tell whoever runs it" in found
+    assert "condensate serve" not in found
+
+
+def test_an_opencode_that_would_not_load_the_plugin_is_named(desk):
+    desk.install("opencode", script="echo 1.2.0")
+    desk.run("connect", "opencode")
+    assert "opencode upgrade" in faults(desk, "opencode")
+    desk.install("opencode", script="echo 1.19.5")
+    assert "loads no plugin" in faults(desk, "opencode", OPENCODE_PURE="1")
+
+    plugins = ".config/opencode/plugins"
+    stored = Path(__file__).parents[2] / "release/0.1.0/stored/user/dot-config/opencode/plugins"
+    released = (stored / "condensate.js").read_text()
+    released = re.sub("(?<=const HOME = ).*", json.dumps(str(desk.data)), released)
+    (desk.user / plugins / "condensate.js").write_text(released)
+    (desk.user / plugins / "condensate-tui/tui.js").unlink()
+    assert "no project name, checks or verdict line" in desk.run("doctor", "opencode")
+    desk.install("opencode2", script="echo opencode v2.2.5")
+    assert "OpenCode 2.2.5 does not load the plugin" in faults(desk, "opencode")
+    desk.run("connect", "opencode")
+    assert "earlier release" not in desk.run("doctor", "opencode")
+
+
+def test_a_project_file_counts_once_it_parses_and_is_committed(desk, monkeypatch):
+    def commit():
+        git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com"]
+        for words in ("init", "add .", "commit -m change"):
+            subprocess.run([*git, *words.split()], cwd=desk.project, check=True)
+
+    desk.run("connect")
+    file = desk.project / ".condensate.toml"
+    file.write_text("[checks]\ntests = pytest\n")
+    assert "is not committed" in faults(desk)
+    commit()
+    (desk.project / "src").mkdir()
+    monkeypatch.chdir("src")
+    assert re.fullmatch(r"FAULT As committed: .*line 2.*", faults(desk))
+    file.write_text('[checks]\ntests = "pytest"\n')
+    assert "count once they are committed" in desk.run("doctor", status=1)
+    commit()
+    assert "has the checks tests." in desk.run("doctor")

@@ -1,0 +1,56 @@
+"""Whether a session that starts in this folder would get the project's `.condensate.toml`."""
+
+from pathlib import Path
+
+from guidance_core.doctor.server import Report
+from guidance_core.documents import project_file
+from guidance_core.hook import introduction
+from guidance_core.lib.errors import Refused
+from guidance_core.lib.home import home
+
+NAME = introduction.PROJECT_FILE
+
+
+def examine_project(folder: Path) -> Report:
+    """An empty report if the project has no such file."""
+    report, told = Report(), introduction.gather(str(folder))
+    root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    saved, committed = _saved(root / NAME), told.get("config")
+    if root != folder and (folder / NAME).exists():
+        report.faults.append(f"{folder / NAME} is not read. Move it to {root}, and commit it.")
+    if told.get("config_too_large"):
+        limit = project_file.MOST_BYTES // 1024
+        report.faults.append(f"The committed {NAME} is over {limit} KB. Shorten it, and commit.")
+    elif isinstance(committed, str):
+        _examine_text(committed, report, "As committed")
+        if saved is not None and saved.split() != committed.split():
+            report.facts.append(f"{NAME} has changes, which count once they are committed.")
+            _examine_text(saved, report, "As saved")
+    elif saved is not None:
+        report.faults.append(f"{root / NAME} is not committed, so no session gets it. Commit it.")
+        _examine_text(saved, report, "As saved")
+    if committed is not None and (home() / introduction.WITHHELD).exists():
+        report.facts.append("It is not sent, since you connected with --no-introduction.")
+    return report
+
+
+def _saved(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    try:
+        with path.open("rb") as file:
+            content = file.read(4 * project_file.MOST_BYTES)
+    except OSError:
+        return None
+    is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return content.decode("utf-16" if is_wide else "utf-8-sig", "replace")
+
+
+def _examine_text(text: str, report: Report, state: str) -> None:
+    try:
+        file = project_file.parse(text)
+    except Refused as error:
+        report.faults.append(f"{state}: {str(error).rstrip('.')}. Mend it, and commit.")
+        return
+    checks = f"the checks {', '.join(file.checks)}" if file.checks else "no checks"
+    report.facts += [f"{state}, {NAME} has {checks}.", *file.warnings]
