@@ -118,7 +118,7 @@ async function report(top, body, { neverContinue, tell }) {
     top.knowsItIsOff = !answer
   }
   const sendBack = answer?.decision === "block" && answer.reason
-  const line = answer?.systemMessage || (sendBack && `Condensate: ${sendBack}`)
+  const line = [answer?.systemMessage, sendBack && `Condensate: ${sendBack}`].filter(Boolean).join("\n")
   if (line) tell(line, "info")
   return { note: answer?.hookSpecificOutput?.additionalContext, sendBack }
 }
@@ -258,7 +258,7 @@ export const Condensate = async ({ client, directory }) => {
     }),
 
     "tool.execute.before": quiet(async (input, { args }) => {
-      if (isAnnounced(input.tool)) await post(input.sessionID, "tool.execute.before", input, { args: judged(args) })
+      if (isAnnounced(input.tool)) await post(input.sessionID, "tool.execute.before", input, { args: isOutside(input.tool) ? args : judged(args) })
     }),
 
     "tool.execute.after": quiet(async (input, output) => {
