@@ -20,9 +20,7 @@ from guidance_core.wiring.jsonc import read_settings
 from guidance_core.wiring.spec import File, Json, Server, WiringError
 
 GOT_THROUGH = "A test event went through, and was answered."
-OUTDATED = (
-    "An earlier release wired it, so its sessions get no project name, checks or verdict line."
-)
+OUTDATED = "An earlier release wired it: sessions get no project name, checks or verdict line."
 
 
 @dataclass

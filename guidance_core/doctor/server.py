@@ -69,7 +69,7 @@ def _compare_versions(theirs: str, report: ServerReport, *, is_joined: bool) -> 
     if server < (0, 2):
         fix = "Ask whoever runs it to upgrade it." if is_joined else "Upgrade it, and restart it."
         report.faults.append(
-            f"A {theirs} server ignores .condensate.toml, and gives no verdict line or status. {fix}"
+            f"A {theirs} server ignores .condensate.toml, and gives no verdict line. {fix}"
         )
     elif server != own:
         behind = "server" if server < own else "installation"
