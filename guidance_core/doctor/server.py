@@ -56,26 +56,23 @@ def _health_fault(client: Client, report: ServerReport) -> str:
                 "or join another with `condensate connect --url URL`."
             )
         return _local_fault(error, client)
-    # 0.1.0 is the one release that does not tell.
-    theirs = str(health.get("version") or "0.1.0")
-    joined = ", which you joined" if _is_joined(client) else ""
-    report.facts.append(f"Version {theirs} answers at {client.url}{joined}.")
-    _compare_versions(theirs, report, is_joined=bool(joined))
+    _examine_version(str(health.get("version", "")), client, report)
     return ""
 
 
-def _compare_versions(theirs: str, report: ServerReport, *, is_joined: bool) -> None:
+def _examine_version(theirs: str, client: Client, report: ServerReport) -> None:
+    """0.1.0 is the one release that tells none."""
+    joined = ", which you joined" if _is_joined(client) else ""
+    report.facts.append(f"Version {theirs or '0.1.0'} answers at {client.url}{joined}.")
     server, own = versions.numbers(theirs)[:2], versions.numbers(versions.own())[:2]
-    if server < (0, 2):
-        fix = "Ask whoever runs it to upgrade it." if is_joined else "Upgrade it, and restart it."
+    if not theirs:
+        fix = "Ask whoever runs it to upgrade it." if joined else "Upgrade it, and restart it."
         report.faults.append(
-            f"A {theirs} server ignores .condensate.toml, and gives no verdict line. {fix}"
+            f"A 0.1.0 server ignores .condensate.toml, and gives no verdict line. {fix}"
         )
     elif server != own:
         behind = "server" if server < own else "installation"
-        report.facts.append(
-            f"This installation is {versions.own()}. Upgrade the {behind} to match."
-        )
+        report.facts.append(f"This installation is {versions.own()}. Upgrade the {behind}.")
 
 
 def _local_fault(error: ClientError, client: Client) -> str:

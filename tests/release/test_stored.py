@@ -233,7 +233,7 @@ def test_doctor_accepts_the_wiring(machine, scope, tmp_path):
     where = {"cwd": machine.root / "project", "HOME": str(tmp_path)} if scope == "project" else {}
     report = machine.start([sys.executable, "-m", "guidance_site", "doctor"], **where).stdout
     assert report.count("Connected in") == len(ENGINES), report
-    assert report.count("An earlier release wired it") == len(("gemini", "opencode")), report
+    assert report.count("An earlier release wired it") == len(ENGINES), report
     # Only a person can tell an engine to trust a folder or a hook.
     assert [fault for fault in re.findall("FAULT.*", report) if "trust" not in fault] == []
 
