@@ -30,7 +30,7 @@ def test_a_run_gets_notes_and_is_sent_back_until_its_fix_is_proven(agent, server
 
     assert (run.status, len(run.turns)) == (0, 9), run.output
     (session,) = server.call("/api/sessions?project=second-sums")[1]["results"]
-    rows = server.ledger(session["key"])
+    rows = server.ledger(session["session"])
     assert signals(rows) == ["mode_change", "fix_proof", "bash_long_output", "checklist_stop"]
     assert [run.first_turn_with(row["text"]) for row in rows[1:]] == [0, 1, 6]
     assert [run.turns[-1].count(row["text"]) for row in rows[1:]] == [1, 1, 1]

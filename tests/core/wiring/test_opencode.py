@@ -69,7 +69,8 @@ def play(tmp_path):
             posts.append((self.headers, json.loads(body)))
             self.send_response(200 if TOKEN in self.headers["Authorization"] else 401)
             self.end_headers()
-            self.wfile.write(b'{"decision": "block", "reason": "Go on."}')
+            is_final = "X-Condensate-Never-Continue" in self.headers
+            self.wfile.write(b"{}" if is_final else b'{"decision": "block", "reason": "Go on."}')
 
     def play(events, mode="serve", **variables):
         done = subprocess.run(

@@ -12,7 +12,7 @@ import pytest
 
 from guidance_core.doctor import versions
 from guidance_core.wiring import ENGINES, claude
-from guidance_core.wiring.spec import FORWARDER
+from guidance_core.wiring.spec import FORWARDER, python
 from guidance_site.cli import doctor
 from tests import needs
 from tests.server import Installation
@@ -149,9 +149,7 @@ def test_a_revoked_token_is_named(desk, server):
             "the forwarder /gone",
             id="no-forwarder",
         ),
-        pytest.param(
-            str(Path(sys.executable).resolve()), "/gone/python", "the Python /gone", id="no-python"
-        ),
+        pytest.param(python(), "/gone/python", "the Python /gone", id="no-python"),
         pytest.param("/data", "/elsewhere", "another home", id="another-home"),
         pytest.param(" claude ", " clod ", "brought no answer", id="seen-only-by-running-it"),
     ],
@@ -235,16 +233,21 @@ def test_hooks_that_try_perl_first_are_sound_and_get_replaced_or_removed(desk, s
     desk.run("connect", *scope)
     path = (desk.project if scope else desk.user) / SETTINGS
     today = path.read_text()
+    status_line = {key: each for key, each in json.loads(today).items() if key == "statusLine"}
     released, count = re.subn(
         r'(?<="command": ")[^"]* -I -S (\S+)/run_forward.py ([^"]*? \|\| )',
         r"/usr/bin/perl -T -C0 \1/forward.pl \2\g<0>",
-        today,
+        today.replace(" start 2>", " 2>").replace(python(), str(Path(sys.executable).resolve())),
     )
     assert count
+    released = json.dumps(json.loads(released) | status_line)
     path.write_text(released)
-    assert THROUGH in desk.run("doctor")
+    output = desk.run("doctor")
+    assert THROUGH in output
+    assert "no project name, checks or verdict line. Run: condensate connect claude" in output
     desk.run("connect", *scope)
-    assert path.read_text() == today
+    assert "earlier release" not in desk.run("doctor")
+    assert json.loads(path.read_text()) == json.loads(today)
     path.write_text(released)
     desk.run("connect", "--remove", *scope)
     assert not path.exists()
