@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
@@ -19,7 +20,10 @@ TOO_LARGE = f"{NAME} is larger than {MOST_BYTES // 1024} KB."
 
 _KEYS = ("name", "profile", "checks")
 _MOST_WARNINGS = 5
+_TOO_DEEP = f"{NAME} has a line that is too long or too deeply nested."
 _ID_RULE = f"Use up to {MAX_ID_LENGTH} letters, digits, - and _, starting with a letter or digit."
+# Emoji and some scripts are spelled with these, so a name may have them.
+_JOINERS = re.compile("[\u200c\u200d]")
 _POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
 
 
@@ -39,7 +43,8 @@ def parse(text: str) -> ProjectFile:
     source = _Source(text.removeprefix("\ufeff"))
     table = source.load()
     name = source.text_of(table, "name", LONGEST_NAME)
-    profile = source.text_of(table, "profile", LONGEST_NAME).lower()
+    typed = source.text_of(table, "profile", LONGEST_NAME)
+    profile = unicodedata.normalize("NFKC", typed).lower().removesuffix(".")
     if profile and not is_id(profile):
         raise source.mistake("profile", f'"{_shown(profile)}" is no profile\'s id. {_ID_RULE}')
     unknown = [key for key in table if key not in _KEYS]
@@ -82,6 +87,11 @@ def _ignored(key: str) -> str:
     return f'The unknown key "{_shown(key)}" was ignored. {hint}'
 
 
+def _invisible(text: str) -> str:
+    odd = (letter for letter in text if not letter.isprintable() and letter != "\t")
+    return next((f"U+{ord(letter):04X}" for letter in odd), "")
+
+
 def _shown(text: str, most: int = MAX_ID_LENGTH) -> str:
     return one_line(text[:most]) + ("..." if text[most:] else "")
 
@@ -93,12 +103,15 @@ class _Source:
     def load(self) -> dict[str, Any]:
         if stray := re.search("[\x00\ufffd\ud800-\udfff]", self.text):
             raise Refused(f"{self._at(stray.start())}: This is not UTF-8. Save the file as UTF-8.")
+        # tomllib's time grows with the square of a dotted key's length.
+        if any(line.count(".") > LONGEST_COMMAND for line in self.text.split("\n")):
+            raise Refused(_TOO_DEEP)
         try:
             return tomllib.loads(self.text)
         except tomllib.TOMLDecodeError as error:
             raise Refused(self._explained(str(error))) from None
         except (RecursionError, ValueError):
-            raise Refused(f"{NAME} has a value that is too long or too deeply nested.") from None
+            raise Refused(_TOO_DEEP) from None
 
     def text_of(self, table: dict[str, Any], key: str, longest: int, under: str = "") -> str:
         value = table.get(key, "")
@@ -108,8 +121,8 @@ class _Source:
             problem = f"has {len(value):,} characters; the most is {longest}"
         elif "\n" in value:
             problem = "must be one line" + (". Join commands with &&" if under else "")
-        elif odd := [letter for letter in value.replace("\t", " ") if not letter.isprintable()]:
-            problem = f"holds the invisible character U+{ord(odd[0]):04X}. Remove it"
+        elif odd := _invisible(value if under else _JOINERS.sub("", value)):
+            problem = f"holds the invisible character {odd}. Remove it"
         else:
             return value.replace("\t", " ")
         raise self.mistake(key, f'"{key}" {problem}.', under)
@@ -139,8 +152,12 @@ class _Source:
         line, cause = lines[number - 1].rstrip("\r"), _shown(_POSITION.sub("", error), 100)
         if re.search("=\\s*[\u2018\u2019\u201c\u201d]", line):
             cause += '. Use straight quotes (")'
-        elif odd := [letter for letter in line if not letter.isprintable() and letter != "\t"]:
-            cause += f". Remove the invisible character U+{ord(odd[0]):04X}"
+        elif "\r" in line:
+            cause += ". End its lines with LF or CRLF"
+        elif line.startswith("```"):
+            cause += ". Remove the Markdown fence"
+        elif odd := _invisible(line):
+            cause += f". Remove the invisible character {odd}"
         elif re.fullmatch(r"""[^="'#]++=\s*+[^"'\[{]*""", line):
             cause += ". Put the text in quotes"
         return f"{NAME}, line {number}: {cause}."

@@ -78,6 +78,8 @@ def near_miss(message: str, known: Container[str] = ()) -> str:
     """What to tell a person who seems to have meant a `profile:` line. It quotes nothing."""
     if _read(message, known):
         return ""
+    if _read_as_typed(message, known):
+        return "no profile was set. Put plain spaces between the first line's words."
     text = message[:_CHARACTERS_SEARCHED].strip().replace("\uff1a", ":")
     first, *later = re.sub(r"(?i)\Aprofile:\s+", "profile: ", text).splitlines() or [""]
     meant = _meant(first)
@@ -102,6 +104,15 @@ def _meant(line: str) -> str:
 
 
 def _read(message: str, known: Container[str]) -> _Request | None:
+    """The host looks for a head's requests in what is visible, so no other counts as one."""
+    if not (request := _read_as_typed(message, known)):
+        return None
+    line = re.split("[\r\n]", re.sub(rf"\A{_START}", "", message), maxsplit=1)[0]
+    visible = line if line.isprintable() else "".join(filter(str.isprintable, line))
+    return request if _read_as_typed(visible, known) else None
+
+
+def _read_as_typed(message: str, known: Container[str]) -> _Request | None:
     if not (label := _LABEL.match(message)):
         return None
     if not (found := _NAME.match(message, label.end())):

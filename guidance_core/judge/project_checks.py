@@ -22,7 +22,7 @@ _EXEMPT = ("review", "explore")
 _ROOT = "/project/root"
 _WORKTREE = re.compile(r"/\.?worktrees/[^/]+$")
 _BEFORE_A_CHECK = re.compile(r"""(?:cd (?:"[^"]*"|'[^']*'|[^\s;&|]+) ?(?:&&|;) ?)?""")
-_MOST_MATCHES = 64
+_MOST_PARTS, _MOST_MATCHES = 16, 64
 # In place of a stage's index: the line's own status.
 _WHOLE_LINE = -1
 
@@ -113,7 +113,7 @@ def results(moment: Moment, found: list[Match], line: Command, end: ShellEnd) ->
 @lru_cache(maxsize=256)
 def _read(command: str) -> tuple[list[Step], bool]:
     line = read_command(command, cwd=_ROOT)
-    return line.steps, line.is_sequence and bool(line.steps)
+    return line.steps, line.is_sequence and 0 < len(line.steps) <= _MOST_PARTS
 
 
 def _parts(name: str, command: str) -> list[str]:

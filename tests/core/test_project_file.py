@@ -33,6 +33,8 @@ def test_it_reads_the_same_however_saved(text):
         (FILE + '"type check" = "mypy"\n', 6, "cannot name a check"),
         (FILE + 'tests = "tox"\n', 6, "two checks"),
         (FILE + "".join(f'c{n} = "x"\n' for n in range(12)), 17, "the most is 12"),
+        (FILE.replace("\n", "\r"), 1, "LF or CRLF"),
+        (f"```toml\n{FILE}```", 1, "Markdown fence"),
         ('\nchecks = "pytest"', 2, "Write [checks]"),
         ('name = "a\\u202eb"', 1, "U+202E"),
         ('profile = "../x"', 1, "no profile's id"),
@@ -50,7 +52,14 @@ def test_a_mistake_is_named_with_its_line(text, line, cause):
 
 
 @pytest.mark.parametrize(
-    "text", ["#" + "é" * (MOST_BYTES // 2), "a = " + "[" * 8000, "a = " + "9" * 8000], ids=len
+    "text",
+    [
+        "#" + "é" * (MOST_BYTES // 2),
+        "a = " + "[" * 8000,
+        "a = " + "9" * 8000,
+        "a." * 7000 + "a = 1",
+    ],
+    ids=len,
 )
 def test_what_is_huge_is_refused(text):
     with pytest.raises(Refused, match=r"16 KB|too long"):
@@ -65,6 +74,11 @@ def test_other_keys_give_a_warning_and_no_authority():
         'line 2: The unknown key "check" was ignored. Did you mean "checks"?',
         'line 5: "profile" was ignored. Move it above [checks].',
     ]
+
+
+def test_a_name_and_a_profile_as_people_type_them():
+    name = "\U0001f469\u200d\U0001f4bb"
+    assert parse(f'name = "{name}"\nprofile = "\uff42uild."') == ProjectFile(name, "build")
 
 
 def test_warnings_are_few_and_printable():

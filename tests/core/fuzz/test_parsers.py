@@ -60,7 +60,8 @@ def test_any_brief_gives_a_list_that_can_be_stored_or_none(brief):
     assert len({item.id for item in items}) == len(items) <= prose.MAX_ITEMS
     assert all(prose.make_item(item.id, item.label).id == item.id for item in items)
     assert b"\0" not in "".join(item.label for item in items).encode()
-    assert prose.requested_profile(brief) in (None, *brief.lower().replace(":", " ").split())
+    requested = prose.requested_profile(brief)
+    assert requested is None or (requested.isascii() and requested in brief.lower())
 
 
 @fuzz

@@ -90,3 +90,9 @@ def test_a_near_miss_is_told(message, meant):
 )
 def test_a_command_is_no_profile(message, command):
     assert (keyboard_command(prompt(message)), profile_line(prompt(message))) == (command, None)
+
+
+@pytest.mark.parametrize("message", ["profile: explore\tFix it", "/condensate\xa0off now"])
+def test_a_request_that_only_unseen_characters_make_is_told_and_not_taken(message):
+    assert profile_line(prompt(message)) is None
+    assert "plain spaces" in started("build", message).notices[0]
