@@ -38,10 +38,7 @@ class Installation:
         self.copy_database()
         return forks.condensate(*arguments, env=self.env | env)
 
-    def serve(self, port=0, **env):
-        self.copy_database()
-        url_file = self.home / "url"
-        url_file.unlink(missing_ok=True)
+    def start(self, port=0, **env):
         with self.log.open("a") as log:
             self.process = forks.Process(
                 "guidance_site",
@@ -51,6 +48,12 @@ class Installation:
                 stderr=log,
                 group=self.killable,
             )
+
+    def serve(self, port=0, **env):
+        self.copy_database()
+        url_file = self.home / "url"
+        url_file.unlink(missing_ok=True)
+        self.start(port, **env)
         deadline = time.monotonic() + 90
         while self.process.poll() is None and time.monotonic() < deadline:
             try:

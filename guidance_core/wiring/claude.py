@@ -98,6 +98,12 @@ def own_status_line(project: Path) -> Path | None:
     return None
 
 
+def own_skill(project: Path | None) -> Path | None:
+    """The user's skill that `/condensate` already names."""
+    path = (project / ".claude" if project else _folder()) / "skills/condensate/SKILL.md"
+    return path if path.exists() else None
+
+
 def command_file(project: Path | None) -> WholeFile:
     """`/condensate`, for a project or else for the user."""
     folder = project / ".claude" if project else _folder()

@@ -169,10 +169,11 @@ def _wire(name: str, server: Server, project: bool, remove: bool) -> None:
     remarks = []
     if name == "claude":
         slash = claude.command_file(Path.cwd() if project else None)
-        if change := changes.plan_whole(slash, server.home, removing=remove):
-            planned.append(change)
-        else:
-            remarks.append(f"{slash.path} is your own, so ours, for /condensate, was left out.")
+        skill = claude.own_skill(Path.cwd() if project else None)
+        change = changes.plan_whole(slash, server.home, removing=remove or bool(skill))
+        planned += [change] if change else []
+        if skill or not change:
+            remarks.append(f"{skill or slash.path} is your own, so our /condensate is left out.")
         if theirs := claude.own_status_line(Path.cwd()):
             remarks.append(
                 f"You have a status line in {theirs}, and it stays. To add the verdict, "

@@ -1,0 +1,206 @@
+"""The introduction, and the line that says that guidance is off."""
+
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from guidance_core.documents import project_file
+from guidance_core.hook import introduction
+from guidance_core.hook.introduction import FIELD, gather
+from guidance_core.wiring import ENGINES, joining
+from guidance_core.wiring.spec import FORWARDER, Server, introduces
+from tests.core.wiring.test_forward import ANSWER, OK, WHOLE, answering, printed_by, start
+
+CONFIG = '[checks]\ntests = "pytest -q"  # café\n'
+REFUSAL = b"HTTP/1.1 401 No\r\nContent-Length: 2\r\n\r\n{}"
+REPOSITORY = Path(__file__).parents[3]
+PATH = "/usr/bin:/bin:/usr/local/bin"
+
+
+def git(folder, *words):
+    who = ["-c", "user.name=T", "-c", "user.email=t@example.com"]
+    return subprocess.check_output(["git", *who, *words], cwd=folder, text=True).strip()
+
+
+def commit(folder, content):
+    (folder / ".condensate.toml").write_bytes(content)
+    git(folder, "add", "-A")
+    git(folder, "commit", "-qm", "Change")
+
+
+@pytest.fixture
+def billing(tmp_path):
+    folder = tmp_path / "billing"
+    (folder / "src").mkdir(parents=True)
+    git(folder, "init", "-qb", "team/main")
+    commit(folder, CONFIG.encode())
+    return folder
+
+
+def told(folder):
+    head = git(folder, "rev-parse", "HEAD")
+    return {"project": "billing", "branch": "team/main", "commit": head, "config": CONFIG}
+
+
+def test_the_file_is_the_committed_one_from_any_subfolder(billing):
+    (billing / ".condensate.toml").write_text("")
+    assert gather(str(billing / "src")) == told(billing)
+
+
+@pytest.mark.parametrize("bare", ["", "copy/billing.git", "copy/billing/.bare"])
+def test_a_worktree_has_its_repositorys_name(billing, tmp_path, bare):
+    if bare:
+        git(tmp_path, "clone", "-q", "--bare", billing, bare)
+    git(tmp_path / (bare or billing), "worktree", "add", "-q", "--detach", tmp_path / "t-1")
+    expected = told(billing)
+    del expected["branch"]
+    assert gather(str(tmp_path / "t-1")) == expected
+
+
+def test_a_folder_tells_only_what_it_has(tmp_path):
+    assert gather(str(tmp_path)) == gather(str(tmp_path / "gone")) == gather("\0") == {}
+    git(tmp_path, "init", "-qb", "main")
+    assert gather(str(tmp_path)) == {"project": tmp_path.name, "branch": "main"}
+    git(tmp_path, "commit", "-qm", "First", "--allow-empty")
+    assert set(gather(str(tmp_path))) == {"project", "branch", "commit"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_the_file_is_read_as_editors_save_it(billing, encoding):
+    commit(billing, CONFIG.encode(encoding))
+    assert gather(str(billing))["config"] == CONFIG
+
+
+def test_a_file_past_the_limit_is_not_sent(billing):
+    commit(billing, b"#" * project_file.MOST_BYTES)
+    assert len(gather(str(billing))["config"]) == project_file.MOST_BYTES
+    commit(billing, b"#" * (project_file.MOST_BYTES + 1))
+    found = gather(str(billing))
+    assert found["config_too_large"] is True
+    assert "config" not in found
+
+
+@pytest.mark.parametrize(("target", "config"), [("real", CONFIG), ("../private", None)])
+def test_a_link_is_followed_only_inside_the_commit(billing, target, config):
+    (billing.parent / "private").write_text("private")
+    (billing / ".condensate.toml").rename(billing / "real")
+    (billing / ".condensate.toml").symlink_to(target)
+    git(billing, "add", "-A")
+    git(billing, "commit", "-qm", "Link")
+    assert gather(str(billing)).get("config") == config
+
+
+def test_no_program_in_the_repositorys_settings_is_run(billing, tmp_path):
+    git(billing, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "-qn", "--filter=blob:none", billing.as_uri(), "partial")
+    partial, ran = tmp_path / "partial", tmp_path / "ran"
+    for key in ("remote.origin.uploadpack", "core.fsmonitor", "core.pager"):
+        git(partial, "config", key, f"touch {ran}; false")
+    assert "commit" in gather(str(partial))
+    assert not ran.exists()
+    subprocess.run(["git", "show", "HEAD:.condensate.toml"], cwd=partial, capture_output=True)
+    assert ran.exists()
+
+
+def test_a_git_that_hangs_is_given_up(billing, tmp_path, monkeypatch):
+    (tmp_path / "git").write_text("#!/bin/sh\nexec /bin/sleep 600\n")
+    (tmp_path / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(introduction, "MOST_SECONDS", 0.1)
+    assert gather(str(billing)) == {}
+
+
+def event(folder, **fields):
+    payload = {"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(folder)}
+    return json.dumps(payload | fields).encode()
+
+
+def handler(engine, home):
+    if engine == "plugin":
+        hooks = json.loads((REPOSITORY / "plugin/hooks/hooks.json").read_text())["hooks"]
+        return hooks["SessionStart"][0]["hooks"][0]
+    return ENGINES[engine].project_files(Server("", home), home)[0].hooks["SessionStart"]
+
+
+def begin(url, home, body, engine="claude", **variables):
+    variables |= {
+        "PATH": f"{Path(sys.executable).parent}:{PATH}",
+        "CLAUDE_PLUGIN_ROOT": str(REPOSITORY / "plugin"),
+        "CONDENSATE_HOME": str(home),
+    }
+    command = handler(engine, home)["command"]
+    return printed_by(["/bin/sh", "-c"], url, command, body=body, **variables)
+
+
+@pytest.mark.parametrize("engine", ["claude", "codex", "gemini", "plugin"])
+def test_a_start_carries_the_introduction_unless_it_is_withheld(billing, tmp_path, engine):
+    assert introduces(handler(engine, tmp_path))
+    with answering([WHOLE]) as (url, requests):
+        assert begin(url, tmp_path, event(billing), engine) == ANSWER
+        (tmp_path / introduction.WITHHELD).touch()
+        begin(url, tmp_path, event(billing), engine)
+    plain = json.loads(event(billing))
+    sent = [json.loads(body) for _, _, body in requests]
+    assert sent == [plain | {FIELD: told(billing)}, plain | {FIELD: {}}]
+
+
+def test_the_released_command_sends_nothing_new_and_stays_silent(billing, tmp_path):
+    command = Server("", tmp_path).released_forwarder("claude")
+    assert not introduces({"command": command})
+    with answering([REFUSAL]) as (url, requests):
+        assert printed_by(["/bin/sh", "-c"], url, command, body=event(billing), PATH=PATH) == b""
+    assert requests[0][2] == event(billing)
+
+
+def test_other_events_load_none_of_this():
+    with answering([WHOLE]) as (url, _):
+        loaded = start([sys.executable, "-v", "-I", "-S", FORWARDER], url).stderr
+    assert b"import 'forward'" in loaded
+    assert b"session_start" not in loaded
+    assert b"introduction" not in loaded
+
+
+def line_of(printed):
+    answer = json.loads(printed)
+    assert list(answer) == ["systemMessage"]
+    assert "\n" not in answer["systemMessage"]
+    assert answer["systemMessage"].startswith("Condensate: guidance is off. ")
+    return answer["systemMessage"]
+
+
+def test_with_the_server_down_only_a_start_says_so(tmp_path):
+    with answering([]) as (url, _):
+        (tmp_path / "url").write_text(url)
+    assert "Run `condensate serve`" in line_of(begin("", tmp_path, event(tmp_path)))
+    assert begin("", tmp_path, event(tmp_path, source="compact")) == b""
+    assert begin("", tmp_path, event(tmp_path, hook_event_name="Stop")) == b""
+    assert begin("", tmp_path, event(tmp_path), CONDENSATE_OFF="1") == b""
+    assert begin("", tmp_path, b"{not json") == b""
+
+
+def test_a_server_that_hangs_is_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        assert f"{url} does not answer" in line_of(begin(url, tmp_path, event(tmp_path)))
+
+
+def test_a_web_page_is_not_taken_for_the_server(tmp_path):
+    with answering([OK + b"\r\n<html>Sign in</html>"]) as (url, _):
+        assert "did not take the event" in line_of(begin(url, tmp_path, event(tmp_path)))
+
+
+def test_a_refused_token_gets_the_cure_for_its_source(tmp_path, monkeypatch):
+    def line(token=""):
+        return line_of(begin("", tmp_path, event(tmp_path), CONDENSATE_TOKEN=token))
+
+    monkeypatch.setenv("CONDENSATE_HOME", str(tmp_path))
+    with answering([REFUSAL]) as (url, _):
+        (tmp_path / "url").write_text(url)
+        assert line().endswith(f"You have no token for {url}. Run `condensate doctor`.")
+        assert line("stale").endswith("refuses your token. Correct or unset CONDENSATE_TOKEN.")
+        joining.join(url, "stale")
+        assert line().endswith(f"run `condensate connect --url {url}`.")
