@@ -7,8 +7,11 @@ from pathlib import Path
 import click
 
 from guidance_core.client import ClientError
+from guidance_core.documents import project_file
+from guidance_core.hook import introduction
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.lib.errors import Refused
+from guidance_core.lib.home import home
 from guidance_core.verify import Verdict, report, verify
 from guidance_site.cli import _host, _recording
 from guidance_site.cli._host import tell
@@ -64,8 +67,9 @@ def command(
 ) -> None:
     """Start an agent on BRIEF, under the profile for its kind of task.
 
-    Exits 0 when the work is proven or has no checklist, 3 when it is unproven, and 1 when the agent
-    failed. With --verify, that verdict decides, and 1 also means that there is none.
+    Exits 0 when the work is proven or has nothing to prove, 3 when its checklist or the project's
+    checks are not met, and 1 when the agent failed.
+    With --verify, that verdict decides, and 1 also means that there is none.
     Put -- before a BRIEF that starts with -, or give - to read it from stdin.
     """
     if verifies and detach:
@@ -195,12 +199,26 @@ def _exit_by_proof(thread: Thread) -> int:
     if guidance.proof == "unproven":
         tell(f"Unproven. Missing: {', '.join(guidance.missing)}.")
         return UNPROVEN
+    if not guidance.project and _owes_checks(thread):
+        if guidance.proof:
+            cause = "The agent's wiring did not send them. Run: condensate connect"
+        tell(f"Unproven: the project's checks were not judged. {cause}")
+        return UNPROVEN
     if guidance.proof == "proven":
         tell("Proven.")
     elif thread.kind and thread.kind != guidance.profile and _may_have_checklist(thread.kind):
         tell(f"Unproven: the proof for {thread.kind} is not known. {cause}")
         return UNPROVEN
     return 0
+
+
+def _owes_checks(thread: Thread) -> bool:
+    told = introduction.field(thread.cwd, str(home()))[introduction.FIELD]
+    try:
+        project = project_file.parse(str(told.get("config", "")))
+    except Refused:
+        return False
+    return bool(project.checks) and (thread.kind or project.profile) not in ("review", "explore")
 
 
 def _may_have_checklist(kind: str) -> bool:

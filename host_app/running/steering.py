@@ -77,9 +77,12 @@ class Guidance:
     # Empty when the server could not be asked, or has not heard of the session.
     proof: str = ""
     missing: tuple[str, ...] = ()
+    # Empty unless the agent's wiring introduced the project.
+    project: str = ""
 
 
 def guidance(thread: Thread) -> Guidance:
     """Raises ClientError."""
     session = thread.client(WAIT_SECONDS).call(f"/api/sessions/{thread.id}")
-    return Guidance(session["profile"], session["proof"], tuple(session["missing"]))
+    project = session.get("project") or ""
+    return Guidance(session["profile"], session["proof"], tuple(session["missing"]), project)

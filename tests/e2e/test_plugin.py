@@ -103,3 +103,29 @@ def test_doctor_and_connect_recognise_it(agent, server):
     assert "plugin" not in run(agent, CONDENSATE, "doctor", "claude").replace(
         str(agent.project), ""
     )
+
+
+def test_its_command_is_the_one_that_connect_writes():
+    """A copy, since Claude Code skips a command that is a symbolic link out of the plugin."""
+    ours = claude.command_file(None)
+    named = re.sub(f"{ours.mark}.*", "name: condensate", ours.text)
+    assert (REPOSITORY / "plugin/skills/condensate/SKILL.md").read_text() == named
+
+
+@pytest.mark.parametrize(
+    ("wired_by", "name"),
+    [("connect", "/condensate"), ("plugin", "/condensate"), ("plugin", "/condensate:condensate")],
+)
+def test_the_command_sets_the_profile_and_gives_the_model_the_brief(
+    agent, server, key, wired_by, name
+):
+    if wired_by == "plugin":
+        install(agent, server)
+    else:
+        agent.connect(server)
+    brief = "Mend the $1 'add' bug.\nIt subtracts."
+    result = agent.run(f"{name} bugfix {brief}", [], CONDENSATE_SESSION=key)
+    assert f"use no tool.\n\nbugfix {brief}" in result.turns[0]
+    # The description, by which a model would know of a command that it may invoke.
+    assert "mark a wrong note" not in result.turns[0]
+    assert server.session(key)["profile"] == "bugfix"

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests import forks, needs
+from tests.core.wiring.test_session_start import commit
 from tests.host.loop.stand_ins import Fault, Model, bash
 from tests.host.waiting import until
 
@@ -149,3 +150,29 @@ def test_the_hub_shows_when_it_needs_a_person(condensate, serve, turn, question)
         condensate("threads", "--remove", thread_id)
     assert row["state"] == "blocked"
     assert question in row["question"]
+
+
+def require_the_tests(project):
+    commit(project, f"[checks]\ntests = {json.dumps(TEST)}\n".encode())
+
+
+@pytest.mark.parametrize("options", [["--type", "feature"], [], ["--worktree"]], ids=str)
+@pytest.mark.parametrize(("last", "status"), [(TEST, 0), ("echo 1", 3)], ids=["met", "unmet"])
+def test_the_projects_checks_decide_the_exit(
+    condensate, installation, project, serve, options, last, status
+):
+    require_the_tests(project)
+    env = serve(Model(bash(FIX), bash(last), "Changed.")).env("anthropic")
+    ran = condensate("run", "--agent", "condensate", *options, "--yes", "Tidy mean.", **env)
+    assert ran.returncode == status, ran.stderr
+    assert ("Missing: tests" if status else "Proven.") in ran.stderr
+    thread_id = re.search(r"t-[0-9a-f]{8}", ran.stderr)[0]
+    assert installation.call(f"/api/sessions/{thread_id}")[1]["project"] == "project"
+
+
+@pytest.mark.parametrize(("kind", "status"), [("feature", 3), ("question", 0)])
+def test_checks_that_no_server_judged_are_not_met(condensate, project, serve, kind, status):
+    require_the_tests(project)
+    env = serve(Model(bash(FIX), "Changed.")).env("anthropic") | {"CONDENSATE_TOKEN": "wrong"}
+    ran = condensate("run", "--agent", "condensate", "--type", kind, "--yes", "Tidy mean.", **env)
+    assert ran.returncode == status, ran.stderr
