@@ -1,6 +1,10 @@
 """`connect --url` and `--leave`, against a real server."""
 
+import contextlib
+import os
 import stat
+import subprocess
+import termios
 
 import pytest
 from click.testing import CliRunner
@@ -11,7 +15,7 @@ from guidance_site.cli import main
 from host_app.running import local_server
 from tests.core.wiring.test_connect import snapshot
 from tests.host.waiting import until
-from tests.server import Installation
+from tests.server import COMMAND, Installation
 from tests.site.cli.desk import Desk
 
 
@@ -120,3 +124,22 @@ def test_the_first_serve_accepts_the_token_that_connect_made(tmp_path):
         assert own.call("/api/engines")[0] == 200
     finally:
         own.stop()
+
+
+def test_the_token_is_not_shown_as_it_is_typed(desk, team):
+    keyboard, terminal = os.openpty()
+    argv = [*COMMAND, "connect", "claude", "--url", team.url]
+    ends = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    with subprocess.Popen(argv, start_new_session=True, **ends) as command:
+        os.close(terminal)
+        screen = b""
+        while b"Your token" not in screen:
+            screen += os.read(keyboard, 4096)
+        until(lambda: not termios.tcgetattr(keyboard)[3] & termios.ECHO)
+        os.write(keyboard, team.token.encode() + b"\n")
+        with contextlib.suppress(OSError):
+            while more := os.read(keyboard, 4096):
+                screen += more
+    os.close(keyboard)
+    assert (command.returncode, home.client_token()) == (0, team.token)
+    assert team.token.encode() not in screen
