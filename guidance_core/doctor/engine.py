@@ -33,7 +33,7 @@ class EngineReport(Report):
 
 
 def examine_all(client: Client, only: str | None) -> Iterator[tuple[str, Report]]:
-    """The server, the project, then the named engine or else each one that is installed or connected."""
+    """The server, the project, then the named engine or each one installed or connected."""
     health = examine_server(client)
     yield "Server", health
     project = examine_project(Path.cwd())
