@@ -42,8 +42,7 @@ def _saved(path: Path) -> str | None:
             content = file.read(4 * project_file.MOST_BYTES)
     except OSError:
         return None
-    is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return content.decode("utf-16" if is_wide else "utf-8-sig", "replace")
+    return content.decode("utf-8-sig", "replace")
 
 
 def _examine_text(text: str, report: Report, state: str) -> None:

@@ -5,7 +5,6 @@ The plugin loads this outside its package, on any Python from 3.8.
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import os
 import subprocess
@@ -30,9 +29,9 @@ def field(folder: str, home: str) -> dict[str, dict[str, object]]:
 
 
 def gather(folder: str) -> dict[str, object]:
-    """As much as git tells in time. Nothing for a folder outside git."""
+    """As much as git tells in time, and whether there is a file that it did not give."""
     found: dict[str, object] = {}
-    git = _Git(folder)
+    git, root = _Git(folder), Path(folder)
     with contextlib.suppress(OSError, ValueError, subprocess.TimeoutExpired):
         places = git.text("rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir")
         root, own, common = (Path(folder, line).resolve() for line in places.split("\n"))
@@ -42,6 +41,8 @@ def gather(folder: str) -> dict[str, object]:
         if commit := git.text("rev-parse", "--quiet", "--verify", "HEAD"):
             found["commit"] = commit
             found.update(_project_file(git, commit))
+    if not found.keys() & {"config", "config_too_large"} and os.path.lexists(root / PROJECT_FILE):
+        found["config_unread"] = True
     return found
 
 
@@ -59,9 +60,7 @@ def _project_file(git: _Git, commit: str) -> dict[str, object]:
         return {}
     if int(size) > MOST_BYTES:
         return {"config_too_large": True}
-    content = git.run("cat-file", "blob", blob.decode())
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return {"config": content.decode("utf-16" if is_wide else "utf-8-sig", "replace")}
+    return {"config": git.run("cat-file", "blob", blob.decode()).decode("utf-8-sig", "replace")}
 
 
 class _Git:

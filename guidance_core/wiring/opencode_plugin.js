@@ -81,16 +81,15 @@ async function introduction(folder) {
     text(["rev-parse", "--quiet", "--verify", "HEAD"]),
     text(["cat-file", "--batch-check", "--follow-symlinks"], "HEAD:.condensate.toml\n"),
   ])
-  if (!places) return {}
+  const unread = (place) => (existsSync(resolve(place, ".condensate.toml")) ? { config_unread: true } : {})
+  if (!places) return unread(folder)
   const [root, own, common] = places.split("\n").map((place) => realpathSync(resolve(realpathSync(folder), place)))
   const repository = basename(common).startsWith(".") ? basename(dirname(common)) : basename(common, ".git")
   const found = { project: own === common ? basename(root) : repository, branch: head?.replace("refs/heads/", ""), commit }
   const [blob, kind, size] = entry?.split(" ") ?? []
-  if (kind !== "blob") return found
+  if (kind !== "blob") return { ...found, ...unread(root) }
   if (size > MOST_CONFIG_BYTES) return { ...found, config_too_large: true }
-  const content = await git(folder, ["cat-file", "blob", blob])
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[content.toString("hex", 0, 2)] ?? "utf-8"
-  return { ...found, config: new TextDecoder(encoding).decode(content) }
+  return { ...found, config: new TextDecoder().decode(await git(folder, ["cat-file", "blob", blob])) }
 }
 
 function whyOff(status) {

@@ -60,4 +60,6 @@ def take(session: Session, state: State, told: Json) -> list[str]:
 def _read(told: Json) -> project_file.ProjectFile:
     if told.get("config_too_large") is True:
         raise Refused(f"{_FILE} is larger than {project_file.MOST_BYTES // 1024} KB.")
+    if told.get("config_unread") is True:
+        raise Refused(f"{_FILE} is not committed, or git would not read this repository.")
     return project_file.parse(text(told, "config"))

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.utils.text import capfirst
 
-from guidance_core.judge import custom_notes, rules, standing
+from guidance_core.judge import custom_notes, project_checks, rules, standing
 from guidance_core.judge.decisions import Kind
 from guidance_core.judge.evidence import VERIFY
 from guidance_core.judge.profile import Item, Need, Profile
@@ -51,7 +51,7 @@ def checklist(session: Session, in_force: Profile, ran_out: Assignment | None) -
         Check(
             item,
             item.id not in session.missing if ran_out else covered,
-            by_verify.get(item.need, False),
+            by_verify.get(item.need, False) and not isinstance(item, project_checks.Check),
         )
         for item, covered in standing(profile, state).items
     ]

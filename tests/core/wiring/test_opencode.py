@@ -168,7 +168,7 @@ PROMPT = ("chat.message", {}, {"message": {"sessionID": "s"}, "parts": []})
     ("content", "place"),
     [
         pytest.param('name = "café"\r\n'.encode("utf-8-sig"), "billing/src", id="subfolder"),
-        pytest.param('name = "café"'.encode("utf-16"), "linked", id="worktree"),
+        pytest.param('name = "café"'.encode(), "linked", id="worktree"),
         pytest.param(b"#" * 16_385, "billing", id="too-large"),
     ],
 )

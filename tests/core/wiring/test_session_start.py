@@ -11,6 +11,7 @@ import pytest
 from guidance_core.documents import project_file
 from guidance_core.hook import introduction
 from guidance_core.hook.introduction import FIELD, gather
+from guidance_core.lib.errors import Refused
 from guidance_core.wiring import ENGINES, joining
 from guidance_core.wiring.spec import FORWARDER, Server, introduces
 from tests.core.wiring.test_forward import ANSWER, OK, WHOLE, answering, printed_by, start
@@ -69,10 +70,20 @@ def test_a_folder_tells_only_what_it_has(tmp_path):
     assert set(gather(str(tmp_path))) == {"project", "branch", "commit"}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_the_file_is_read_as_editors_save_it(billing, encoding):
-    commit(billing, CONFIG.encode(encoding))
+def test_a_byte_order_mark_is_dropped_and_utf_16_is_named(billing):
+    commit(billing, CONFIG.encode("utf-8-sig"))
     assert gather(str(billing))["config"] == CONFIG
+    commit(billing, CONFIG.encode("utf-16"))
+    with pytest.raises(Refused, match="Save the file as UTF-8"):
+        project_file.parse(gather(str(billing))["config"])
+
+
+def test_a_file_that_git_does_not_give_is_reported(tmp_path):
+    (tmp_path / ".condensate.toml").write_text(CONFIG)
+    assert gather(str(tmp_path)) == {"config_unread": True}
+    git(tmp_path, "init", "-qb", "main")
+    git(tmp_path, "commit", "-qm", "First", "--allow-empty")
+    assert gather(str(tmp_path))["config_unread"] is True
 
 
 def test_a_file_past_the_limit_is_not_sent(billing):
@@ -111,7 +122,7 @@ def test_a_git_that_hangs_is_given_up(billing, tmp_path, monkeypatch):
     (tmp_path / "git").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(introduction, "MOST_SECONDS", 0.1)
-    assert gather(str(billing)) == {}
+    assert gather(str(billing)) == {"config_unread": True}
 
 
 def event(folder, **fields):

@@ -79,6 +79,7 @@ def test_the_files_profile_raises_no_tier_and_goes_when_it_is_deleted(agent, def
         ({"config": 'profile = "nope"'}, 'Unknown profile "nope"'),
         ({"config": "colour = 1"}, "colour"),
         ({"config_too_large": True}, "16 KB"),
+        ({"config_unread": True}, "not committed"),
     ],
 )
 def test_a_fault_in_the_file_is_told_to_the_person_alone(agent, told, said):
