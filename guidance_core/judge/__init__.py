@@ -46,9 +46,13 @@ def judge(
     now: float,
     never_continue: bool = False,
     held_out: bool = False,
+    in_place: bool = False,
 ) -> Verdict:
-    """Judge one event. `state` is left as it was; the verdict has the new one."""
-    verdict = Verdict(state.copy())
+    """Judge one event. The verdict has the new state.
+
+    `state` is left as it was, unless `in_place` gives it up to save the copy.
+    """
+    verdict = Verdict(state if in_place else state.copy())
     moment = Moment(profile, site, verdict.state, event, now, held_out)
     if tracking.is_repeat_delivery(moment):
         return verdict
