@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from guidance_core.engines.fields import Json, table, text
+from guidance_core.judge.bounds import MOST_ENTRIES
 from guidance_core.judge.decisions import Decision, Kind
 from guidance_core.judge.events import EnginePrompt, Event, Prompt, SessionStart, StartSource
 
@@ -19,7 +20,7 @@ SIGNATURE = "Condensate: "
 MAX_BACKGROUND_TASKS = 32
 _SOURCES: dict[str, StartSource] = {source: source for source in get_args(StartSource)}
 _ENGINE_PROMPTS = re.compile(
-    r"\s*(?:<task-notification>|<hook_prompt|Stop hook feedback:"
+    r"\s*+(?:<task-notification>|<hook_prompt|Stop hook feedback:"
     # What another agent wrote, whatever it quotes.
     r"|<(?:(?:agent|teammate|peer|cross-session)-message|subagent_notification)[\s>]"
     r"|Another Claude session sent a message(?: while you were working)?:)"
@@ -162,4 +163,4 @@ def shell_command(payload: Json, shell_tool: str) -> str:
 
 def patched_paths(patch: str) -> tuple[str, ...]:
     """Every file that the input of an `apply_patch` call names."""
-    return tuple(path.strip() for path in _PATCHED_PATH.findall(patch))
+    return tuple(path.strip() for path in _PATCHED_PATH.findall(patch)[: MOST_ENTRIES + 1])

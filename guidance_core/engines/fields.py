@@ -1,6 +1,12 @@
-"""Read a payload's fields. One of the wrong type reads as absent, so a hook never fails on it."""
+"""Read a payload's fields. One of the wrong type reads as absent, so a hook never fails on it.
+
+Texts and lists are cut to what the judge reads, so no adapter needs a bound of its own.
+"""
 
 from typing import Any
+
+from guidance_core.judge.bounds import MOST_CHARACTERS, MOST_ENTRIES
+from guidance_core.lib.text import both_ends
 
 Json = dict[str, Any]
 
@@ -10,7 +16,7 @@ _OPEN_STATUSES = ("pending", "in_progress")
 
 def text(source: Json, key: str) -> str:
     value = source.get(key)
-    return value if isinstance(value, str) else ""
+    return both_ends(value, MOST_CHARACTERS) if isinstance(value, str) else ""
 
 
 def maybe_text(source: Json, key: str) -> str | None:
@@ -25,13 +31,17 @@ def table(source: Json, key: str) -> Json:
 
 
 def tables(source: Json, key: str) -> list[Json]:
-    value = source.get(key)
-    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+    return [entry for entry in _entries(source, key) if isinstance(entry, dict)]
 
 
 def strings(source: Json, key: str) -> list[str]:
+    return [entry for entry in _entries(source, key) if isinstance(entry, str)]
+
+
+def _entries(source: Json, key: str) -> list[Any]:
+    """One more than the judge reads, by which it knows that some are left out."""
     value = source.get(key)
-    return [entry for entry in value if isinstance(entry, str)] if isinstance(value, list) else []
+    return value[: MOST_ENTRIES + 1] if isinstance(value, list) else []
 
 
 def texts(source: Json, key: str) -> list[str]:

@@ -11,8 +11,9 @@ from dataclasses import replace
 from guidance_core.engines import edits, fields
 from guidance_core.engines.base import in_folder, patched_paths
 from guidance_core.engines.fields import Json, table, tables, text
+from guidance_core.judge.bounds import MOST_CHARACTERS
 from guidance_core.judge.events import EditText, FileEdit, ShellEnd, ToolEnd
-from guidance_core.lib.text import json_object
+from guidance_core.lib.text import both_ends, json_object
 
 _LONGEST_NAME = 200
 _WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
@@ -103,15 +104,25 @@ def _texts(name: str, path: str, given: Json) -> tuple[EditText, ...]:
 
 
 def _shell_end(given: Json, result: Json, *, failed: bool) -> ShellEnd | None:
-    command = shlex.join(fields.strings(given, "command")) or _first(given, ("command", "cmd"))
-    shown = "\n".join(fields.texts(result, "content")).strip()
+    command = _line(given, "command") or _first(given, ("command", "cmd"))
+    shown = both_ends("\n".join(fields.texts(result, "content")), MOST_CHARACTERS).strip()
     ended = _structured(table(result, "structuredContent") or json_object(shown) or result)
     ended = ended or _printed(shown)
     # An error with no status may be the server's own, from before the command started.
     if not command or (ended.exit_code is None and (failed or not ended.output)):
         return None
-    command = f"{command} {shlex.join(fields.strings(given, 'args'))}".rstrip()
+    command = f"{command} {_line(given, 'args')}".rstrip()
     return replace(ended, command=in_folder(command, _first(given, _FOLDER_KEYS)))
+
+
+def _line(given: Json, key: str) -> str:
+    """Words as a command line. One that is cut here is past what the shell reader takes, too."""
+    left, words = MOST_CHARACTERS, []
+    for word in fields.strings(given, key):
+        if left > 0:
+            words.append(word[:left])
+        left -= len(word)
+    return shlex.join(words)
 
 
 def _structured(result: Json) -> ShellEnd | None:

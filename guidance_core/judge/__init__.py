@@ -12,6 +12,7 @@ from guidance_core.judge import (
     tasks,
     tracking,
 )
+from guidance_core.judge.bounds import within_bounds
 from guidance_core.judge.checklist import Standing, standing
 from guidance_core.judge.decisions import Verdict
 from guidance_core.judge.events import Event, Prompt, Stop
@@ -53,6 +54,7 @@ def judge(
     `state` is left as it was, unless `in_place` gives it up to save the copy.
     """
     verdict = Verdict(state if in_place else state.copy())
+    event, is_cut = within_bounds(event)
     moment = Moment(profile, site, verdict.state, event, now, held_out)
     if tracking.is_repeat_delivery(moment):
         return verdict
@@ -65,6 +67,8 @@ def judge(
         tracking.track(moment)
     if verdict.faults:
         # The agent is not blamed for an event that the judge could not read.
+        gaps.record(verdict.state)
+    if is_cut:
         gaps.record(verdict.state)
     noting.report_dropped_lines(moment, verdict)
     if isinstance(event, Prompt) and (miss := keyboard.near_miss(event.text, (profile.id,))):

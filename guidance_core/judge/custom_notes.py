@@ -10,6 +10,9 @@ from guidance_core.judge.events import ShellEnd, Stop
 from guidance_core.judge.moment import Moment, NoteRule
 from guidance_core.judge.profile import CustomNote
 from guidance_core.judge.state import remember
+from guidance_core.lib.text import LEFT_OUT, both_ends
+
+_CHARACTERS_SEARCHED = 128 * 1024
 
 
 def as_rule(note: CustomNote) -> NoteRule:
@@ -17,7 +20,9 @@ def as_rule(note: CustomNote) -> NoteRule:
 
 
 def matches(note: CustomNote, text: str) -> bool:
-    return bool(text) and bool(_compile(note.pattern).search(text.encode(errors="replace")))
+    # Each end by itself, or a pattern could match the mark between them.
+    ends = both_ends(text, _CHARACTERS_SEARCHED).split(LEFT_OUT, 1)
+    return any(_compile(note.pattern).search(end.encode(errors="replace")) for end in ends if end)
 
 
 def track(moment: Moment) -> None:

@@ -17,6 +17,12 @@ def record(state: State) -> None:
         state.record.since_finish = vars(later)
 
 
+def record_unread(state: State) -> None:
+    """A part of an event was past a limit, and may have run or changed anything."""
+    state.may_have_run = state.evidence.ran = True
+    record(state)
+
+
 def suspect(state: State) -> None:
     """For a time, events could be lost. Between turns, the next ones tell whether any were."""
     if state.in_turn:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from guidance_core.judge import edits, evidence, project_checks
+from guidance_core.judge import edits, evidence, gaps, project_checks
 from guidance_core.judge.events import EnginePrompt, ShellEnd, ToolStart
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.proof.marks import Marks
@@ -63,7 +63,19 @@ def end(moment: Moment, event: ShellEnd) -> None:
             ended = replace(event, output="", exit_code=0)
             call["checks_if_ok"] = project_checks.results(moment, checks, command, ended)
         _launch(moment, command, key, call)
-        return
+    else:
+        _end_in_foreground(moment, event, command, call, checks)
+    if command.is_cut:
+        gaps.record_unread(moment.state)
+
+
+def _end_in_foreground(
+    moment: Moment,
+    event: ShellEnd,
+    command: Command,
+    call: OpenCall,
+    checks: list[project_checks.Match],
+) -> None:
     moment.seconds = event.seconds
     if event.seconds is None and (started := call.get("time")) is not None and not event.cut_short:
         moment.seconds = moment.now - started

@@ -11,6 +11,15 @@ _UNSTORABLE = "\x00\ud800-\udfff"
 CONTROL = re.compile(f"[{_UNSTORABLE}\x01-\x1f\x7f-\x9f]")
 # Also the marks that break a line or reorder it.
 _UNPRINTABLE = re.compile(f"{CONTROL.pattern}|[\u2028-\u202e\u2066-\u2069\ufeff]")
+LEFT_OUT = "\n[output truncated]\n"
+
+
+def both_ends(text: str, most: int) -> str:
+    """At most this many characters, with the middle left out."""
+    if len(text) <= most:
+        return text
+    half = (most - len(LEFT_OUT)) // 2
+    return f"{text[:half]}{LEFT_OUT}{text[-half:]}"
 
 
 def storable(text: str) -> str:

@@ -74,7 +74,14 @@ class Replay:
             if requested is not None:
                 self._switch(requested, index, afresh=True)
             # The readers give each command's duration, so the clock only has to keep the order.
-            verdict = judge(self.profile, self.state, event, site=self.setup.site, now=_time(index))
+            verdict = judge(
+                self.profile,
+                self.state,
+                event,
+                site=self.setup.site,
+                now=_time(index),
+                in_place=True,
+            )
             self.state = verdict.state
             self._ended += tasks.take_ended(self.state)
             self.faults.update(verdict.faults)

@@ -10,6 +10,7 @@ import re
 from guidance_core.judge.events import ShellEnd
 from guidance_core.judge.moment import Moment, NoteRule
 from guidance_core.judge.profile import EVERYWHERE
+from guidance_core.lib.text import LEFT_OUT
 
 TEXT = (
     "That command printed {lines} lines, over the limit of {limit}. "
@@ -23,12 +24,13 @@ def check(moment: Moment) -> str | None:
         return None
     limit = moment.profile.bash_output_lines or moment.site.bash_output_lines
     output = moment.event.output.rstrip("\n")
-    lines = output.count("\n") + 1
+    is_cut = LEFT_OUT in output
+    lines = output.count("\n") + 1 - (LEFT_OUT.count("\n") if is_cut else 0)
     if _TOOK.fullmatch(output, output.rfind("\n") + 1):
         lines -= 1
     if lines <= limit or (moment.command and lines - moment.command.lines_asked_for <= limit):
         return None
-    printed = f"at least {lines}" if moment.event.end_lost else lines
+    printed = f"at least {lines}" if is_cut or moment.event.end_lost else lines
     return TEXT.format(lines=printed, limit=limit)
 
 

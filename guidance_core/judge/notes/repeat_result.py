@@ -14,6 +14,7 @@ from guidance_core.judge.shell import Result
 from guidance_core.judge.state import remember
 
 TIMES = 3
+_CHARACTERS_COMPARED = 100_000
 TEXT = (
     "That run has now failed the same way {times} times with no edit between. "
     "Read the failure and change something before you run it again."
@@ -38,7 +39,10 @@ def track(moment: Moment) -> None:
     if not any(run.result is Result.FAILED for run in moment.runs):
         repeats.pop(command, None)
         return
-    result = moment.digest(str(event.exit_code), _TIMINGS.sub("", event.output).strip())
+    # A longer output is never the same as another: what differs may be in the part left out.
+    is_short = len(event.output) <= _CHARACTERS_COMPARED
+    shown = _TIMINGS.sub("", event.output).strip() if is_short else str(moment.state.tool_calls)
+    result = moment.digest(str(event.exit_code), shown)
     last_result, times = repeats.get(command, ("", 0))
     remember(repeats, command, (result, times + 1 if result == last_result else 1))
 

@@ -32,13 +32,14 @@ _LOOP = re.compile(
 )
 _COMPREHENSION = re.compile(r"\bfor [\w, ()]{1,60}? in ")
 _LONGEST_LINE = 500
+_CHARACTERS_READ, _LINES_READ = 300_000, 10_000
 
 
 def adds_costly_code(diff: str) -> bool:
     """Whether a unified diff's added lines of code hold a regular expression or a nested loop."""
     in_code_file = in_docstring = is_shell = False
     loops: list[int] = []  # The indentation of each loop that is open.
-    for line in ESCAPE_CODE.sub("", diff).splitlines():
+    for line in ESCAPE_CODE.sub("", diff[:_CHARACTERS_READ]).splitlines()[:_LINES_READ]:
         if line.startswith("diff "):
             in_code_file = False
         elif line.startswith("+++ "):

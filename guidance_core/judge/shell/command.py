@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from guidance_core.judge.shell import steps, traits
+from guidance_core.judge.shell.budget import Budget
 from guidance_core.judge.shell.changes import moves_tree, read_changes
 from guidance_core.judge.shell.effects import (
     CHECKS,
@@ -39,6 +40,8 @@ class Command:
     times_without_limit: bool
     shows_diff: bool
     endless: bool
+    # Only a part was read. The rest may have done anything, and the exit status may be its own.
+    is_cut: bool = False
     # Kept out of the repr, so that a traceback or a log cannot quote the command.
     _stages: list[Stage] = field(default_factory=list, repr=False, compare=False)
     _runs: list[Run | None] = field(default_factory=list, repr=False, compare=False)
@@ -62,6 +65,8 @@ class Command:
     @property
     def is_chore(self) -> bool:
         """It installs, or works with git or a forge, and runs nothing else."""
+        if self.is_cut:
+            return False
         if self.runs:
             return all(run.kind is RunKind.SETUP for run in self._runs if run)
         return any(stage.call.name in ("git", "gh", "glab") for stage in self._stages)
@@ -70,7 +75,9 @@ class Command:
     def may_run_unseen(self) -> bool:
         """It could not be read, or git may start its hooks."""
         heads = {stage.call.head[:2] for stage in self._stages}
-        return not heads or not heads.isdisjoint({("git", "commit"), ("git", "push")})
+        return (
+            self.is_cut or not heads or not heads.isdisjoint({("git", "commit"), ("git", "push")})
+        )
 
     @property
     def steps(self) -> list[Step]:
@@ -85,6 +92,8 @@ class Command:
 
         Without `trust_output`, only the exit status shows a pass.
         """
+        if self.is_cut:
+            return {}
         endings: dict[int, bool] = {}
         outcomes = read_outcomes(self._stages, self._runs, output, exit_code)
         for stage, run, changes, outcome in zip(
@@ -106,6 +115,7 @@ class Command:
 
         `moves` adds each checkout or merge, which edits no file by name.
         """
+        exit_code = None if self.is_cut else exit_code
         moving = {s.index for s in self._stages if moves and moves_tree(s.call, output)}
         hooks = read_hooks(self._stages, self._runs, output)
         if not (self.runs or any(self._changes) or moving or hooks):
@@ -147,7 +157,8 @@ def read_command(
     text: str, *, cwd: str = "", check_commands: tuple[str, ...] = (), heavy_gate: str = ""
 ) -> Command:
     """Read `text`. `check_commands` are extra leading words that count as a run of tests."""
-    stages = lay_out(text, cwd, heavy_gate.strip())
+    budget = Budget()
+    stages = lay_out(text, cwd, heavy_gate.strip(), budget)
     runs = [read_run(stage.call, check_commands) for stage in stages]
     pairs = list(zip(stages, runs, strict=True))
     checks = [stage for stage, run in pairs if run and run.kind in CHECKS]
@@ -156,17 +167,18 @@ def read_command(
         if stage.source in reporting and "xargs" not in stage.call.wrappers:
             reporting.add(stage)
     changes = [read_changes(stage, cwd, is_log=stage in reporting) for stage in stages]
-    masked = find_masked(stages) if checks else []
+    masked = find_masked(stages) if checks and not budget.is_cut else []
     return Command(
         runs=any(runs),
         edits=any(in_project for _, in_project in changes)
         or any(run.rewrites and _in_project(stage, cwd) for stage, run in pairs if run),
         check=bool(checks),
-        masked=any(masked[stage.index] for stage in checks),
+        masked=bool(masked) and any(masked[stage.index] for stage in checks),
         ungated_heavy=any(map(traits.is_ungated_heavy, stages)),
         times_without_limit=traits.times_without_limit(stages, runs),
         shows_diff=any(map(traits.shows_diff, stages)),
         endless=any(map(traits.is_endless, stages, runs)),
+        is_cut=budget.is_cut,
         _stages=stages,
         _runs=runs,
         _changes=[made for made, _ in changes],

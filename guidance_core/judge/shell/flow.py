@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+from guidance_core.judge.shell.budget import Budget
 from guidance_core.judge.shell.invocation import Invocation, find_actions, inner_script, unwrap
 from guidance_core.judge.shell.paths import SOME_TEMPORARY_PATH, absolute
 from guidance_core.judge.shell.syntax import MAX_DEPTH, Pipeline, Script, Step, parse
@@ -15,7 +16,6 @@ from guidance_core.judge.shell.tables.wrappers import INTERPRETERS
 # Where a link leads when the line ends.
 EXIT_ZERO, EXIT_NONZERO = -1, -2
 
-_MAX_STAGES = 2000
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-[^}]{0,80})?\}|\$(\w+)")
 _KNOWN_VARIABLES = {"HOME": "~", "TMPDIR": "/tmp", "TMP": "/tmp", "TEMP": "/tmp"}
 _LONGEST_VALUE = 400
@@ -87,10 +87,10 @@ class _Context:
     tested: bool = False  # In a condition, where `set -e` does not apply.
 
 
-def lay_out(text: str, cwd: str, heavy_gate: str) -> list[Stage]:
-    layout = _Layout(heavy_gate)
+def lay_out(text: str, cwd: str, heavy_gate: str, budget: Budget) -> list[Stage]:
+    layout = _Layout(heavy_gate, budget)
     shell = _Shell(absolute(cwd, "") if cwd else "")
-    end = layout.subshell(parse(text), _Links(), shell, _Context())
+    end = layout.subshell(parse(text, budget), _Links(), shell, _Context())
     _connect(_Links(end.zero), EXIT_ZERO)
     _connect(_Links(end.nonzero), EXIT_NONZERO)
     return layout.stages
@@ -129,13 +129,12 @@ def _apply_builtin(shell: _Shell, call: Invocation) -> None:
 
 
 class _Layout:
-    def __init__(self, heavy_gate: str) -> None:
-        self.heavy_gate = heavy_gate
+    def __init__(self, heavy_gate: str, budget: Budget) -> None:
+        self.heavy_gate, self.budget = heavy_gate, budget
         self.stages: list[Stage] = []
         self.variables = dict(_KNOWN_VARIABLES)
         self.functions: dict[str, Script] = {}
         self.written: dict[str, str] = {}  # Files that the line fills from a heredoc.
-        self.steps_left = 2 * _MAX_STAGES  # Bounds functions that call themselves.
 
     def subshell(self, script: Script, links: _Links, shell: _Shell, context: _Context) -> _Links:
         inner = replace(shell, exits=_Links())
@@ -143,9 +142,10 @@ class _Layout:
 
     def script(self, script: Script, links: _Links, shell: _Shell, context: _Context) -> _Links:
         if context.depth >= MAX_DEPTH:
+            self.budget.is_cut = True
             return links
         for position, pipeline in enumerate(script, 1):
-            if self.steps_left <= 0:
+            if not self.budget.allows_step():
                 break
             skipping = _Links()
             if pipeline.joiner == "&&":
@@ -188,9 +188,11 @@ class _Layout:
         return _Links(links.nonzero, links.zero) if line.negated else links
 
     def step(self, step: Step, links: _Links, shell: _Shell, context: _Context) -> _Links:
-        self.steps_left -= 1
-        if self.steps_left <= 0:
+        if not self.budget.allows_step():
             return links
+        self.budget.steps -= 1
+        self.budget.words -= len(step.words) + len(step.assignments) + len(step.redirects)
+        self.budget.words -= len(step.parts)
         writes = []
         for operator, written in step.redirects:
             target = self.expand(written)
@@ -259,11 +261,13 @@ class _Layout:
             child = replace(shell) if call.name == "eval" else _Shell(shell.folder)
             _set_options(child, call.words)
             context = replace(context, wrappers=call.wrappers, tested=False)
-            return self.subshell(parse(text, context.depth), links, child, context)
+            return self.subshell(parse(text, self.budget, context.depth), links, child, context)
         if call.name == "cat" and step.stdin and writes:
             self.written[absolute(writes[0], shell.folder)] = step.stdin
         elif call.name in INTERPRETERS and self.written and call.words[1:] and not step.stdin:
             step = replace(step, stdin=self.written.get(absolute(call.words[1], shell.folder), ""))
+        # Each stage's script and folder are read anew, however many share them.
+        self.budget.handed -= len(shell.folder) + (0 if call.name == "cat" else len(step.stdin))
         links = self.stage(call, step, writes, links, shell, context)
         for action, keeps_status in find_actions(call):
             script = [Pipeline(";", [Step(words=action)])]
@@ -307,6 +311,7 @@ class _Layout:
                 self.variables.pop(name, None)
 
     def expand(self, word: str) -> str:
-        if "$" not in word or len(word) > _LONGEST_VALUE:
-            return word
-        return _VARIABLE.sub(lambda match: self.variables.get(match[1] or match[2], match[0]), word)
+        if "$" in word and len(word) <= _LONGEST_VALUE and self.budget.allows_step():
+            word = _VARIABLE.sub(lambda name: self.variables.get(name[1] or name[2], name[0]), word)
+        self.budget.handed -= len(word)
+        return word

@@ -6,6 +6,8 @@ Each heredoc becomes an input redirect that names its body, which the grammar re
 
 import re
 
+from guidance_core.judge.shell.budget import Budget
+
 PLACEHOLDER = "__heredoc_"
 
 _TOKEN = re.compile(
@@ -18,7 +20,7 @@ _TOKEN_IN_STRING = re.compile(r'\\.|"|\$\(\(?', re.DOTALL)
 _ANSI_STRING_REST = re.compile(r"(?:[^'\\]|\\.)*+'?", re.DOTALL)
 
 
-def lift_heredocs(text: str) -> tuple[str, dict[str, str]]:
+def lift_heredocs(text: str, budget: Budget) -> tuple[str, dict[str, str]]:
     """Return the script without its heredocs, and their bodies by placeholder."""
     if "<<" not in text:
         return text, {}
@@ -28,6 +30,10 @@ def lift_heredocs(text: str) -> tuple[str, dict[str, str]]:
     nesting = [""]
     copied = position = 0
     while match := (_TOKEN_IN_STRING if nesting[-1] == '"' else _TOKEN).search(text, position):
+        if not budget.marks:
+            budget.is_cut, text = True, text[:position]
+            break
+        budget.marks -= 1
         token, position = match[0], match.end()
         if token == "'":
             position = text.find("'", position) + 1 or len(text)

@@ -6,21 +6,15 @@ The grammar hangs a redirect on the whole list before it, so `a && b 2>&1 | c` w
 
 import re
 from dataclasses import dataclass, field
-from itertools import islice
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
+from guidance_core.judge.shell.budget import Budget
+from guidance_core.judge.shell.grammar import top_nodes
 from guidance_core.judge.shell.heredocs import lift_heredocs
 
 # Nesting deeper than this is not read, which also bounds the recursion.
 MAX_DEPTH = 16
-_MAX_BYTES = 128 * 1024
-_MAX_PUNCTUATION = 1500
-_QUOTED_OR_PUNCTUATION = re.compile(
-    r"""\\.|'[^']*'|"(?:[^"\\$]|\\.|\$(?!\())*+"|([()\[\]{}$<|&])""", re.DOTALL
-)
-_BASH = Language(tree_sitter_bash.language())
 
 _FLAT = frozenset({"list", "pipeline", "redirected_statement", "negated_command", "ERROR"})
 _SIMPLE = frozenset(
@@ -29,7 +23,7 @@ _SIMPLE = frozenset(
 _GROUPS = {"subshell": "subshell", "compound_statement": "block", "do_group": "block"}
 _LOOPS = frozenset({"for_statement", "c_style_for_statement", "while_statement"})
 _SUBSTITUTIONS = frozenset({"command_substitution", "process_substitution"})
-_QUOTING = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*+)"|\\(.)""", re.DOTALL)
+_QUOTING = re.compile(r"""'([^']*)'|"((?:[^"\\]++|\\.)*+)"|\\(.)""", re.DOTALL)
 _ESCAPE_IN_STRING = re.compile(r'\\(["\\$`])')
 _TIMED_BLOCK = re.compile(r"\btime\s+(?=\{\s|for\s|while\s)")
 
@@ -60,23 +54,11 @@ class Pipeline:
 Script = list[Pipeline]
 
 
-def parse(text: str, depth: int = 0) -> Script:
-    text, bodies = lift_heredocs(text)
+def parse(text: str, budget: Budget, depth: int = 0) -> Script:
+    text, bodies = lift_heredocs(budget.take(text), budget)
     # The grammar does not know `time` as a keyword.
-    text = _TIMED_BLOCK.sub("time; ", text[:_MAX_BYTES])
-    source = _affordable(text).encode(errors="replace")
-    # A parser is not thread-safe, and costs little to make.
-    root = Parser(_BASH).parse(source).root_node
-    return _Reader(source, bodies).script([root] if root.is_error else root.children, depth)
-
-
-def _affordable(text: str) -> str:
-    """Cut a script short of the point where the grammar's quadratic error recovery would hurt."""
-    if len(text) <= _MAX_PUNCTUATION:
-        return text
-    marks = (match for match in _QUOTED_OR_PUNCTUATION.finditer(text) if match[1])
-    late = next(islice(marks, _MAX_PUNCTUATION, None), None)
-    return text[: late.start()] if late else text
+    source = _TIMED_BLOCK.sub("time; ", text).encode(errors="replace")
+    return _Reader(source, bodies, budget).script(top_nodes(source, budget), depth)
 
 
 def _unquote(match: re.Match[str]) -> str:
@@ -89,10 +71,12 @@ def _unquote(match: re.Match[str]) -> str:
 class _Reader:
     source: bytes
     bodies: dict[str, str]
+    budget: Budget
 
     def script(self, nodes: list[Node], depth: int) -> Script:
         script: Script = []
         joiner, negated = ";", False
+        self.budget.is_cut |= depth >= MAX_DEPTH
         stack = nodes[::-1] if depth < MAX_DEPTH else []
         while stack:
             node = stack.pop()

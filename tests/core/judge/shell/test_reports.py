@@ -201,4 +201,4 @@ def test_a_choice_by_line_number_is_opaque():
     assert ran("rspec spec/a_spec.rb:4:9").selection == Selection(
         "/demo", ("spec/a_spec.rb",), opaque=True
     )
-    assert not ran(f"pytest a{':1' * 50_000}x").selection.opaque
+    assert not ran(f"pytest 'a{':1' * 50_000}x'").selection.opaque

@@ -1,0 +1,47 @@
+"""Cut an event down to what the judge reads, so that its size does not set its cost."""
+
+from dataclasses import replace
+from itertools import islice
+
+from guidance_core.judge.events import Event, FileEdit, Prompt, ShellEnd, Stop, TodoChange
+from guidance_core.lib.text import both_ends
+
+MOST_CHARACTERS = 1_000_000
+MOST_ENTRIES = 1000
+_LONGEST_PATH = 1024
+_LONGEST_BACKGROUND_COMMANDS = 8000
+
+
+def within_bounds(event: Event) -> tuple[Event, bool]:
+    """The event as it is read, and whether it named changed files that are left out."""
+    if len(event.cwd) > _LONGEST_PATH:
+        event = replace(event, cwd="")
+    match event:
+        case Prompt() if len(event.text) > MOST_CHARACTERS:
+            return replace(event, text=both_ends(event.text, MOST_CHARACTERS)), False
+        case Stop():
+            return _stop(event), False
+        case TodoChange() if len(event.tasks) > MOST_ENTRIES:
+            return replace(event, tasks=dict(islice(event.tasks.items(), MOST_ENTRIES))), False
+        case FileEdit() if (paths := _paths(event.paths)) != event.paths:
+            texts = tuple(text for text in event.texts[:MOST_ENTRIES] if text.path in paths)
+            return replace(event, paths=paths, texts=texts), True
+        case ShellEnd() if event.changed_paths or len(event.output) > MOST_CHARACTERS:
+            paths, output = _paths(event.changed_paths), both_ends(event.output, MOST_CHARACTERS)
+            return replace(event, changed_paths=paths, output=output), paths != event.changed_paths
+    return event, False
+
+
+def _paths(paths: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(path for path in paths[:MOST_ENTRIES] if len(path) <= _LONGEST_PATH)
+
+
+def _stop(stop: Stop) -> Stop:
+    """A background task whose command is left out is waited for, as a subagent is."""
+    left, tasks = _LONGEST_BACKGROUND_COMMANDS, []
+    for task in stop.background or ():
+        fits = len(task.command) <= left
+        left -= len(task.command) if fits else 0
+        tasks.append(task if fits else replace(task, command=""))
+    reply = both_ends(stop.reply, MOST_CHARACTERS)
+    return replace(stop, reply=reply, background=stop.background and tuple(tasks))

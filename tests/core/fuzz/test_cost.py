@@ -1,0 +1,100 @@
+"""Cost that can be counted. `python -m benchmarks.cost` times the same shapes, and more."""
+
+import cProfile
+import os
+import tracemalloc
+from dataclasses import replace
+
+import pytest
+
+from benchmarks import cost
+from guidance_core.engines.claude import ADAPTER
+from guidance_core.judge.events import FileEdit, ToolStart
+from guidance_core.judge.shell import Result, grammar, read_command
+from tests.core.judge.play import EDIT, GREEN, PASSED, RED, shell, started, stop
+
+CASES = int(os.environ.get("CONDENSATE_TEST_EXAMPLES", 100)) // 10
+SHAPES = dict(cost.shapes(CASES, seed=0))
+PARSER = grammar.Parser
+
+
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=map(ascii, SHAPES))
+def test_no_command_takes_more_than_a_fixed_amount_of_work(shape, monkeypatch):
+    scanned = []
+
+    class Counting:
+        def __init__(self, language):
+            self.parser = PARSER(language)
+
+        def parse(self, source):
+            if isinstance(source, bytes):
+                # It may be scanned again from each byte.
+                scanned.append(len(source) ** 2)
+                return self.parser.parse(source)
+            return self.parser.parse(lambda *at: scanned.append(len(piece := source(*at))) or piece)
+
+    monkeypatch.setattr(grammar, "Parser", Counting)
+    with cProfile.Profile() as profile:
+        cost.read(shape(100_000))
+    assert 0 < sum(scanned) < 1_200_000
+    assert sum(entry.callcount for entry in profile.getstats()) < 600_000
+
+
+@pytest.mark.parametrize("unit", ["'`>%", "a|", "a=("])
+def test_the_grammar_recovers_from_an_error_in_little_memory(unit):
+    tracemalloc.start()
+    try:
+        read_command(unit * 2000)
+        assert tracemalloc.get_traced_memory()[1] < 30_000_000
+    finally:
+        tracemalloc.stop()
+
+
+CUT = {
+    "tokens": "true " + "a " * 5000,
+    "rescanning": "echo ) " + "-" * 3000,
+    "heredoc": "cat > a.txt <<E\n" + "a\n" * 200_000 + "E",
+    "depth": "( " * 20 + "pytest" + " )" * 20,
+    "calls": "f() { true; true; true; }; " + "f; " * 300,
+    "script": cost.KNOWN_COMMANDS["its own script, run often"](100_000),
+    "misjudged-string": 'echo "$(echo "a" \'"\')"; pytest; echo "' + "| " * 900 + '"',
+}
+
+
+@pytest.mark.parametrize("text", CUT.values(), ids=CUT)
+@pytest.mark.parametrize("background", [False, True])
+def test_what_is_cut_off_may_have_run(text, background):
+    session = started()
+    session.play(RED, EDIT, shell(f"{text}\npytest", PASSED, background=background))
+    assert (session.state.record.gap, session.state.may_have_run) == (True, True)
+    assert not session.play(stop("All tests pass."))
+
+
+def test_the_status_of_a_line_that_is_cut_is_not_its_last_read_command_s():
+    text = "pytest | tail\npytest\n" + "a" * 300_000 + "=1 true"
+    assert not started().play(ToolStart(command=text))
+    assert {run.result for run in read_command(text).effects("", 0)} == {Result.UNKNOWN}
+
+
+@pytest.mark.parametrize("quote", "'\"")
+def test_a_long_quoted_text_counts_as_one_word(quote):
+    command = read_command(f"# It's long\necho {quote}{'é | (b) > ' * 5000}{quote}; pytest")
+    assert (command.check, command.is_cut) == (True, False)
+
+
+@pytest.mark.parametrize("paths", [("a.md",) * 1000 + ("a.py",), ("a/" * 600 + "a.py",)])
+def test_changed_files_that_are_left_out_are_a_gap(paths):
+    for event in (FileEdit(paths=paths), replace(GREEN, changed_paths=paths)):
+        session = started()
+        session.play(event)
+        assert session.state.record.gap
+
+
+def test_a_flood_is_read_by_its_ends_and_its_lines_are_not_overstated():
+    call = {"tool_name": "Bash", "tool_input": {"command": "pytest | cat"}}
+    payload = {"session_id": "a", "hook_event_name": "PostToolUse", **call}
+    event = ADAPTER.parse(payload | {"tool_response": {"stdout": "a\n" * 10**6 + PASSED}}).event
+    assert len(event.output) <= 10**6
+    session = started()
+    assert "at least 499" in session.play(event)["bash_long_output"]
+    assert session.state.evidence.latest == {"test": Result.PASSED}
