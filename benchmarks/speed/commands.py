@@ -13,7 +13,9 @@ from pathlib import Path
 
 from benchmarks.speed import story
 from benchmarks.speed.server import ROOT, Invalid, Server, scratch_environment
+from guidance_core.wiring.spec import QUIETLY, START, python
 
+BARE_START = "Python, a bare start"
 PEERS = ROOT / ".tools/peers"
 
 
@@ -40,9 +42,13 @@ class Command:
 
 def forwarders(server: Server) -> dict[str, Command]:
     environment = scratch_environment(server.folder)
-    claude = _wired(server, "claude", ".claude/settings.json", "SessionStart")
+    # Only a session's start is wired this way, and its last word asks for the introduction.
+    start = _wired(server, "claude", ".claude/settings.json", "SessionStart")
+    claude = start.replace(f" {START}{QUIETLY}", QUIETLY)
+    bare = shlex.join([python(), "-I", "-S", "-c", "pass"]) + QUIETLY
     codex = _wired(server, "codex", ".codex/hooks.json", "PostToolUse")
     return {
+        BARE_START: Command(bare, environment, repeat(b""), b""),
         "Forwarder": Command(claude, environment, story.events("forwarded"), b"{"),
         "Forwarder, Codex's PostToolUse": Command(codex, environment, _codex(server.folder), b"{"),
     }

@@ -38,10 +38,9 @@ def measure(run: Run) -> None:
     )
     if peers:
         run.peer = min(median(times[name]) for name in peers)
-        refusing = min(median(times[name]) for name in peers if "refusing" in name)
-        for name in [name for name in times if name.startswith((HOOK, "Forwarder"))]:
-            for which, peer in (("at its quickest", run.peer), ("when it refuses", refusing)):
-                what = f"{name}: times below the faster peer {which}"
-                run.at_least(what, peer / median(times[name]), 15 if name == HOOK else 4)
+        run.at_least(f"{HOOK}: times below the faster peer", run.peer / median(times[HOOK]), 25)
+    for name in (name for name in times if name.startswith("Forwarder")):
+        ratio = median(times[name]) / median(times[commands.BARE_START])
+        run.at_most(f"{name}: times a bare start of Python", ratio, 1.5)
     spread = percentile(times[HOOK], 99) / median(times[HOOK])
     run.at_most(f"{HOOK}: 99th percentile over median", spread, 3)

@@ -1,7 +1,5 @@
 """What the judge concludes about one event."""
 
-import contextlib
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -71,10 +69,23 @@ class Verdict:
     def sends_back(self) -> bool:
         return any(one.kind is Kind.SEND_BACK and not one.suppressed for one in self.decisions)
 
-    @contextlib.contextmanager
-    def guard(self, rule: str) -> Iterator[None]:
+    def guard(self, rule: str) -> "_Guard":
         """A fault in one rule costs that rule alone."""
-        try:
-            yield
-        except Exception as error:
-            self.faults.append(RuleFault(rule, type(error).__name__))
+        return _Guard(self.faults, rule)
+
+
+@dataclass(slots=True)
+class _Guard:
+    """An event enters some 25 of these, and `contextlib`'s cost several times as much."""
+
+    faults: list[RuleFault]
+    rule: str
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        if not isinstance(error, Exception):
+            return False
+        self.faults.append(RuleFault(self.rule, type(error).__name__))
+        return True

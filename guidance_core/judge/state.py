@@ -225,7 +225,10 @@ def load_part(part: type[V], stored: dict[str, Any]) -> V:
 
 def _known_fields(part: Any, stored: dict[str, Any]) -> dict[str, Any]:
     """A newer server that shares the database may have stored fields that this one lacks."""
-    return {name: value for name, value in stored.items() if name in part.__dataclass_fields__}
+    known = part.__dataclass_fields__
+    if stored.keys() <= known.keys():
+        return stored
+    return {name: value for name, value in stored.items() if name in known}
 
 
 def remember(entries: dict[str, V], key: str, value: V, most: int = KEPT_ENTRIES) -> None:

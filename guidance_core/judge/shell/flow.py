@@ -6,6 +6,7 @@ Masking, reachability and printed statuses are all read off those two links.
 import re
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from guidance_core.judge.shell.budget import Budget
 from guidance_core.judge.shell.invocation import Invocation, find_actions, inner_script, unwrap
@@ -74,8 +75,7 @@ class _Shell:
     pushed: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class _Context:
+class _Context(NamedTuple):
     """What a command inherits from the compound commands round it."""
 
     depth: int = 0
@@ -153,8 +153,7 @@ class _Layout:
             elif pipeline.joiner == "||":
                 links, skipping = _Links([], links.nonzero), _Links(links.zero)
             tested = pipeline.negated or (position < len(script) and script[position].joiner != ";")
-            inner = replace(
-                context,
+            inner = context._replace(
                 depth=context.depth + 1,
                 tested=context.tested or tested,
                 background=context.background or pipeline.background,
@@ -200,9 +199,9 @@ class _Layout:
             if is_file and target and not (operator.endswith("&") and target.isdigit()):
                 writes.append(target)
                 if operator in _STDOUT:
-                    context = replace(context, stdout=target)
+                    context = context._replace(stdout=target)
                 if operator.startswith("2"):
-                    context = replace(context, stderr_lost=True)
+                    context = context._replace(stderr_lost=True)
         if step.form == "simple":
             return self.simple(step, writes, links, shell, context)
         if writes:
@@ -219,7 +218,7 @@ class _Layout:
             return self.script(step.parts[0], links, shell, context)
         if step.form == "loop":
             self.assign(step.assignments)
-            context = replace(context, in_loop=True)
+            context = context._replace(in_loop=True)
             # Only the last round's status survives, so a failure in any other is lost.
             return self.script(step.parts[0], links, shell, context).forgiven()
         parts = step.parts
@@ -228,7 +227,7 @@ class _Layout:
             parts = [script for branch in parts for script in (choice, branch)]
         done = _Links()
         for condition, branch in zip(parts[::2], parts[1::2], strict=False):
-            links = self.script(condition, links, shell, replace(context, tested=True))
+            links = self.script(condition, links, shell, context._replace(tested=True))
             done.add(self.script(branch, _Links(links.zero), shell, context))
             links = _Links(links.nonzero)
         return done.add(self.script(parts[-1], links, shell, context) if len(parts) % 2 else links)
@@ -260,7 +259,7 @@ class _Layout:
                 links = self.stage(Invocation(), Step(), writes, links, shell, context).forgiven()
             child = replace(shell) if call.name == "eval" else _Shell(shell.folder)
             _set_options(child, call.words)
-            context = replace(context, wrappers=call.wrappers, tested=False)
+            context = context._replace(wrappers=call.wrappers, tested=False)
             return self.subshell(parse(text, self.budget, context.depth), links, child, context)
         if call.name == "cat" and step.stdin and writes:
             self.written[absolute(writes[0], shell.folder)] = step.stdin
