@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import Any, Literal
 
 import pydantic
+from django.conf import settings
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions
 from rest_framework.request import Request
@@ -20,19 +21,30 @@ from profiles_app.api.access import CallerAuthentication, caller_of
 from profiles_app.api.tools import TOOLS
 from profiles_app.services import own_calls
 
+# A client of this revision has no handshake, and names the revision in each request.
+PER_REQUEST_VERSION = "2026-07-28"
 # Newest first.
-PROTOCOL_VERSIONS = ("2025-06-18", "2025-03-26")
+HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+PROTOCOL_VERSIONS = (PER_REQUEST_VERSION, *HANDSHAKE_VERSIONS)
+
+_VERSION_HEADER = "MCP-Protocol-Version"
+_META = "io.modelcontextprotocol/"
+_CAPABILITIES: dict[str, Any] = {"tools": {}}
+# An upgrade may change the tools at any time.
+_UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
+HEADER_MISMATCH = -32020
+UNSUPPORTED_VERSION = -32022
 
 
 class RpcError(Exception):
-    def __init__(self, code: int, message: str) -> None:
+    def __init__(self, code: int, message: str, status: int = 200, **data: object) -> None:
         super().__init__(message)
-        self.code = code
+        self.code, self.status, self.data = code, status, data
 
 
 # These two only describe the route, since each fault in a message has a code of its own.
@@ -47,17 +59,23 @@ class RpcAnswer(pydantic.BaseModel, extra="forbid"):
     jsonrpc: Literal["2.0"]
     id: str | int | None
     result: dict[str, object] = {}
-    error: dict[Literal["code", "message"], int | str] = {}
+    error: dict[Literal["code", "message", "data"], object] = {}
 
 
 class McpView(APIView):
     authentication_classes = [CallerAuthentication]
 
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        ours = (f"{request.scheme}://{request.get_host()}", *settings.CSRF_TRUSTED_ORIGINS)
+        if request.headers.get("Origin", ours[0]).lower() not in map(str.lower, ours):
+            raise exceptions.PermissionDenied("The Origin header names another site.")
+        super().initial(request, *args, **kwargs)
+
     @extend_schema(
         "mcp",
         [openapi.SESSION_HEADER, openapi.CAN_VERIFY_HEADER],
         RpcRequest,
-        {200: RpcAnswer, 202: None, 400: dict},
+        {200: RpcAnswer, 202: None, 400: dict, 403: dict, 404: RpcAnswer},
     )
     def post(self, request: Request) -> Response:
         """MCP over streamable HTTP, stateless. A notification gets 202."""
@@ -68,20 +86,39 @@ class McpView(APIView):
         if not isinstance(message, dict) or not isinstance(message.get("method"), str):
             cause = 'Send one JSON-RPC object with a "method".'
             return Response(_failure(None, INVALID_REQUEST, cause), status=400)
-        if "id" not in message:
-            return Response(status=202)
-        if type(message["id"]) not in (str, int):
+        if "id" in message and type(message["id"]) not in (str, int):
             cause = '"id" must be text or a whole number.'
             return Response(_failure(None, INVALID_REQUEST, cause), status=400)
+        header = request.headers.get(_VERSION_HEADER)
         try:
-            result = _answer(request, message["method"], _object(message, "params"))
+            if header is not None:
+                _check_version(header)
+            if "id" not in message:
+                return Response(status=202)
+            method, params = message["method"], _object(message, "params")
+            if header == PER_REQUEST_VERSION or f"{_META}protocolVersion" in table(params, "_meta"):
+                result = _answer_per_request(request, method, params)
+            else:
+                result = _answer_after_handshake(request, method, params)
         except RpcError as error:
-            return Response(_failure(message["id"], error.code, str(error)))
+            # The stdio bridge sends no MCP header, and passes on only an answer of 200.
+            status = 200 if header is None else error.status
+            failure = _failure(message.get("id"), error.code, str(error), error.data)
+            return Response(failure, status=status)
         return Response({"jsonrpc": "2.0", "id": message["id"], "result": result})
 
 
-def _failure(message_id: object, code: int, cause: str) -> dict[str, Any]:
-    return {"jsonrpc": "2.0", "id": message_id, "error": {"code": code, "message": cause}}
+def _failure(message_id: object, code: int, cause: str, data: object = None) -> dict[str, Any]:
+    error = {"code": code, "message": cause} | ({"data": data} if data else {})
+    return {"jsonrpc": "2.0", "id": message_id, "error": error}
+
+
+def _check_version(asked: str) -> None:
+    if asked not in PROTOCOL_VERSIONS:
+        cause = f"Unsupported protocol version. Use one of: {', '.join(PROTOCOL_VERSIONS)}."
+        raise RpcError(
+            UNSUPPORTED_VERSION, cause, 400, supported=PROTOCOL_VERSIONS, requested=asked[:100]
+        )
 
 
 def _object(parent: dict[str, Any], name: str) -> dict[str, Any]:
@@ -91,23 +128,65 @@ def _object(parent: dict[str, Any], name: str) -> dict[str, Any]:
     return value or {}
 
 
-def _answer(request: Request, method: str, params: dict[str, Any]) -> dict[str, Any]:
+def _server_info() -> dict[str, str]:
+    return {"name": "condensate", "version": version("condensate-guidance")}
+
+
+def _listing() -> dict[str, Any]:
+    return {"tools": [tool.listing() for tool in TOOLS.values()]}
+
+
+def _answer_after_handshake(
+    request: Request, method: str, params: dict[str, Any]
+) -> dict[str, Any]:
     match method:
         case "initialize":
             asked = params.get("protocolVersion")
             return {
-                "protocolVersion": asked if asked in PROTOCOL_VERSIONS else PROTOCOL_VERSIONS[0],
-                "capabilities": {"tools": {}},
-                "serverInfo": {"name": "condensate", "version": version("condensate-guidance")},
+                "protocolVersion": asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[0],
+                "capabilities": _CAPABILITIES,
+                "serverInfo": _server_info(),
             }
         case "ping":
             return {}
         case "tools/list":
-            return {"tools": [tool.listing() for tool in TOOLS.values()]}
+            return _listing()
         case "tools/call":
             return _call_tool(request, params)
-    # Newer clients open with `server/discover`, and fall back to `initialize` on this error.
     raise RpcError(METHOD_NOT_FOUND, "Method not found.")
+
+
+def _answer_per_request(request: Request, method: str, params: dict[str, Any]) -> dict[str, Any]:
+    _check_envelope(request, method, params)
+    result: dict[str, Any]
+    match method:
+        case "server/discover":
+            result = {"supportedVersions": PROTOCOL_VERSIONS, "capabilities": _CAPABILITIES}
+            result |= _UNCACHED
+        case "tools/list":
+            result = _listing() | _UNCACHED
+        case "tools/call":
+            result = _call_tool(request, params)
+        case _:
+            raise RpcError(METHOD_NOT_FOUND, "Method not found.", 404)
+    return result | {"resultType": "complete", "_meta": {f"{_META}serverInfo": _server_info()}}
+
+
+def _check_envelope(request: Request, method: str, params: dict[str, Any]) -> None:
+    meta = table(params, "_meta")
+    asked = meta.get(f"{_META}protocolVersion")
+    if not isinstance(asked, str) or f"{_META}clientCapabilities" not in meta:
+        cause = f'"_meta" needs "{_META}protocolVersion" and "{_META}clientCapabilities".'
+        raise RpcError(INVALID_PARAMS, cause, 400)
+    if _VERSION_HEADER in request.headers:
+        repeated = {_VERSION_HEADER: asked, "Mcp-Method": method}
+        # Another name may come encoded, and is refused as an unknown tool.
+        if method == "tools/call" and text(params, "name") in TOOLS:
+            repeated["Mcp-Name"] = params["name"]
+        for name, value in repeated.items():
+            if request.headers.get(name) != value:
+                raise RpcError(HEADER_MISMATCH, f"The {name} header must match the body.", 400)
+    _check_version(asked)
 
 
 def _arguments(request: Request, tool: str, params: dict[str, Any]) -> dict[str, Any]:

@@ -4,17 +4,22 @@ import httpx2
 import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 
-def test_the_official_client_sets_and_reads_a_mode(installation):
+@pytest.mark.parametrize(("mode", "revision"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
+def test_the_official_client_sets_and_reads_a_mode(installation, mode, revision):
     server = installation.serve()
     headers = {"Authorization": f"Bearer {server.token}", "X-Condensate-Session": "s"}
 
     async def converse():
         async with (
             httpx2.AsyncClient(headers=headers, trust_env=False) as http,
-            Client(streamable_http_client(f"{server.url}/mcp", http_client=http)) as client,
+            Client(
+                streamable_http_client(f"{server.url}/mcp", http_client=http), mode=mode
+            ) as client,
         ):
+            assert client.protocol_version == revision
             return (
                 await client.list_tools(),
                 await client.call_tool("harness__set_mode", {"profile": "review"}),
@@ -22,11 +27,11 @@ def test_the_official_client_sets_and_reads_a_mode(installation):
                 await client.call_tool("harness__get_mode", {}),
             )
 
-    listing, applied, refused, mode = asyncio.run(converse())
+    listing, applied, refused, read = asyncio.run(converse())
     assert {"harness__set_mode", "harness__get_mode"} <= {tool.name for tool in listing.tools}
     assert (applied.is_error, applied.structured_content) == (False, {"status": "applied"})
     assert (refused.is_error, refused.structured_content["status"]) == (True, "error")
-    assert mode.structured_content["profile"] == "review"
+    assert read.structured_content["profile"] == "review"
 
 
 @pytest.mark.parametrize(
@@ -49,3 +54,37 @@ def test_notifications_streams_and_strangers(agent, client):
     assert agent.post("/mcp", {"method": "notifications/initialized"}).status_code == 202
     assert agent.get("/mcp").status_code == 405
     assert client.post("/mcp").status_code == 401
+
+
+@pytest.mark.parametrize("revision", HANDSHAKE_PROTOCOL_VERSIONS)
+def test_a_handshake_agrees_on_each_revision_of_the_sdk(agent, revision):
+    body = {"id": 1, "method": "initialize", "params": {"protocolVersion": revision}}
+    answer = agent.post("/mcp", body, {"MCP-Protocol-Version": revision})
+    assert answer.json()["result"]["protocolVersion"] == revision
+
+
+@pytest.mark.parametrize(
+    ("header", "value", "status"),
+    [
+        ("MCP-Protocol-Version", "1900-01-01", 400),
+        ("MCP-Protocol-Version", "", 400),
+        ("Origin", "https://other.example", 403),
+        ("Origin", "http://testserver:81", 403),
+        ("Origin", "null", 403),
+        ("Origin", "http://testserver", 200),
+    ],
+)
+def test_the_version_and_the_origin_are_checked(agent, header, value, status):
+    assert agent.post("/mcp", {"id": 1, "method": "ping"}, {header: value}).status_code == status
+
+
+def test_a_request_with_no_handshake_must_agree_with_its_headers(agent):
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+    body = {"id": 1, "method": "tools/list", "params": {"_meta": meta}}
+    answer = agent.post("/mcp", body, {"MCP-Protocol-Version": "2026-07-28", "Mcp-Method": "ping"})
+    assert (answer.status_code, answer.json()["error"]["code"]) == (400, -32020)
+    through_the_bridge = agent.post("/mcp", body)
+    assert through_the_bridge.json()["result"]["resultType"] == "complete"
