@@ -3,8 +3,12 @@
 import json
 import logging
 import threading
+import time
 import urllib.error
 import urllib.request
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from time import sleep
 
 from django.conf import settings
 from django.db import transaction
@@ -16,6 +20,11 @@ from profiles_app.models import PendingChange
 logger = logging.getLogger("profiles_app.webhook")
 
 TIMEOUT_SECONDS = 5
+MOST_TRIES = 8
+PATIENCE_SECONDS = 600
+_TRY_LATER = (429, 503)
+# Messages take turns, so that a wait that the chat asks of one holds for all.
+_SENDER = threading.Lock()
 # Look-alikes for what could end a code span, ping someone or make a link.
 _HARMLESS = str.maketrans(
     {
@@ -52,14 +61,40 @@ def _quoted(text: str) -> str:
     return f"`{one_line(text).translate(_HARMLESS).replace('://', ': //').strip()}`"
 
 
+def _deliver(request: urllib.request.Request) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    with _SENDER:
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        for tries in range(1, MOST_TRIES + 1):
+            try:
+                urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS).close()
+                return
+            except urllib.error.HTTPError as error:
+                wait = _seconds(error.headers.get("Retry-After", "")) or 2 ** (tries - 1)
+                too_late = tries == MOST_TRIES or time.monotonic() + wait > deadline
+                if error.code not in _TRY_LATER or too_late:
+                    raise
+                error.close()
+            sleep(wait)
+
+
+def _seconds(retry_after: str) -> float:
+    """The header has a number or a date. What is neither, or is past, gives 0."""
+    with suppress(ValueError):
+        return max(0, float(retry_after))
+    with suppress(ValueError, OverflowError):
+        return max(0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    return 0
+
+
 def _post(url: str, change: PendingChange) -> None:
     try:
         text = _message(change)
         body = json.dumps({"text": text, "content": text}).encode()
         # Discord refuses urllib's own User-Agent.
         headers = {"Content-Type": "application/json", "User-Agent": "Condensate"}
-        request = urllib.request.Request(url, body, headers)
-        urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS).close()
+        _deliver(urllib.request.Request(url, body, headers))
     except Exception as error:
         # The URL is a secret, and an error's message may quote it.
         cause = type(error).__name__

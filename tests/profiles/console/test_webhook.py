@@ -6,7 +6,7 @@ import pytest
 
 from profiles_app.db.storage import write_transaction
 from profiles_app.models import Caller
-from profiles_app.services import consent
+from profiles_app.services import consent, webhook
 from tests.profiles.api.events import EDIT, prompt
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -17,7 +17,11 @@ class Chat(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.server.may_answer.wait(10)
         self.server.bodies.append(json.loads(body))
-        self.send_response(self.server.status)
+        if self.server.retry_afters:
+            self.send_response(429)
+            self.send_header("Retry-After", self.server.retry_afters.pop(0))
+        else:
+            self.send_response(self.server.status)
         self.end_headers()
 
     def log_message(self, *arguments):
@@ -29,6 +33,7 @@ def chat(settings, monkeypatch, agent):
     server = HTTPServer(("127.0.0.1", 0), Chat)
     server.bodies, server.status, server.may_answer = [], 200, threading.Event()
     server.may_answer.set()
+    server.retry_afters = []
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
     settings.CONDENSATE_WEBHOOK_URL = f"http://127.0.0.1:{server.server_port}/secret-path"
     monkeypatch.setenv("CONDENSATE_URL", "https://condensate.example")
@@ -98,3 +103,20 @@ def test_a_failure_is_logged_without_the_url(chat, agent, caplog):
     delivered(chat)
     assert "HTTP 404" in caplog.text
     assert "secret-path" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("retry_afters", "waits", "lost"),
+    [
+        pytest.param(["30", "0.5"], [30, 0.5], False, id="as-asked"),
+        pytest.param(["", "nan", "Mon, 01 Jan 2001 00:00:00 GMT"], [1, 2, 4], False, id="unusable"),
+        pytest.param(["Fri, 01 Jan 2100 00:00:00 GMT"], [], True, id="too-long"),
+        pytest.param(["1"] * 9, [1] * 7, True, id="too-often"),
+    ],
+)
+def test_a_429_is_tried_again(chat, agent, monkeypatch, caplog, retry_afters, waits, lost):
+    chat.retry_afters, waited = list(retry_afters), []
+    monkeypatch.setattr(webhook, "sleep", waited.append)
+    agent.set_mode("build")
+    assert len(delivered(chat)) == len(waits) + 1
+    assert (waited, "HTTP 429" in caplog.text) == (waits, lost)
