@@ -125,3 +125,17 @@ class WrongMark(models.Model):
 
     def __str__(self) -> str:
         return f"Row {self.pk} was wrong"
+
+
+class UnwrittenRow(models.Model):
+    """A row that a server still owes to its CONDENSATE_LEDGER_PATH."""
+
+    # No foreign key, which would stop an older server from pruning the row.
+    row_id = models.BigIntegerField(primary_key=True)
+    server = models.CharField(max_length=32)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Row {self.pk} is not in the file yet"

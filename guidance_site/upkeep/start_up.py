@@ -153,7 +153,8 @@ def _check_encoding() -> None:
 
 
 def prepare_to_serve() -> None:
-    """Check the key, read the profiles' mirror, and on the first start make the local caller."""
+    """Check the key, bring the mirrors in step, and on the first start make the local caller."""
+    from ledger_app import jsonl
     from profiles_app.access import credentials
     from profiles_app.models import Caller
     from profiles_app.services import mirror
@@ -162,6 +163,7 @@ def prepare_to_serve() -> None:
         _check_key()
         _check_encoding()
         mirror.start()
+        jsonl.catch_up()
         local = Caller.objects.filter(name=LOCAL_CALLER).first()
         saved = home.saved_token()
         if local is None or not (local.token_hash or local.revoked_at):

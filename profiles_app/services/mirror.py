@@ -1,19 +1,25 @@
 """CONDENSATE_PROFILES_PATH: custom profiles and live assignments, mirrored in a JSON file."""
 
+import hashlib
 import json
 import logging
 import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from django.conf import settings
-from django.db import transaction
+from django.core.files import locks
+from django.db import Error, connection, transaction
 from django.utils import timezone
 from rest_framework import serializers
 
 from guidance_core import documents
 from guidance_core.judge.builtin import BUILTIN_PROFILES
+from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.private_files import write_private
 from profiles_app import models
@@ -31,8 +37,12 @@ from profiles_app.services import sessions
 
 logger = logging.getLogger("profiles_app.mirror")
 
-# Without it, an older snapshot could be the last to reach the file.
-_WRITER = threading.Lock()
+# Up to this size a change waits for the file. A larger one is written behind, by a thread.
+SMALL_BYTES = 16 * 1024
+# Changes within this time share a write. It must end well before a shutdown's patience does.
+GATHER_SECONDS = 0.5
+# Held from a change until a thread is about to read the database for it.
+_SCHEDULED = threading.Lock()
 
 
 class _AssignmentEntry(serializers.Serializer[Any]):
@@ -65,9 +75,9 @@ def start() -> None:
     path = settings.CONDENSATE_PROFILES_PATH
     if path is None:
         return
-    contents = _read(path)
     with write_transaction():
         if not models.Profile.objects.custom().exists() and not Assignment.objects.exists():
+            contents = _read(path)
             _restore(contents)
             if contents.profiles or contents.assignments:
                 return
@@ -76,7 +86,34 @@ def start() -> None:
 
 def write_on_commit() -> None:
     if path := settings.CONDENSATE_PROFILES_PATH:
-        transaction.on_commit(lambda: _write_or_log(path), robust=True)
+        transaction.on_commit(lambda: _write_now_or_soon(path), robust=True)
+
+
+def _write_now_or_soon(path: Path) -> None:
+    size = 0
+    with suppress(OSError):
+        size = path.stat().st_size
+    if size <= SMALL_BYTES:
+        _write_or_log(path)
+    elif _SCHEDULED.acquire(blocking=False):
+        # No daemon, so that the process ends only once the file has the last change.
+        writer = threading.Thread(target=_write_soon, args=[path], name="mirror", daemon=False)
+        try:
+            writer.start()
+        except RuntimeError:
+            _SCHEDULED.release()
+            raise
+
+
+def _write_soon(path: Path) -> None:
+    time.sleep(GATHER_SECONDS)
+    _SCHEDULED.release()
+    try:
+        _write_or_log(path)
+    except Error:
+        logger.exception("CONDENSATE_PROFILES_PATH was not written. The database has the change.")
+    finally:
+        connection.close()
 
 
 def _write_or_log(path: Path) -> None:
@@ -86,25 +123,65 @@ def _write_or_log(path: Path) -> None:
         logger.error("%s The database has the change.", error)
 
 
+@contextmanager
+def _turn() -> Iterator[IO[str]]:
+    """Without it, an older snapshot could be the last to reach the file.
+
+    The lock's own file has the digest of the last snapshot, which needs no checking again.
+    """
+    with (home.home() / "profiles_file.lock").open("a+") as file:
+        locks.lock(file, locks.LOCK_EX)
+        file.seek(0)
+        yield file
+
+
 def _write(path: Path) -> None:
-    with _WRITER:
-        # A file that does not parse may be somebody's half-finished edit.
-        _read(path)
-        profiles = models.Profile.objects.live().custom().order_by("id")
-        live = Assignment.objects.filter(assigned_at__gt=timezone.now() - ASSIGNMENT_LIFETIME)
-        # One that was made while its profile was being deleted would make the file unreadable.
-        live = live.filter(profile__deleted_at__isnull=True)
-        live = live.select_related("session__caller").defer("session__state_json").order_by("pk")
-        snapshot = {
-            "profiles": [
-                documents.dump_over(row.document or {}, row.definition) for row in profiles
-            ],
-            "assignments": _AssignmentEntry(live, many=True).data,
-        }
-        try:
-            write_private(path, json.dumps(snapshot, indent=2, ensure_ascii=False) + "\n")
-        except OSError as error:
-            raise BadMirror(path, f"it cannot be written: {error.strerror}") from None
+    try:
+        with _turn() as last_digest:
+            if not path.is_file() or _digest(path.read_bytes()) != last_digest.read():
+                # A file that does not parse may be somebody's half-finished edit.
+                _read(path)
+            text = json.dumps(_snapshot(), indent=2, ensure_ascii=False) + "\n"
+            write_private(path, text)
+            last_digest.truncate(0)
+            last_digest.write(_digest(text.encode(errors="surrogateescape")))
+    except OSError as error:
+        raise BadMirror(path, f"it cannot be written: {error.strerror}") from None
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _snapshot() -> dict[str, Any]:
+    live = Assignment.objects.filter(assigned_at__gt=timezone.now() - ASSIGNMENT_LIFETIME)
+    # Plain values, since models and a serializer cost several times as much.
+    assignments = list(
+        live.order_by("pk").values_list(
+            "session__caller__name", "session__key", "profile_id", "tier", "trigger", "assigned_at"
+        )
+    )
+    profiles = {row.id: row for row in models.Profile.objects.live().order_by("id")}
+    return {
+        "profiles": [
+            documents.dump_over(row.document, row.definition)
+            for row in profiles.values()
+            if row.document
+        ],
+        "assignments": [
+            {
+                "caller": caller,
+                "session": key,
+                "profile": profile,
+                "tier": tier,
+                "trigger": trigger,
+                "assigned_at": at.isoformat().replace("+00:00", "Z"),
+            }
+            for caller, key, profile, tier, trigger, at in assignments
+            # One that was made while its profile was being deleted would make the file unreadable.
+            if profile in profiles
+        ],
+    }
 
 
 def _read(path: Path) -> _Contents:

@@ -1,7 +1,10 @@
 import json
+import threading
 
 import pytest
 
+from ledger_app import jsonl
+from ledger_app.models import UnwrittenRow
 from profiles_app.models import Profile, Session
 from profiles_app.services import catalog, mirror
 from tests.profiles.api.events import prompt
@@ -74,3 +77,79 @@ def test_a_corrupt_file_is_named_and_never_overwritten(agent, profiles_file, tex
         mirror.start()
     assert agent.set_mode("review") == {"status": "applied"}
     assert profiles_file.read_text() == text
+
+
+def test_a_large_file_is_written_behind_the_answers(agent, profiles_file, monkeypatch):
+    agent.set_mode("review")
+    monkeypatch.setattr(mirror, "SMALL_BYTES", 0)
+    with mirror._turn():
+        agent.send(prompt("profile: bugfix"), key="second")
+        agent.send(prompt("profile: bugfix"), key="third")
+    for thread in threading.enumerate():
+        if thread.name == "mirror":
+            thread.join()
+    written = json.loads(profiles_file.read_text())["assignments"]
+    assert [entry["session"] for entry in written] == ["s", "second", "third"]
+
+
+@pytest.fixture
+def ledger_file(settings, tmp_path, monkeypatch):
+    monkeypatch.setenv("CONDENSATE_HOME", str(tmp_path / "home"))
+    settings.CONDENSATE_LEDGER_PATH = tmp_path / "ledger.jsonl"
+    jsonl.catch_up()
+    return settings.CONDENSATE_LEDGER_PATH
+
+
+@pytest.fixture
+def killed(agent, monkeypatch):
+    """Commits two rows, and gets no further."""
+
+    def send():
+        with monkeypatch.context() as patch:
+            patch.setattr(jsonl, "_write", lambda *arguments: None)
+            agent.send(prompt("profile: bugfix"), key="killed")
+
+    return send
+
+
+def sessions_in(path):
+    return [json.loads(line)["session"] for line in path.read_text().splitlines()]
+
+
+@pytest.mark.parametrize("torn", ["", '{"i', '{"id": 1, "time": "20'])
+def test_a_start_writes_what_a_kill_left_out(agent, ledger_file, killed, torn):
+    killed()
+    agent.send(prompt("profile: bugfix"))
+    ledger_file.write_text(ledger_file.read_text() + torn)
+    for _ in range(2):
+        jsonl.catch_up()
+        assert sessions_in(ledger_file) == ["s", "s", "killed", "killed"]
+
+
+@pytest.mark.parametrize("lost_bytes", [0, 1, 20])
+def test_a_row_that_was_written_is_not_repeated(agent, ledger_file, lost_bytes):
+    agent.send(prompt("profile: bugfix"))
+    UnwrittenRow.objects.create(row_id=agent.rows()[0]["id"])
+    whole = ledger_file.read_bytes()
+    ledger_file.write_bytes(whole[: len(whole) - lost_bytes])
+    jsonl.catch_up()
+    assert sessions_in(ledger_file) == ["s", "s"]
+
+
+def test_a_rotated_files_rows_are_not_repeated(agent, ledger_file, killed):
+    killed()
+    agent.send(prompt("profile: bugfix"))
+    ledger_file.unlink()
+    for _ in range(2):
+        jsonl.catch_up()
+        assert sessions_in(ledger_file) == ["killed", "killed"]
+
+
+def test_another_server_leaves_the_rows_to_their_own(ledger_file, killed, monkeypatch, tmp_path):
+    killed()
+    with monkeypatch.context() as patch:
+        patch.setenv("CONDENSATE_HOME", str(tmp_path / "other"))
+        jsonl.catch_up()
+    assert sessions_in(ledger_file) == []
+    jsonl.catch_up()
+    assert sessions_in(ledger_file) == ["killed", "killed"]
