@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any
 
 from django import forms
@@ -7,9 +8,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.decorators import method_decorator
 from django.utils.http import url_has_allowed_host_and_scheme
-from django.views.decorators.http import require_POST
 
 from ledger_app import export, words
 from ledger_app.filters import LedgerFilter
@@ -20,6 +19,8 @@ from ledger_app.pages import ONE_ROW, ReadOnlyAdmin, listing, route
 class MarkForm(forms.Form):
     mark = forms.ChoiceField(choices=[("wrong", "wrong"), ("none", "none")])
     reason = forms.CharField(required=False, max_length=WrongMark.MAX_REASON_LENGTH)
+    # When the mark that the page showed was made.
+    seen = forms.DateTimeField(required=False)
 
 
 @admin.register(Intervention)
@@ -50,26 +51,22 @@ class InterventionAdmin(ReadOnlyAdmin):
         return self.page(request, "ledger/row", f"Ledger row {row.pk}", lines=[_line(row)])
 
     @route("<object_id>/mark/", needs="view", to_post="mark")
-    @method_decorator(require_POST)
     def mark_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         row, form = self.found(request, object_id), MarkForm(request.POST)
-        if not row.is_guidance:
+        back = request.POST.get("next", "")
+        if not (back.startswith("/") and url_has_allowed_host_and_scheme(back, None)):
+            back = reverse("admin:ledger_app_intervention_change", args=[row.pk])
+        if request.method != "POST":
+            # The sign-in page leads here after it has stopped a mark.
+            messages.warning(request, "Your change to the mark was not saved. Make it again.")
+        elif not row.is_guidance:
             messages.error(request, "Only a note or a send-back can be marked as wrong.")
         elif not form.is_valid():
             faults = (f"The {name}: {errors[0]}" for name, errors in form.errors.items())
             messages.error(request, f"Nothing was marked. {' '.join(faults)}")
-        elif form.cleaned_data["mark"] == "none":
-            WrongMark.objects.filter(row=row).delete()
-        else:
-            mark = {
-                "marked_by": request.user.get_username(),
-                "marked_at": timezone.now(),
-                "reason": form.cleaned_data["reason"],
-            }
-            WrongMark.objects.update_or_create(row=row, defaults=mark)
-        back = request.POST.get("next", "")
-        if not (back.startswith("/") and url_has_allowed_host_and_scheme(back, None)):
-            back = reverse("admin:ledger_app_intervention_change", args=[row.pk])
+        elif theirs := _mark(row, request.user.get_username(), **form.cleaned_data):
+            context = {"theirs": theirs, "back": back, "row": row, **form.cleaned_data}
+            return self.page(request, "ledger/conflict", f"Ledger row {row.pk}", **context)
         # A message is at the top of the page, so only without one is the row scrolled to.
         return redirect(back if messages.get_messages(request) else f"{back}#row-{row.pk}")
 
@@ -83,6 +80,21 @@ class InterventionAdmin(ReadOnlyAdmin):
         write, content_type = export.FORMATS[extension]
         headers = {"Content-Disposition": f'attachment; filename="ledger.{extension}"'}
         return StreamingHttpResponse(write(form.rows()), content_type, headers=headers)
+
+
+def _mark(
+    row: Intervention, by: str, mark: str, reason: str, seen: datetime | None
+) -> WrongMark | None:
+    """The mark that stands in the way, if there is one that the operator has not seen."""
+    marks = WrongMark.objects.filter(row=row)
+    if mark == "none":
+        (marks.filter(marked_at=seen) if seen else marks).delete()
+        return marks.first()
+    mine = {"marked_by": by, "marked_at": timezone.now(), "reason": reason}
+    if seen and marks.filter(marked_at=seen).update(**mine):
+        return None
+    standing, _ = WrongMark.objects.get_or_create(row=row, defaults=mine)
+    return None if (standing.marked_by, standing.reason) == (by, reason) else standing
 
 
 def _line(row: Intervention) -> dict[str, Any]:

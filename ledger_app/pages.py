@@ -1,5 +1,6 @@
 """What the console's pages share."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -110,6 +111,42 @@ class PlainForm(forms.Form):
         for field in self.fields.values():
             if not isinstance(field.widget, forms.CheckboxInput):
                 field.widget.attrs["class"] = "c-input"
+
+
+class EditForm(PlainForm):
+    """Refuses to save over a change that was made after it was opened.
+
+    Give it the row's present values as `initial`, read under the row's lock.
+    """
+
+    @property
+    def present(self) -> str:
+        values = [self.initial.get(name) or None for name in self.fields]
+        return hashlib.sha256(repr(values).encode()).hexdigest()
+
+    @property
+    def seen(self) -> str:
+        """What the next save is checked against. Once a conflict is shown, it has been seen."""
+        return self.present if self.conflict else self.data.get("seen", self.present)
+
+    @property
+    def conflict(self) -> list[tuple[str, str, str]]:
+        """Each setting that saving would change: its label, their value and this form's."""
+        if self.data.get("seen", self.present) == self.present:
+            return []
+        changed = (self[name] for name in self.changed_data)
+        return [
+            (str(one.label), _shown(one, one.initial), _shown(one, one.data)) for one in changed
+        ]
+
+    def is_valid(self) -> bool:
+        return super().is_valid() and not self.conflict
+
+
+def _shown(field: forms.BoundField, value: object) -> str:
+    if field.widget_type == "checkbox":
+        return "Yes" if value else "No"
+    return str(value or "(none)")
 
 
 def posted(request: HttpRequest) -> QueryDict | None:

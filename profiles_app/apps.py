@@ -3,7 +3,7 @@ from typing import Any
 from django.apps import AppConfig, apps
 from django.contrib.auth.signals import user_logged_in
 from django.core.management import call_command
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, post_save
 
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 
@@ -13,9 +13,10 @@ class ProfilesConfig(AppConfig):
     verbose_name = "Guidance"
 
     def ready(self) -> None:
-        from profiles_app.access import sign_in_limit
+        from profiles_app.access import credentials, sign_in_limit
 
         user_logged_in.connect(sign_in_limit.forgive)
+        post_save.connect(credentials.end_outdated_access, sender="auth.User")
         post_migrate.connect(self.add_builtin_profiles, sender=self)
         # After every app, since each app's permissions appear only with its own signal.
         post_migrate.connect(self.prepare_for_operators)

@@ -11,7 +11,7 @@ UNFOLD: dict[str, Any] = {
     "SITE_ICON": _ICON,
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": _ICON}],
     "STYLES": ["/static/console/console.css", "/static/console/frame.css"],
-    "SCRIPTS": ["/static/console/console.js"],
+    "SCRIPTS": ["/static/console/console.js", "/static/console/forms.js"],
     "GLOBAL_CALLBACK": "guidance_site.console.frame.context",
     "DASHBOARD_CALLBACK": "profiles_app.admin.overview.context",
     "COLORS": {

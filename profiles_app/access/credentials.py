@@ -4,9 +4,12 @@ import hashlib
 import re
 import secrets
 from datetime import timedelta
+from typing import Any
 
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from guidance_core.lib.errors import Refused
@@ -99,3 +102,20 @@ def redeem_sign_in_link(secret: str) -> User | None:
     if link is None or not links.delete()[0] or not link.user.is_active:
         return None
     return link.user
+
+
+def end_sign_ins(user: User) -> None:
+    # Django only ignores an inactive user's sessions, so they would work again on reactivation.
+    for session in Session.objects.filter(expire_date__gt=timezone.now()):
+        if session.get_decoded().get(SESSION_KEY) == str(user.pk):
+            session.delete()
+
+
+def end_outdated_access(instance: User, created: bool, **kwargs: Any) -> None:
+    """Follows every save of a user, so that `manage.py changepassword` counts too."""
+    shut_out = not (created or (instance.is_active and instance.is_staff))
+    if shut_out:
+        end_sign_ins(instance)
+    # Django's own sign of a new password, which a mere upgrade of the hash does not set.
+    if shut_out or getattr(instance, "_password", None) is not None:
+        SignInLink.objects.filter(user=instance).delete()

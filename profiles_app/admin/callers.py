@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from guidance_core.judge.builtin import DEFAULT_PROFILE_ID
 from guidance_core.lib.errors import Refused
-from ledger_app.pages import ONE_ROW, GuardedAdmin, PlainForm, numbered, origin, posted, route
+from ledger_app.pages import ONE_ROW, EditForm, GuardedAdmin, numbered, origin, posted, route
 from profiles_app.access import credentials
 from profiles_app.db.storage import write_transaction
 from profiles_app.models import Caller, Profile
@@ -16,7 +16,7 @@ from profiles_app.models import Caller, Profile
 LIST = "admin:profiles_app_caller_changelist"
 
 
-class CallerForm(PlainForm):
+class CallerForm(EditForm):
     default_profile = forms.ModelChoiceField(
         Profile.objects.live().order_by("pk"),
         required=False,
@@ -84,13 +84,16 @@ class CallerAdmin(GuardedAdmin):
     @route(ONE_ROW, needs="view", to_post="change")
     def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         caller = self.found(request, object_id)
-        form = CallerForm(posted(request), initial=forms.model_to_dict(caller))
-        with write_transaction():
-            if form.is_valid():
-                form.apply_to(caller.name)
-                self.log_change(request, caller, [{"changed": {"fields": form.changed_data}}])
-                messages.success(request, f'The caller "{caller}" is saved.')
-                return redirect(LIST)
+        form = CallerForm(initial=forms.model_to_dict(caller))
+        if request.method == "POST":
+            with write_transaction():
+                caller = Caller.objects.select_for_update(no_key=True).get(pk=caller.pk)
+                form = CallerForm(request.POST, initial=forms.model_to_dict(caller))
+                if form.is_valid():
+                    form.apply_to(caller.name)
+                    self.log_change(request, caller, [{"changed": {"fields": form.changed_data}}])
+                    messages.success(request, f'The caller "{caller}" is saved.')
+                    return redirect(LIST)
         return self.page(request, "callers/change", caller.name, caller=caller, form=form)
 
     @route("<int:pk>/revoke/", needs="change")

@@ -67,17 +67,17 @@ class OperatorAdmin(GuardedAdmin):
     @route(ONE_ROW, needs="change")
     def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         user = self.found(request, object_id)
-        form = RightsForm(posted(request), initial=RightsForm.initial_for(user))
-        if user == request.user:
-            for name in ("is_superuser", "is_active"):
-                form.fields[name].disabled = True
-                form.fields[name].help_text = "Only another administrator can take this from you."
-        if form.is_valid():
+        if request.method != "POST":
+            form = _rights_form(request, user)
+        else:
             with write_transaction():
-                form.apply_to(user)
-                self.log_change(request, user, [{"changed": {"fields": form.changed_data}}])
-            messages.success(request, f'The operator "{user}" is saved.')
-            return redirect(LIST)
+                user = User.objects.select_for_update(no_key=True).get(pk=user.pk)
+                form = _rights_form(request, user)
+                if form.is_valid():
+                    form.apply_to(user)
+                    self.log_change(request, user, [{"changed": {"fields": form.changed_data}}])
+                    messages.success(request, f'The operator "{user}" is saved.')
+                    return redirect(LIST)
         return self.page(request, "operators/change", user.username, operator=user, form=form)
 
     @route("<int:pk>/link/", needs="change")
@@ -119,6 +119,15 @@ class OperatorAdmin(GuardedAdmin):
         self.log_change(request, user, "Set the password.")
         messages.success(request, f'The password of "{user}" is set.')
         return redirect(back)
+
+
+def _rights_form(request: HttpRequest, user: User) -> RightsForm:
+    form = RightsForm(posted(request), initial=RightsForm.initial_for(user))
+    if user == request.user:
+        for name in ("is_superuser", "is_active"):
+            form.fields[name].disabled = True
+            form.fields[name].help_text = "Only another administrator can take this from you."
+    return form
 
 
 def _role_labels(user: User) -> list[str]:

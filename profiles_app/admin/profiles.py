@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.admin.utils import unquote
+from django.core.signing import BadSignature
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -24,6 +25,7 @@ from ledger_app.writing import storable
 from profiles_app.admin.display import profile_trial
 from profiles_app.admin.display import profile_words as words
 from profiles_app.admin.forms.profile_form import Draft
+from profiles_app.admin.forms.profile_import import Import
 from profiles_app.models import Profile
 from profiles_app.services import catalog
 
@@ -151,25 +153,41 @@ class ProfileAdmin(GuardedAdmin):
     @route("import/", needs="add")
     def import_page(self, request: HttpRequest) -> HttpResponse:
         faults = []
-        if uploads := request.FILES.getlist("files"):
-            try:
-                effects = catalog.save_all(
-                    files.read((str(file), file.read(files.MAX_BYTES + 1)) for file in uploads),
-                    f"{request.user.get_username()} (import)",
-                    may_replace=self.has_change_permission(request),
-                )
-            except files.BadFile as error:
-                faults = error.faults
-            except catalog.Taken as error:
-                faults = [f"{error} Replacing it needs the right to change profiles."]
-            else:
-                named = [f"{id} {effect}" for id, effect in effects.items()]
-                told = ", ".join(named) if len(named) <= 10 else f"{len(named)} profiles"
-                messages.success(request, f"Imported: {told}.")
-                return redirect(f"{PAGE}changelist")
-        elif request.method == "POST":
-            faults = ["Choose a file."]
+        try:
+            if uploads := request.FILES.getlist("files"):
+                read = files.read((str(file), file.read(files.MAX_BYTES + 1)) for file in uploads)
+                return self._import(request, Import.of(list(read)), confirmed=False)
+            if "held" in request.POST:
+                return self._import(request, Import.unpack(request.POST["held"]), confirmed=True)
+            if request.method == "POST":
+                faults = ["Choose a file."]
+        except files.BadFile as error:
+            faults = error.faults
+        except catalog.Taken as error:
+            faults = [f"{error} Replacing it needs the right to change profiles."]
+        except (BadSignature, documents.InvalidProfile):
+            faults = ["That page is out of date. Choose the files again."]
         return self._page(request, "import", "Import profiles", faults=faults)
+
+    def _import(self, request: HttpRequest, held: Import, *, confirmed: bool) -> HttpResponse:
+        username, may_replace = request.user.get_username(), self.has_change_permission(request)
+        if may_replace and not confirmed and (conflicts := held.conflicts(username)):
+            return self._page(
+                request, "import_conflict", "Import profiles", conflicts=conflicts, held=held.pack()
+            )
+        try:
+            effects = catalog.save_all(
+                held.definitions,
+                f"{username} (import)",
+                may_replace=may_replace,
+                versions=held.versions,
+            )
+        except catalog.Outdated:
+            return self._import(request, Import.of(held.definitions), confirmed=False)
+        named = [f"{id} {effect}" for id, effect in effects.items()]
+        told = ", ".join(named) if len(named) <= 10 else f"{len(named)} profiles"
+        messages.success(request, f"Imported: {told}.")
+        return redirect(f"{PAGE}changelist")
 
     @route("export/", needs="view")
     @route("<object_id>/export/", needs="view")

@@ -1,6 +1,6 @@
 """Finding, saving and deleting profiles. Every change leaves a revision."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from django.utils import timezone
@@ -65,14 +65,24 @@ def save(definition: Profile, saved_by: str = "", *, version: int | None = None)
 
 
 def save_all(
-    definitions: Iterable[Profile], saved_by: str, *, may_replace: bool = True
+    definitions: Iterable[Profile],
+    saved_by: str,
+    *,
+    may_replace: bool = True,
+    versions: Mapping[str, int] | None = None,
 ) -> dict[str, Effect]:
-    """Save all of them or none."""
+    """Save all of them or none; given versions, only if those are still the latest."""
     # Locking in one order keeps two imports from waiting for each other.
     ordered = sorted(definitions, key=lambda definition: definition.id)
     with write_transaction():
         effects = {
-            definition.id: _store(definition, saved_by, may_replace=may_replace, mirrored=False)[1]
+            definition.id: _store(
+                definition,
+                saved_by,
+                may_replace=may_replace,
+                version=(versions or {}).get(definition.id),
+                mirrored=False,
+            )[1]
             for definition in ordered
         }
         mirror.write_on_commit()

@@ -31,7 +31,7 @@ def browser(chromium):
 
 @pytest.fixture
 def page(browser):
-    return browser.new_page(viewport={"width": 1280, "height": 800})
+    return browser.new_context(viewport={"width": 1280, "height": 800}).new_page()
 
 
 @pytest.fixture

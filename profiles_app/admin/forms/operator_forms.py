@@ -6,12 +6,12 @@ from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.models import Group, User
 from django.contrib.auth.validators import UnicodeUsernameValidator
 
-from ledger_app.pages import PlainForm
+from ledger_app.pages import EditForm, PlainForm
+from profiles_app.access import credentials
 from profiles_app.access.roles import ROLES
-from profiles_app.models import SignInLink
 
 
-class RightsForm(PlainForm):
+class RightsForm(EditForm):
     is_superuser = forms.BooleanField(
         label="Administer",
         required=False,
@@ -37,14 +37,15 @@ class RightsForm(PlainForm):
         return groups | {"is_superuser": user.is_superuser, "is_active": may_sign_in(user)}
 
     def apply_to(self, user: User) -> None:
+        if user.last_login and not may_sign_in(user):
+            # Whatever shut them out may have left their sign-ins in place.
+            credentials.end_sign_ins(user)
         user.is_superuser = self.cleaned_data["is_superuser"]
         user.is_active = self.cleaned_data.get("is_active", True)
         user.is_staff = True
         user.save(update_fields=["is_superuser", "is_active", "is_staff"])
         for group in Group.objects.filter(name__in=[role.group for role in ROLES]):
             (user.groups.add if self.cleaned_data[group.name] else user.groups.remove)(group)
-        if not user.is_active:
-            SignInLink.objects.filter(user=user).delete()
 
 
 class NewOperatorForm(RightsForm):

@@ -65,7 +65,8 @@
   function inUse(region) {
     const selection = getSelection();
     const selected = !selection.isCollapsed && selection.containsNode(region, true);
-    return pointerIsDown || selected || region.contains(document.activeElement);
+    const typedIn = region.querySelector("form[data-edited]");
+    return pointerIsDown || selected || typedIn || region.contains(document.activeElement);
   }
 
   function swap(region, fresh) {

@@ -32,7 +32,7 @@ document.getElementById("trial")?.addEventListener("submit", async (event) => {
   } else if (!answer) {
     result.textContent = "The server did not answer. Your input is kept.";
   } else if (answer.redirected) {
-    result.textContent = "You are signed out. Copy your input, then reload the page to sign in.";
+    result.textContent = "You are signed out. Your input is kept: sign in in another tab, then try again.";
   } else {
     result.textContent = `The server refused the trial (status ${answer.status}). Your input is kept.`;
   }

@@ -1,0 +1,84 @@
+// Keeps what a person typed into a form that posts:
+//   It is sent once, and only when the server is there and the sign-in holds.
+//   Leaving the page with unsaved input asks first.
+//   <form data-unsaved> came back from the server unsaved; <form data-scratch> is never saved.
+(() => {
+  "use strict";
+
+  const TIMEOUT_MS = 10000;
+  const untouched = new WeakMap();
+  let sending = null;
+  let release;
+
+  const posts = (form) => form?.getAttribute("method") === "post";
+  const valuesOf = (form) =>
+    JSON.stringify(
+      [...form.querySelectorAll("input:not([type=hidden]), select, textarea")].map((field) => [field.value, field.checked]),
+    );
+
+  for (const type of ["focusin", "pointerdown"]) {
+    addEventListener(type, ({ target }) => {
+      const form = target.closest?.("form:not([data-scratch])");
+      if (posts(form) && !untouched.has(form)) untouched.set(form, valuesOf(form));
+    });
+  }
+
+  for (const type of ["input", "click"]) {
+    addEventListener(type, () => {
+      for (const form of document.forms) {
+        if (untouched.has(form)) form.toggleAttribute("data-edited", untouched.get(form) !== valuesOf(form));
+      }
+    });
+  }
+
+  addEventListener("beforeunload", (event) => {
+    const unsaved = [...document.querySelectorAll("form[data-edited], form[data-unsaved]")];
+    if (statusUrl() && unsaved.some((form) => form !== sending)) event.preventDefault();
+  });
+
+  const statusUrl = () => document.querySelector("[data-status-url]")?.dataset.statusUrl;
+
+  // Signing in again changes the token that a form must repeat.
+  function renewTokens() {
+    const token = document.cookie.match(/(?:^|; )condensate_csrf=(\w+)/)?.[1];
+    if (!token) return;
+    for (const field of document.getElementsByName("csrfmiddlewaretoken")) field.value = token;
+  }
+
+  async function obstacle() {
+    const options = { cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) };
+    const answer = await fetch(statusUrl(), options).catch(() => null);
+    return answer?.ok ? null : answer?.status === 401 ? "unsent-signed-out" : "unsent-server-away";
+  }
+
+  // Not requestSubmit, which would run the page's own handlers, and their questions, again.
+  function send(form, button) {
+    const pressed = Object.assign(document.createElement("input"), { type: "hidden" });
+    if (button?.name) Object.assign(pressed, { name: button.name, value: button.value });
+    form.append(pressed);
+    HTMLFormElement.prototype.submit.call(form);
+    pressed.remove();
+  }
+
+  addEventListener("submit", renewTokens, { capture: true });
+  addEventListener("submit", async (event) => {
+    const { target: form, submitter } = event;
+    if (event.defaultPrevented || !posts(form) || !statusUrl() || form.id === "logout-form") return;
+    event.preventDefault();
+    if (form === sending) return;
+    clearTimeout(release);
+    sending = form;
+    const found = await obstacle();
+    document.getElementById("unsent")?.remove();
+    if (found) {
+      sending = null;
+      form.append(document.getElementById(found).content.cloneNode(true));
+      document.getElementById("unsent").scrollIntoView({ block: "center" });
+    } else {
+      send(form, submitter);
+      // No event tells a page that the person stopped it from leaving.
+      release = setTimeout(() => (sending = null), TIMEOUT_MS);
+    }
+  });
+  addEventListener("pageshow", () => (sending = null));
+})();
