@@ -6,6 +6,7 @@ from django.conf import settings
 
 from guidance_core.lib.text import storable as storable
 from ledger_app import jsonl
+from ledger_app.jsonl import logger as logger
 from ledger_app.models import Intervention
 
 
