@@ -21,6 +21,7 @@ from guidance_core.engines.base import (
     shell_command,
 )
 from guidance_core.engines.fields import Json, table, tables, text
+from guidance_core.judge.bounds import LONGEST_PATH
 from guidance_core.judge.events import (
     Compaction,
     EnginePrompt,
@@ -113,7 +114,8 @@ def _shell_end(command: str, payload: Json) -> ShellEnd:
 def _patch(payload: Json) -> ToolEnd:
     """A patch that Codex lifts out of a shell command may have a folder of its own."""
     patch = text(table(payload, "tool_input"), "command")
-    placed = partial(posixpath.join, text(payload, "cwd"))
+    # It is copied into every path. One that is cut here makes each too long to be read.
+    placed = partial(posixpath.join, text(payload, "cwd")[:LONGEST_PATH])
     if not (paths := tuple(map(placed, patched_paths(patch)))):
         return ToolEnd()
     texts = tuple(

@@ -22,6 +22,7 @@ from guidance_core.engines.base import (
     session_start,
 )
 from guidance_core.engines.fields import Json, maybe_text, table, tables, text
+from guidance_core.judge.bounds import MOST_CHARACTERS
 from guidance_core.judge.events import (
     BackgroundTask,
     Compaction,
@@ -36,6 +37,7 @@ from guidance_core.judge.events import (
     ToolEnd,
     ToolStart,
 )
+from guidance_core.lib.text import both_ends
 
 _EDIT_TOOLS = ("edit", "multiedit", "write")
 _BARE_QUOTE = re.compile(r'(?<!\\)"')
@@ -112,7 +114,7 @@ def _prompt(parts: list[Json]) -> Event:
     if parts and not typed:
         return EnginePrompt()
     words = (text(part, "text") for part in typed if text(part, "type") == "text")
-    return Prompt(text=_unquoted("\n".join(words)))
+    return Prompt(text=_unquoted(both_ends("\n".join(words), MOST_CHARACTERS)))
 
 
 def _unquoted(prompt: str) -> str:

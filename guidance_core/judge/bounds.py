@@ -8,13 +8,13 @@ from guidance_core.lib.text import both_ends
 
 MOST_CHARACTERS = 1_000_000
 MOST_ENTRIES = 1000
-_LONGEST_PATH = 1024
+LONGEST_PATH = 1024
 _LONGEST_BACKGROUND_COMMANDS = 8000
 
 
 def within_bounds(event: Event) -> tuple[Event, bool]:
     """The event as it is read, and whether it named changed files that are left out."""
-    if len(event.cwd) > _LONGEST_PATH:
+    if len(event.cwd) > LONGEST_PATH:
         event = replace(event, cwd="")
     match event:
         case Prompt() if len(event.text) > MOST_CHARACTERS:
@@ -33,7 +33,7 @@ def within_bounds(event: Event) -> tuple[Event, bool]:
 
 
 def _paths(paths: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(path for path in paths[:MOST_ENTRIES] if len(path) <= _LONGEST_PATH)
+    return tuple(path for path in paths[:MOST_ENTRIES] if len(path) <= LONGEST_PATH)
 
 
 def _stop(stop: Stop) -> Stop:

@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks import cost
 from guidance_core.engines.claude import ADAPTER
+from guidance_core.judge import judge
 from guidance_core.judge.events import FileEdit, ToolStart
 from guidance_core.judge.shell import Result, grammar, read_command
 from tests.core.judge.play import EDIT, GREEN, PASSED, RED, shell, started, stop
@@ -98,3 +99,13 @@ def test_a_flood_is_read_by_its_ends_and_its_lines_are_not_overstated():
     session = started()
     assert "at least 499" in session.play(event)["bash_long_output"]
     assert session.state.evidence.latest == {"test": Result.PASSED}
+
+
+def test_judging_in_place_gives_the_same_verdict_without_a_copy():
+    session = started()
+    given = (session.profile, session.state, RED)
+    copied = judge(*given, site=session.site, now=0)
+    assert session.state.tool_calls == 0
+    in_place = judge(*given, site=session.site, now=0, in_place=True)
+    assert in_place.state is session.state
+    assert in_place == copied
