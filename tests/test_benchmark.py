@@ -23,6 +23,7 @@ def test_a_tiny_run_reports_on_every_part():
     result = subprocess.run([sys.executable, *words], cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert "| Load on SQLite: failed requests | 0 | at most 0 | met |" in result.stdout
+    assert "| Isolation on SQLite: ordinary events dropped | 0 | at most 0 | met |" in result.stdout
     for row in ("Empty view", "Forwarder", "Event 100 against", "A reply", "Refusing 1,000 MB"):
         assert f"\n| {row}" in result.stdout
 

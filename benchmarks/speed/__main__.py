@@ -3,11 +3,17 @@ import platform
 
 import click
 
-from benchmarks.speed import bodies, growth, latency, load
+from benchmarks.speed import bodies, growth, isolation, latency, load
 from benchmarks.speed.report import Run, table
 from benchmarks.speed.server import Invalid
 
-PARTS = {"latency": latency, "load": load, "growth": growth, "bodies": bodies}
+PARTS = {
+    "latency": latency,
+    "load": load,
+    "isolation": isolation,
+    "growth": growth,
+    "bodies": bodies,
+}
 
 
 @click.command()

@@ -19,12 +19,12 @@ SPARE_MEGABYTES = 128
 _calls = count()
 
 
-def _filled(text: str, size: int) -> str:
+def filled(text: str, size: int) -> str:
     """The text repeated, to take this many bytes in JSON."""
     return text * (size // (len(text) + text.count("\n")))
 
 
-def _shell_end(session: str, command: str, output: str) -> bytes:
+def shell_end(session: str, command: str, output: str) -> bytes:
     tool, given, result = story.shell(command, output)
     call = {"tool_name": tool, "tool_input": given, "tool_use_id": f"large-{next(_calls)}"}
     return story.event(session, "PostToolUse", **call, **result)
@@ -37,14 +37,14 @@ def _small_values(session: str, size: int) -> bytes:
 
 
 SHAPES: dict[str, Callable[[str, int], bytes]] = {
-    "Test output": lambda session, size: _shell_end(
-        session, "pytest", _filled(story.PROGRESS, size) + story.PASSED
+    "Test output": lambda session, size: shell_end(
+        session, "pytest", filled(story.PROGRESS, size) + story.PASSED
     ),
-    "A command": lambda session, size: _shell_end(
-        session, _filled("cd shop && pytest -q | tail -5\n", size), story.PASSED
+    "A command": lambda session, size: shell_end(
+        session, filled("cd shop && pytest -q | tail -5\n", size), story.PASSED
     ),
     "A reply": lambda session, size: story.event(
-        session, "Stop", last_assistant_message=_filled(f"{story.REPLY}\n\n", size)
+        session, "Stop", last_assistant_message=filled(f"{story.REPLY}\n\n", size)
     ),
     "Small JSON values": _small_values,
 }
@@ -53,7 +53,7 @@ SHAPES: dict[str, Callable[[str, int], bytes]] = {
 def measure(run: Run) -> None:
     sizes = [run.scaled(size) for size in SIZES]
     rows = []
-    with serving() as server, server.connect() as connection:
+    with serving() as server, server.connect() as connection, server.sampling_memory() as memory:
         for number, (shape, body_of) in enumerate(SHAPES.items()):
             times: dict[int, list[float]] = {size: [] for size in sizes}
             for attempt, size in enumerate(sizes * run.scaled(ROUNDS)):
@@ -65,11 +65,12 @@ def measure(run: Run) -> None:
             rows.append((shape, *costs))
             steepest = max(after / before for before, after in pairwise(costs))
             run.at_most(f"{shape}, ten times as large: steepest ratio", steepest, 12)
-        if errors := server.errors():
+        if errors := server.faults():
             raise Invalid(f"The server logged: {errors[0]}")
-        peak = server.peak_megabytes()
+        stopped = len(server.errors())
     table(("Body, ms", *(f"{size / 1e6:g} MB" for size in sizes)), *rows)
-    print(f"The server's memory peaked at {peak:,.0f} MB over these bodies.\n")
+    print(f"The server's memory peaked at {max(memory):,.0f} MB over these bodies.")
+    print(f"It stopped {stopped} of them at their budget.\n")
     with serving() as server, server.connect() as connection:
         for body in islice(story.events("capped"), story.EVENTS_PER_TURN):
             connection.post(body)

@@ -16,14 +16,14 @@ from benchmarks.speed import story
 from benchmarks.speed.report import Run, percentile, table
 from benchmarks.speed.server import Invalid, Server, serving
 
-SESSIONS = 200
-SECONDS = 20
+SESSIONS = 500
+SECONDS = 10
 
 
 def measure(run: Run) -> None:
     rows = [_on(run, "SQLite", "")]
     if run.postgres != "none":
-        with _postgres(run.postgres) as url:
+        with postgres(run.postgres) as url:
             rows.append(_on(run, "PostgreSQL", url))
     title = f"{run.scaled(SESSIONS)} sessions"
     times = ("Median, ms", "99th percentile, ms", "CPU per event, ms")
@@ -31,7 +31,7 @@ def measure(run: Run) -> None:
 
 
 @contextmanager
-def _postgres(url: str) -> Iterator[str]:
+def postgres(url: str) -> Iterator[str]:
     if url:
         yield url
         return
@@ -58,7 +58,7 @@ def _on(run: Run, database: str, url: str) -> tuple[object, ...]:
         scripts = [list(islice(events, seconds)) for events in stories]
         cpu_before, start = server.cpu_seconds(), time.perf_counter() + 1
         with ThreadPoolExecutor(len(scripts)) as pool:
-            sent = [pool.submit(_send, server, each, start + chance.random()) for each in scripts]
+            sent = [pool.submit(send, server, each, start + chance.random()) for each in scripts]
         times = [each for session in sent for each in session.result()]
         failed = len(scripts) * seconds - len(times) + len(server.errors())
         cpu = (server.cpu_seconds() - cpu_before) * 1000 / (len(scripts) * seconds)
@@ -73,7 +73,7 @@ def _on(run: Run, database: str, url: str) -> tuple[object, ...]:
     return database, len(scripts) * seconds, failed, median(times), slow, cpu, memory
 
 
-def _send(server: Server, bodies: list[bytes], start: float) -> list[float]:
+def send(server: Server, bodies: list[bytes], start: float) -> list[float]:
     """The milliseconds from when each event was due, for those that were answered."""
     times = []
     with server.connect() as connection:

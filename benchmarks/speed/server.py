@@ -7,6 +7,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -67,6 +68,35 @@ class Server:
         """A hook that fails inside the server still gets a 200. Only the log tells."""
         return re.findall(r".*\bERROR\b.*", (self.folder / "log").read_text())
 
+    def faults(self) -> list[str]:
+        """Its errors, less the events that it stopped at their budget."""
+        return [line for line in self.errors() if "ran out of time or memory" not in line]
+
+    def megabytes(self) -> float:
+        """What its processes hold now, with each shared page counted once."""
+        total = 0
+        for pid in _family(self.pid):
+            with suppress(OSError, IndexError):
+                total += _kilobytes(pid, "Pss", "smaps_rollup")
+        return total / 1024
+
+    @contextmanager
+    def sampling_memory(self) -> Iterator[list[float]]:
+        """A process that reads one event is gone before its peak could be asked for."""
+        samples, done = [self.megabytes()], threading.Event()
+
+        def sample() -> None:
+            while not done.wait(0.05):
+                samples.append(self.megabytes())
+
+        thread = threading.Thread(target=sample)
+        thread.start()
+        try:
+            yield samples
+        finally:
+            done.set()
+            thread.join()
+
     def check(self, session: str) -> None:
         with self.connect() as connection:
             profile = connection.get(f"/api/sessions/{session}")["profile"]
@@ -92,15 +122,15 @@ class Server:
 
 def _family(pid: int) -> list[int]:
     found = [pid]
-    for status in Path("/proc").glob("[0-9]*/status"):
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
         with suppress(OSError):
-            if f"\nPPid:\t{pid}\n" in status.read_text():
-                found += _family(int(status.parent.name))
+            for child in children.read_text().split():
+                found += _family(int(child))
     return found
 
 
-def _kilobytes(pid: int, field: str) -> int:
-    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")[2].split()[0])
+def _kilobytes(pid: int, field: str, file: str = "status") -> int:
+    return int(Path(f"/proc/{pid}/{file}").read_text().partition(f"{field}:")[2].split()[0])
 
 
 @contextmanager

@@ -4,8 +4,10 @@ import logging
 import math
 import shutil
 import time
+from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -27,16 +29,18 @@ VERSION = version("condensate-guidance")
 _WRITE_EVERY_SECONDS = 1
 # The probe's small write may still fit where an event's does not.
 _FULL_FOR_SECONDS = 5
+_POOLED_FOR_SECONDS = 30
 _LEAST_FREE_BYTES = 256 * 1024
 
 _written_at = -math.inf
+_shares_backends: bool | None = None
 
 
 @require_safe
 def healthz(request: HttpRequest) -> HttpResponse:
     try:
         _probe()
-        fault = Outage.FULL if _lacks_room() else None
+        fault = Outage.FULL if _lacks_room() else Outage.POOLED if _is_pooled() else None
     except Error as error:
         fault = storage.fault_of(error) or Outage.UNREACHABLE
     if fault is None:
@@ -58,6 +62,32 @@ def _probe() -> None:
                 cursor.execute(f"LOCK TABLE {', '.join(tables)} IN ROW EXCLUSIVE MODE")
             facts.write("health", timezone.now().isoformat())
     _written_at = time.monotonic()
+
+
+def _is_pooled() -> bool:
+    """Only a pooler in transaction mode serves two open connections from one process."""
+    global _shares_backends
+    if connection.vendor != "postgresql":
+        return False
+    # A pooler makes up the process id that it tells its client.
+    if (
+        _shares_backends is not False
+        and _backend(connection) == connection.connection.info.backend_pid
+    ):
+        _shares_backends = False
+    if _shares_backends is not False:
+        with closing(connection.copy()) as second:
+            ours, theirs = zip(
+                *((_backend(connection), _backend(second)) for _ in range(5)), strict=True
+            )
+        _shares_backends = len(set(ours)) > 1 or ours[0] in theirs
+    return _shares_backends or storage.seen_within(Outage.POOLED, _POOLED_FOR_SECONDS)
+
+
+def _backend(database: Any) -> int:
+    with database.cursor() as cursor:
+        cursor.execute("SELECT pg_backend_pid()")
+        return int(cursor.fetchone()[0])
 
 
 def _lacks_room() -> bool:

@@ -6,13 +6,14 @@ import multiprocessing
 import os
 import socket
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
-from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
+from granian.server import MPServer
 
 from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
@@ -20,6 +21,20 @@ from guidance_core.lib.private_files import write_private
 from guidance_site.upkeep import start_up
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_MOST_DEATHS_IN_A_MINUTE = 10
+
+
+class _Server(MPServer):
+    """Granian gives up when two workers die within 5.5 s, and has no setting for that."""
+
+    deaths: tuple[float, ...] = ()
+
+    def _respawn_workers(self, *arguments: Any, **options: Any) -> None:
+        super()._respawn_workers(*arguments, **options)  # type: ignore[no-untyped-call]
+        now = time.monotonic()
+        self.deaths = (*(death for death in self.deaths if now - death < 60), now)
+        if len(self.deaths) < _MOST_DEATHS_IN_A_MINUTE:
+            self.respawned_wrks.clear()
 
 
 def serve(host: str, port: int, announce: Callable[[str], None]) -> None:
@@ -36,14 +51,12 @@ def serve(host: str, port: int, announce: Callable[[str], None]) -> None:
         start_up.prepare_to_serve()
         write_private(home.url_file(), url + "\n")
         announce(url)
-    server = Granian(
+    server = _Server(
         "guidance_site.wsgi:application",
         address=address,
         port=port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.RSGI,
         workers=1,
-        # More threads only fight over the interpreter, and lengthen the slowest answers.
-        blocking_threads=4,
         websockets=False,
         log_level=LogLevels.error,
         # Granian's own handler would print an exception's message, which may quote a body.
@@ -84,14 +97,14 @@ def _load_application() -> Any:
     # isort: split
     # These need Django, which the import above has set up.
     from guidance_site.upkeep import listening
-    from guidance_site.web import metrics
+    from guidance_site.web import gateway, metrics
     from profiles_app.services import retention
 
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     listening.start()
     if days := settings.CONDENSATE_RETENTION_DAYS:
         threading.Thread(target=retention.keep_pruning, args=[days], daemon=True).start()
-    return metrics.measured(application)
+    return gateway.Gateway(metrics.measured(application))
 
 
 def _exit_with_parent() -> None:

@@ -1,6 +1,7 @@
 import logging
 import traceback
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 import pydantic
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -10,7 +11,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from guidance_core.engines import ADAPTERS, BadPayload
-from guidance_core.engines.base import INTRODUCTION_FIELD, SIGNATURE
+from guidance_core.engines.base import SIGNATURE
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line
 from ledger_app.writing import storable
@@ -20,7 +21,9 @@ from profiles_app.api.access import CallerAuthentication, bearer_token, caller_o
 from profiles_app.db.storage import fault_of
 from profiles_app.models import MAX_KEY_LENGTH
 from profiles_app.services import gaps, own_calls
-from profiles_app.services.judging import Judged, record_event
+from profiles_app.services.budget import OverBudget
+from profiles_app.services.judging import Incoming, Judged, record_event
+from profiles_app.services.reading import Source
 
 logger = logging.getLogger(__name__)
 _unjudged = logging.LoggerAdapter(logger, {"counted_as": "unjudged_hooks"})
@@ -80,42 +83,54 @@ class HookView(APIView):
         if wire.flag_header(request, "OFF"):
             wire.discard_body(request)
             return Response({})
-        payload = wire.read_object(request)
+        raw = wire.read_body(request)
+        source = Source(
+            adapter, partial(wire.parse_object, raw), len(raw), len(raw) > wire.LARGE_BYTES
+        )
         try:
-            hook = adapter.parse(payload)
+            reading = source.read()
         except BadPayload as error:
             raise exceptions.ParseError(str(error)) from None
         caller, name = caller_of(request), wire.session_header(request)
+        hook = reading.hook
         key = name or hook.session_id
         if hook.event is None:
-            if not name and (call := adapter.own_call(payload)):
+            if not name and (call := reading.own_call):
                 rate_limit.spend_for_session(caller, key)
                 own_calls.hear(caller, key, call)
             return Response({})
-        introduction = payload.get(INTRODUCTION_FIELD)
         rate_limit.spend_for_session(caller, key)
-        judged = record_event(
-            caller,
-            key,
-            hook.event,
+        incoming = Incoming(
+            event=hook.event,
+            source=source,
+            is_abandoned=partial(wire.is_abandoned, request),
             engine=engine,
             hook_event=hook.name,
             never_continue=wire.flag_header(request, "NEVER_CONTINUE"),
             client_missed=wire.flag_header(request, "MISSED"),
-            introduction=introduction if isinstance(introduction, dict) else None,
-            scheduled=adapter.scheduled_prompts(payload),
+            introduction=reading.introduction,
+            scheduled=reading.scheduled,
             may_answer=adapter.answers_prompts,
         )
+        judged = record_event(caller, key, incoming)
         notice = _notice(request, judged)
         if judged.is_answered:
             return Response(adapter.answer_prompt(notice))
         answer = adapter.render(hook, judged.decisions, notice)
         return Response(adapter.sign(answer) if judged.is_introduced else answer)
 
+    def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        response = super().dispatch(request, *args, **kwargs)
+        wire.forget_body(self.request)
+        return response
+
     def handle_exception(self, exc: Exception) -> Response:
         _note_drop(self.request, exc)
         if isinstance(exc, exceptions.APIException | Refused):
             return super().handle_exception(exc)
+        if isinstance(exc, OverBudget):
+            _unjudged.error("A hook was not judged: it ran out of time or memory.")
+            return Response({})
         if fault := fault_of(exc):
             _unjudged.error("A hook was not judged: the database is %s.", fault.name.lower())
             return Response({})

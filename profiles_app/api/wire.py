@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from io import BytesIO
 from typing import Any
 
 from django.conf import settings
@@ -19,7 +20,13 @@ MAX_DEPTH = 200
 _CHUNK = 1024 * 1024
 _CONTAINERS = (dict, list)
 _READ_SO_FAR = "condensate.chunked_body"
-_HEAD_BYTES = 64 * 1024
+HEAD_BYTES = 64 * 1024
+LARGE_BYTES = 1024 * 1024
+# What `serve` adds to a request: a test of whether its client has hung up, and that its body
+# never ended.
+IS_ABANDONED, INCOMPLETE = "condensate.is_abandoned", "condensate.incomplete"
+# Outside a hook. Each value takes up to 30 times its bytes in memory.
+_MOST_VALUES = 200_000
 _SESSION_ID = re.compile(rb'"session_id"\s*:\s*("(?:[^"\\]|\\.){1,600}")')
 
 
@@ -28,6 +35,11 @@ class TooLarge(exceptions.APIException):
 
     def __init__(self) -> None:
         super().__init__(f"The body is over {settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20} MB.")
+
+
+class Incomplete(exceptions.ParseError):
+    status_code = 408
+    default_detail = "The body stopped arriving, or the server had no room for it."
 
 
 class AlwaysJson(negotiation.BaseContentNegotiation):
@@ -43,8 +55,12 @@ class AlwaysJson(negotiation.BaseContentNegotiation):
 
 
 def read_object(request: Request, *, may_be_empty: bool = False) -> dict[str, Any]:
-    raw = _read_body(request)
-    data = {} if may_be_empty and not raw else _parse(raw)
+    raw = _read_few_values(request)
+    return {} if may_be_empty and not raw else parse_object(raw)
+
+
+def parse_object(raw: bytes) -> dict[str, Any]:
+    data = _parse(raw)
     if not isinstance(data, dict):
         raise exceptions.ParseError("The body must be a JSON object.")
     return data
@@ -52,13 +68,30 @@ def read_object(request: Request, *, may_be_empty: bool = False) -> dict[str, An
 
 def read_json(request: Request) -> object:
     """The body, whatever its Content-Type says. No error quotes it."""
-    return _parse(_read_body(request))
+    return _parse(_read_few_values(request))
+
+
+def _read_few_values(request: Request) -> bytes:
+    raw = read_body(request)
+    if sum(map(raw.count, b",[{")) > _MOST_VALUES:
+        raise exceptions.ParseError(f"The body has over {_MOST_VALUES:,} commas and brackets.")
+    return raw
+
+
+def is_abandoned(request: Request) -> bool:
+    return IS_ABANDONED in request.META and bool(request.META[IS_ABANDONED]())
+
+
+def forget_body(request: Request) -> None:
+    """A request is part of cycles, and would keep a large body until the next collection."""
+    request.META.pop(_READ_SO_FAR, None)
+    vars(request._request).update(_body=b"", _stream=BytesIO())
 
 
 def discard_body(request: Request) -> None:
     """The server hangs up on a body that is left unread, and an engine reports that as an error."""
     with suppress(exceptions.APIException):
-        _read_body(request)
+        read_body(request)
 
 
 def session_of_unread(request: Request) -> str:
@@ -69,7 +102,7 @@ def session_of_unread(request: Request) -> str:
         discard_body(request)
     with suppress(OSError, ValueError, RawPostDataException):
         if int(request.META.get("CONTENT_LENGTH") or 0) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
-            body = request._request.read(_HEAD_BYTES)
+            body = request._request.read(HEAD_BYTES)
         else:
             body = request.META.get(_READ_SO_FAR) or request._request.body
         if found := _SESSION_ID.search(body):
@@ -77,7 +110,9 @@ def session_of_unread(request: Request) -> str:
     return ""
 
 
-def _read_body(request: Request) -> bytes:
+def read_body(request: Request) -> bytes:
+    if INCOMPLETE in request.META:
+        raise Incomplete
     limit: int = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     try:
         if "chunked" in request.META.get("HTTP_TRANSFER_ENCODING", "").lower():
@@ -107,7 +142,8 @@ def _parse(raw: bytes) -> object:
         raise exceptions.ParseError("The body holds a number with too many digits.") from None
     except RecursionError:
         raise exceptions.ParseError(too_deep) from None
-    if _is_too_deep(data):
+    could_be = len(raw) > LARGE_BYTES or raw.count(b"[") + raw.count(b"{") > MAX_DEPTH
+    if could_be and _is_too_deep(data):
         raise exceptions.ParseError(too_deep)
     return data
 

@@ -28,19 +28,30 @@ def find(model: type[M], *, lock: bool = False, **equal: str | int) -> M | None:
     return model.from_db(DEFAULT_DB_ALIAS, names, values)
 
 
-def update(row: Model, names: tuple[str, ...], *, wait_for_disk: bool = True) -> None:
-    """Like `row.save(update_fields=names)`, with no signals.
+def update(
+    row: Model,
+    names: tuple[str, ...],
+    *,
+    wait_for_disk: bool = True,
+    if_still: dict[str, Any] | None = None,
+) -> bool:
+    """Like `row.save(update_fields=names)`, with no signals. False if `if_still` no longer holds.
 
     Without the wait, a crash of PostgreSQL in the next moment undoes the whole transaction.
     """
-    connection = connections[DEFAULT_DB_ALIAS]
-    sql, fields = _update(type(row), names)
+    connection, expected = connections[DEFAULT_DB_ALIAS], if_still or {}
+    sql, fields = _update(type(row), names, tuple(expected))
     if not wait_for_disk and connection.vendor == "postgresql":
         # SET LOCAL would cost a round trip of its own.
         sql += " RETURNING set_config('synchronous_commit', 'off', true)"
-    values = [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+    values = [*(getattr(row, name) for name in names), row.pk, *expected.values()]
+    stored = [
+        field.get_db_prep_save(value, connection)
+        for field, value in zip(fields, values, strict=True)
+    ]
     with _cursor(connection) as cursor:
-        cursor.execute(sql, [*values, row.pk])
+        cursor.execute(sql, stored)
+        return bool(cursor.rowcount)
 
 
 def _cursor(connection: Any) -> Any:
@@ -75,8 +86,12 @@ def _select(model: Any, key: tuple[str, ...], lock: bool) -> tuple[str, list[str
 
 
 @cache
-def _update(model: Any, names: tuple[str, ...]) -> tuple[str, list[Any]]:
-    quote, meta = connections[DEFAULT_DB_ALIAS].ops.quote_name, model._meta
-    fields = [meta.get_field(name) for name in names]
+def _update(model: Any, names: tuple[str, ...], tested: tuple[str, ...]) -> tuple[str, list[Any]]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    quote, meta = connection.ops.quote_name, model._meta
+    fields, guards = ([meta.get_field(name) for name in each] for each in (names, tested))
     changes = ", ".join(f"{quote(field.column)} = %s" for field in fields)
-    return f"UPDATE {quote(meta.db_table)} SET {changes} WHERE {quote(meta.pk.column)} = %s", fields
+    same = "IS" if connection.vendor == "sqlite" else "IS NOT DISTINCT FROM"
+    tests = "".join(f" AND {quote(field.column)} {same} %s" for field in guards)
+    sql = f"UPDATE {quote(meta.db_table)} SET {changes} WHERE {quote(meta.pk.column)} = %s{tests}"
+    return sql, [*fields, meta.pk, *guards]

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from enum import Enum
 from typing import Any
 
@@ -19,6 +20,8 @@ LOCK_WAIT_MS = 500
 # Once a wait has run out, requests have queued behind it. For a while they barely wait at all.
 _HURRIED_WAIT_MS = 2
 _HURRY_SECONDS = 1.5
+# On PostgreSQL a lock may be on one row, so only its session hurries, until this many do.
+_STUCK_SESSIONS = 4
 # Frees a session's row if the machine of the server that locked it vanishes.
 _ABANDONED_AFTER_MS = 30_000
 
@@ -33,6 +36,7 @@ class Outage(Enum):
     FULL = "The database's disk is full."
     UNWRITABLE = "The database cannot be written: it is read-only, or its disk is failing."
     UNREACHABLE = "The database does not answer."
+    POOLED = "The database is behind a pooler in transaction mode, and needs session mode."
 
 
 _SQLITE_FAULTS = {
@@ -46,11 +50,17 @@ _SQLITE_FAULTS = {
 _POSTGRESQL_FAULTS = {
     "55P03": Outage.LOCKED,
     "40P01": Outage.LOCKED,
+    # A prepared statement is missing, or is another client's.
+    "26000": Outage.POOLED,
+    "42P05": Outage.POOLED,
     "53100": Outage.FULL,
     "58030": Outage.UNWRITABLE,
     "25006": Outage.UNWRITABLE,
 }
 _last_seen = dict.fromkeys(Outage, -math.inf)
+_session: ContextVar[object] = ContextVar("session", default=None)
+# When each session's wait ran out. It is replaced whole, so threads need no lock.
+_stuck: dict[object, float] = {}
 
 
 def fault_of(error: BaseException) -> Outage | None:
@@ -71,17 +81,46 @@ def seen_within(fault: Outage, seconds: float) -> bool:
 
 
 @contextmanager
-def write_transaction() -> Iterator[None]:
+def write_transaction(*, one_statement: bool = False) -> Iterator[None]:
     # An open transaction, such as an admin page's, already holds SQLite's lock. Were it to queue,
     # it would wait for a hook that is itself waiting for that lock.
     queues = connection.vendor == "sqlite" and not connection.in_atomic_block
     try:
-        with _SQLITE_WRITER if queues else nullcontext(), transaction.atomic():
+        with (
+            _SQLITE_WRITER if queues else nullcontext(),
+            nullcontext() if one_statement else transaction.atomic(),
+        ):
             yield
     except Error as error:
         if fault_of(error) is Outage.FULL:
             _last_seen[Outage.FULL] = time.monotonic()
         raise
+
+
+@contextmanager
+def on_behalf_of(session: object) -> Iterator[None]:
+    token = _session.set(session)
+    try:
+        yield
+    finally:
+        _session.reset(token)
+
+
+def _is_hurried() -> bool:
+    since = max(_last_seen[Outage.LOCKED], _stuck.get(_session.get(), -math.inf))
+    return time.monotonic() - since < _HURRY_SECONDS
+
+
+def _note_long_wait(vendor: str, sql: str) -> None:
+    global _stuck
+    now = time.monotonic()
+    _stuck = {key: then for key, then in _stuck.items() if now - then < _HURRY_SECONDS}
+    if session := _session.get():
+        _stuck = _stuck | {session: now}
+    # A plain read waits only for a whole table.
+    is_read = sql.startswith("SELECT") and "FOR UPDATE" not in sql
+    if vendor == "sqlite" or is_read or len(_stuck) >= _STUCK_SESSIONS:
+        _last_seen[Outage.LOCKED] = now
 
 
 class _ShortWaits:
@@ -95,7 +134,7 @@ class _ShortWaits:
         self, execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any
     ) -> Any:
         database = context["connection"]
-        wanted = _HURRIED_WAIT_MS if seen_within(Outage.LOCKED, _HURRY_SECONDS) else LOCK_WAIT_MS
+        wanted = _HURRIED_WAIT_MS if _is_hurried() else LOCK_WAIT_MS
         is_set = self.driver is database.connection and self.wait_ms == wanted
         # Inside a transaction, a rollback would undo PostgreSQL's setting.
         if not is_set and not database.in_atomic_block:
@@ -112,7 +151,9 @@ class _ShortWaits:
         except Error as error:
             # A hurried wait may fail on a healthy database, so it must not prolong the hurry.
             if fault_of(error) is Outage.LOCKED and self.wait_ms == LOCK_WAIT_MS:
-                _last_seen[Outage.LOCKED] = time.monotonic()
+                _note_long_wait(database.vendor, sql)
+            elif fault_of(error) is Outage.POOLED:
+                _last_seen[Outage.POOLED] = time.monotonic()
             raise
 
 

@@ -1,7 +1,12 @@
-"""One hook event's way through the judge and into the store."""
+"""One hook event's way through the judge and into the store.
+
+The event is judged with no lock, against the session's row as it was read. The result is saved only
+if the row is still the same, and else the event is judged again. So parallel tool calls all count,
+and only one of them earns a note.
+"""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
@@ -18,17 +23,19 @@ from guidance_core.judge import (
     profile_line,
     start_task,
 )
-from guidance_core.judge.decisions import Decision, Verdict
+from guidance_core.judge.decisions import Decision, Kind, Suppressed, Verdict
 from guidance_core.judge.events import Event, SessionStart, Stop
 from guidance_core.judge.keyboard import OFF
 from guidance_core.judge.profile import Profile, Tier
 from ledger_app import follow_through, writing
 from ledger_app.models import Intervention, Outcome
 from profiles_app.db import statements
-from profiles_app.db.storage import write_transaction
+from profiles_app.db.storage import on_behalf_of, write_transaction
 from profiles_app.effect import hold_out
 from profiles_app.models import Caller, PendingChange, Session, Trigger
 from profiles_app.services import catalog, consent, gaps, introductions, keyboard, sessions, tasks
+from profiles_app.services.budget import OverBudget
+from profiles_app.services.reading import Source
 
 logger = logging.getLogger("profiles_app.judging")
 _rule_faults = logging.LoggerAdapter(logger, {"counted_as": "rule_faults"})
@@ -37,6 +44,28 @@ _JUDGED_FIELDS = (
     *("engine", "profile_id", "tier", "proof", "missing", "state_json", "last_heard_at", "paused"),
     *("introduced", "project", "branch", "commit", "project_profile", "scheduled"),
 )
+# Whoever writes to a session in a way that bears on a verdict changes one of these.
+_GUARDED_FIELDS = (
+    *("state_json", "last_heard_at", "profile_id", "tier", "assigned_until", "paused"),
+    "can_verify",
+)
+# An attempt fails only because another event of the session has been saved.
+_MOST_ATTEMPTS = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Incoming:
+    event: Event
+    source: Source
+    # Whether its client has stopped waiting.
+    is_abandoned: Callable[[], bool]
+    engine: str
+    hook_event: str
+    never_continue: bool
+    client_missed: bool
+    introduction: Json | None
+    scheduled: Sequence[str]
+    may_answer: bool
 
 
 @dataclass
@@ -51,84 +80,145 @@ class Judged:
     is_introduced: bool = False
 
 
-def record_event(
-    caller: Caller,
-    key: str,
-    event: Event,
-    *,
-    engine: str,
-    hook_event: str,
-    never_continue: bool,
-    client_missed: bool = False,
-    introduction: Json | None = None,
-    scheduled: Sequence[str] = (),
-    may_answer: bool = False,
-) -> Judged:
-    requested, command = profile_line(event, catalog.CustomIds()), keyboard_command(event)
-    judged, site = Judged(), settings.CONDENSATE_SITE
+def record_event(caller: Caller, key: str, incoming: Incoming) -> Judged:
+    sessions.check_key(key)
+    requested, earlier = profile_line(incoming.event, catalog.CustomIds()), Judged()
+    with on_behalf_of((caller.pk, key)):
+        if requested is not None:
+            incoming = _obey_line(caller, key, incoming, requested, earlier)
+        for _ in range(_MOST_ATTEMPTS):
+            judged = replace(earlier, notices=list(earlier.notices))
+            if _attempt(_read(caller, key), incoming, requested, judged):
+                return judged
+    raise OverBudget
+
+
+def _read(caller: Caller, key: str) -> Session:
+    session = statements.find(Session, caller_id=caller.pk, key=key)
+    if session is None:
+        with write_transaction():
+            return sessions.lock(caller, key)
+    session.caller = caller
+    return session
+
+
+@dataclass
+class _Opened:
+    """A session's state, with all that precedes the judging of an event."""
+
+    state: State
+    is_nested: bool
+    # Whether the event's words are the user's own.
+    is_heeded: bool
+    takes_introduction: bool = False
+    notices: list[str] = field(default_factory=list)
+
+
+def _open(session: Session, incoming: Incoming, now: datetime) -> _Opened:
+    """It writes nothing."""
+    event, site = incoming.event, settings.CONDENSATE_SITE
+    state = tasks.load_state(session)
+    state.can_verify = bool(session.can_verify)
+    gaps.account_for(session, state, now, client_missed=incoming.client_missed)
+    is_nested = conversations.is_nested(state, event, site=site, now=now.timestamp())
+    opened = _Opened(state, is_nested, is_heeded=not (is_nested or event.subagent))
+    session.engine, session.last_heard_at = session.engine if is_nested else incoming.engine, now
+    if not opened.is_heeded:
+        return opened
+    if isinstance(event, Stop):
+        keyboard.note_scheduled(session, incoming.scheduled)
+    elif keyboard.is_scheduled(session, event):
+        opened.is_heeded = False
+        opened.notices.append("the agent scheduled these same words, so they changed nothing.")
+    if incoming.introduction is not None and introductions.is_due(session, state, event, site):
+        opened.takes_introduction = True
+        opened.notices += introductions.take(session, state, incoming.introduction)
+    return opened
+
+
+def _obey_line(
+    caller: Caller, key: str, incoming: Incoming, requested: str, judged: Judged
+) -> Incoming:
+    """Act on a user's `profile:` line. Returns what is left of the event to record."""
     with write_transaction():
-        # Parallel tool calls arrive together; without the lock, each would earn the same note.
-        session = sessions.lock(caller, key)
-        before = {name: getattr(session, name) for name in _JUDGED_FIELDS}
-        now = timezone.now()
-        state = tasks.load_state(session)
-        state.can_verify = bool(session.can_verify)
-        gaps.account_for(session, state, now, client_missed=client_missed)
-        is_nested = conversations.is_nested(state, event, site=site, now=now.timestamp())
-        if is_nested or event.subagent:
-            requested = command = introduction = None
-        elif isinstance(event, Stop):
-            keyboard.note_scheduled(session, scheduled)
-        elif keyboard.is_scheduled(session, event):
-            requested = command = None
-            judged.notices.append("the agent scheduled these same words, so they changed nothing.")
-        session.engine, session.last_heard_at = session.engine if is_nested else engine, now
-        is_due = introduction is not None and introductions.is_due(session, state, event, site)
-        if is_due:
-            judged.notices += introductions.take(session, state, introduction or {})
-        judged.is_introduced = session.introduced
-        judged.is_answered = may_answer and bool(command or (requested and keyboard.is_bare(event)))
+        session, now = sessions.lock(caller, key), timezone.now()
+        opened = _open(session, incoming, now)
+        if not opened.is_heeded:
+            return incoming
         if requested == OFF:
             keyboard.set_paused(session, True, now)
-        elif requested is not None:
-            state = _assign(session, state, event, requested, judged, now)
-            # An assignment saves the row, so what was read is no longer what is stored.
-            before = {}
-        definition = sessions.settle(session, now)
-        if judged.is_answered:
-            # The agent never sees this prompt, so its turn and the notes that are due stand.
-            verdict = Verdict(state)
-        else:
-            verdict = _judge(session, definition, state, event, now, never_continue=never_continue)
-        tasks.save(session, verdict.state, state.record, now)
-        sessions.update_proof(session, definition, verdict.state, now)
-        if not is_nested:
-            judged.notices += verdict.notices
-        if command == "status":
-            judged.notices += keyboard.status(session, definition, verdict.state)
-        elif command == "wrong":
+            statements.update(session, ("paused",))
+            return incoming
+        try:
+            wanted = catalog.find(requested)
+        except catalog.UnknownProfile as error:
+            judged.notices.append(str(error))
+            return incoming
+        judged.notices += opened.notices
+        judged.is_answered = incoming.may_answer and keyboard.is_bare(incoming.event)
+        _assign(session, opened.state, incoming.event, wanted, judged, now)
+        statements.update(session, _JUDGED_FIELDS)
+    return replace(incoming, introduction=None, client_missed=False)
+
+
+def _attempt(session: Session, incoming: Incoming, requested: str | None, judged: Judged) -> bool:
+    """False if the session has changed meanwhile. Then nothing of the event is saved."""
+    event, now, before = incoming.event, timezone.now(), dict(vars(session))
+    opened = _open(session, incoming, now)
+    requested, command = (requested, keyboard_command(event)) if opened.is_heeded else (None, None)
+    judged.notices[:0] = opened.notices
+    judged.is_introduced = session.introduced
+    is_for_us = bool(command or (requested and keyboard.is_bare(event)))
+    judged.is_answered = incoming.may_answer and is_for_us
+    definition = sessions.settle(session, now)
+    record = replace(opened.state.record, missing=list(opened.state.record.missing))
+    if judged.is_answered:
+        # The agent never sees this prompt, so its turn and the notes that are due stand.
+        verdict, arm = Verdict(opened.state), None
+    else:
+        arm = _arm(session, definition, opened.state, now)
+        verdict = _judge(session, definition, arm, opened.state, incoming, now)
+    task_writes = tasks.stage(session, verdict.state, record, now)
+    sessions.update_proof(session, definition, verdict.state, now)
+    if not opened.is_nested:
+        judged.notices += verdict.notices
+    # What an agent is told must outlive a crash. Other events need not wait out a slow disk.
+    is_told = opened.takes_introduction or bool(requested or command or verdict.decisions)
+    is_quiet = not (is_told or task_writes or arm or verdict.follow_ups)
+    with write_transaction(one_statement=is_quiet):
+        if not _save_changes(session, before, wait_for_disk=is_told):
+            return False
+        for write in task_writes:
+            write()
+        if arm:
+            arm.measure(verdict.state)
+        if command == "wrong":
             judged.notices.append(keyboard.mark_wrong(session))
-        elif session.paused and (requested or (isinstance(event, SessionStart) and not is_nested)):
-            judged.notices.append(keyboard.paused_line(session))
-        # What an agent is told must outlive a crash. Other events need not wait out a slow disk.
-        is_told = is_due or bool(requested or command or verdict.decisions)
-        _save_changes(session, before, wait_for_disk=is_told)
-        _write_ledger(session, hook_event, verdict, now)
+        if verdict.decisions and incoming.is_abandoned():
+            _withhold(session, verdict)
+        _write_ledger(session, incoming.hook_event, verdict, now)
+    is_start = isinstance(event, SessionStart) and not opened.is_nested
+    if command == "status":
+        judged.notices += keyboard.status(session, definition, verdict.state)
+    elif not command and session.paused and (requested or is_start):
+        judged.notices.append(keyboard.paused_line(session))
     for fault in verdict.faults:
         _rule_faults.error("The rule %s raised %s and was skipped.", fault.rule, fault.error)
     judged.decisions = verdict.decisions
-    return judged
+    return True
+
+
+def _withhold(session: Session, verdict: Verdict) -> None:
+    """The client has gone. The state says that the agent was told, so it has a gap."""
+    for place, decision in enumerate(verdict.decisions):
+        if decision.kind is not Kind.RECORD and not decision.suppressed:
+            verdict.decisions[place] = replace(decision, suppressed=Suppressed.UNDELIVERABLE)
+            gaps.note_drop(session.caller.token_hash or "", session.key)
 
 
 def _assign(
-    session: Session, state: State, event: Event, name: str, judged: Judged, now: datetime
-) -> State:
-    """Act on a user's `profile:` line."""
-    try:
-        wanted = catalog.find(name)
-    except catalog.UnknownProfile as error:
-        judged.notices.append(str(error))
-        return state
+    session: Session, state: State, event: Event, wanted: Profile, judged: Judged, now: datetime
+) -> None:
     # First, so that an earlier conversation's task is put aside as it stood.
     conversations.hand_over(state, event, site=settings.CONDENSATE_SITE)
     fresh = start_task(state)
@@ -141,29 +231,35 @@ def _assign(
         judged.notices.append(f"guidance is back on, under {session.profile_id}.")
     elif judged.is_answered and not judged.waiting:
         judged.notices.append(f"the profile is now {wanted.id}.")
-    return session.state
+
+
+def _arm(session: Session, definition: Profile, state: State, now: datetime) -> hold_out.Arm | None:
+    if session.paused or not definition.hold_out_percent:
+        return None
+    with write_transaction():
+        # Else two first events would both enrol it.
+        sessions.lock(session.caller, session.key)
+        return hold_out.arm_of(session, definition, state, now)
 
 
 def _judge(
     session: Session,
     definition: Profile,
+    arm: hold_out.Arm | None,
     state: State,
-    event: Event,
+    incoming: Incoming,
     now: datetime,
-    *,
-    never_continue: bool,
 ) -> Verdict:
-    ask = partial(judge, site=settings.CONDENSATE_SITE, now=now.timestamp())
+    event, source = incoming.event, incoming.source
+    ask = partial(judge, site=settings.CONDENSATE_SITE, now=now.timestamp(), in_place=True)
     if session.paused:
         # Work is still followed, so that no proof goes stale and nothing counts as missed.
-        silent = ask(replace(definition, tier=Tier.OBSERVE), state, event)
+        silent = source.judge(event, partial(ask, replace(definition, tier=Tier.OBSERVE), state))
         silent.state.watching = {}
         return Verdict(silent.state, faults=silent.faults)
-    arm = hold_out.arm_of(session, definition, state, now)
     profile, held_out = (arm.profile, arm.enrolment.held_out) if arm else (definition, False)
-    verdict = ask(profile, state, event, never_continue=never_continue, held_out=held_out)
-    if arm:
-        arm.measure(verdict.state)
+    ask = partial(ask, profile, state, never_continue=incoming.never_continue, held_out=held_out)
+    verdict = source.judge(event, ask)
     # A person who read the verdict would step in, and spoil the measure of an unguided agent.
     is_unguided = profile.tier is Tier.OBSERVE or (held_out and not profile.hold_out_signal)
     if isinstance(event, Stop) and (is_unguided or not session.introduced):
@@ -171,11 +267,12 @@ def _judge(
     return verdict
 
 
-def _save_changes(session: Session, before: dict[str, object], *, wait_for_disk: bool) -> None:
+def _save_changes(session: Session, before: dict[str, object], *, wait_for_disk: bool) -> bool:
     """Most events change only two columns, and so leave every index and foreign key alone."""
-    changed = tuple(name for name in _JUDGED_FIELDS if getattr(session, name) != before.get(name))
-    if changed:
-        statements.update(session, changed, wait_for_disk=wait_for_disk)
+    changed = tuple(name for name in _JUDGED_FIELDS if getattr(session, name) != before[name])
+    read = {name: before[name] for name in _GUARDED_FIELDS}
+    names = changed or ("last_heard_at",)
+    return statements.update(session, names, wait_for_disk=wait_for_disk, if_still=read)
 
 
 def _write_ledger(session: Session, hook_event: str, verdict: Verdict, now: datetime) -> None:

@@ -1,6 +1,8 @@
 """Keeping a session's task rows in step with the judge's record of them."""
 
+from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from guidance_core.judge import State, tasks
@@ -25,19 +27,29 @@ def load_state(session: Session) -> State:
 
 
 def save(session: Session, state: State, before: Record, now: datetime) -> None:
-    """Put the state on the locked session, unsaved, and write what has changed of its tasks.
+    """Put the state on the locked session, unsaved, and write what has changed of its tasks."""
+    for write in stage(session, state, before, now):
+        write()
+
+
+def stage(
+    session: Session, state: State, before: Record, now: datetime
+) -> list[Callable[[], None]]:
+    """Put the state on the session, unsaved. Returns the writes to make once it is locked.
 
     A task's row is written when it begins, when it ends, and at a stop that changes its verdict.
     """
     record, ended = state.record, tasks.take_ended(state)
     started_at = session.started_at
+    writes: list[Callable[[], None]] = []
     for finished in ended:
-        _write(session, _fields(finished) | {"ended_at": now}, started_at)
+        writes.append(partial(_write, session, _fields(finished) | {"ended_at": now}, started_at))
         started_at = now
     is_new = bool(ended) or record.profile != before.profile
     if is_new or (record.stopped and (not before.stopped or _verdict(record) != _verdict(before))):
-        _write(session, _verdict(record), started_at)
+        writes.append(partial(_write, session, _verdict(record), started_at))
     session.state = state
+    return writes
 
 
 def set_verification(session: Session, found: dict[str, Any]) -> None:
