@@ -14,7 +14,7 @@ from django.shortcuts import redirect
 
 from guidance_core.lib.errors import Refused
 from host_app import forms, in_server, models, terminal, threads
-from host_app.running import choice, hub
+from host_app.running import choice, hub, losses, worktrees
 from host_app.status import State
 from host_app.threads import BRIEF, Thread
 from ledger_app.pages import ReadOnlyAdmin, posted, route
@@ -23,10 +23,11 @@ from ledger_app.writing import storable
 LIST = "admin:host_app_thread_changelist"
 ONE = "admin:host_app_thread_change"
 
+_FILES_SHOWN = 200
 _STATES = {
     State.BLOCKED: ("Needs input", "wait"),
     State.FAILED: ("Failed", "bad"),
-    State.DONE: ("Done", "good"),
+    State.DONE: ("Exited", "good"),
     State.WORKING: ("Working", "info"),
     State.STOPPED: ("Stopped", ""),
 }
@@ -37,6 +38,9 @@ class Result:
     thread_id: str
     text: str
     refused: bool = False
+    # What a removal would lose, and the code that accepts it.
+    losses: tuple[str, ...] = ()
+    code: str = ""
 
 
 @admin.register(models.Thread)
@@ -110,8 +114,16 @@ class ThreadAdmin(ReadOnlyAdmin):
             screen=storable(screen).rstrip(),
             brief=storable(thread.read(BRIEF)),
             folder=storable(thread.cwd),
+            work=_work(thread),
             **_after(request, results),
         )
+
+
+def _work(thread: Thread) -> dict[str, Any]:
+    if not (work := worktrees.work(thread)):
+        return {}
+    shown = [storable(name) for name in work.changed[:_FILES_SHOWN]]
+    return {"branch": storable(work.branch), "files": shown, "count": len(work.changed)}
 
 
 def _may_run(request: HttpRequest) -> bool:
@@ -126,6 +138,10 @@ def _act(request: HttpRequest, thread_ids: list[str]) -> list[Result]:
     for thread_id in dict.fromkeys(thread_ids):
         try:
             results.append(Result(thread_id, _act_on(request, threads.find(thread_id))))
+        except losses.WouldLose as question:
+            again = " It has changed since it was listed." if "discard" in request.POST else ""
+            text = storable(f"Not removed. {question}{again}")
+            results.append(Result(thread_id, text, True, tuple(question.lines), question.code))
         except (Refused, OSError) as error:
             results.append(Result(thread_id[:40], storable(str(error)), refused=True))
     return results or [Result("", "Mark at least one thread first.", refused=True)]
@@ -136,10 +152,9 @@ def _act_on(request: HttpRequest, thread: Thread) -> str:
         case "reply":
             return in_server.reply(request, thread, forms.as_typed(request.POST.get("reply", "")))
         case "stop":
-            hub.stop(thread)
-            return "stopped"
+            return hub.stop(thread)
         case "remove":
-            hub.remove(thread)
+            hub.remove(thread, request.POST.get("discard", ""))
             return "removed"
     raise Refused("The action must be reply, stop or remove.")
 
@@ -171,11 +186,11 @@ def _lines(rows: list[hub.ThreadRow]) -> list[dict[str, Any]]:
             "model": storable(row.thread.model),
             "by_head": row.thread.depth > 0,
             "started_at": datetime.fromtimestamp(row.thread.created_at, UTC),
-            "state": _STATES[row.status.state][0],
+            "state": "Idle" if row.status.is_idle else _STATES[row.status.state][0],
             "tone": _STATES[row.status.state][1],
             "blocked_on": row.status.blocked_on,
             "ended": row.status.ended_at is not None,
-            "says": storable(row.status.question or row.status.error or row.status.summary),
+            "says": storable(row.status.question or row.status.failure or row.status.summary),
             "session": sessions.get(row.thread.id),
         }
         for row in rows

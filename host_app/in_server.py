@@ -64,14 +64,16 @@ def caller_of(thread: Thread) -> Caller | None:
 def sessions_of(listed: Iterable[Thread]) -> dict[str, Session]:
     """By thread id, in one query. Any caller can name a session so, hence the token decides."""
     local = home.saved_token()
-    hashes = {thread.id: credentials.hash_secret(thread.token or local) for thread in listed}
+    wanted = {one.id: (one.session, credentials.hash_secret(one.token or local)) for one in listed}
+    keys, hashes = ({pair[side] for pair in wanted.values()} for side in (0, 1))
     found = (
-        Session.objects.filter(key__in=hashes, caller__token_hash__in=set(hashes.values()))
+        Session.objects.filter(key__in=keys, caller__token_hash__in=hashes)
         .select_related("caller")
         .defer("state_json")
         .annotate(in_force=sessions.profile_in_force(timezone.now()))
     )
-    return {one.key: one for one in found if one.caller.token_hash == hashes[one.key]}
+    by_name = {(one.key, one.caller.token_hash): one for one in found}
+    return {thread_id: by_name[name] for thread_id, name in wanted.items() if name in by_name}
 
 
 def _set_mode(request: HttpRequest, thread: Thread) -> Json:
@@ -82,7 +84,7 @@ def _set_mode(request: HttpRequest, thread: Thread) -> Json:
         return {"status": "error", "error": "The thread's token is unknown or revoked."}
     try:
         change = consent.set_mode(
-            caller, thread.id, thread.kind, steering.REASON, can_verify=thread.can_verify
+            caller, thread.session, thread.kind, steering.REASON, can_verify=thread.can_verify
         )
     except Refused as error:
         return {"status": "error", "error": str(error)}

@@ -11,7 +11,8 @@ from guidance_core.judge.keyboard import without_request
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import is_storable
 from host_app import in_server, threads
-from host_app.running import hub, starting, steering
+from host_app.running import hub, last_reply, starting, steering
+from host_app.status import State
 from host_app.threads import Thread
 from profiles_app.api import modes, wire
 from profiles_app.api.access import caller_of
@@ -90,6 +91,8 @@ def _start(request: Request, arguments: dict[str, Any]) -> Thread:
 def _order(request: Request, arguments: dict[str, Any]) -> starting.Order:
     head_id = wire.session_header(request)
     head = threads.find(head_id) if head_id in threads.ids() else None
+    if head_id and not head:
+        head = hub.live_with_session(head_id)
     if head and head.depth >= MAX_DEPTH:
         raise Refused(f"Tasks are handed down at most {MAX_DEPTH} levels. Do this one yourself.")
     brief = without_profile_lines(_text(arguments, "brief"), catalog.CustomIds())
@@ -122,7 +125,7 @@ def _order(request: Request, arguments: dict[str, Any]) -> starting.Order:
 
 def _describe(request: Request, thread: Thread) -> dict[str, Any]:
     status = hub.status(thread)
-    session = caller_of(request).sessions.filter(key=thread.id).first()
+    session = caller_of(request).sessions.filter(key=thread.session).first()
     mode = modes.describe_session(request, session) if session else {}
     return {
         "thread": thread.id,
@@ -131,7 +134,9 @@ def _describe(request: Request, thread: Thread) -> dict[str, Any]:
         "state": status.state.value,
         "blocked_on": status.blocked_on,
         "question": status.question,
-        "summary": status.error or status.summary,
+        "summary": status.failure or status.summary,
+        # A person's own thread may have the same token, and is not the head's to read.
+        "reply": last_reply.read(thread) if thread.depth and status.state != State.WORKING else "",
         "profile": mode.get("profile"),
         "proof": mode.get("proof"),
         "missing": mode.get("missing", []),
@@ -143,7 +148,7 @@ TOOL = Tool(
     name="harness__start_agent",
     description=(
         "Start another agent on a task: give brief, and kind or type. It returns at once with a "
-        "thread id. Later, give only thread to read that agent's state, question and proof."
+        "thread id. Later, give only thread to read that agent's state, last reply and proof."
     ),
     arguments={
         "brief": {"type": "string", "description": "The whole task. The agent sees nothing else."},

@@ -52,3 +52,12 @@ class Status:
     ended_at: float | None = None
     exit_code: int | None = None
     error: str = ""
+
+    @property
+    def is_idle(self) -> bool:
+        return self.state is State.DONE and self.ended_at is None
+
+    @property
+    def failure(self) -> str:
+        has_code = self.state is State.FAILED and (self.exit_code or 0) > 0
+        return f"Exit status {self.exit_code}. {self.error}".strip() if has_code else self.error

@@ -26,8 +26,9 @@ def root() -> Path:
 
 @dataclass(kw_only=True)
 class Thread:
-    # Also the name of the agent's session.
     id: str = field(default_factory=lambda: f"t-{secrets.token_hex(4)}")
+    # What the user called the agent's session, if anything.
+    session_name: str = ""
     agent: str
     model: str = ""
     thinking: str = ""
@@ -39,6 +40,10 @@ class Thread:
     can_verify: bool = False
     cwd: str
     worktree: str = ""
+    # The commit at which its worktree was made.
+    forked_at: str = ""
+    # Its agent's entry takes no task.
+    brief_unsent: bool = False
     # The commit that it started from, if its work is to be verified.
     base: str = ""
     # The condensate loop runs commands without asking.
@@ -53,6 +58,10 @@ class Thread:
     @property
     def folder(self) -> Path:
         return root() / self.id
+
+    @property
+    def session(self) -> str:
+        return self.session_name or self.id
 
     def client(self, timeout: float) -> Client:
         return Client(self.url or home.server_url(), self.token or home.client_token(), timeout)

@@ -1,4 +1,5 @@
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -15,7 +16,8 @@ from guidance_core.lib.home import home
 from guidance_core.verify import Verdict, report, verify
 from guidance_site.cli import _host, _recording
 from guidance_site.cli._host import tell
-from host_app import terminal
+from host_app import terminal, threads
+from host_app.agents import environment
 from host_app.running import choice, foreground, hub, local_server, starting, steering, verifying
 from host_app.status import State, Status
 from host_app.threads import Thread
@@ -81,6 +83,7 @@ def command(
         order = starting.Order(
             brief=os.fsdecode(sys.stdin.buffer.read()) if brief == "-" else brief,
             cwd=str(Path.cwd()),
+            session_name=_session_name(),
             kind=kind or "",
             type=thread_type or "",
             agent=name,
@@ -110,6 +113,19 @@ def command(
         if _has_failed(status):
             sys.exit(1)
         sys.exit(_verify(thread, attaches=attaches) if verifies else _exit_by_proof(thread))
+
+
+def _session_name() -> str:
+    """The user's name for the session. An agent that runs this command hands down its own."""
+    name = os.environ.get("CONDENSATE_SESSION", "").strip()
+    if not name or name in threads.ids():
+        return ""
+    if not (name.isascii() and name.isprintable()):
+        raise Refused("CONDENSATE_SESSION must be one line of ASCII.")
+    if environment.is_inside_an_agent(os.environ) or hub.live_with_session(name):
+        tell(f"The session {name} is another agent's, so this one is named by its thread.")
+        return ""
+    return name
 
 
 def _announce(thread: Thread, chosen: str | None) -> None:
@@ -182,12 +198,14 @@ def _recorded_verdict(thread: Thread) -> Verdict:
     try:
         verdict = verify(Path(thread.cwd), base=thread.base, progress=tell)
     except Refused as error:
-        again = f"condensate verify --base {thread.base[:12]} --session {thread.id}"
+        again = (
+            f"condensate verify --base {thread.base[:12]} --session {shlex.quote(thread.session)}"
+        )
         raise Refused(
             f"The change could not be judged. {error}\nTo try again, in {thread.cwd}: {again}"
         ) from None
     tell(report.text(verdict))
-    _recording.record(verdict, thread.id, thread.client(_recording.WAIT_SECONDS))
+    _recording.record(verdict, thread.session, thread.client(_recording.WAIT_SECONDS))
     return verdict
 
 

@@ -1,14 +1,17 @@
 import json
 import shutil
+import sys
 from dataclasses import asdict
 from typing import Any
 
 import click
 
 from guidance_core.client import ClientError, Rejected, Unreachable
+from guidance_core.lib.errors import Refused
+from guidance_core.lib.text import one_line, storable
 from guidance_site.cli import _host
 from host_app import terminal, threads
-from host_app.running import choice, hub, steering
+from host_app.running import choice, hub, losses, steering, worktrees
 from host_app.status import State
 
 _COLUMNS = ("thread", "state", "agent", "model", "profile", "proof")
@@ -20,18 +23,28 @@ _COLOURS = {State.BLOCKED: "yellow", State.FAILED: "red"}
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each thread.")
 @click.option("--remove", is_flag=True, help="Remove these ended threads and their worktrees.")
 @click.option(
+    "--discard",
+    default="",
+    metavar="CODE",
+    help="With --remove and no terminal: accept the loss of what was listed with this code.",
+)
+@click.option(
     "--agent",
     is_flag=False,
     flag_value=_host.PICK,
     metavar="[NAME]",
     help="Choose the agent or preset for new threads. With no name, pick from a list.",
 )
-def command(thread_ids: tuple[str, ...], as_json: bool, remove: bool, agent: str | None) -> None:
+def command(
+    thread_ids: tuple[str, ...], as_json: bool, remove: bool, discard: str, agent: str | None
+) -> None:
     """List threads, those that need you first. With a THREAD, show its screen too."""
+    if discard and not remove:
+        raise click.UsageError("--discard goes with --remove.")
     if remove:
         if not thread_ids:
             raise click.UsageError("Name the threads to remove.")
-        _host.for_each(thread_ids, _remove)
+        _host.for_each(thread_ids, lambda thread: _remove(thread, discard))
     with _host.hosting():
         config = _host.load_config()
         if agent:
@@ -47,19 +60,41 @@ def command(thread_ids: tuple[str, ...], as_json: bool, remove: bool, agent: str
         if as_json:
             for row, fields in zip(rows, described, strict=True):
                 screen = {"screen": terminal.screen(row.thread)} if thread_ids else {}
-                click.echo(json.dumps(fields | screen))
+                work = worktrees.work(row.thread) if thread_ids else None
+                click.echo(json.dumps(fields | screen | (asdict(work) if work else {})))
             return
         _print_table(described)
         if thread_ids:
             for row in rows:
+                _print_work(row.thread)
                 click.echo(f"\n{_host.plain(terminal.screen(row.thread)).rstrip()}")
         else:
             click.echo(f"\nA new thread runs {choice.remembered(config)}.")
 
 
-def _remove(thread: threads.Thread) -> str:
-    hub.remove(thread)
-    return "removed"
+def _remove(thread: threads.Thread, confirmed: str) -> str:
+    while True:
+        try:
+            hub.remove(thread, confirmed)
+        except losses.WouldLose as question:
+            again = " It has changed since it was listed." if confirmed else ""
+            _host.tell("\n  ".join([f"{thread.id}: {question}{again}", *question.lines]))
+            if not sys.stdin.isatty():
+                how = f"condensate threads --remove {thread.id} --discard {question.code}"
+                raise Refused(f"Kept. To delete all of that: {how}") from None
+            if not click.confirm("Delete all of that for good?", err=True):
+                raise Refused("Kept.") from None
+            confirmed = question.code
+        else:
+            return "removed"
+
+
+def _print_work(thread: threads.Thread) -> None:
+    if work := worktrees.work(thread):
+        branch = work.branch or "no branch"
+        heading = f"{thread.worktree} is on {branch}. Changed files: {len(work.changed)}"
+        lines = (one_line(storable(line)) for line in (heading, *work.changed))
+        click.echo("\n" + "\n  ".join(lines))
 
 
 def _describe(rows: list[hub.ThreadRow]) -> list[dict[str, Any]]:
@@ -77,7 +112,8 @@ def _describe(rows: list[hub.ThreadRow]) -> list[dict[str, Any]]:
                 failed.add((thread.url, thread.token))
                 _host.tell(f"Profiles and proof are not known. {error}")
         own = {
-            name: getattr(thread, name) for name in ("agent", "model", "kind", "cwd", "worktree")
+            name: getattr(thread, name)
+            for name in ("session", "agent", "model", "kind", "cwd", "worktree")
         }
         described.append(
             {"id": thread.id, "title": row.title} | own | asdict(row.status) | asdict(guidance)
@@ -99,7 +135,13 @@ def _print_table(described: list[dict[str, Any]]) -> None:
 
 
 def _cells(fields: dict[str, Any]) -> list[str]:
-    state = f"blocked: {fields['blocked_on']}" if fields["blocked_on"] else fields["state"]
+    state = fields["state"]
+    if fields["blocked_on"]:
+        state += f": {fields['blocked_on']}"
+    elif state == State.DONE:
+        state += ": idle" if fields["ended_at"] is None else ": exited"
+    elif state == State.FAILED and (fields["exit_code"] or 0) > 0:
+        state += f": exit {fields['exit_code']}"
     summary = fields["question"] or fields["error"] or fields["summary"] or fields["title"]
     cells = [fields["id"], state, *(fields[name] or "-" for name in _COLUMNS[2:]), summary]
     return [" ".join(_host.plain(cell).split()) for cell in cells]

@@ -27,6 +27,9 @@ class Service:
     @classmethod
     def from_environment(cls, host: str, port: int) -> "Service":
         found = {"CONDENSATE_HOME": str(home.home())}
+        # A service's own PATH lacks the agents and their tools.
+        if folders := [folder for folder in os.get_exec_path() if folder.startswith("/")]:
+            found["PATH"] = os.pathsep.join(dict.fromkeys(folders))
         for name, value in sorted(os.environ.items()):
             is_setting = re.fullmatch("CONDENSATE_[A-Z0-9_]+|DATABASE_URL", name)
             if is_setting and (value := value.strip()) and not _CLIENT_SETTING.fullmatch(name):

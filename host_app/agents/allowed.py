@@ -50,7 +50,11 @@ Folder = Annotated[
     Predicate(_is_relative),
 ]
 Switch = Annotated[StrictBool, _use("true or false")]
-Names = Annotated[tuple[Text, ...], _use("a list of variable names")]
+# "A, B" or "*_KEY" would match no variable, and so withhold none.
+Names = Annotated[
+    tuple[Annotated[Text, Field(pattern=r"^[^\s,*?$=]*\*?$")], ...],
+    _use("a list of variable names, each whole or as PREFIX*"),
+]
 Delivery = Annotated[Literal["argv", "type", "none"], _use('"argv", "type" or "none"')]
 Submit = Annotated[Text, _use("a string of at most 16 characters", max_length=16)]
 Variables = Annotated[dict[Any, Any], _use("an object of names and strings")]

@@ -1,5 +1,6 @@
 """Read the agents, presets and settings from the user's files, over the ready-made entries."""
 
+import difflib
 import json
 import os
 import re
@@ -24,6 +25,7 @@ _AGENTS = "agentProfiles"
 _RESERVED = {_AGENTS: ("pi", "shell", "off", "none"), "presets": ("off", "save", "rm")}
 ENGINE_NAMES = tuple(ENGINES)
 LOOP = "condensate"
+_WITHHOLDING = ("inheritEnv", "envDenyList", "envAllowList", "workspaceEnv")
 
 
 class ReadyMade(Agent):
@@ -57,10 +59,21 @@ class Config:
     problems: list[str] = field(default_factory=list)
     # Why the entry of each of these names was not loaded.
     skipped: dict[str, str] = field(default_factory=dict)
+    # Why it is not known which variables the user withholds.
+    unread: list[str] = field(default_factory=list)
+    # The user may have set `cleanupDays` to keep threads for longer.
+    keeps_threads: bool = False
 
     @property
     def cleanup_days(self) -> float:
-        return self.settings.cleanup_days
+        return 0 if self.keeps_threads else self.settings.cleanup_days
+
+    def check_withholding(self) -> None:
+        if self.unread:
+            raise Refused(
+                "No agent starts until this is mended, since it could get variables that you "
+                f"withhold. {' '.join(self.unread)}"
+            )
 
     def resolve(self, name: str) -> Preset:
         """An agent comes before a preset, so that a repository cannot redefine `claude`."""
@@ -87,12 +100,22 @@ def load(cwd: str) -> Config:
     own = [_roost_file(), home.home() / "agents.json"]
     settings: dict[str, Any] = {}
     for path in own:
+        known = len(config.problems)
         if not (found := _read(path, config)):
+            config.unread += config.problems[known:]
+            config.keeps_threads |= len(config.problems) > known
             continue
         good, faults = sift(Settings, found)
+        faults += _misspelt(found)
         settings |= good
         config.settings = adapter(Settings).validate_python(settings)
-        config.problems += [f"{path}: {fault} Only this setting was ignored." for fault in faults]
+        for fault in faults:
+            if fault.startswith(_WITHHOLDING):
+                config.unread.append(f"{path}: {fault}")
+                config.problems.append(f"{path}: {fault} Until then no agent starts.")
+            else:
+                config.keeps_threads = True
+                config.problems.append(f"{path}: {fault} Only this setting was ignored.")
         _add_agents(config, path, found)
         _add_presets(config, path, found)
     candidates = (Path(cwd, ".roost/roost.json"), Path(cwd, ".pi/roost.json"))
@@ -106,6 +129,18 @@ def load(cwd: str) -> Config:
                 f"what runs. Put agents in {own[-1]}."
             )
     return config
+
+
+def _misspelt(found: dict[str, Any]) -> Iterator[str]:
+    """Other unknown keys are ignored, since roost has settings that we lack."""
+    settings = {name.lower(): name for name in (*_WITHHOLDING, "cleanupDays")}
+    settings |= {"envdeny": "envDenyList", "denylist": "envDenyList", "denyenv": "envDenyList"}
+    for key in found:
+        letters = re.sub("[^a-z]", "", key[:100].lower())
+        close = difflib.get_close_matches(letters, settings, n=1, cutoff=0.85)
+        # A key such as "// envDenyList" is a comment.
+        if close and key != settings[close[0]] and not key.startswith(("//", "#")):
+            yield f"{settings[close[0]]} is misspelt as {shown(key)}; rename it."
 
 
 def _roost_file() -> Path:

@@ -52,7 +52,7 @@ def build(
             if _is_among(name, [*_BASIC, *settings.env_allow_list]) or name.upper() in _PROXIES
         }
     ours = {
-        "CONDENSATE_SESSION": thread.id,
+        "CONDENSATE_SESSION": thread.session,
         "CONDENSATE_HOME": str(home.home()),
         "CONDENSATE_URL": thread.url,
         "CONDENSATE_TOKEN": thread.token,
@@ -61,6 +61,13 @@ def build(
     }
     variables = _without(base | permitted(agent.env), _NEVER)
     return variables | {name: value for name, value in ours.items() if value}
+
+
+def is_inside_an_agent(variables: Mapping[str, str]) -> bool:
+    # An editor sets the port in its terminals too, for a person.
+    return any(
+        _is_among(name, _OUTER_AGENT) for name in variables.keys() - {"CLAUDE_CODE_SSE_PORT"}
+    )
 
 
 def _without(variables: Mapping[str, str], patterns: list[str]) -> dict[str, str]:

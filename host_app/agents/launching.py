@@ -30,6 +30,7 @@ def launch(
 
     With `follows_up`, it is the next message of a ready-made agent's conversation.
     """
+    config.check_withholding()
     agent = config.agents[config.resolve(thread.agent).agent]
     _check(thread, task)
     env = environment.build(config.settings, agent, thread, inherited, headless=headless)

@@ -25,6 +25,8 @@ class Call:
     arguments: dict[str, Any]
     # It has a result from the start, so the conversation is valid whenever the loop is killed.
     result: str = NO_RESULT
+    # Fields that Chat Completions wants back on the call, such as Gemini's thought signature.
+    extra: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass

@@ -58,7 +58,7 @@ class Guidance:
         if self._off:
             return {}
         thread = self._thread
-        event = {"hook_event_name": name, "session_id": thread.id, "cwd": thread.cwd, **fields}
+        event = {"hook_event_name": name, "session_id": thread.session, "cwd": thread.cwd, **fields}
         headers = {"X-Condensate-Never-Continue": "1"} if self._never_continue else {}
         try:
             answer = within(

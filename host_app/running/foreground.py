@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from guidance_core.lib.errors import Refused
 from host_app import threads
+from host_app.running import descendants
 from host_app.status import Launch, State, Status
 from host_app.terminal.records import Record
 from host_app.terminal.waiting import is_running, wait_until
@@ -39,10 +40,12 @@ class _Process(Record):
 
 def run(thread: Thread, launch: Launch) -> Status:
     stopped = False
+    commands: list[int] = []
 
     def pass_on(number: int, frame: object) -> None:
         nonlocal stopped
         stopped = True
+        commands.extend(descendants.of(agent.pid))
         agent.send_signal(number)
 
     with threads.locked(thread.folder / _COMMAND_LOCK):
@@ -50,6 +53,7 @@ def run(thread: Thread, launch: Launch) -> Status:
         handlers = {n: signal.signal(n, pass_on) for n in (signal.SIGINT, signal.SIGTERM)}
         _Process(pid=agent.pid).save(thread)
         exit_code = agent.wait()
+        descendants.end(commands)
         stopped = stopped or (thread.folder / _STOP_ASKED).exists()
         ended = _Process(exit_code=exit_code, stopped=stopped, ended_at=time.time())
         ended.save(thread)
@@ -92,12 +96,18 @@ def stop(thread: Thread) -> None:
     if not (pid and _is_live(thread)):
         return
     thread.write(_STOP_ASKED, "")
+    commands: list[int] = []
     for number in (signal.SIGTERM, signal.SIGKILL):
+        commands += descendants.of(pid)
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, number)
         if wait_until(lambda: not _is_live(thread), _WAIT_SECONDS):
-            return
-    raise Refused(f"Process {pid} got SIGKILL, but its `condensate run` goes on. Is it suspended?")
+            break
+    descendants.end(commands)
+    if _is_live(thread):
+        raise Refused(
+            f"Process {pid} got SIGKILL, but its `condensate run` goes on. Is it suspended?"
+        )
 
 
 def forget(thread: Thread) -> None:

@@ -25,7 +25,8 @@ class ThreadRow:
 
     @property
     def title(self) -> str:
-        return self.thread.read(BRIEF).strip().partition("\n")[0][:_TITLE_LENGTH]
+        line = self.thread.read(BRIEF).strip().partition("\n")[0][:_TITLE_LENGTH]
+        return f"Not sent: {line}" if self.thread.brief_unsent else line
 
 
 def status(thread: Thread) -> Status:
@@ -46,6 +47,11 @@ def rows() -> tuple[list[ThreadRow], list[str]]:
     return found, problems
 
 
+def live_with_session(name: str) -> Thread | None:
+    live = (row.thread for row in rows()[0] if row.status.ended_at is None)
+    return next((thread for thread in live if thread.session == name), None)
+
+
 def reply(
     thread: Thread,
     text: str,
@@ -53,13 +59,11 @@ def reply(
     set_mode: steering.SetMode = steering.within_the_wait,
 ) -> str:
     """Type a reply, restarting the agent if it has ended. Return what was done."""
-    text = text.strip()
-    if text == "/stop":
-        stop(thread)
-        return "stopped"
-    if not text:
+    if text.strip() == "/stop":
+        return stop(thread)
+    if not text.strip():
         raise Refused("The reply is empty.")
-    if text.startswith("!"):
+    if text.lstrip().startswith("!"):
         raise Refused("A reply cannot start with !, which agents run as a shell command.")
     with threads.locked(thread.folder / _LOCK):
         thread = threads.find(thread.id)
@@ -94,20 +98,25 @@ def hand_back(thread: Thread, text: str, inherited: Mapping[str, str]) -> Status
     return None
 
 
-def stop(thread: Thread) -> None:
+def stop(thread: Thread) -> str:
+    """Return what was done."""
+    if status(thread).ended_at is not None:
+        return "had already ended"
     if foreground.status(thread):
         foreground.stop(thread)
     else:
         terminal.stop(thread)
+    return "stopped"
 
 
-def remove(thread: Thread) -> None:
+def remove(thread: Thread, confirmed: str = "") -> None:
+    """`confirmed` is the code of the WouldLose that the person has seen and accepted."""
     with threads.locked(thread.folder / _LOCK):
         if status(thread).ended_at is None:
             raise Refused(f"Its agent is still running. First: condensate stop {thread.id}")
         if guests := " ".join(_running_in_worktree(thread)):
             raise Refused(f"Another agent works in its worktree. First: condensate stop {guests}")
-        worktrees.remove(thread)
+        worktrees.remove(thread, confirmed)
         terminal.forget(thread)
         thread.delete()
 
@@ -130,9 +139,9 @@ def without_expired(listed: list[ThreadRow], days: float) -> list[ThreadRow]:
     for row in listed:
         ended_at = row.status.ended_at
         if days and ended_at is not None and ended_at < time.time() - days * _DAY:
-            # One with unsaved work in its worktree stays.
             with contextlib.suppress(Refused, OSError):
-                remove(row.thread)
-                continue
+                if not worktrees.holds_work(row.thread):
+                    remove(row.thread)
+                    continue
         kept.append(row)
     return kept

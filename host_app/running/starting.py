@@ -9,6 +9,7 @@ from pathlib import Path
 
 from guidance_core.lib.errors import Refused
 from host_app import agents, terminal
+from host_app.agents.entries import Agent
 from host_app.running import choice, steering, verifying, worktrees
 from host_app.status import Launch
 from host_app.threads import BRIEF, Thread
@@ -23,6 +24,7 @@ _SERVER_ONLY = ("DATABASE_URL", "DJANGO_SETTINGS_MODULE")
 class Order:
     brief: str = field(repr=False)
     cwd: str
+    session_name: str = ""
     kind: str = ""
     type: str = ""
     # An agent or a preset. Empty for the remembered choice.
@@ -66,6 +68,7 @@ def prepared(
 ) -> Iterator[tuple[Thread, Launch]]:
     """A thread under its profile. If its agent cannot start, nothing of it is left."""
     config = agents.load(order.cwd)
+    config.check_withholding()
     thread, wants_worktree = _thread(order, config)
     if order.verifies:
         thread.base = verifying.starting_commit(thread.cwd)
@@ -76,7 +79,9 @@ def prepared(
         launch = agents.launch(config, thread, order.brief, inherited, headless=headless)
         thread.can_verify = verifying.is_at_hand(thread.cwd, launch.env)
         thread.save()
-        steering.steer(thread, set_mode)
+        # The agent starts whatever else goes wrong, but a mistyped kind would never come right.
+        if (said := steering.steer(thread, set_mode)).startswith("Unknown profile") and order.kind:
+            raise Refused(said)
     except BaseException:
         # Ctrl-C too: a worktree with no row would never be removed.
         _discard(thread)
@@ -108,6 +113,7 @@ def _thread(order: Order, config: agents.Config) -> tuple[Thread, bool]:
     if not (cwd.is_absolute() and os.path.isdir(cwd)):  # noqa: PTH112 (Path raises on a NUL)
         raise Refused(f"{cwd} is not a folder. Give the full path of one that exists.")
     thread = Thread(
+        session_name=order.session_name,
         agent=preset.agent,
         model=order.model or preset.model,
         thinking=order.thinking or preset.thinking,
@@ -118,7 +124,20 @@ def _thread(order: Order, config: agents.Config) -> tuple[Thread, bool]:
         url=order.url,
         token=order.token,
     )
+    _drop_what_is_not_passed_on(thread, config.agents[preset.agent], order.brief)
     return thread, order.worktree or preset.worktree
+
+
+def _drop_what_is_not_passed_on(thread: Thread, entry: Agent, brief: str) -> None:
+    if entry.ready_made:
+        return
+    for key in ("model", "thinking"):
+        if getattr(thread, key) and not (getattr(entry, key) or f"{{{key}}}" in entry.command):
+            logger.warning('The entry of %s has no "%s", so that is left out.', thread.agent, key)
+            setattr(thread, key, "")
+    if brief.strip() and entry.task == "none" and "{task}" not in entry.command:
+        logger.warning('The entry of %s has task "none", so the brief is not sent.', thread.agent)
+        thread.brief_unsent = True
 
 
 def _kind(order: Order) -> str:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from urllib.parse import quote
 
 from guidance_core.client import ClientError, Json, TimedOut
 from guidance_core.lib.text import one_line
@@ -25,7 +26,7 @@ SetMode = Callable[[Thread], Json]
 
 
 def over_mcp(thread: Thread) -> Json:
-    arguments = {"session": thread.id, "profile": thread.kind, "reason": REASON}
+    arguments = {"session": thread.session, "profile": thread.kind, "reason": REASON}
     call = {"name": "harness__set_mode", "arguments": arguments}
     headers = {"Accept": "application/json, text/event-stream"}
     if thread.can_verify:
@@ -51,10 +52,10 @@ def within_the_wait(thread: Thread) -> Json:
         raise TimedOut(f"No answer within {WAIT_SECONDS} s.") from None
 
 
-def steer(thread: Thread, set_mode: SetMode = within_the_wait) -> None:
-    """Call it whenever the thread's session is created. The agent starts whatever the outcome."""
+def steer(thread: Thread, set_mode: SetMode = within_the_wait) -> str:
+    """Call it whenever the thread's session is created. Returns the server's or client's words."""
     if thread.assigned or not thread.kind:
-        return
+        return ""
     try:
         answer = set_mode(thread)
     except ClientError as error:
@@ -65,10 +66,13 @@ def steer(thread: Thread, set_mode: SetMode = within_the_wait) -> None:
         detail = str(answer.get("url") or answer.get("error") or "-")
         thread.save()
     detail = one_line(detail[:500])
-    line = f"steer_profile key={thread.id} kind={thread.kind} outcome={outcome} detail={detail}"
+    line = (
+        f"steer_profile key={thread.session} kind={thread.kind} outcome={outcome} detail={detail}"
+    )
     logger.log(logging.INFO if outcome == "applied" else logging.WARNING, line)
     now = datetime.now(UTC).isoformat(timespec="seconds")
     thread.write("host.log", f"{thread.read('host.log')}{now} {line}\n")
+    return detail
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,6 @@ class Guidance:
 
 def guidance(thread: Thread) -> Guidance:
     """Raises ClientError."""
-    session = thread.client(WAIT_SECONDS).call(f"/api/sessions/{thread.id}")
+    session = thread.client(WAIT_SECONDS).call(f"/api/sessions/{quote(thread.session, safe='')}")
     project = session.get("project") or ""
     return Guidance(session["profile"], session["proof"], tuple(session["missing"]), project)

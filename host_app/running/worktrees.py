@@ -1,53 +1,85 @@
 """A git worktree of a thread's own, on a branch of its own."""
 
-import contextlib
-import subprocess
+import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
 from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
+from host_app.running import git, losses
 from host_app.threads import Thread
+
+
+@dataclass(frozen=True)
+class Work:
+    # Empty on a detached HEAD.
+    branch: str
+    # Since the thread started, committed or not.
+    changed: list[str]
 
 
 def create(thread: Thread) -> None:
     """Move the thread into a new worktree, at the same place within the repository."""
-    inner = _git(thread.cwd, "rev-parse", "--show-prefix")
+    try:
+        inner = git.run(thread.cwd, "rev-parse", "--show-prefix")
+    except git.Failed as error:
+        if any((path / ".git").exists() for path in (Path(thread.cwd), *Path(thread.cwd).parents)):
+            raise Refused(f"No worktree could be made. {error}") from None
+        raise Refused(
+            f"{thread.cwd} is not a git repository. Choose one, or start without a worktree."
+        ) from None
+    thread.forked_at = git.ask(thread.cwd, "rev-parse", "--verify", "HEAD")
+    if not thread.forked_at:
+        raise Refused(f"{thread.cwd} has no commit yet. Make one, or start without a worktree.")
     path = home.home() / "worktrees" / thread.id
     # Set first: when a checkout hook fails, git fails too, and leaves the worktree.
     thread.worktree = str(path)
-    _git(thread.cwd, "worktree", "add", "-b", _branch(thread), thread.worktree)
+    try:
+        git.run(thread.cwd, "worktree", "add", "--quiet", "-b", _branch(thread), thread.worktree)
+    except git.Failed as error:
+        raise Refused(f"No worktree could be made. {error}") from None
     thread.cwd = str(path / inner)
     # A folder with no tracked file is not in the checkout.
     Path(thread.cwd).mkdir(parents=True, exist_ok=True)
 
 
-def remove(thread: Thread) -> None:
-    """Refuses while the worktree holds work that exists nowhere else. Its commits stay."""
+def work(thread: Thread) -> Work | None:
+    """None if it has no worktree that git can read."""
     path = thread.worktree
-    if not path or not Path(path).exists():
+    if not (path and git.own_folder(Path(path))):
+        return None
+    edited = git.ask(path, "diff", "-z", "--name-only", thread.forked_at or "HEAD", "--")
+    new = git.ask(path, "ls-files", "-z", "--others", "--exclude-standard")
+    changed = sorted({*git.records(edited), *git.records(new)})
+    return Work(git.ask(path, "branch", "--show-current"), changed)
+
+
+def holds_work(thread: Thread) -> bool:
+    return _exists(thread) and any(losses.find(Path(thread.worktree), _branch(thread)))
+
+
+def remove(thread: Thread, confirmed: str = "") -> None:
+    """Raises WouldLose, unless nothing would be lost or `confirmed` is the code of that list."""
+    if not _exists(thread):
         return
-    if _git(path, "status", "--porcelain", "--untracked-files=all", "--ignore-submodules=none"):
-        raise Refused(f"The worktree {path} has uncommitted changes. Commit or discard them first.")
-    if not _git(path, "for-each-ref", "--contains", "HEAD", "--count=1"):
-        raise Refused(f"The worktree {path} has commits on no branch. Give them a branch first.")
-    repository = _git(path, "rev-parse", "--path-format=absolute", "--git-common-dir")
-    _git(repository, "worktree", "remove", path)
+    path = Path(thread.worktree)
+    if found := list(losses.find(path, _branch(thread))):
+        question = losses.WouldLose(thread.worktree, found)
+        if confirmed != question.code:
+            raise question
+    if not git.own_folder(path):
+        shutil.rmtree(path)
+        return
+    repository = git.run(path, "rev-parse", "--path-format=absolute", "--git-common-dir")
+    # A single --force still spares a worktree that someone has locked.
+    git.run(repository, "worktree", "remove", "--force", thread.worktree)
     # -d leaves a branch that has commits of its own.
-    with contextlib.suppress(Refused):
-        _git(repository, "branch", "-d", _branch(thread))
+    git.ask(repository, "branch", "-d", _branch(thread))
+
+
+def _exists(thread: Thread) -> bool:
+    return bool(thread.worktree) and Path(thread.worktree).exists()
 
 
 def _branch(thread: Thread) -> str:
     return f"condensate/{thread.id}"
-
-
-def _git(folder: str, *arguments: str) -> str:
-    try:
-        result = subprocess.run(
-            ["git", "-C", folder, *arguments], capture_output=True, errors="surrogateescape"
-        )
-    except FileNotFoundError:
-        raise Refused("A worktree needs git. Install it, and try again.") from None
-    if result.returncode:
-        raise Refused(f"git {arguments[0]} failed in {folder}: {result.stderr.strip()}")
-    return result.stdout.rstrip("\n")

@@ -17,7 +17,7 @@ from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import CONTROL
 from host_app import threads
 from host_app.terminal import records, state, tmux
-from host_app.terminal.records import Queued, Started, Typed
+from host_app.terminal.records import Queued, Started, Typed, Watched
 from host_app.terminal.waiting import wait_until
 from host_app.threads import Thread
 
@@ -33,7 +33,7 @@ _ENDED = "Its agent has just ended, and nothing was typed. Reply again to restar
 
 def as_keys(text: str) -> str:
     """A control character becomes its picture, such as ␛, so that none acts as a key."""
-    lines = re.sub(r"\r\n?", "\n", text).rstrip("\n")
+    lines = re.sub(r"\r\n?", "\n", text)
     return CONTROL.sub(lambda found: _PICTURES.get(found[0], "\ufffd"), lines)
 
 
@@ -42,6 +42,7 @@ def reply(thread: Thread, text: str) -> None:
     with threads.locked(thread.folder / records.KEYBOARD_LOCK):
         pane = _pane(thread)
         _check_no_dialog(thread, run, pane)
+        _check_no_draft(thread, pane)
         if Queued.load(thread):
             raise Refused("It is busy: earlier text is still to be typed, once it is quiet.")
         if is_starting(thread, run, pane):
@@ -69,6 +70,7 @@ def type_queued(thread: Thread, run: Started) -> None:
         pane = _pane(thread)
         if untyped(thread):
             _check_no_dialog(thread, run, pane)
+            _check_no_draft(thread, pane)
             if is_starting(thread, run, pane):
                 return
             try:
@@ -95,7 +97,9 @@ def _type(thread: Thread, run: Started, queued: Queued, before: tmux.Pane) -> bo
     """False if the agent ended before the text reached it."""
     text, submit = f"{thread.id}.text", f"{thread.id}.submit"
     if not queued.loaded:
-        tmux.load(text, as_keys(queued.text))
+        # Outside a paste, a closing newline would be an Enter before `submit`.
+        keys, watched = as_keys(queued.text), Watched.load(thread)
+        tmux.load(text, keys if watched and watched.signals.bracketed_paste else keys.rstrip("\n"))
         tmux.load(submit, run.submit)
         Queued(text=queued.text, loaded=True).save(thread)
     if text in tmux.buffers():
@@ -155,6 +159,14 @@ def _check_no_dialog(thread: Thread, run: Started, pane: tmux.Pane) -> None:
     if reading.dialog is not None:
         raise Refused(
             f"It shows a dialog ({reading.dialog}), so nothing was typed. To answer it: {attach}"
+        )
+
+
+def _check_no_draft(thread: Thread, pane: tmux.Pane) -> None:
+    if pane.has_draft:
+        raise Refused(
+            "Someone has begun a line in its terminal, so nothing was typed. Send that line, or "
+            f"clear it with Ctrl-U: condensate attach {thread.id}"
         )
 
 

@@ -31,7 +31,7 @@ _ABSENT = re.compile(
 _SERVER_VARIABLES = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "PYTHONPATH")
 _PANE = (
     "#{pid},#{pane_pid},#{pane_dead},#{pane_dead_status},#{pane_dead_signal},#{session_attached},"
-    "#{keys},#{history_size},#{alternate_on},#{cursor_x} #{cursor_y},#{pane_tty}"
+    "#{keys},#{draft},#{history_size},#{alternate_on},#{cursor_x} #{cursor_y},#{pane_tty}"
 )
 # tmux 3.2 cannot be told to leave this out.
 _EPITAPH = re.compile(r"\n*Pane is dead \(.*\)\Z")
@@ -51,6 +51,8 @@ class Pane:
     attached: bool
     # How many keys people have pressed in it.
     keys: int
+    # A person has typed something, and neither sent nor erased it.
+    has_draft: bool
     # Moves as the screen scrolls, even if every line is the same.
     history: int
     alternate_screen: bool
@@ -143,6 +145,7 @@ def create(session: str, launch_file: Path) -> int:
         *("new-session", "-d", "-s", session, "-x", str(COLUMNS), "-y", str(ROWS)),
         *("-P", "-F", "#{pane_pid}", "--", *_helper("launcher", str(launch_file)), ";"),
         *("set-environment", "-h", "-t", target(session), "keys", "0", ";"),
+        *("set-environment", "-h", "-t", target(session), "draft", "0", ";"),
         *("set-hook", "-t", target(session), "pane-died", release, ";"),
         *_watch(session),
     ]
@@ -162,7 +165,8 @@ def look(session: str) -> Pane | None:
         return None
     facts, _, text = shown.partition("\n")
     fields = facts.split(",")
-    server, pid, dead, code, killer, attached, keys, history, alternate, cursor, tty = fields
+    server, pid, dead, code, killer, attached, keys, draft = fields[:8]
+    history, alternate, cursor, tty = fields[8:]
     exit_code = int(code) if code else -_signal_number(killer) if killer else None
     screen = "\n".join(line.rstrip() for line in text.split("\n")).rstrip()
     if dead == "1":
@@ -177,12 +181,17 @@ def look(session: str) -> Pane | None:
         exit_code=exit_code,
         attached=attached != "0",
         keys=int(keys or 0),
+        has_draft=int(draft or 0) > 0,
         history=int(history),
         alternate_screen=alternate == "1",
         cursor=cursor,
         tty=tty,
         screen=screen,
     )
+
+
+def forget_draft(session: str) -> None:
+    run("set-environment", "-h", "-t", target(session), "draft", "0")
 
 
 def _signal_number(name: str) -> int:

@@ -102,6 +102,9 @@ class Watcher:
 
     def _take_in(self, pane: tmux.Pane, now: float) -> None:
         if pane.keys != self.keys:
+            if self.seen.reading.dialog is not None and pane.has_draft:
+                # Those keys answered the dialog.
+                tmux.forget_draft(self.thread.id)
             # The key came after the last look, and so before any signal that answers it.
             input_at = max(self.seen.input_at, self.looked_at)
             self.seen = replace(self.seen, input_at=input_at, changed_at=time.time())

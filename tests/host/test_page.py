@@ -124,7 +124,7 @@ def test_a_thread_starts_under_its_profile_and_the_choice_is_kept(runner, start)
         pytest.param({"folder": "/" + "x" * 5000}, "full path", id="long-folder"),
         pytest.param({"agent": "sh -c id"}, "valid choice", id="a-command-is-no-agent"),
         pytest.param({"model": "--yolo"}, "leading dash", id="an-option-is-no-model"),
-        pytest.param({"worktree": "on"}, "git rev-parse failed", id="no-repository"),
+        pytest.param({"worktree": "on"}, "is not a git repository", id="no-repository"),
     ],
 )
 def test_a_refused_start_names_the_cause_and_keeps_the_brief(runner, form, fields, cause):

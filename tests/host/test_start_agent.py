@@ -154,3 +154,11 @@ def test_the_official_client_hands_out_a_task_and_reads_its_proof(host_home, ins
     log = server.log.read_text()
     assert f"steer_profile key={thread} kind=bugfix outcome=applied" in log
     assert "MARKER" not in log
+
+
+def test_a_head_reads_the_reply_of_its_own_agent_and_not_a_persons(head, task):
+    thread = threads.find(call(head, task)["thread"])
+    until(lambda: QUESTION in call(head, {"thread": thread.id})["reply"])
+    thread.depth = 0
+    thread.save()
+    assert call(head, {"thread": thread.id})["reply"] == ""

@@ -12,6 +12,7 @@ PACKAGE = "@anthropic-ai/claude-code"
 WORKING = common.near_the_end(r"esc to interrupt", 3)
 WAITING = common.dialog(r"enter to (?:confirm|continue|select)|esc to cancel", 2)
 _PLUGIN, _MANIFEST = "claude-plugin", {"name": "condensate-run"}
+_FOLDER = "claude-folder"
 # It runs these even after `--`.
 _SUBCOMMANDS = """
     agents attach auth auto-mode config doctor gateway help import install kill logs mcp plugin
@@ -23,10 +24,15 @@ def _folder(env: dict[str, str]) -> Path:
     return Path(env.get("CLAUDE_CONFIG_DIR") or common.user_home(env) / ".claude")
 
 
+def transcript(thread: Thread) -> Path | None:
+    folder, known = thread.read(_FOLDER), common.conversation(thread)
+    return next(Path(folder).glob(f"projects/*/{known}.jsonl"), None) if folder and known else None
+
+
 def command(thread: Thread, env: dict[str, str], *, headless: bool) -> list[str]:
-    known = common.conversation(thread)
-    if known and any(_folder(env).glob(f"projects/*/{known}.jsonl")):
-        session = ["--resume", known]
+    thread.write(_FOLDER, str(_folder(env)))
+    if transcript(thread):
+        session = ["--resume", common.conversation(thread)]
     else:
         session = ["--session-id", str(uuid.uuid4())]
         thread.write(common.CONVERSATION, session[1])

@@ -62,7 +62,7 @@ def recorder(thread: Thread) -> str:
     """A SessionStart hook that keeps its event, for an engine that picks the id itself."""
     path = shlex.quote(str(thread.folder / _START_EVENT))
     # The first test is for a nested thread, which may inherit this hook.
-    return f'[ "$CONDENSATE_SESSION" = {thread.id} ] && cat > {path} || true'
+    return f'[ "$CONDENSATE_SESSION" = {shlex.quote(thread.session)} ] && cat > {path} || true'
 
 
 def recorded(thread: Thread) -> tuple[str, Path | None]:

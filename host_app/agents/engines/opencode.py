@@ -44,7 +44,7 @@ def task_arguments(task: str, *, headless: bool) -> list[str] | None:
 
 def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
     record = str(thread.folder / common.CONVERSATION)
-    plugins = {"opencode-thread.js": _RECORDER % (json.dumps(thread.id), json.dumps(record))}
+    plugins = {"opencode-thread.js": _RECORDER % (json.dumps(thread.session), json.dumps(record))}
     user = Path(env.get("XDG_CONFIG_HOME") or common.user_home(env) / ".config") / "opencode"
     folders = [user, *(folder / ".opencode" for folder in common.project_folders(thread))]
     if not any((folder / "plugins/condensate.js").exists() for folder in folders):

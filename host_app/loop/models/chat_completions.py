@@ -22,6 +22,7 @@ _TOOL = {
 _CUT: dict[str, Any] = {"length": "length", "content_filter": "refusal"}
 # Servers that send a model's reasoning in this field want it back beside its tool calls.
 _REASONING = "reasoning_content"
+_EXTRA = "extra_content"
 
 
 class ChatCompletions(base.Model):
@@ -47,7 +48,7 @@ class ChatCompletions(base.Model):
             "assistant",
             text if isinstance(text, str) else "".join(part.get("text", "") for part in text),
             [_call(call) for call in said.get("tool_calls") or []],
-            native={base.OPENAI.name: {_REASONING: said[_REASONING]}} if _REASONING in said else {},
+            native={base.OPENAI.name: _fields(said, _REASONING, _EXTRA)},
             cut=_CUT.get(choice.get("finish_reason", ""), ""),
         )
 
@@ -62,7 +63,13 @@ class ChatCompletions(base.Model):
 
 def _call(call: Json) -> Call:
     function = call.get("function") or {}
-    return base.as_call(call.get("id"), function.get("name"), function.get("arguments"))
+    made = base.as_call(call.get("id"), function.get("name"), function.get("arguments"))
+    made.extra = _fields(call, _EXTRA)
+    return made
+
+
+def _fields(said: Json, *names: str) -> Json:
+    return {name: said[name] for name in names if name in said}
 
 
 def _turns(messages: list[Message]) -> Iterator[Json]:
@@ -75,6 +82,7 @@ def _turns(messages: list[Message]) -> Iterator[Json]:
                 "id": call.id,
                 "type": "function",
                 "function": {"name": call.name, "arguments": json.dumps(call.arguments)},
+                **call.extra,
             }
             for call in message.calls
         ]

@@ -10,6 +10,10 @@ from host_app.loop.conversation import Message
 from host_app.loop.models import base
 
 _MOST_TOKENS = 16_000
+# Thinking counts against the limit, and at these levels can use all of that.
+_MOST_TOKENS_AT = {"high": 32_000, "xhigh": 64_000, "max": 64_000}
+# The SDK's own reckoning. Without a timeout it refuses a request that may take over ten minutes.
+_SECONDS_PER_TOKEN = 3600 / 128_000
 _TOOL = {"name": base.TOOL, "description": base.TOOL_DESCRIPTION, "input_schema": base.TOOL_SCHEMA}
 _CUT: dict[str, Any] = {
     "max_tokens": "length",
@@ -29,8 +33,10 @@ class Messages(base.Model):
         request: Json = {"system": instructions, "messages": _turns(messages), "tools": [_TOOL]}
         if self.effort:
             request["extra_body"] = {"output_config": {"effort": self.effort}}
+        most = _MOST_TOKENS_AT.get(self.effort, _MOST_TOKENS)
+        timeout = anthropic.Timeout(max(600, most * _SECONDS_PER_TOKEN), connect=5)
         answer = self._client.messages.create(
-            model=self.id, max_tokens=_MOST_TOKENS, **base.encodable(request)
+            model=self.id, max_tokens=most, timeout=timeout, **base.encodable(request)
         ).to_dict(warnings=False)
         blocks = answer["content"]
         uses = [block for block in blocks if block["type"] == "tool_use"]

@@ -112,7 +112,7 @@ def test_a_worktree_with_unsaved_work_is_never_removed(served):
 
     assert "still running" in refusal()
     served.call("stop", thread)
-    assert "uncommitted changes" in refusal()
+    assert "file in no commit: started.jsonl" in refusal()
     served.git("checkout", "-q", "--detach", cwd=worktree)
     served.git("add", ".", cwd=worktree)
     served.git("commit", "-q", "-m", "Work", cwd=worktree)

@@ -26,7 +26,7 @@ def ready(rig, *options, **fields):
     ("options", "text", "keys"),
     [
         pytest.param([], "run the tests;", b"run the tests;", id="plain"),
-        pytest.param(["brackets"], "one\r\n\ttwo\n", pasted("one\n\ttwo"), id="lines"),
+        pytest.param(["brackets"], "one\r\n\ttwo\n", pasted("one\n\ttwo\n"), id="lines"),
         pytest.param(
             ["brackets"], "a\x1b[201~\x03\x9bb", pasted("a␛[201~␃\ufffdb"), id="control-characters"
         ),
@@ -197,3 +197,26 @@ def test_the_python_prompt_is_stopped_and_restarted(rig):
     rig.reaches(thread, "done", "56", ended_at=None)
     terminal.reply(thread, "exit()")
     assert rig.ends(thread).state == "done"
+
+
+def test_a_reply_does_not_join_a_persons_draft(rig):
+    thread = ready(rig)
+    client = rig.attach(thread)
+    for clear in (b"\r", b"\x15", b"\x7f" * 4):
+        client.press(b"half")
+        until(lambda: tmux.look(thread.id).has_draft)
+        with pytest.raises(Refused, match="begun a line"):
+            terminal.reply(thread, "go")
+        client.press(clear)
+        until(lambda: not tmux.look(thread.id).has_draft)
+    until(lambda: rig.keys() == b"half\rhalf\x15half\x7f\x7f\x7f\x7f", rig.keys)
+
+
+def test_shift_enter_reaches_an_agent_that_asks_for_it(rig):
+    code = (
+        "import os, tty; tty.setraw(0); print('\\x1b[>4;1mready'); print(os.read(0, 99)); input()"
+    )
+    thread = rig.python(code)
+    rig.reaches(thread, "done", "ready")
+    rig.attach(thread).press(b"\x1b[13;2u")
+    until(lambda: "13" in terminal.screen(thread), lambda: terminal.screen(thread))
