@@ -266,3 +266,15 @@ def test_an_entry_with_settings_of_its_own_is_wired_too(hosting, server, monkeyp
     result = host.run("--type", "bug")
     terminal.forget(threads.find(thread_of(result)))
     assert server.session(thread_of(result))["proof"] == "proven", result.stdout
+
+
+def test_opencode_2_is_guided_too(hosting, server, tmp_path):
+    fix = {"shell": "sed -i.old 's/a - b/a + b/' calc.py"}
+    host = hosting("opencode2", [fix if step is FIX else step for step in PROVEN])
+    (tmp_path / "v2").mkdir()
+    (tmp_path / "v2/opencode").symlink_to(host.agent.binary)
+    host.environment["PATH"] = f"{tmp_path / 'v2'}{os.pathsep}{host.environment['PATH']}"
+    result = host.cli("run", "--agent", "opencode", "--type", "bug", BRIEF)
+    assert result.returncode == 0, result.stderr
+    assert server.session(thread_of(result))["proof"] == "proven"
+    assert any(BRIEF in text for text in host.heard())

@@ -1,6 +1,12 @@
 """OpenCode."""
 
 import json
+import os
+import re
+import secrets
+import shutil
+import subprocess
+from functools import cache
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
@@ -31,7 +37,41 @@ export const CondensateThread = async () => ({
 """
 
 
+def _is_version_2(program: str, env: dict[str, str]) -> bool:
+    path = shutil.which(program, path=os.pathsep.join(os.get_exec_path(env)))
+    return bool(path and _major(path, Path(path).stat().st_ctime, tuple(env.items())) >= 2)
+
+
+@cache
+def _major(path: str, installed_at: float, env: tuple[tuple[str, str], ...]) -> int:
+    """`installed_at` makes a server that is running notice an upgrade."""
+    try:
+        said = subprocess.run(
+            [path, "--version"], input=b"", capture_output=True, env=dict(env), timeout=30
+        ).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return 0
+    found = re.search(rb"(\d+)\.\d+\.\d+", said)
+    return int(found[1]) if found else 0
+
+
+def _command_2(thread: Thread, *, headless: bool) -> list[str]:
+    if not headless and common.conversation(thread):
+        return ["opencode", "--session", common.conversation(thread)]
+    if not headless and (thread.model or thread.thinking):
+        raise Refused("OpenCode 2 takes --model and --thinking only headless. Choose them in it.")
+    if thread.thinking and not thread.model:
+        raise Refused("OpenCode 2 takes --thinking only with --model.")
+    if not common.conversation(thread):
+        # It creates a session that does not exist.
+        thread.write(common.CONVERSATION, f"ses_{secrets.token_hex(13)}")
+    model = common.option("--model", "#".join(filter(None, (thread.model, thread.thinking))))
+    return ["opencode", *["run"] * headless, "--session", common.conversation(thread), *model]
+
+
 def command(thread: Thread, env: dict[str, str], *, headless: bool) -> list[str]:
+    if _is_version_2("opencode", env):
+        return _command_2(thread, headless=headless)
     form = ["run", *common.option("--variant", thread.thinking)] if headless else []
     session = common.option("--session", common.conversation(thread))
     return ["opencode", *form, *session, *common.option("--model", thread.model)]
@@ -45,17 +85,27 @@ def task_arguments(task: str, *, headless: bool) -> list[str] | None:
 def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
     record = str(thread.folder / common.CONVERSATION)
     plugins = {"opencode-thread.js": _RECORDER % (json.dumps(thread.session), json.dumps(record))}
+    is_2 = _is_version_2(argv[0], env)
+    if is_2:
+        plugins = {}
+        if "--standalone" not in argv:
+            # Its background service would run the plugin with another session's variables.
+            at = 2 if argv[1:2] == ["run"] else 1
+            argv = [*argv[:at], "--standalone", *argv[at:]]
     user = Path(env.get("XDG_CONFIG_HOME") or common.user_home(env) / ".config") / "opencode"
     folders = [user, *(folder / ".opencode" for folder in common.project_folders(thread))]
     if not any((folder / "plugins/condensate.js").exists() for folder in folders):
         # It finds the server by CONDENSATE_HOME, which every agent has.
-        plugins["opencode-plugin.js"] = wiring.PLUGIN.read_text(encoding="utf-8")
+        name = "opencode-plugin/index.js" if is_2 else "opencode-plugin.js"
+        plugins[name] = wiring.PLUGIN.read_text(encoding="utf-8")
     for name, source in plugins.items():
         thread.write(name, source)
     try:
         settings = Document(env.get(_CONFIG) or "{}").value
         settings.setdefault("plugin", []).extend(
-            (thread.folder / name).as_uri() for name in plugins
+            # Version 2 takes only a folder.
+            (thread.folder / name.removesuffix("/index.js")).as_uri()
+            for name in plugins
         )
     except (ValueError, AttributeError):
         raise Refused(

@@ -109,6 +109,11 @@ def test_with_the_server_down_the_agent_runs_and_is_not_called_proven(host):
     assert result.returncode == 3
 
 
+def test_a_kind_that_the_server_does_not_know_starts_nothing(served):
+    result = served.call("run", "--agent", "echo", "--kind", "bugfx", "Work.")
+    assert (result.returncode, "Known profiles" in result.stderr, served.rows()) == (1, True, [])
+
+
 def test_a_profile_changed_later_is_kept_when_the_session_is_recreated(served, installation):
     thread = served.start("--type", "bug")
     assert served.rows(thread)[0]["profile"] == "bugfix"
