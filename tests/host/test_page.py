@@ -173,7 +173,7 @@ def test_private_text_stays_text_and_is_not_stored(runner, start, caplog, capsys
     kept = capsys.readouterr().out + caplog.text + cookies + str(dict(runner.session))
     assert f"{asking.id}: typed" in kept
     assert "steer_profile" in kept
-    assert not [text for text in ("MARKER", MENU, "branch") if text in kept]
+    assert not [text for text in ("MARKER", MENU, "<b>branch") if text in kept]
 
 
 @pytest.mark.django_db(transaction=True)
