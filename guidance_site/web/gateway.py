@@ -1,6 +1,7 @@
 """Hands Django whole requests, so that a slow client holds no thread.
 
 Granian's WSGI mode reads a body in the thread that answers it, and has no timeout for that.
+Django's ASGI handler would spool a body to disk, and connect to the database for each request.
 """
 
 import asyncio
@@ -13,7 +14,7 @@ from typing import Any
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from django.conf import settings
-from granian.rsgi import ProtocolClosed, ProtocolError
+from django.db import close_old_connections
 
 from profiles_app.api import wire
 
@@ -37,8 +38,8 @@ class _Body:
 class _Departure:
     """Watches for a client that hangs up. Most are answered before that is worth its cost."""
 
-    def __init__(self, protocol: Any) -> None:
-        self.protocol = protocol
+    def __init__(self, receive: Any) -> None:
+        self.receive = receive
         self.watch: asyncio.Future[None] | None = None
 
     def __enter__(self) -> "_Departure":
@@ -54,7 +55,8 @@ class _Departure:
         self.watch = asyncio.ensure_future(self._wait())
 
     async def _wait(self) -> None:
-        await self.protocol.client_disconnect()
+        while (await self.receive())["type"] != "http.disconnect":
+            pass
 
     def has_happened(self) -> bool:
         return self.watch is not None and self.watch.done()
@@ -73,62 +75,65 @@ class Gateway:
         # The one that has been silent longest is first.
         self.arriving: dict[_Body, asyncio.Timeout] = {}
 
-    async def __rsgi__(self, scope: Any, protocol: Any) -> None:
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         environ, body = _environ(scope), _Body()
-        is_hook = scope.path.startswith("/hooks/")
-        is_json = scope.path.startswith(_JSON_ROUTES)
+        is_json = scope["path"].startswith(_JSON_ROUTES)
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE if is_json else _MOST_FORM_BYTES
         declared = int(environ.get("CONTENT_LENGTH") or 0)
         try:
             # Of a body that will be refused, the start may still name its session.
-            await self._receive(
-                protocol, body, declared, wire.HEAD_BYTES if declared > limit else limit
-            )
+            await self._receive(receive, body, wire.HEAD_BYTES if declared > limit else limit)
             length = max(declared, body.size)
             if not is_json and length > limit:
-                return _refuse(protocol, 413, f"The body is over {limit // 2**20} MB.")
-            if not body.is_whole and length <= limit:
+                return await _refuse(send, 413, f"The body is over {limit // 2**20} MB.")
+            if length <= limit and not (body.is_whole and length == body.size):
                 if not is_json:
-                    return _refuse(protocol, 408, wire.Incomplete.default_detail)
+                    return await _refuse(send, 408, str(wire.Incomplete.default_detail))
                 environ[wire.INCOMPLETE], length = True, body.size
             environ["CONTENT_LENGTH"] = str(length)
-            if body.size > wire.LARGE_BYTES:
-                lane = self.large
-            elif is_hook:
-                lane = self.small_hooks if body.size <= _SMALL_BYTES else self.other_hooks
-            else:
-                lane = self.pages
-            loop = asyncio.get_running_loop()
-            with _Departure(protocol) as departure:
+            lane = self._lane(scope["path"], body.size)
+            with _Departure(receive) as departure:
                 environ[wire.IS_ABANDONED] = departure.has_happened
-                stream = await loop.run_in_executor(lane, self._answer, environ, body, protocol)
+                run = asyncio.get_running_loop().run_in_executor
+                status, headers, response = await run(lane, self._answer, environ, body)
+                # A client that is slow to read its answer holds no room either.
+                self.held, body.size = self.held - body.size, 0
+                await send({"type": "http.response.start", "status": status, "headers": headers})
+                if response.streaming:
+                    await self._stream(send, response, departure)
+                else:
+                    await send({"type": "http.response.body", "body": response.content})
         finally:
             self.held -= body.size
-        if stream:
-            await self._stream(protocol, *stream)
         return None
 
-    async def _receive(self, protocol: Any, body: _Body, declared: int, most: int) -> None:
+    def _lane(self, path: str, size: int) -> ThreadPoolExecutor:
+        if size > wire.LARGE_BYTES:
+            return self.large
+        if path.startswith("/hooks/"):
+            return self.small_hooks if size <= _SMALL_BYTES else self.other_hooks
+        return self.pages
+
+    async def _receive(self, receive: Any, body: _Body, most: int) -> None:
         clock = asyncio.get_running_loop().time
-        with suppress(TimeoutError, ProtocolClosed, ProtocolError):
+        with suppress(TimeoutError):
             try:
                 async with asyncio.timeout(PAUSE_SECONDS) as pause:
-                    async for piece in protocol:
-                        body.pieces.append(piece)
+                    while not body.is_given_up:
+                        message = await receive()
+                        if message["type"] != "http.request" or body.is_given_up:
+                            return
+                        body.pieces.append(piece := message.get("body", b""))
                         body.size += len(piece)
                         self.held += len(piece)
-                        if body.size > most or body.is_given_up or pause.expired():
+                        body.is_whole = not message.get("more_body")
+                        if body.is_whole or body.size > most or pause.expired():
                             return
-                        if declared and body.size == declared:
-                            break
                         pause.reschedule(clock() + PAUSE_SECONDS)
                         if body.size > _PIECE_BYTES:
                             self.arriving.pop(body, None)
                             self.arriving[body] = pause
                             self._make_room()
-                            if body.is_given_up:
-                                return
-                body.is_whole = body.size >= declared and not body.is_given_up
             finally:
                 self.arriving.pop(body, None)
 
@@ -142,33 +147,34 @@ class Gateway:
             self.held -= body.size - len(head)
             body.pieces, body.size, body.is_given_up = [head], len(head), True
 
-    def _answer(self, environ: WSGIEnvironment, body: _Body, protocol: Any) -> Any:
-        """In a lane's thread. Returns the arguments of `_stream`, unless it has answered."""
+    def _answer(self, environ: WSGIEnvironment, body: _Body) -> tuple[Any, ...]:
+        """In a lane's thread. Returns the status, the headers and Django's response."""
         environ["wsgi.input"] = BytesIO(b"".join(body.pieces))
         body.pieces.clear()
         head: list[Any] = []
 
         def start_response(status: str, headers: Any, exc_info: Any = None) -> Any:
-            head[:] = int(status[:3]), headers
+            lines = [(name.encode(), value.strip().encode("latin-1")) for name, value in headers]
+            head[:] = int(status[:3]), lines
 
         response: Any = self.application(environ, start_response)
+        # A request is part of cycles, and would keep its body until the next collection.
+        environ["wsgi.input"].close()
         if response.streaming:
-            return *head, response
-        try:
-            protocol.response_bytes(*head, response.content)
-        finally:
+            # Its own end may come in another thread, and a connection belongs to this one.
+            close_old_connections()
+        else:
             response.close()
-            # A request is part of cycles, and would keep its body until the next collection.
-            environ.pop("wsgi.input").close()
-        return None
+        return *head, response
 
-    async def _stream(self, protocol: Any, status: int, headers: Any, response: Any) -> None:
+    async def _stream(self, send: Any, response: Any, departure: _Departure) -> None:
         run, pieces = asyncio.get_running_loop().run_in_executor, iter(response)
         try:
-            with suppress(ProtocolClosed, ProtocolError):
-                transport = protocol.response_stream(status, headers)
-                while piece := await run(self.pages, _next_piece, pieces):
-                    await transport.send_bytes(piece)
+            while not departure.has_happened():
+                piece = await run(self.pages, _next_piece, pieces)
+                await send({"type": "http.response.body", "body": piece, "more_body": bool(piece)})
+                if not piece:
+                    break
         finally:
             await run(self.pages, response.close)
 
@@ -182,33 +188,32 @@ def _next_piece(pieces: Iterator[bytes]) -> bytes:
     return bytes(joined)
 
 
-def _refuse(protocol: Any, status: int, cause: str) -> None:
-    protocol.response_str(status, [("content-type", "text/plain"), ("connection", "close")], cause)
+async def _refuse(send: Any, status: int, cause: str) -> None:
+    headers = [(b"content-type", b"text/plain"), (b"connection", b"close")]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": cause.encode()})
 
 
 def _environ(scope: Any) -> WSGIEnvironment:
-    name, _, port = scope.server.rpartition(":")
     environ: WSGIEnvironment = {
-        "REQUEST_METHOD": scope.method,
+        "REQUEST_METHOD": scope["method"],
         "SCRIPT_NAME": "",
-        "PATH_INFO": scope.path.encode().decode("latin-1"),
-        "QUERY_STRING": scope.query_string,
-        "SERVER_NAME": name,
-        "SERVER_PORT": port,
-        "SERVER_PROTOCOL": f"HTTP/{scope.http_version}",
-        "REMOTE_ADDR": scope.client.rpartition(":")[0].strip("[]"),
-        "wsgi.url_scheme": scope.scheme,
+        "PATH_INFO": scope["path"].encode().decode("latin-1"),
+        "QUERY_STRING": scope["query_string"].decode("latin-1"),
+        "SERVER_NAME": scope["server"][0],
+        "SERVER_PORT": str(scope["server"][1]),
+        "SERVER_PROTOCOL": f"HTTP/{scope['http_version']}",
+        "REMOTE_ADDR": scope["client"][0],
+        "wsgi.url_scheme": scope["scheme"],
         "wsgi.errors": sys.stderr,
     }
-    if scope.authority:
-        environ["HTTP_HOST"] = scope.authority
-    for header, value in scope.headers.items():
+    for name, raw in scope["headers"]:
         # With an underscore, a client's header could pass for one that the proxy sets.
-        if "_" in header or header == "transfer-encoding":
+        if b"_" in name or name == b"transfer-encoding":
             continue
-        key = header.upper().replace("-", "_")
+        key, value = name.decode().upper().replace("-", "_"), raw.decode("latin-1")
         key = key if key in ("CONTENT_TYPE", "CONTENT_LENGTH") else f"HTTP_{key}"
         is_repeat = key in environ and key not in ("CONTENT_LENGTH", "HTTP_HOST")
-        joiner = "; " if header == "cookie" else ","
+        joiner = "; " if name == b"cookie" else ","
         environ[key] = environ[key] + joiner + value if is_repeat else value
     return environ

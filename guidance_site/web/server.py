@@ -30,7 +30,7 @@ class _Server(MPServer):
     deaths: tuple[float, ...] = ()
 
     def _respawn_workers(self, *arguments: Any, **options: Any) -> None:
-        super()._respawn_workers(*arguments, **options)  # type: ignore[no-untyped-call]
+        super()._respawn_workers(*arguments, **options)
         now = time.monotonic()
         self.deaths = (*(death for death in self.deaths if now - death < 60), now)
         if len(self.deaths) < _MOST_DEATHS_IN_A_MINUTE:
@@ -55,7 +55,7 @@ def serve(host: str, port: int, announce: Callable[[str], None]) -> None:
         "guidance_site.wsgi:application",
         address=address,
         port=port,
-        interface=Interfaces.RSGI,
+        interface=Interfaces.ASGINL,
         workers=1,
         websockets=False,
         log_level=LogLevels.error,

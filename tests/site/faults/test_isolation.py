@@ -38,6 +38,10 @@ def test_paused_clients_hold_no_thread_and_only_so_much_memory(install):
         assert first.recv(12) == b"HTTP/1.1 408"
         assert send(server, BUG)[1] != {}
         assert server.call("/healthz")[0] == 200
+    named = {"X-Condensate-Session": "caf\xe9 1".encode()}
+    server.call("/hooks/condensate", iter([json.dumps(BUG | {"session_id": "s"}).encode()]), named)
+    assert server.call("/api/sessions/caf%C3%A9%201")[1]["profile"] == "bugfix"
+    assert b"jQuery" in server.call("/static/admin/js/vendor/jquery/jquery.js")[1]
     send(server, EDIT, "paused")
     assert server.call("/api/sessions/paused")[1]["tasks"][-1]["gap"]
 
