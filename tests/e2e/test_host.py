@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from host_app import terminal, threads
+from host_app.running import last_reply
 from host_app.terminal import tmux
 from tests import forks, needs
 from tests.e2e.conftest import BUGGY, ITS_TEST
@@ -88,12 +89,15 @@ def thread_of(result):
 
 
 @pytest.mark.parametrize("name", ENGINES)
-def test_a_proven_fix_exits_0(hosting, server, name):
+def test_a_proven_fix_exits_0(hosting, server, name, monkeypatch):
     host = hosting(name, PROVEN)
     result = host.run("--type", "bug")
     assert result.returncode == 0, result.stderr
     session = server.session(thread_of(result))
     assert (session["profile"], session["proof"]) == ("bugfix", "proven")
+    if name != "opencode":
+        monkeypatch.setenv("CONDENSATE_HOME", str(server.home))
+        assert last_reply.read(threads.find(thread_of(result))) == PROVEN[-1]["say"]
 
 
 @pytest.mark.parametrize("name", ENGINES)

@@ -355,7 +355,7 @@ def test_pydantic_is_not_loaded_without_a_file_to_check(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        '{"envDenyList": ["AWS_*"] "cleanupDays": 0}',
+        '{"envDenyList": ["AWS_*"],}',
         '{"envDenyList": "AWS_*"}',
         '{"envDenyList": ["AWS_*, GH_*"]}',
         '{"inheritEnv": "false"}',
@@ -367,12 +367,6 @@ def test_no_agent_starts_until_what_is_withheld_reads(text):
     Path("ours/agents.json").write_text(text)
     with pytest.raises(Refused, match=r"No agent starts.*agents\.json"):
         launch(thread("claude"), config=agents.load("project"))
-
-
-def test_a_trailing_comma_lets_nothing_through():
-    Path("ours/agents.json").write_text('{"envDenyList": ["AWS_*"],}')
-    config = agents.load("project")
-    assert config.unread or config.settings.env_deny_list == ("AWS_*",)
 
 
 @pytest.mark.parametrize("text", ["{", '{"cleanupDays": "0"}', '{"cleanUpDays": 0}'])
