@@ -13,7 +13,7 @@ REASONS = {
     "plan-mode": "The engine was in plan mode",
     "background": "Background work was still going",
     "missed-events": "The server missed earlier events",
-    "undeliverable": "The engine would not have passed it to the model",
+    "undeliverable": "The engine had stopped waiting, or would not have passed it on",
 }
 _TRIGGERS = {
     "head-requested": "asked for by the agent or its host",

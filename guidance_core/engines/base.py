@@ -5,6 +5,7 @@ import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import get_args
 
 from guidance_core.engines.fields import Json, table, text
@@ -161,6 +162,7 @@ def shell_command(payload: Json, shell_tool: str) -> str:
     return text(table(payload, "tool_input"), "command") if is_shell else ""
 
 
-def patched_paths(patch: str) -> tuple[str, ...]:
-    """Every file that the input of an `apply_patch` call names."""
-    return tuple(path.strip() for path in _PATCHED_PATH.findall(patch)[: MOST_ENTRIES + 1])
+def patched_paths(patch: str | None) -> tuple[str, ...]:
+    """Every file that the input of an `apply_patch` call names. Give it uncut."""
+    found = islice(_PATCHED_PATH.finditer(patch or ""), MOST_ENTRIES + 1)
+    return tuple(path[1].strip() for path in found)

@@ -20,7 +20,7 @@ from guidance_core.engines.base import (
     session_start,
     shell_command,
 )
-from guidance_core.engines.fields import Json, table, tables, text
+from guidance_core.engines.fields import Json, maybe_text, table, tables, text
 from guidance_core.judge.bounds import LONGEST_PATH
 from guidance_core.judge.events import (
     Compaction,
@@ -113,14 +113,14 @@ def _shell_end(command: str, payload: Json) -> ShellEnd:
 
 def _patch(payload: Json) -> ToolEnd:
     """A patch that Codex lifts out of a shell command may have a folder of its own."""
-    patch = text(table(payload, "tool_input"), "command")
+    given = table(payload, "tool_input")
     # It is copied into every path. One that is cut here makes each too long to be read.
     placed = partial(posixpath.join, text(payload, "cwd")[:LONGEST_PATH])
-    if not (paths := tuple(map(placed, patched_paths(patch)))):
+    if not (paths := tuple(map(placed, patched_paths(maybe_text(given, "command"))))):
         return ToolEnd()
     texts = tuple(
         replace(each, path=placed(each.path), moved_to=each.moved_to and placed(each.moved_to))
-        for each in edits.patched(patch)
+        for each in edits.patched(text(given, "command"))
     )
     return FileEdit(paths=paths, texts=texts, cwd=text(payload, "workspace_cwd"))
 

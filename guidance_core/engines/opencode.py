@@ -150,8 +150,9 @@ def _tool_end(payload: Json, call: Json, result: Json) -> Event:
         texts = edits.replaced(path, edits.replacements(listed, "oldString", "newString"))
         texts = texts or edits.rewritten(path, None, maybe_text(arguments, "content"))
         return FileEdit(call_id=call_id, paths=(path,), texts=texts)
-    if tool == "apply_patch" and (paths := patched_paths(patch := text(arguments, "patchText"))):
-        return FileEdit(call_id=call_id, paths=paths, texts=edits.patched(patch))
+    if tool == "apply_patch" and (paths := patched_paths(maybe_text(arguments, "patchText"))):
+        texts = edits.patched(text(arguments, "patchText"))
+        return FileEdit(call_id=call_id, paths=paths, texts=texts)
     if tool == "todowrite":
         return TodoChange(call_id=call_id, tasks=fields.task_list(arguments, "todos"))
     if "_" not in tool:

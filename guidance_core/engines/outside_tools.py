@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from guidance_core.engines import edits, fields
 from guidance_core.engines.base import in_folder, patched_paths
-from guidance_core.engines.fields import Json, table, tables, text
+from guidance_core.engines.fields import Json, maybe_text, table, tables, text
 from guidance_core.judge.bounds import MOST_CHARACTERS
 from guidance_core.judge.events import EditText, FileEdit, ShellEnd, ToolEnd
 from guidance_core.lib.text import both_ends, json_object
@@ -80,8 +80,8 @@ def _first(source: Json, keys: tuple[str, ...]) -> str:
 def _edit(name: str, given: Json) -> ToolEnd:
     if given.get("dryRun") or given.get("dry_run") or given.get("command") == "view":
         return ToolEnd()
-    if paths := patched_paths(patch := text(given, "patch")):
-        return FileEdit(paths=paths, texts=edits.patched(patch))
+    if paths := patched_paths(maybe_text(given, "patch")):
+        return FileEdit(paths=paths, texts=edits.patched(text(given, "patch")))
     path = _first(given, (*_PATH_KEYS, "source")).removeprefix("file://")
     target = text(given, "destination").removeprefix("file://")
     if not path or "://" in path + target:

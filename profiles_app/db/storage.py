@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from enum import Enum
 from typing import Any
@@ -86,11 +86,14 @@ def write_transaction(*, one_statement: bool = False) -> Iterator[None]:
     # it would wait for a hook that is itself waiting for that lock.
     queues = connection.vendor == "sqlite" and not connection.in_atomic_block
     try:
-        with (
-            _SQLITE_WRITER if queues else nullcontext(),
-            nullcontext() if one_statement else transaction.atomic(),
-        ):
-            yield
+        with ExitStack() as queue:
+            if queues:
+                queue.enter_context(_SQLITE_WRITER)
+            with nullcontext() if one_statement else transaction.atomic():
+                if queues and not one_statement:
+                    # First, so that nobody waits for the files that are written after a commit.
+                    transaction.on_commit(queue.close)
+                yield
     except Error as error:
         if fault_of(error) is Outage.FULL:
             _last_seen[Outage.FULL] = time.monotonic()

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from benchmarks import cost
+from guidance_core.engines import codex
 from guidance_core.engines.claude import ADAPTER
 from guidance_core.judge import judge
 from guidance_core.judge.events import FileEdit, ToolStart
@@ -89,6 +90,18 @@ def test_changed_files_that_are_left_out_are_a_gap(paths):
         session = started()
         session.play(event)
         assert session.state.record.gap
+
+
+def test_a_file_in_the_middle_of_a_huge_patch_is_still_an_edit():
+    filler = "*** Add File: notes.md\n" + "+a line\n" * 10**5
+    patch = f"{filler}*** Delete File: calc.py\n{filler}"
+    call = {
+        "tool_name": "apply_patch",
+        "tool_input": {"command": patch},
+        "tool_response": "Success.",
+    }
+    hook = codex.ADAPTER.parse({"session_id": "a", "hook_event_name": "PostToolUse", **call})
+    assert "calc.py" in hook.event.paths
 
 
 def test_a_flood_is_read_by_its_ends_and_its_lines_are_not_overstated():

@@ -14,7 +14,6 @@ from tests.profiles.api.events import EDIT, GREEN, RED, prompt, stop
 from tests.site.cli.desk import Desk
 
 pytestmark = [pytest.mark.process, pytest.mark.database]
-GIT = shutil.which("git")
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +25,6 @@ def team(tmp_path_factory):
 @pytest.fixture
 def desk(team, tmp_path, monkeypatch):
     desk = Desk(tmp_path, monkeypatch)
-    (desk.bin / "git").symlink_to(GIT)
     (desk.data / "while-joined").mkdir()
     (desk.data / "url").write_text(f"http://127.0.0.1:{team.port}")
     (desk.data / "token").write_text(team.token)
