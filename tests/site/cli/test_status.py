@@ -42,7 +42,7 @@ def test_it_gates_on_the_projects_latest_session_and_prefers_this_branch(team, d
     (desk.project / ".condensate.toml").write_text('name = "b&ng"')
     who = ("-c", "user.name=a", "-c", "user.email=a@example.com")
     for words in (("init", "-qb", "fix"), ("add", "."), (*who, "commit", "-qm", "a")):
-        subprocess.run([GIT, *words], check=True)
+        subprocess.run(["git", *words], check=True)
     assert 'no session of the project "b&ng"' in desk.run("status", status=1)
     work(team, "elsewhere", RED, EDIT, project="b&ng", branch="main")
     assert "missing: verified" in desk.run("status", status=3)
