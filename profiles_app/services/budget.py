@@ -21,7 +21,7 @@ T = TypeVar("T")
 SECONDS = 3
 # The memory that a process may add, and how many may run at once.
 _ORDINARY = 64 * 2**20, threading.Semaphore(2)
-_LARGE = 256 * 2**20, threading.Semaphore(1)
+_LARGE = 216 * 2**20, threading.Semaphore(1)
 _MOST_RESULT_BYTES = 4 * 2**20
 
 
