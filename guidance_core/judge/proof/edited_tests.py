@@ -21,7 +21,7 @@ from guidance_core.judge.proof.outline import (
 UNNAMED = "?"  # a test whose header lies outside the edited fragment
 WHOLE_FILE = "*"
 MAX_CHARACTERS = 300_000
-MAX_LINES = 15_000
+MAX_LINES = 8_000
 
 _EXPECTS_ERROR = {"raises", "assertRaises", "toThrow", "throws", "assertThrows"}
 
