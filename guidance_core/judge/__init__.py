@@ -65,10 +65,8 @@ def judge(
     with verdict.guard("tracking"):
         conversations.hand_over(verdict.state, event, site=site)
         tracking.track(moment)
-    if verdict.faults:
+    if verdict.faults or is_cut:
         # The agent is not blamed for an event that the judge could not read.
-        gaps.record(verdict.state)
-    if is_cut:
         gaps.record(verdict.state)
     noting.report_dropped_lines(moment, verdict)
     if isinstance(event, Prompt) and (miss := keyboard.near_miss(event.text, (profile.id,))):

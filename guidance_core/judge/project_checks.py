@@ -18,7 +18,7 @@ from guidance_core.judge.shell import CHECKS, Command, Result, RunKind, read_com
 from guidance_core.judge.shell.steps import Step
 from guidance_core.judge.state import State
 
-_EXEMPT = ("review", "explore")
+EXEMPT = ("review", "explore")
 _ROOT = "/project/root"
 _WORKTREE = re.compile(r"/\.?worktrees/[^/]+$")
 _BEFORE_A_CHECK = re.compile(r"""(?:cd (?:"[^"]*"|'[^']*'|[^\s;&|]+) ?(?:&&|;) ?)?""")
@@ -46,7 +46,7 @@ def set_project_checks(state: State, checks: Mapping[str, str]) -> None:
 
 
 def items(profile: Profile, state: State, beside: tuple[Item, ...]) -> tuple[Check, ...]:
-    if not state.project.due or profile.id in _EXEMPT:
+    if not state.project.due or profile.id in EXEMPT:
         return ()
     # No other item's id can hold a dot.
     taken = {item.id for item in beside}

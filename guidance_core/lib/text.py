@@ -14,12 +14,12 @@ _UNPRINTABLE = re.compile(f"{CONTROL.pattern}|[\u2028-\u202e\u2066-\u2069\ufeff]
 LEFT_OUT = "\n[output truncated]\n"
 
 
-def both_ends(text: str, most: int) -> str:
+def both_ends(text: str, most: int, mark: str = LEFT_OUT) -> str:
     """At most this many characters, with the middle left out."""
     if len(text) <= most:
         return text
-    half = (most - len(LEFT_OUT)) // 2
-    return f"{text[:half]}{LEFT_OUT}{text[-half:]}"
+    half = (most - len(mark)) // 2
+    return f"{text[:half]}{mark}{text[-half:]}"
 
 
 def storable(text: str) -> str:

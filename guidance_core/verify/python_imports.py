@@ -14,6 +14,7 @@ from guidance_core.verify.runners.base import INJECTED, Run
 
 
 def redirect(run: Run, env: dict[str, str]) -> dict[str, str]:
+    has_venv = (run.copy.root / ".venv").exists() or any(".venv" in p for p in run.copy.carried)
     return env | {
         "PYTHONPATH": os.pathsep.join(filter(None, (str(INJECTED), env.get("PYTHONPATH")))),
         "CONDENSATE_VERIFY_ORIGINAL": str(run.copy.repository.root),
@@ -23,7 +24,7 @@ def redirect(run: Run, env: dict[str, str]) -> dict[str, str]:
         # Python knows a stale .pyc by size and second, and two trees may share both.
         "PYTHONDONTWRITEBYTECODE": "1",
         # A sync would point the user's own environment at the copy.
-        **({"UV_NO_SYNC": "1"} if any(".venv" in path for path in run.copy.carried) else {}),
+        **({"UV_NO_SYNC": "1"} if has_venv else {}),
     }
 
 

@@ -138,9 +138,6 @@ class Trials:
     def _environment(self) -> dict[str, str]:
         # With CI set, runners neither watch nor write missing snapshots.
         env = git.environment() | {"CI": "true", "PWD": str(self.change.copy.root / self.place)}
-        if (self.change.copy.root / ".venv").exists():
-            # `uv run` would install the copy into the user's own environment.
-            env["UV_NO_SYNC"] = "1"
         # It would tell our plugin that its pytest was started by a test.
         env.pop("PYTEST_CURRENT_TEST", None)
         paths = ("PATH", "PYTHONPATH", "NODE_PATH")

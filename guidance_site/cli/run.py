@@ -11,6 +11,7 @@ from guidance_core.client import ClientError
 from guidance_core.documents import project_file
 from guidance_core.hook import introduction
 from guidance_core.judge.builtin import BUILTIN_PROFILES
+from guidance_core.judge.project_checks import EXEMPT
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.home import home
 from guidance_core.verify import Verdict, report, verify
@@ -236,7 +237,7 @@ def _owes_checks(thread: Thread) -> bool:
         project = project_file.parse(str(told.get("config", "")))
     except Refused:
         return False
-    return bool(project.checks) and (thread.kind or project.profile) not in ("review", "explore")
+    return bool(project.checks) and (thread.kind or project.profile) not in EXEMPT
 
 
 def _may_have_checklist(kind: str) -> bool:

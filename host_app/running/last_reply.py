@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
-from guidance_core.lib.text import json_object, storable
+from guidance_core.lib.text import both_ends, json_object, storable
 from host_app import terminal
 from host_app.agents.engines import claude, common
 from host_app.loop.conversation import Conversation
@@ -21,11 +21,7 @@ def read(thread: Thread) -> str:
     text = ""
     with contextlib.suppress(Refused, OSError):
         text = _of_the_loop(thread) or _of_an_engine(thread)
-    text = storable(text or terminal.screen(thread))
-    if len(text) <= MAX_LENGTH:
-        return text
-    half = (MAX_LENGTH - len(_CUT)) // 2
-    return text[:half] + _CUT + text[-half:]
+    return both_ends(storable(text or terminal.screen(thread)), MAX_LENGTH, _CUT)
 
 
 def _of_the_loop(thread: Thread) -> str:

@@ -17,7 +17,7 @@ from guidance_core.judge.decisions import Kind
 from guidance_core.judge.profile import Profile
 from guidance_core.lib.errors import Conflict
 from ledger_app import writing
-from ledger_app.models import Intervention, Outcome
+from ledger_app.models import Outcome
 from profiles_app.db.storage import write_transaction
 from profiles_app.models import (
     ASSIGNMENT_LIFETIME,
@@ -211,12 +211,9 @@ def _apply(
     mode_change = {"old_profile_id": old_id, "new_profile_id": new.id, "trigger": trigger.value}
     if operator:
         mode_change["confirmed_by" if trigger == Trigger.CONFIRMED else "operator"] = operator
-    row = Intervention(
-        time=now,
-        caller=session.caller.name,
-        session=session.key,
-        engine=session.engine,
-        profile=new.id,
+    row = sessions.ledger_row(
+        session,
+        now,
         hook_event="profile-mutation",
         signal="mode_change",
         kind=Kind.RECORD.value,

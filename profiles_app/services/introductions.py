@@ -14,7 +14,6 @@ from guidance_core.lib.text import one_line
 from profiles_app.models import MAX_NAME_LENGTH, Session
 from profiles_app.services import catalog
 
-_FILE = ".condensate.toml"
 _MOST_WARNINGS = 5
 _COMMIT = re.compile("[0-9a-f]{7,64}")
 
@@ -52,14 +51,16 @@ def take(session: Session, state: State, told: Json) -> list[str]:
         try:
             session.project_profile = catalog.find(file.profile).id if file.profile else ""
         except catalog.UnknownProfile as error:
-            notices.append(f"{_FILE}: {error}")
+            notices.append(f"{project_file.NAME}: {error}")
     set_project_checks(state, checks)
     return notices
 
 
 def _read(told: Json) -> project_file.ProjectFile:
     if told.get("config_too_large") is True:
-        raise Refused(f"{_FILE} is larger than {project_file.MOST_BYTES // 1024} KB.")
+        raise Refused(project_file.TOO_LARGE)
     if told.get("config_unread") is True:
-        raise Refused(f"{_FILE} is not committed, or git would not read this repository.")
+        raise Refused(
+            f"{project_file.NAME} is not committed, or git would not read this repository."
+        )
     return project_file.parse(text(told, "config"))

@@ -289,12 +289,9 @@ def _write_ledger(session: Session, hook_event: str, verdict: Verdict, now: date
 
 
 def _row(session: Session, hook_event: str, decision: Decision, now: datetime) -> Intervention:
-    return Intervention(
-        time=now,
-        caller=session.caller.name,
-        session=session.key,
-        engine=session.engine,
-        profile=session.profile_id,
+    return sessions.ledger_row(
+        session,
+        now,
         hook_event=hook_event,
         signal=decision.signal,
         kind=decision.kind.value,

@@ -15,6 +15,7 @@ from guidance_core.judge.state import digest
 from ledger_app import words, writing
 from ledger_app.models import Intervention, Outcome, WrongMark
 from profiles_app.models import Session
+from profiles_app.services import sessions
 
 _MOST_SCHEDULED = 100
 
@@ -51,12 +52,9 @@ def set_paused(session: Session, paused: bool, now: datetime, by: str = "the use
     if session.paused == paused:
         return
     session.paused = paused
-    row = Intervention(
-        time=now,
-        caller=session.caller.name,
-        session=session.key,
-        engine=session.engine,
-        profile=session.profile_id,
+    row = sessions.ledger_row(
+        session,
+        now,
         hook_event="profile-mutation",
         signal=words.PAUSED if paused else words.RESUMED,
         kind=Kind.RECORD.value,

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.db.models import Case, CharField, F, Value, When
@@ -12,6 +13,7 @@ from guidance_core.judge import State, standing
 from guidance_core.judge.builtin import DEFAULT_PROFILE_ID
 from guidance_core.judge.profile import Profile, Tier
 from guidance_core.lib.errors import Refused
+from ledger_app.models import Intervention
 from ledger_app.writing import storable
 from profiles_app import models
 from profiles_app.db import statements
@@ -71,6 +73,18 @@ def profile_in_force(now: datetime) -> Case:
             Value(DEFAULT_PROFILE_ID),
         ),
         output_field=CharField(),
+    )
+
+
+def ledger_row(session: Session, now: datetime, **fields: Any) -> Intervention:
+    """Unsaved, under the profile that the session has now."""
+    return Intervention(
+        time=now,
+        caller=session.caller.name,
+        session=session.key,
+        engine=session.engine,
+        profile=session.profile_id,
+        **fields,
     )
 
 

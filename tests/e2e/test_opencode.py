@@ -49,6 +49,25 @@ def offline(agent, model_url):
     return agent.environment | proxy | launch(agent.home, agent.project, model_url, "")[1]
 
 
+@contextlib.contextmanager
+def tui(agent, dialect, key, folder, *options):
+    """An agent that stops too soon, in tmux. Yields a function that reads its screen."""
+    own_socket = [needs.program("tmux"), "-S", folder / "socket"]
+    with serving(Model(dialect, STOPS_TOO_SOON, agent.project)) as url:
+        environment = offline(agent, url) | {"CONDENSATE_SESSION": key}
+
+        def tmux(*words):
+            command = [*own_socket, *words]
+            return subprocess.check_output(command, env=environment, cwd=agent.project, text=True)
+
+        command = [agent.binary, *options, "--prompt", BUG_REPORT]
+        tmux("new-session", "-d", "-x", "140", "-y", "50", *command)
+        try:
+            yield lambda: tmux("capture-pane", "-p")
+        finally:
+            tmux("kill-session")
+
+
 class Served:
     """One `opencode serve`. Each story is a new session, known to the ledger by its id."""
 
@@ -195,21 +214,9 @@ def test_an_agent_that_the_user_holds_back_is_left_alone(served, server, how):
 
 def test_the_tui_is_sent_back_and_tells_the_user(agent, server, key, tmp_path_factory):
     agent.connect(server)
-    model = Model("opencode", STOPS_TOO_SOON, agent.project)
-    own_socket = [needs.program("tmux"), "-S", tmp_path_factory.mktemp("tui") / "socket"]
-    with serving(model) as url:
-        environment = offline(agent, url) | {"CONDENSATE_SESSION": key}
-
-        def tmux(*words):
-            command = [*own_socket, *words]
-            return subprocess.check_output(command, env=environment, cwd=agent.project, text=True)
-
-        tmux("new-session", "-d", "-x", "140", "-y", "50", agent.binary, "--prompt", BUG_REPORT)
-        try:
-            until(lambda: "Condensate:" in tmux("capture-pane", "-p"))
-            until(lambda: "Condensate: proven." in tmux("capture-pane", "-p"))
-        finally:
-            tmux("kill-session")
+    with tui(agent, "opencode", key, tmp_path_factory.mktemp("tui")) as screen:
+        until(lambda: "Condensate:" in screen())
+        until(lambda: "Condensate: proven." in screen())
 
     assert signals(server.ledger(key)) == ["mode_change", "fix_proof", "checklist_stop"]
     assert server.session(key)["proof"] == "proven"

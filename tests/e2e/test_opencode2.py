@@ -6,8 +6,15 @@ import subprocess
 import pytest
 
 from tests import needs
-from tests.e2e.model import Model, serving
-from tests.e2e.test_opencode import BUG_REPORT, FIX, STOPS_TOO_SOON, TEST, offline, signals, until
+from tests.e2e.test_opencode import (
+    BUG_REPORT,
+    FIX,
+    STOPS_TOO_SOON,
+    TEST,
+    signals,
+    tui,
+    until,
+)
 
 
 @pytest.fixture(scope="session")
@@ -41,21 +48,8 @@ def test_a_run_gets_notes_and_is_sent_back_until_its_fix_is_proven(agent, server
 def test_the_tui_shows_the_send_back_and_the_verdict(agent, server, key, tmp_path_factory):
     agent.connect(server)
     agent.connect(server, "--project")
-    model = Model("opencode2", STOPS_TOO_SOON, agent.project)
-    own_socket = [needs.program("tmux"), "-S", tmp_path_factory.mktemp("tui") / "socket"]
-    with serving(model) as url:
-        environment = offline(agent, url) | {"CONDENSATE_SESSION": key}
-
-        def tmux(*words):
-            command = [*own_socket, *words]
-            return subprocess.check_output(command, env=environment, cwd=agent.project, text=True)
-
-        command = [agent.binary, "--standalone", "--prompt", BUG_REPORT]
-        tmux("new-session", "-d", "-x", "140", "-y", "50", *command)
-        try:
-            until(lambda: "Condensate sent the agent back" in tmux("capture-pane", "-p"))
-            until(lambda: "Condensate: proven." in tmux("capture-pane", "-p"))
-        finally:
-            tmux("kill-session")
+    with tui(agent, "opencode2", key, tmp_path_factory.mktemp("tui"), "--standalone") as screen:
+        until(lambda: "Condensate sent the agent back" in screen())
+        until(lambda: "Condensate: proven." in screen())
 
     assert server.session(key)["proof"] == "proven"

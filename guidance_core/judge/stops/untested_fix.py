@@ -29,10 +29,12 @@ def check(moment: Moment, stop: Stop) -> str | None:
     turn = moment.state.turn
     if turn.asked_for_run or claim_check.RULE.signal in turn.send_backs.values():
         return None
+    return f"{lack} {TRY_IT}" if (lack := _unadmitted_lack(moment, stop)) else None
+
+
+def _unadmitted_lack(moment: Moment, stop: Stop) -> str | None:
     lack = _lack(moment, stop)
-    if not lack or says_untested(stop.reply) or explains_inability(stop.reply):
-        return None
-    return f"{lack} {TRY_IT}"
+    return None if not lack or says_untested(stop.reply) or explains_inability(stop.reply) else lack
 
 
 def _lack(moment: Moment, stop: Stop) -> str | None:
@@ -53,7 +55,7 @@ def _lack(moment: Moment, stop: Stop) -> str | None:
 def followed(moment: Moment) -> bool | None:
     if not isinstance(stop := moment.event, Stop):
         return None
-    return not _lack(moment, stop) or says_untested(stop.reply) or explains_inability(stop.reply)
+    return not _unadmitted_lack(moment, stop)
 
 
 RULE = StopRule(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from guidance_core.lib.text import json_object
+from guidance_core.verify import detecting
 from guidance_core.verify.results import Outcome, Results
 from guidance_core.verify.runners.base import INJECTED, Launch, Run, Runner, read_rows
 
@@ -95,8 +95,7 @@ def _runner(command: tuple[str, ...], words: list[str], separator: Separator) ->
 def _scripts(folder: Path) -> dict[str, str]:
     package = folder / "package.json"
     text = package.read_text("utf-8-sig", "replace") if package.exists() else ""
-    scripts = json_object(text).get("scripts")
-    return {name: str(line) for name, line in scripts.items()} if isinstance(scripts, dict) else {}
+    return {name: str(line) for name, line in detecting.scripts(text).items()}
 
 
 def _steps(words: list[str], scripts: dict[str, str]) -> list[tuple[list[str], Separator]]:
