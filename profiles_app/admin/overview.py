@@ -12,7 +12,7 @@ from guidance_core.wiring import ENGINES
 from ledger_app.models import Intervention
 from ledger_app.reach import Reach
 from profiles_app.admin.display import overview_chart
-from profiles_app.admin.forms.session_forms import LIVE_FOR
+from profiles_app.admin.forms.session_filter import LIVE_FOR
 from profiles_app.models import PendingChange, Proof, Session
 from profiles_app.services.sessions import profile_in_force
 

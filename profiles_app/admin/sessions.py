@@ -1,4 +1,4 @@
-"""Sessions: which ended without proof, and the story of each."""
+"""The story of each session."""
 
 from typing import Any
 
@@ -13,16 +13,18 @@ from guidance_core.judge import preexisting
 from guidance_core.judge.tasks import FIRST_STEPS
 from guidance_core.lib.errors import Refused
 from ledger_app.models import Intervention
-from ledger_app.pages import ONE_ROW, ReadOnlyAdmin, cursor, listing, posted, route
+from ledger_app.pages import ONE_ROW, cursor, posted, route
 from profiles_app.admin.display import session_story
 from profiles_app.admin.display.pending_words import TIER_MEANS
-from profiles_app.admin.forms.session_forms import LIVE_FOR, AssignForm, SessionFilter
+from profiles_app.admin.forms.session_filter import LIVE_FOR
+from profiles_app.admin.forms.session_forms import AssignForm
+from profiles_app.admin.session_list import SessionListAdmin
 from profiles_app.models import Assignment, Profile, Session
 from profiles_app.services import consent, sessions, tasks
 
 
 @admin.register(Session)
-class SessionAdmin(ReadOnlyAdmin):
+class SessionAdmin(SessionListAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Session]:
         return Session.objects.select_related("caller", "assignment")
 
@@ -40,25 +42,6 @@ class SessionAdmin(ReadOnlyAdmin):
         page = reverse("admin:profiles_app_session_change", args=[session.pk])
         before = session_story.page_with(row)
         return redirect(f"{page}{f'?before={before}' if before else ''}#row-{pk}")
-
-    @route("", needs="view")
-    def changelist_page(self, request: HttpRequest) -> HttpResponse:
-        now = timezone.now()
-        filters = SessionFilter(request.GET)
-        every = Session.objects.select_related("caller").defer("state_json")
-        matches = filters.narrow(every.annotate(in_force=sessions.profile_in_force(now)), now)
-        found = listing(request, matches, indexed=not filters.has_changed())
-        return self.page(
-            request,
-            "session_list",
-            title="Sessions",
-            filters=filters,
-            sessions=found.rows,
-            before=cursor(request),
-            older=found.older,
-            reach=found.reach,
-            live_since=now - LIVE_FOR,
-        )
 
     @route(ONE_ROW, needs="view", to_post="assign")
     def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
