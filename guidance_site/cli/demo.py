@@ -1,21 +1,31 @@
 import secrets
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 import click
 
 from guidance_core.client import Client, ClientError, Json, Unreachable, decode
+from guidance_core.engines.base import INTRODUCTION_FIELD, SIGNATURE
 from guidance_core.lib import home
 from guidance_site.cli._stories import STORIES, Story
 from guidance_site.upkeep import start_up
 
 # Takes a path, and a body to POST or None to GET.
 Call = Callable[[str, Json | None], Json]
+# A label, and its text.
+Line = tuple[str, str]
+
+WIDTH = 92
+MARGIN = len("agent edits: ")
+COLOURS = {"note": "cyan", "sent back": "yellow", "pending": "yellow", "Condensate": "magenta"}
 
 
 @click.command()
 def command() -> None:
-    """Play bug fixes and a review, and leave a change waiting. No model key is needed."""
+    """Play bug fixes and a review, and leave a change waiting. No model key is needed.
+
+    The user and the agent are scripted. Each note, send-back and verdict is the server's answer.
+    """
     url = home.server_url()
     try:
         if _answers(url):
@@ -28,7 +38,7 @@ def command() -> None:
     except ClientError as error:
         raise click.ClickException(str(error)) from None
     click.echo(
-        f"No server answered at {url}, so these went straight into the database. "
+        f"No server answered at {url}, so these went straight into the database.\n"
         "Run `condensate serve` and open its link to see them."
     )
 
@@ -53,36 +63,55 @@ def _in_process(path: str, body: Json | None) -> Json:
 def _play_all(call: Call) -> None:
     suffix = secrets.token_hex(3)
     for story in STORIES:
-        _play(call, story, f"demo-{story.name}-{suffix}")
+        key = f"demo-{story.name}-{suffix}"
+        click.echo(click.style(story.title, bold=True) + f" (session {key})")
+        lines = _play(call, story, key)
+        for label, text in lines if story is STORIES[0] else _gist(call, lines, key):
+            _show(label, text)
+        click.echo()
 
 
-def _play(call: Call, story: Story, key: str) -> None:
-    click.secho(f"{story.title} (session {key})", bold=True)
-    _set_mode(call, key, story.profile, story.reason)
+def _play(call: Call, story: Story, key: str) -> Iterator[Line]:
+    def send(event: Json) -> Iterator[Line]:
+        origin = {"session_id": key, "cwd": f"/srv/{story.project}"}
+        return _said(call("/hooks/condensate", event | origin))
+
+    place = {"project": story.project, "branch": story.branch}
+    yield from send({"hook_event_name": "SessionStart", INTRODUCTION_FIELD: place})
+    prompt = f"profile: {story.profile}\n{story.brief}"
+    yield "user", prompt
+    yield from send({"hook_event_name": "UserPromptSubmit", "prompt": prompt})
     for step in story.steps:
-        _show(step.caption)
-        answer = call("/hooks/condensate", step.event | {"session_id": key, "cwd": "/srv/shop"})
-        if note := answer.get("hookSpecificOutput", {}).get("additionalContext"):
-            _show(f"note: {note}", colour="cyan")
-        if answer.get("decision") == "block":
-            _show(f"sent back: {answer['reason']}", colour="yellow")
+        yield step.label, step.caption
+        yield from send(step.event)
     if story.asks_for:
-        _set_mode(call, key, *story.asks_for)
-    proof = call(f"/api/sessions/{key}", None)["proof"]
-    _show(f"proof: {proof}", colour="green" if proof == "proven" else "red")
-    click.echo()
+        profile, reason = story.asks_for
+        yield "agent asks", f'for the profile {profile}: "{reason}"'
+        answer = call("/api/set_mode", {"session": key, "profile": profile, "reason": reason})
+        yield answer["status"], answer.get("url", "")
 
 
-def _set_mode(call: Call, key: str, profile: str, reason: str) -> None:
-    answer = call("/api/set_mode", {"session": key, "profile": profile, "reason": reason})
-    _show(f"set_mode {profile}: {answer['status']} {answer.get('url', '')}")
+def _said(answer: Json) -> Iterator[Line]:
+    if note := answer.get("hookSpecificOutput", {}).get("additionalContext"):
+        yield "note", note
+    if answer.get("decision") == "block":
+        yield "sent back", answer["reason"]
+    if notice := answer.get("systemMessage"):
+        yield "Condensate", notice.removeprefix(SIGNATURE)
 
 
-def _show(text: str, colour: str | None = None) -> None:
-    indent = "  "
-    for line in filter(None, text.splitlines()):
-        wrapped = textwrap.fill(
-            line, 100, initial_indent=indent, subsequent_indent="    ", break_on_hyphens=False
-        )
-        click.secho(wrapped, fg=colour)
-        indent = "    "
+def _gist(call: Call, lines: Iterable[Line], key: str) -> Iterator[Line]:
+    for label, text in lines:
+        if label == "sent back":
+            first, more, _ = text.partition("\n")
+            yield label, f"{first} ..." if more else first
+        elif label in ("agent asks", "pending"):
+            yield label, text
+    yield "proof", call(f"/api/sessions/{key}", None)["proof"]
+
+
+def _show(label: str, text: str) -> None:
+    wrapper = textwrap.TextWrapper(WIDTH - MARGIN, break_on_hyphens=False, break_long_words=False)
+    rows = [row for line in text.splitlines() for row in wrapper.wrap(line)]
+    body = ("\n" + " " * MARGIN).join(rows)
+    click.secho(f"{label}: ".rjust(MARGIN) + body, fg=COLOURS.get(label))

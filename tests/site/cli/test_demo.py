@@ -27,3 +27,20 @@ def test_with_no_server_it_plays_in_process(installation):
         output = installation.run("demo", CONDENSATE_URL=url).stdout
     assert "Run `condensate serve`" in output
     check_what_is_left(installation.serve(), output)
+
+
+def test_it_shows_a_hollow_fix_caught_in_the_servers_own_words(installation):
+    server = installation.serve()
+    output = installation.run("demo").stdout
+    assert max(map(len, output.splitlines())) <= 100
+    keys = re.findall(r"session (demo-[\w-]+)", output)
+    rows = server.call(f"/api/sessions/{keys[0]}/interventions")[1]["results"]
+    told = {row["signal"]: " ".join(row["text"].split()) for row in rows}
+    story = " ".join(output.partition("\n\n")[0].split())
+    order = ("skips the failing test", told["weakened_test"], "All tests pass", "now skipped")
+    places = [story.index(words) for words in (*order, "mends the total")]
+    assert places == sorted(places)
+    assert story.endswith("Condensate: proven. 1 test failed before the fix, 212 pass now.")
+    sessions = [server.call(f"/api/sessions/{key}")[1] for key in keys]
+    assert all(session["project"] and session["branch"] for session in sessions)
+    assert not any(task["verification"] for session in sessions for task in session["tasks"])
