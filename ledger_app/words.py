@@ -4,6 +4,9 @@ from ledger_app.models import Intervention, Outcome
 
 # The signals of the rows that say so.
 PAUSED, RESUMED = "guidance_paused", "guidance_resumed"
+DECISION = "decision"
+# The triggers of a change of profile that nobody asked for.
+EXPIRED, DEFAULT_CHANGED, PROFILE_EDITED = "expired", "default-changed", "profile-edited"
 OUTCOMES = {Outcome.EMITTED.value: "Sent or recorded", Outcome.SUPPRESSED.value: "Suppressed"}
 REASONS = {
     "tier": "The tier does not allow it",
@@ -20,6 +23,9 @@ _TRIGGERS = {
     "user-requested": "asked for by the user, in a “profile:” line",
     "operator": "set by {operator} in the console",
     "operator-confirmed": "confirmed by {operator}",
+    EXPIRED: "its assignment ran out",
+    DEFAULT_CHANGED: "its caller's default was changed",
+    PROFILE_EDITED: "its checklist or tier was edited",
 }
 
 
@@ -42,6 +48,10 @@ def operator_of(change: dict[str, str]) -> str:
 def happened(row: Intervention) -> tuple[str, str]:
     """A badge's words and its tone."""
     if change := row.mode_change:
+        if change["trigger"] == PROFILE_EDITED:
+            return "Profile edited", "wait"
+        if change["trigger"] in (EXPIRED, DEFAULT_CHANGED):
+            return "Profile changed", "wait"
         is_same = change["old_profile_id"] == change["new_profile_id"]
         return "Profile assigned" if is_same else "Profile changed", "good"
     if row.outcome == Outcome.SUPPRESSED:

@@ -105,6 +105,8 @@ class Record:
     """What is kept of a task after it has ended."""
 
     profile: str = ""
+    # A digest of the checklist that the profile had.
+    terms: str = ""
     # The verdict at the last stop. Until there is one, how the task stands.
     proof: str = "none"
     missing: list[str] = field(default_factory=list)
@@ -194,6 +196,8 @@ class State:
     # The digest of the last verdict line, and whether code was edited or run after it.
     last_line: str = ""
     worked_since_line: bool = False
+    # As `Record.terms`, at the last event.
+    terms: str = ""
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:

@@ -1,19 +1,30 @@
 """Where a task begins, and the record that it keeps: its profile, verdict and steps."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from guidance_core.judge import checklist, evidence, project_checks, work
-from guidance_core.judge.events import Prompt, ToolEnd
+from guidance_core.judge.events import Prompt, Stop, ToolEnd
 from guidance_core.judge.moment import Moment
-from guidance_core.judge.profile import Need, Profile
+from guidance_core.judge.profile import Item, Need, Profile
 from guidance_core.judge.prose import reports_fault, still_fails
 from guidance_core.judge.shell import PathKind, Result, RunKind
-from guidance_core.judge.state import Evidence, Record, State, Step, Task, load_part
+from guidance_core.judge.state import Evidence, Record, State, Step, Task, digest, load_part
 
 EDIT = "edit"
 # The first steps show the failure and the last ones the proof, so the middle is what goes.
 FIRST_STEPS, MOST_STEPS = 10, 40
 _MOST_ENDED = 4
+
+
+def is_under(record: Record, profile: Profile) -> bool:
+    """An edited checklist counts as another profile, so that it changes no finished task."""
+    return record.profile == profile.id and record.terms in ("", _terms(profile.checklist))
+
+
+@lru_cache(maxsize=64)
+def _terms(items: tuple[Item, ...] | None) -> str:
+    return "-" if items is None else digest(b"", *sorted(f"{one.id} {one.need}" for one in items))
 
 
 def begin(state: State) -> None:
@@ -46,9 +57,10 @@ def assign(state: State, profile: Profile, asked_at: float) -> None:
         # Else renewing an assignment would be a way out of a checklist that is not met.
         if old.proof == "unproven" and old.profile == profile.id:
             state.task.worked_under = task.worked_under
-    elif old.profile != profile.id:
+    elif not is_under(old, profile):
         _end_record(state)
         state.record.gap = old.gap
+    state.terms = _terms(profile.checklist)
     if not state.record.stopped:
         _take_verdict(state, profile)
 
@@ -61,7 +73,7 @@ def at_user_message(moment: Moment, event: Prompt) -> None:
         record.was_proven = False
         return
     items = checklist.items_in_force(moment.profile, state)
-    is_over = record.was_proven or (record.stopped and record.profile != moment.profile.id)
+    is_over = record.was_proven or (record.stopped and not is_under(record, moment.profile))
     asks_for_failure = any(item.need is Need.FAILING_RUN for item in items)
     if is_over and asks_for_failure and reports_fault(event.text):
         brief = state.task.brief_items
@@ -73,26 +85,28 @@ def track(moment: Moment) -> None:
     """Call this once the event is in the evidence."""
     state, profile = moment.state, moment.profile
     steps = _steps(moment)
-    if state.record.profile != profile.id:
-        # A default has changed, or an assignment has run out. What was done stays as it was.
+    state.terms = _terms(profile.checklist)
+    if not is_under(state.record, profile):
+        # A default or a checklist has changed, or an assignment has run out. What was done stays.
         has_checklist = profile.checklist is not None
-        moved_on = bool(steps) or (moment.is_user_message and has_checklist)
+        answers_send_back = isinstance(moment.event, Stop) and state.in_turn
+        moved_on = bool(steps) or (has_checklist and (moment.is_user_message or answers_send_back))
         if state.record.stopped and moved_on:
             _end_record(state)
         if not state.record.stopped and (has_checklist or not _has_work(state)):
-            state.record.profile = profile.id
+            state.record.profile, state.record.terms = profile.id, state.terms
     for step in steps:
         _add_step(state.record, step)
     if state.record.finished_at is not None and isinstance(moment.event, ToolEnd):
         _track_since_finish(moment)
-    if state.record.profile == profile.id and not state.record.stopped:
+    if is_under(state.record, profile) and not state.record.stopped:
         _take_verdict(state, profile)
 
 
 def at_stop(moment: Moment, *, sent_back: bool) -> None:
     state, record = moment.state, moment.state.record
     record.stopped = True
-    if record.profile == moment.profile.id:
+    if is_under(record, moment.profile):
         _take_verdict(state, moment.profile)
         record.was_proven |= _coverage(moment) == {True}
     if not sent_back and not _is_half_done(moment):
@@ -167,7 +181,7 @@ def take_ended(state: State) -> list[Record]:
 def _take_verdict(state: State, profile: Profile) -> None:
     record, standing = state.record, checklist.standing(profile, state)
     record.profile, record.proof, record.missing = profile.id, standing.proof, standing.missing
-    record.only_tests = standing.only_tests
+    record.only_tests, record.terms = standing.only_tests, _terms(profile.checklist)
 
 
 def _steps(moment: Moment) -> list[Step]:

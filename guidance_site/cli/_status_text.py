@@ -22,7 +22,13 @@ def line(session: Json) -> str:
         return "off for this session"
     waits = f", {session['pending']['profile']} waits for an operator" if session["pending"] else ""
     proof = "" if session["proof"] == "none" else f", {_proof(session)}"
-    return f"{session['profile']}{proof}{waits}"
+    return f"{_profile(session)}{proof}{waits}"
+
+
+def _profile(session: Json) -> str:
+    # An older server does not say what the work came under.
+    worked, now = session.get("task_profile", session["profile"]), session["profile"]
+    return now if worked == now else f"{worked} (now {now})"
 
 
 def plain(session: Json) -> str:
@@ -64,7 +70,7 @@ def _facts(session: Json) -> list[tuple[str, list[str]]]:
     return [
         ("Session", [_listed(session["session"], session["engine"], heard)]),
         ("Project", [place] if place else []),
-        ("Profile", [_listed(session["profile"], f"tier {session['tier']}", paused)]),
+        ("Profile", [_listed(_profile(session), f"tier {session['tier']}", paused)]),
         ("Proof", [_proof(session)]),
         ("Checklist", items),
         ("Verify", [found["proof"]] if found else []),

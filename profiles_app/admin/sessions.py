@@ -70,7 +70,6 @@ class SessionAdmin(SessionListAdmin):
 def _story(session: Session, before: int | None) -> dict[str, Any]:
     now = timezone.now()
     definition, state = sessions.settle(session, now), session.state
-    sessions.update_proof(session, definition, state, now)
     assignment: Assignment | None = getattr(session, "assignment", None)
     ran_out = None if session.is_assigned(now) else assignment
     own_tier = Profile.definition_of(definition.id).tier

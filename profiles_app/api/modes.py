@@ -53,7 +53,7 @@ def set_mode(request: Request, arguments: dict[str, Any]) -> dict[str, Any]:
 
 def visible_sessions(request: Request) -> QuerySet[Session]:
     """A caller sees only its own. An operator sees anyone's, and may pick by `?caller=`."""
-    visible = Session.objects.select_related("caller")
+    visible = sessions.with_task_profile(Session.objects.select_related("caller"))
     if isinstance(request.auth, Caller):
         visible = visible.filter(caller=request.auth)
     elif name := request.query_params.get("caller"):
@@ -89,7 +89,6 @@ def list_session(request: Request, session: Session) -> dict[str, Any]:
 def describe_session(request: Request, session: Session) -> dict[str, Any]:
     now = timezone.now()
     definition, state = sessions.settle(session, now), session.state
-    sessions.update_proof(session, definition, state, now)
     change = session.changes.waiting().first()
     if session.is_assigned(now):
         source = "assignment"
@@ -107,5 +106,6 @@ def describe_session(request: Request, session: Session) -> dict[str, Any]:
         "tool_calls": state.tool_calls,
         "outcome": session if session.outcome_at else None,
         "pending": change and vars(change) | {"url": change_url(request, change)},
+        "last_decision": consent.last_decision(session),
     }
     return serializers.Session(values).data

@@ -21,6 +21,7 @@ from guidance_core.judge.shell import Result, RunKind
 from guidance_core.judge.tasks import EDIT
 from guidance_core.lib.errors import Refused
 from ledger_app.serializers import InterventionSerializer
+from ledger_app.words import DEFAULT_CHANGED, EXPIRED, PROFILE_EDITED
 from profiles_app.models import TIERS, Proof, Status, Trigger
 
 
@@ -155,6 +156,12 @@ class WaitingChange(Shape):
     url = CharField()
 
 
+class LastDecision(Shape):
+    profile = CharField(source="profile_id")
+    status = ChoiceField([Status.CONFIRMED.value, Status.REJECTED.value])
+    reason = CharField(source="decision_reason")
+
+
 class Step(Shape):
     time = DateTimeField()
     kind = ChoiceField(
@@ -187,7 +194,8 @@ class ListedSession(Shape):
     session = CharField(source="key")
     caller = CharField()
     engine = CharField()
-    profile = CharField(source="profile_id")
+    profile = CharField(source="profile_id", help_text="What its next event is judged under.")
+    task_profile = CharField(help_text="What its latest work, and so its proof, came under.")
     project = CharField()
     branch = CharField()
     commit = CharField()
@@ -209,12 +217,15 @@ class Session(ListedSession):
     assigned_until = DateTimeField(allow_null=True)
     outcome = PostedOutcome(allow_null=True)
     pending = WaitingChange(allow_null=True)
+    last_decision = LastDecision(allow_null=True)
 
 
 class Change(WaitingChange):
     status = ChoiceField(Status.values)
     caller = CharField(source="session.caller.name")
     session = CharField(source="session.key")
+    project = CharField(source="session.project")
+    branch = CharField(source="session.branch")
     trigger = ChoiceField(Trigger.values)
     reason = CharField()
     requested_at = DateTimeField()
@@ -227,6 +238,7 @@ class Change(WaitingChange):
     difference = DictField(source="difference.fields", child=DictField(), required=False)
     fingerprint = CharField(source="difference.fingerprint", required=False)
     stale = BooleanField(required=False)
+    last_decision = LastDecision(required=False, help_text="On the session's earlier change.")
     # Once it does not.
     decided_by = CharField(source="decided.decided_by", required=False)
     decided_at = DateTimeField(source="decided.decided_at", required=False)
@@ -236,7 +248,7 @@ class Change(WaitingChange):
 class ModeChange(Shape):
     old_profile_id = CharField()
     new_profile_id = CharField()
-    trigger = ChoiceField(Trigger.values)
+    trigger = ChoiceField([*Trigger.values, EXPIRED, DEFAULT_CHANGED, PROFILE_EDITED])
     confirmed_by = CharField(required=False)
     operator = CharField(required=False)
 

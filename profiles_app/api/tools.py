@@ -81,7 +81,10 @@ register(
 register(
     Tool(
         name="harness__get_mode",
-        description="Read a session's guidance profile, its tier, and what its proof still lacks.",
+        description=(
+            "Read a session's guidance profile, its tier, what its proof still lacks, and an "
+            "operator's last decision on a change."
+        ),
         arguments={"session": _SESSION},
         read_only=True,
         call=_get_mode,

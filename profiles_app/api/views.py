@@ -203,6 +203,8 @@ def _describe_change(request: Request, change: PendingChange) -> dict[str, Any]:
     if status == Status.PENDING:
         difference = consent.difference(change)
         values |= {"difference": difference, "stale": difference.fingerprint != change.fingerprint}
+        if earlier := consent.last_decision(change.session):
+            values["last_decision"] = earlier
     else:
         values["decided"] = change
     return serializers.Change(values).data

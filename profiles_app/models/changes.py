@@ -28,6 +28,8 @@ class Status(models.TextChoices):
     REJECTED = "rejected"
     REPLACED = "replaced"
     EXPIRED = "expired"
+    # An operator set the profile by hand, or revoked the caller.
+    CLOSED = "closed"
 
 
 class Assignment(models.Model):

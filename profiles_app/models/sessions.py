@@ -1,6 +1,7 @@
 """An agent's session, with all that the judge remembers of it."""
 
 import json
+import re
 from datetime import datetime
 
 from django.db import models
@@ -14,6 +15,7 @@ from profiles_app.models.profiles import Profile
 
 MAX_KEY_LENGTH = 255
 MAX_NAME_LENGTH = 255
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 TIERS = [tier.value for tier in Tier]
 TIER_CHOICES = [(tier, tier) for tier in TIERS]
@@ -65,6 +67,8 @@ class Session(models.Model):
     paused = models.BooleanField(default=False, db_default=False, editable=False)
     # Digests of the prompts that the agent has scheduled, where they would speak for the user.
     scheduled = models.TextField(default="", db_default="", editable=False)
+    # An operator has confirmed or rejected a change, and the agent has yet to be told.
+    has_unheard_decision = models.BooleanField(default=False, db_default=False, editable=False)
 
     class Meta:
         default_permissions = ("view", "change")
@@ -78,6 +82,18 @@ class Session(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+    @property
+    def place(self) -> str:
+        return " · ".join(filter(None, (self.project, self.branch)))
+
+    @property
+    def short_key(self) -> str:
+        return self.key[:8] if _UUID.fullmatch(self.key) else self.key
+
+    @property
+    def title(self) -> str:
+        return f"{self.place} · {self.short_key}" if self.place else self.key
 
     @property
     def state(self) -> State:

@@ -30,6 +30,7 @@ from profiles_app.models import (
     Status,
     Trigger,
 )
+from profiles_app.models.changes import PendingChangeQuerySet
 from profiles_app.services import catalog, keyboard, mirror, sessions, tasks, webhook
 
 
@@ -129,7 +130,28 @@ def assign(session: Session, profile_name: str, operator: str, reason: str = "")
         sessions.settle(session, now)
         new = catalog.find(profile_name)
         keyboard.set_paused(session, False, now, by=operator)
+        _close(session.changes.all(), operator, f"The profile was set to {new.id} by hand.")
         _apply(session, new, Trigger.OPERATOR, now, reason, operator)
+
+
+def close_for(caller: Caller, operator: str) -> None:
+    """A revoked caller's sessions send no more events, so their changes have no use."""
+    changes = PendingChange.objects.filter(session__caller=caller)
+    with write_transaction():
+        for key in changes.waiting().order_by("session").values_list("session__key", flat=True):
+            sessions.lock(caller, key)
+        _close(changes, operator, "Its caller was revoked.")
+
+
+def _close(changes: PendingChangeQuerySet, operator: str, reason: str) -> None:
+    changes.waiting().update(
+        status=Status.CLOSED, decided_by=operator, decided_at=timezone.now(), decision_reason=reason
+    )
+
+
+def last_decision(session: Session) -> PendingChange | None:
+    decided = session.changes.filter(status__in=(Status.CONFIRMED, Status.REJECTED))
+    return decided.order_by("pk").last()
 
 
 def confirm(
@@ -177,6 +199,8 @@ def _decide(change: PendingChange, status: Status, operator: str, reason: str) -
     change.status, change.decided_by = status, operator
     change.decided_at, change.decision_reason = timezone.now(), _stored_reason(reason)
     change.save()
+    change.session.has_unheard_decision = True
+    change.session.save(update_fields=["has_unheard_decision"])
     return change.decided_at
 
 

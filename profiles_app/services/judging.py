@@ -33,7 +33,16 @@ from profiles_app.db import statements
 from profiles_app.db.storage import on_behalf_of, write_transaction
 from profiles_app.effect import hold_out
 from profiles_app.models import Caller, PendingChange, Session, Trigger
-from profiles_app.services import catalog, consent, gaps, introductions, keyboard, sessions, tasks
+from profiles_app.services import (
+    catalog,
+    consent,
+    gaps,
+    introductions,
+    keyboard,
+    news,
+    sessions,
+    tasks,
+)
 from profiles_app.services.budget import OverBudget
 from profiles_app.services.reading import Source
 
@@ -43,11 +52,12 @@ _rule_faults = logging.LoggerAdapter(logger, {"counted_as": "rule_faults"})
 _JUDGED_FIELDS = (
     *("engine", "profile_id", "tier", "proof", "missing", "state_json", "last_heard_at", "paused"),
     *("introduced", "project", "branch", "commit", "project_profile", "scheduled"),
+    "has_unheard_decision",
 )
 # Whoever writes to a session in a way that bears on a verdict changes one of these.
 _GUARDED_FIELDS = (
     *("state_json", "last_heard_at", "profile_id", "tier", "assigned_until", "paused"),
-    "can_verify",
+    *("can_verify", "has_unheard_decision"),
 )
 # An attempt fails only because another event of the session has been saved.
 _MOST_ATTEMPTS = 200
@@ -170,6 +180,7 @@ def _attempt(session: Session, incoming: Incoming, requested: str | None, judged
     judged.is_introduced = session.introduced
     is_for_us = bool(command or (requested and keyboard.is_bare(event)))
     judged.is_answered = incoming.may_answer and is_for_us
+    footing = news.Footing.of(session, opened.state, before["last_heard_at"])
     definition = sessions.settle(session, now)
     record = replace(opened.state.record, missing=list(opened.state.record.missing))
     if judged.is_answered:
@@ -180,10 +191,17 @@ def _attempt(session: Session, incoming: Incoming, requested: str | None, judged
         verdict = _judge(session, definition, arm, opened.state, incoming, now)
     task_writes = tasks.stage(session, verdict.state, record, now)
     sessions.update_proof(session, definition, verdict.state, now)
+    rows = [] if opened.takes_introduction else footing.rows(session, verdict.state, now)
+    answer = None
     if not opened.is_nested:
         judged.notices += verdict.notices
+        if session.has_unheard_decision and not (judged.is_answered or incoming.is_abandoned()):
+            answer = news.take_answer(session, event)
+    if answer:
+        judged.notices.append(answer.notice)
+        rows.append(_row(session, incoming.hook_event, answer.recorded, now))
     # What an agent is told must outlive a crash. Other events need not wait out a slow disk.
-    is_told = opened.takes_introduction or bool(requested or command or verdict.decisions)
+    is_told = opened.takes_introduction or bool(requested or command or verdict.decisions or rows)
     is_quiet = not (is_told or task_writes or arm or verdict.follow_ups)
     with write_transaction(one_statement=is_quiet):
         if not _save_changes(session, before, wait_for_disk=is_told):
@@ -196,6 +214,7 @@ def _attempt(session: Session, incoming: Incoming, requested: str | None, judged
             judged.notices.append(keyboard.mark_wrong(session))
         if verdict.decisions and incoming.is_abandoned():
             _withhold(session, verdict)
+        writing.append(rows)
         _write_ledger(session, incoming.hook_event, verdict, now)
     is_start = isinstance(event, SessionStart) and not opened.is_nested
     if command == "status":
@@ -204,7 +223,7 @@ def _attempt(session: Session, incoming: Incoming, requested: str | None, judged
         judged.notices.append(keyboard.paused_line(session))
     for fault in verdict.faults:
         _rule_faults.error("The rule %s raised %s and was skipped.", fault.rule, fault.error)
-    judged.decisions = verdict.decisions
+    judged.decisions = [answer.note, *verdict.decisions] if answer else verdict.decisions
     return True
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from django.conf import settings
+from django.utils import timezone
 
 from guidance_core.engines.base import without_paste_tags
 from guidance_core.judge import State, standing, verdict_line
@@ -14,7 +15,7 @@ from guidance_core.judge.profile import Profile
 from guidance_core.judge.state import digest
 from ledger_app import words, writing
 from ledger_app.models import Intervention, Outcome, WrongMark
-from profiles_app.models import Session
+from profiles_app.models import Proof, Session
 from profiles_app.services import sessions
 
 _MOST_SCHEDULED = 100
@@ -65,10 +66,14 @@ def set_paused(session: Session, paused: bool, now: datetime, by: str = "the use
 
 
 def verdict(session: Session, definition: Profile, state: State) -> str:
-    """In step with the session's `proof`, which outlasts an assignment."""
-    if session.proof != standing(definition, state).proof and session.proof != "none":
-        return f"{session.proof} when its assignment ran out."
-    return verdict_line(definition, state)
+    """In step with the session's `proof`, which outlasts an assignment or a checklist."""
+    now = standing(definition, state)
+    if (session.proof, session.missing) == (now.proof, now.missing):
+        return verdict_line(definition, state)
+    proof = "nothing to prove" if session.proof == Proof.NONE else session.proof
+    if session.assigned_until and not session.is_assigned(timezone.now()):
+        return f"{proof} when its assignment ran out."
+    return f"{proof} before its profile changed."
 
 
 def status(session: Session, definition: Profile, state: State) -> list[str]:

@@ -1,15 +1,15 @@
 """Locking a session, and working out the profile, tier and proof that it has now."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import Case, CharField, F, Value, When
+from django.db.models import Case, CharField, F, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce, NullIf
 from django.utils import timezone
 
-from guidance_core.judge import State, standing
+from guidance_core.judge import State, standing, tasks
 from guidance_core.judge.builtin import DEFAULT_PROFILE_ID
 from guidance_core.judge.profile import Profile, Tier
 from guidance_core.lib.errors import Refused
@@ -18,7 +18,10 @@ from ledger_app.writing import storable
 from profiles_app import models
 from profiles_app.db import statements
 from profiles_app.db.storage import write_transaction
-from profiles_app.models import MAX_KEY_LENGTH, Caller, Session
+from profiles_app.models import MAX_KEY_LENGTH, Caller, Proof, Session, Task
+
+# No engine says that a session is over, and one long test run sends no event meanwhile.
+RUNNING_FOR = timedelta(minutes=30)
 
 
 def check_key(key: str) -> None:
@@ -76,6 +79,24 @@ def profile_in_force(now: datetime) -> Case:
     )
 
 
+def with_task_profile(found: QuerySet[Session]) -> QuerySet[Session]:
+    """Adds `task_profile`: the profile of the latest task, or of the one that `proof` is from."""
+    latest = Task.objects.filter(session=OuterRef("pk")).order_by("-pk").values("profile")
+    outlasts_assignment = Q(assigned_until__lt=F("last_heard_at")) & ~Q(proof=Proof.NONE)
+    return found.annotate(
+        task_profile=Coalesce(
+            Case(When(outlasts_assignment, then=Subquery(latest.exclude(proof=Proof.NONE)[:1]))),
+            Subquery(latest[:1]),
+            "profile_id",
+            output_field=CharField(),
+        )
+    )
+
+
+def running(now: datetime) -> QuerySet[Session]:
+    return Session.objects.filter(last_heard_at__gte=now - RUNNING_FOR)
+
+
 def ledger_row(session: Session, now: datetime, **fields: Any) -> Intervention:
     """Unsaved, under the profile that the session has now."""
     return Intervention(
@@ -89,11 +110,12 @@ def ledger_row(session: Session, now: datetime, **fields: Any) -> Intervention:
 
 
 def update_proof(session: Session, definition: Profile, state: State, now: datetime) -> None:
-    result, until = standing(definition, state), session.assigned_until
-    has_run_out = until is not None and not session.is_assigned(now)
-    # A project's checks outlast an assignment, so work that goes on is still held to them.
-    went_on = until and session.last_heard_at and session.last_heard_at > until
-    if not has_run_out or (went_on and session.introduced and result.items):
+    """For whoever writes an event or an assignment. A reader takes the proof as it is stored."""
+    if state.record.profile and not tasks.is_under(state.record, definition):
+        return
+    result = standing(definition, state)
+    has_run_out = session.assigned_until is not None and not session.is_assigned(now)
+    if result.items or not has_run_out:
         session.proof, session.missing = result.proof, list(result.missing)
 
 

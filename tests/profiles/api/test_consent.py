@@ -3,7 +3,6 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from profiles_app.models import Caller, PendingChange, Session
-from profiles_app.services import consent
 from tests.profiles.api.events import EDIT, GREEN, RED, prompt
 
 
@@ -161,7 +160,7 @@ def test_a_rejection_records_who_and_why_and_adds_no_row(agent, operator, change
 
 
 @pytest.mark.parametrize("what", ["profile", "assignment"])
-def test_a_stale_confirmation_shows_the_new_difference(agent, operator, define, what):
+def test_a_stale_confirmation_shows_the_new_difference(agent, operator, define, wait, what):
     define("quiet", tier="observe")
     define("loud", tier="advise")
     agent.set_mode("quiet")
@@ -170,7 +169,7 @@ def test_a_stale_confirmation_shows_the_new_difference(agent, operator, define, 
     if what == "profile":
         define("loud", tier="autonomous")
     else:
-        consent.assign(Session.objects.get(), "build", "admin")
+        wait(hours=7)
     assert operator.post(confirm).status_code == 409
     current = operator.post(confirm, {"fingerprint": shown["fingerprint"]}).json()["change"]
     assert current["difference"] != shown["difference"]
