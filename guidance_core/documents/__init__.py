@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from typing import Any
@@ -44,9 +45,17 @@ def is_id(text: str) -> bool:
     return re.fullmatch(ID_PATTERN, text) is not None
 
 
-def parse(document: object) -> Profile:
-    """Read a custom profile, or raise InvalidProfile with the faults in it."""
-    return _read(document, stored=False)
+def parse(document: object, *, will_save: Callable[[Profile], bool] = lambda _: True) -> Profile:
+    """Read a custom profile, or raise InvalidProfile with the faults in it.
+
+    One that will be saved must also have no part that is idle.
+    """
+    from guidance_core.documents import idle_parts
+
+    profile = _read(document, stored=False)
+    if (faults := idle_parts.find(profile)) and will_save(profile):
+        raise InvalidProfile(*faults)
+    return profile
 
 
 @lru_cache(maxsize=256)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,8 @@ def render(profiles: Profile | Iterable[Profile]) -> str:
     return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
 
 
-def load(*paths: Path) -> list[Profile]:
+def load(*paths: Path, will_save: Callable[[Profile], bool] = lambda _: False) -> list[Profile]:
+    """As `read`. By default the profiles are only to be used, as by a replay."""
     files = []
     for path in paths:
         try:
@@ -48,10 +49,12 @@ def load(*paths: Path) -> list[Profile]:
                 files.append((str(path), file.read(MAX_BYTES + 1)))
         except OSError as error:
             raise BadFile([f"{path}: It cannot be read: {error.strerror}."]) from None
-    return read(files)
+    return read(files, will_save=will_save)
 
 
-def read(files: Iterable[tuple[str, bytes]]) -> list[Profile]:
+def read(
+    files: Iterable[tuple[str, bytes]], *, will_save: Callable[[Profile], bool] = lambda _: True
+) -> list[Profile]:
     """The profiles in these (name, content) pairs, or BadFile with the line of each fault."""
     profiles: list[Profile] = []
     first_seen: dict[str, str] = {}
@@ -67,7 +70,7 @@ def read(files: Iterable[tuple[str, bytes]]) -> list[Profile]:
             continue
         for top, document in entries.items():
             try:
-                profile = documents.parse(document)
+                profile = documents.parse(document, will_save=will_save)
             except documents.InvalidProfile as error:
                 found = [(_line(lines, top + one.place), _describe(one)) for one in error.faults]
                 faults += [f"{name}, line {line}: {fault}" for line, fault in sorted(found)]

@@ -18,6 +18,7 @@ from guidance_core.judge.shell.effects import (
 from guidance_core.judge.shell.flow import Stage, lay_out
 from guidance_core.judge.shell.git_hooks import read_hooks
 from guidance_core.judge.shell.lengths import lines_asked_for
+from guidance_core.judge.shell.listed import listed_words, read_listed
 from guidance_core.judge.shell.outcomes import read_outcomes
 from guidance_core.judge.shell.own_code import runs_own_code
 from guidance_core.judge.shell.paths import PathKind, absolute, is_project_file
@@ -159,7 +160,8 @@ def read_command(
     """Read `text`. `check_commands` are extra leading words that count as a run of tests."""
     budget = Budget()
     stages = lay_out(text, cwd, heavy_gate.strip(), budget)
-    runs = [read_run(stage.call, check_commands) for stage in stages]
+    listed = read_listed(check_commands, heavy_gate.strip())
+    runs = [read_run(stage.call, listed_words(stage, listed)) for stage in stages]
     pairs = list(zip(stages, runs, strict=True))
     checks = [stage for stage, run in pairs if run and run.kind in CHECKS]
     reporting: set[Stage] = set(checks)

@@ -83,13 +83,14 @@ class Run:
         return ANY_FAMILY in self.families
 
 
-def read_run(call: Invocation, check_commands: tuple[str, ...] = ()) -> Run | None:
-    if not call.name or _POWERSHELL_HOUSEKEEPING.match(call.path):
+def read_run(call: Invocation, listed: int = 0) -> Run | None:
+    """`listed` is how many of its leading words are one of the profile's extra checks."""
+    if not call.name or (_POWERSHELL_HOUSEKEEPING.match(call.path) and not listed):
         return None
     if call.words[:2] == ("condensate", "verify"):
         return Run(RunKind.SETUP, verifies={"-h", "--help"}.isdisjoint(call.words))
     key = call.match(_KNOWN)
-    if listed := _listed_words(call, check_commands):
+    if listed:
         task = Run(RunKind.TEST, (ANY_FAMILY,), arguments=call.words[listed:])
         run = _known(call, key) if key in _RUNNERS else task
         run = replace(run, kind=RunKind.TEST)
@@ -99,7 +100,10 @@ def read_run(call: Invocation, check_commands: tuple[str, ...] = ()) -> Run | No
         run = _known(call, key)
     else:
         run = _script(call)
-    if only_describes(call):
+    # An option such as `--dry-run` that the profile lists is part of the check.
+    if only_describes(call) and (
+        not listed or only_describes(replace(call, words=(call.name, *call.words[listed:])))
+    ):
         return run if run.kind is RunKind.LINT and "--dry-run" in call.words else Run(RunKind.SETUP)
     if _watches(call):
         return Run(RunKind.SETUP, endless=True)
@@ -153,14 +157,6 @@ def _is_own_script(call: Invocation) -> bool:
     """`./test` and `scripts/build` are the project's, whatever else has that name."""
     is_relative = "/" in call.path and not call.path.startswith("/")
     return is_relative and call.name in ("test", "build", "install", "fmt", "serve", "task")
-
-
-def _listed_words(call: Invocation, check_commands: tuple[str, ...]) -> int:
-    for command in check_commands:
-        prefix = unwrap(command.split()).words
-        if prefix and call.words[: len(prefix)] == prefix:
-            return len(prefix)
-    return 0
 
 
 def _watches(call: Invocation) -> bool:

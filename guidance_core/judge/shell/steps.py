@@ -7,6 +7,7 @@ from itertools import pairwise, takewhile
 from guidance_core.judge.shell.effects import CHECKS, Result, RunKind
 from guidance_core.judge.shell.exits import Outcome
 from guidance_core.judge.shell.flow import EXIT_ZERO, Stage
+from guidance_core.judge.shell.invocation import Invocation
 from guidance_core.judge.shell.runs import Run, chooses_tests, signature
 
 _HOUSEKEEPING = frozenset({"", "cd", "pushd", "popd", "set", "export", "source", ".", "echo"})
@@ -33,12 +34,16 @@ class Step:
         return same and wanted.variables <= self.variables
 
 
+def is_housekeeping(call: Invocation) -> bool:
+    return call.name in _HOUSEKEEPING and "/" not in call.path
+
+
 def read_steps(stages: list[Stage], runs: list[Run | None]) -> list[Step]:
     steps = []
     exported: set[str] = set()
     for stage, run in zip(stages, runs, strict=True):
         call = stage.call
-        if call.name in _HOUSEKEEPING and "/" not in call.path:
+        if is_housekeeping(call):
             exported.update(stage.step.assignments if call.name == "export" else ())
             continue
         words = call.words

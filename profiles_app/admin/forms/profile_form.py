@@ -7,6 +7,7 @@ from django.http import QueryDict
 
 from guidance_core import documents
 from guidance_core.documents import Place
+from guidance_core.documents.idle_parts import STRAY_CONTROL
 from guidance_core.judge.profile import Need, Profile
 from guidance_core.judge.prose import MARKS, make_item
 from guidance_core.judge.rules import SWITCHES
@@ -130,7 +131,8 @@ def _number(text: str) -> int | str | None:
 
 
 def _one_line(pattern: str) -> str:
-    """A text input drops line breaks, and to RE2 these escapes mean the same."""
+    """A text input drops line breaks, and hides control characters. RE2 reads these the same."""
+    pattern = STRAY_CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", pattern)
     return pattern.replace("\n", r"\n").replace("\r", r"\r")
 
 
