@@ -1,5 +1,7 @@
 """The Callers page: who holds a token, and what its sessions start with."""
 
+from typing import Any
+
 from django import forms
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
@@ -16,6 +18,10 @@ from profiles_app.models import Caller, Profile
 LIST = "admin:profiles_app_caller_changelist"
 
 
+def _may_run_agents(request: HttpRequest) -> bool:
+    return request.user.has_perm("host_app.run_thread")
+
+
 class CallerForm(EditForm):
     default_profile = forms.ModelChoiceField(
         Profile.objects.live().order_by("pk"),
@@ -26,6 +32,14 @@ class CallerForm(EditForm):
     may_start_agents = forms.BooleanField(
         required=False, help_text="Lets its agents start other agents on the server's machine."
     )
+
+    def __init__(self, request: HttpRequest, **kwargs: Any) -> None:
+        super().__init__(posted(request), **kwargs)
+        if not _may_run_agents(request):
+            # A disabled field keeps its stored value, whatever is posted.
+            field = self.fields["may_start_agents"]
+            field.disabled = True
+            field.help_text = f"{field.help_text} Changing this needs the Run agents role too."
 
     def apply_to(self, name: str) -> None:
         # Saving every column could bring back a token that was revoked a moment ago.
@@ -65,7 +79,7 @@ class CallerAdmin(GuardedAdmin):
 
     @route("add/", needs="add")
     def add_page(self, request: HttpRequest) -> HttpResponse:
-        form = NewCallerForm(posted(request))
+        form = NewCallerForm(request)
         with write_transaction():
             if form.is_valid():
                 name = form.cleaned_data["name"]
@@ -84,17 +98,24 @@ class CallerAdmin(GuardedAdmin):
     @route(ONE_ROW, needs="view", to_post="change")
     def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         caller = self.found(request, object_id)
-        form = CallerForm(initial=forms.model_to_dict(caller))
+        form = CallerForm(request, initial=forms.model_to_dict(caller))
         if request.method == "POST":
             with write_transaction():
                 caller = Caller.objects.select_for_update(no_key=True).get(pk=caller.pk)
-                form = CallerForm(request.POST, initial=forms.model_to_dict(caller))
+                form = CallerForm(request, initial=forms.model_to_dict(caller))
                 if form.is_valid():
                     form.apply_to(caller.name)
                     self.log_change(request, caller, [{"changed": {"fields": form.changed_data}}])
                     messages.success(request, f'The caller "{caller}" is saved.')
                     return redirect(LIST)
-        return self.page(request, "callers/change", caller.name, caller=caller, form=form)
+        return self.page(
+            request,
+            "callers/change",
+            caller.name,
+            caller=caller,
+            form=form,
+            may_make_token=self._may_make_token(request, caller),
+        )
 
     @route("<int:pk>/revoke/", needs="change")
     def revoke_page(self, request: HttpRequest, pk: int) -> HttpResponse:
@@ -112,7 +133,14 @@ class CallerAdmin(GuardedAdmin):
         caller = self.found(request, str(pk))
         if request.method != "POST":
             return redirect("admin:profiles_app_caller_change", pk)
+        self.require(self._may_make_token(request, caller))
         return self._issue_token(request, caller.name)
+
+    def _may_make_token(self, request: HttpRequest, caller: Caller) -> bool:
+        # Whoever sees the token has the caller's rights.
+        return self.has_add_permission(request) and (
+            _may_run_agents(request) or not caller.may_start_agents
+        )
 
     def _issue_token(self, request: HttpRequest, name: str) -> HttpResponse:
         try:

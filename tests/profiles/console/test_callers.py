@@ -1,5 +1,6 @@
 import pytest
 from django.contrib.admin.models import LogEntry
+from django.contrib.auth.models import Permission
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -35,10 +36,46 @@ def test_a_taken_or_malformed_name_is_a_form_error(admin_client, agent, name):
 
 
 def test_the_default_profile_reaches_the_next_session(editor, agent, team):
-    editor.post(f"{team}change/", {"default_profile": "review", "may_start_agents": "on"})
+    editor.post(f"{team}change/", {"default_profile": "review"})
     agent.send(prompt("Look at this."))
     assert agent.session()["profile"] == "review"
-    assert Caller.objects.get().may_start_agents
+
+
+@pytest.mark.parametrize(
+    ("groups", "before", "sent", "after"),
+    [
+        pytest.param(["Editors"], False, "on", False, id="editor-cannot-tick"),
+        pytest.param(["Editors"], True, "", True, id="a-disabled-box-posts-nothing"),
+        pytest.param(["Editors", "Runners"], False, "on", True, id="runner-ticks"),
+        pytest.param(["Editors", "Runners"], True, "", False, id="runner-unticks"),
+    ],
+)
+def test_only_who_may_run_agents_lets_a_caller(signed_in, team, groups, before, sent, after):
+    Caller.objects.update(may_start_agents=before)
+    client = signed_in("someone", *groups)
+    assert ("needs the Run agents" in client.get(f"{team}change/").text) == (len(groups) == 1)
+    client.post(f"{team}change/", {"default_profile": "review", "may_start_agents": sent})
+    caller = Caller.objects.get()
+    assert (caller.default_profile_id, caller.may_start_agents) == ("review", after)
+
+
+def test_an_editors_old_tab_does_not_bring_the_right_back(editor, team):
+    Caller.objects.update(may_start_agents=True)
+    seen = editor.get(f"{team}change/").context["form"].seen
+    Caller.objects.update(may_start_agents=False)
+    editor.post(f"{team}change/", {"seen": seen, "may_start_agents": "on"})
+    assert not Caller.objects.get().may_start_agents
+
+
+def test_the_right_to_add_callers_gives_no_token_that_starts_agents(editor, team):
+    editor.user.user_permissions.add(Permission.objects.get(codename="add_caller"))
+    token = editor.post(f"{CALLERS}add/", {"name": "ci", "may_start_agents": "on"}).context["token"]
+    assert not credentials.caller_with(token).may_start_agents
+    Caller.objects.filter(name="team").update(may_start_agents=True)
+    editor.post(f"{team}revoke/")
+    assert "Make a new token" not in editor.get(f"{team}change/").text
+    assert editor.post(f"{team}token/").status_code == 403
+    assert Caller.objects.get(name="team").token_hash is None
 
 
 def test_a_deleted_profile_cannot_be_the_default(editor, team, define):
