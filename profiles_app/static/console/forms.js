@@ -1,11 +1,13 @@
 // Keeps what a person typed into a form that posts:
 //   It is sent once, and only when the server is there and the sign-in holds.
+//   The first error on a page is brought into view and gets the focus.
 //   Leaving the page with unsaved input asks first.
 //   <form data-unsaved> came back from the server unsaved; <form data-scratch> is never saved.
 (() => {
   "use strict";
 
   const TIMEOUT_MS = 10000;
+  const ERRORS = ".c-error, .errornote, .c-notice[role=alert], [role=alert] .c-notice.bad";
   const untouched = new WeakMap();
   let sending = null;
   let release;
@@ -34,6 +36,20 @@
   addEventListener("beforeunload", (event) => {
     const unsaved = [...document.querySelectorAll("form[data-edited], form[data-unsaved]")];
     if (statusUrl() && unsaved.some((form) => form !== sending)) event.preventDefault();
+  });
+
+  // The field that an error describes takes the focus, so that one can mend it at once.
+  function reveal(error) {
+    const field = error.id && document.querySelector(`[aria-describedby~="${CSS.escape(error.id)}"]:enabled`);
+    if (!field) error.tabIndex = -1;
+    for (const details of document.querySelectorAll("details")) details.open ||= details.contains(error);
+    (field || error).focus({ preventScroll: true });
+    error.scrollIntoView({ block: "center" });
+  }
+
+  addEventListener("load", () => {
+    const error = document.querySelector(`main :is(${ERRORS})`);
+    if (error) reveal(error);
   });
 
   const statusUrl = () => document.querySelector("[data-status-url]")?.dataset.statusUrl;
@@ -73,7 +89,7 @@
     if (found) {
       sending = null;
       form.append(document.getElementById(found).content.cloneNode(true));
-      document.getElementById("unsent").scrollIntoView({ block: "center" });
+      reveal(document.getElementById("unsent"));
     } else {
       send(form, submitter);
       // No event tells a page that the person stopped it from leaving.
