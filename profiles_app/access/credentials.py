@@ -93,15 +93,21 @@ def _operator(username: str | None) -> User:
     return user
 
 
-def redeem_sign_in_link(secret: str) -> User | None:
+def owner_of_sign_in_link(secret: str) -> User | None:
+    """Whom the link would sign in. Asking does not spend it."""
     links = SignInLink.objects.filter(
-        secret_hash=hash_secret(secret), expires_at__gt=timezone.now()
+        secret_hash=hash_secret(secret), expires_at__gt=timezone.now(), user__is_active=True
     )
     link = links.select_related("user").first()
+    return link.user if link else None
+
+
+def redeem_sign_in_link(secret: str) -> User | None:
+    user = owner_of_sign_in_link(secret)
     # Of two requests at once, only one deletes the row.
-    if link is None or not links.delete()[0] or not link.user.is_active:
-        return None
-    return link.user
+    if user and SignInLink.objects.filter(secret_hash=hash_secret(secret)).delete()[0]:
+        return user
+    return None
 
 
 def end_sign_ins(user: User) -> None:

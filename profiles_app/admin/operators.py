@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from guidance_core.lib.errors import Refused
 from ledger_app.pages import ONE_ROW, GuardedAdmin, numbered, origin, posted, route
-from profiles_app.access import credentials, sign_in_limit
+from profiles_app.access import credentials, password_reset, sign_in_limit
 from profiles_app.access.roles import ROLES
 from profiles_app.admin.forms.operator_forms import (
     NewOperatorForm,
@@ -103,7 +103,8 @@ class OperatorAdmin(GuardedAdmin):
     @route("password/", needs="own_password", name="own_password")
     def own_password_page(self, request: HttpRequest) -> HttpResponse:
         user = User.objects.get(username=request.user.get_username())
-        form = PasswordForm(posted(request), user=user, ask_current=user.has_usable_password())
+        ask_current = user.has_usable_password() and not password_reset.is_allowed(request)
+        form = PasswordForm(posted(request), user=user, ask_current=ask_current)
         return self._set_password(request, form, reverse("admin:index"))
 
     def _set_password(self, request: HttpRequest, form: PasswordForm, back: str) -> HttpResponse:
@@ -115,6 +116,8 @@ class OperatorAdmin(GuardedAdmin):
         user.set_password(form.cleaned_data["password"])
         user.save(update_fields=["password"])
         update_session_auth_hash(request, user)
+        if user == request.user:
+            password_reset.end(request)
         sign_in_limit.forgive(user)
         self.log_change(request, user, "Set the password.")
         messages.success(request, f'The password of "{user}" is set.')

@@ -7,7 +7,7 @@ from django.contrib.auth.models import Group, User
 from django.contrib.auth.validators import UnicodeUsernameValidator
 
 from ledger_app.pages import EditForm, PlainForm
-from profiles_app.access import credentials
+from profiles_app.access import credentials, password_reset
 from profiles_app.access.roles import ROLES
 
 
@@ -73,7 +73,12 @@ def _password(label: str, autocomplete: str, help_text: str = "") -> forms.CharF
 
 
 class PasswordForm(PlainForm):
-    current = _password("Current password", "current-password")
+    current = _password(
+        "Current password",
+        "current-password",
+        f"Forgot it? It is not asked for in the {password_reset.MINUTES} minutes after you sign in "
+        "with a one-time link.",
+    )
     password = _password(
         "New password", "new-password", "At least 8 characters, and not a common password."
     )

@@ -125,6 +125,45 @@ def test_a_failure_keeps_nothing_that_was_typed(db, caplog):
     assert "typed" not in f"{stored}{caplog.text}"
 
 
+def test_a_link_replaces_a_forgotten_password_once(client, viewer):
+    own = reverse("admin:own_password")
+    assert f'href="{own}">Replace it' in client.get(link(), follow=True).text
+    assert "current" in viewer.post(own, GOOD).context["form"].errors
+    assert client.post(own, GOOD).status_code == 302
+    assert by_form(GOOD["password"]).status_code == 302
+    assert viewer.get("/admin/status").status_code == 401
+    assert "current" in client.post(own, GOOD).context["form"].errors
+
+
+@pytest.mark.parametrize(("minutes", "asks"), [(14, False), (16, True)])
+def test_a_link_stands_in_for_the_password_only_briefly(viewer, wait, minutes, asks):
+    viewer.get(link())
+    wait(minutes=minutes)
+    assert ("Current password" in viewer.get(reverse("admin:own_password")).text) == asks
+
+
+def test_a_link_gives_nothing_to_a_copy_of_the_earlier_cookie(client, viewer):
+    client.cookies["condensate_session"] = viewer.cookies["condensate_session"].value
+    viewer.get(link())
+    assert client.get("/admin/status").status_code == 401
+
+
+def test_another_operators_link_asks_before_it_switches(viewer, editor):
+    url = link("editor")
+    assert "Switch to editor?" in viewer.get(url).text
+    assert viewer.get("/admin/").context["user"] == viewer.user
+    page = viewer.post(url, follow=True)
+    assert page.context["user"] == editor.user
+    assert "now signed in as &quot;editor&quot;" in page.text
+
+
+def test_a_spent_link_says_who_is_still_signed_in(client, viewer, editor):
+    url = link("editor")
+    client.get(url)
+    assert "still signed in as &quot;viewer&quot;" in viewer.get(url, follow=True).text
+    assert "Current password" in viewer.get(reverse("admin:own_password")).text
+
+
 def test_a_first_password_needs_no_old_one(client, db):
     client.get(link(None))
     assert client.post(reverse("admin:own_password"), GOOD, follow=True).context["user"].is_staff
