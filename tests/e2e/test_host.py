@@ -15,6 +15,7 @@ import pytest
 from host_app import terminal, threads
 from host_app.running import last_reply
 from host_app.terminal import tmux
+from host_app.terminal.waiting import is_running
 from tests import forks, needs
 from tests.e2e.conftest import BUGGY, ITS_TEST
 from tests.e2e.engines import FAKE_KEY, add_settings, codex
@@ -282,3 +283,14 @@ def test_opencode_2_is_guided_too(hosting, server, tmp_path):
     assert result.returncode == 0, result.stderr
     assert server.session(thread_of(result))["proof"] == "proven"
     assert any(BRIEF in text for text in host.heard())
+
+
+def test_stopping_headless_opencode_ends_its_command(hosting):
+    host = hosting("opencode", [{"shell": "echo $$ > pid.new; mv pid.new pid; exec sleep 120"}])
+    argv, project = [CONDENSATE, "run", "--agent", "opencode", BRIEF], host.agent.project
+    pipes = {"stdin": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(argv, env=host.environment, cwd=project, **pipes) as run:
+        thread = re.search(r"t-[0-9a-f]{8}", run.stderr.readline())[0]
+        until((project / "pid").exists)
+        assert host.cli("stop", thread).returncode == 0
+    assert not is_running(int((project / "pid").read_text()))
