@@ -19,6 +19,7 @@ from host_app.status import State
 from host_app.threads import BRIEF, Thread
 from ledger_app.pages import ReadOnlyAdmin, posted, route
 from ledger_app.writing import storable
+from profiles_app.models import Session
 
 LIST = "admin:host_app_thread_changelist"
 ONE = "admin:host_app_thread_change"
@@ -106,11 +107,12 @@ class ThreadAdmin(ReadOnlyAdmin):
                 return self._list_page(request, results)
             # The list says what is wrong with a thread that cannot be read.
             raise Http404("There is no such thread.") from None
+        [line] = _lines([row])
         return self.page(
             request,
             "threads/thread",
-            f"Thread {thread.id}",
-            line=_lines([row])[0],
+            line["name"].title if line["name"].place else f"Thread {thread.id}",
+            line=line,
             screen=storable(screen).rstrip(),
             brief=storable(thread.read(BRIEF)),
             folder=storable(thread.cwd),
@@ -176,11 +178,18 @@ def _after(request: HttpRequest, results: list[Result]) -> dict[str, Any]:
     }
 
 
+def _name(thread: Thread, session: Session | None) -> Session:
+    """Unsaved: a thread is named as a session is, with its own id for the key."""
+    place = thread.place(session.project, session.branch) if session else thread.place()
+    return Session(key=thread.id, **place)
+
+
 def _lines(rows: list[hub.ThreadRow]) -> list[dict[str, Any]]:
     sessions = in_server.sessions_of(row.thread for row in rows)
     return [
         {
             "id": row.thread.id,
+            "name": _name(row.thread, sessions.get(row.thread.id)),
             "title": storable(row.title),
             "agent": row.thread.agent,
             "model": storable(row.thread.model),

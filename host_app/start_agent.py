@@ -125,19 +125,20 @@ def _order(request: Request, arguments: dict[str, Any]) -> starting.Order:
 
 def _describe(request: Request, thread: Thread) -> dict[str, Any]:
     status = hub.status(thread)
-    session = caller_of(request).sessions.filter(key=thread.session).first()
+    session = modes.visible_sessions(request).filter(key=thread.session).first()
     mode = modes.describe_session(request, session) if session else {}
     return {
         "thread": thread.id,
         "agent": thread.agent,
         "cwd": thread.cwd,
+        **thread.place(mode.get("project", ""), mode.get("branch", "")),
         "state": status.state.value,
         "blocked_on": status.blocked_on,
         "question": status.question,
         "summary": status.failure or status.summary,
         # A person's own thread may have the same token, and is not the head's to read.
         "reply": last_reply.read(thread) if thread.depth and status.state != State.WORKING else "",
-        "profile": mode.get("profile"),
+        "profile": mode.get("task_profile"),
         "proof": mode.get("proof"),
         "missing": mode.get("missing", []),
         "pending": mode.get("pending"),

@@ -39,6 +39,9 @@ class Thread:
     # Its agent can run `condensate verify`, so the judge may offer that.
     can_verify: bool = False
     cwd: str
+    # Where it started. They name it unless its session has an introduction.
+    project: str = ""
+    branch: str = ""
     worktree: str = ""
     # The commit at which its worktree was made.
     forked_at: str = ""
@@ -62,6 +65,12 @@ class Thread:
     @property
     def session(self) -> str:
         return self.session_name or self.id
+
+    def place(self, project: str = "", branch: str = "") -> dict[str, str]:
+        """Its session's project and branch if it has them, so that both go by one name."""
+        if not project:
+            project, branch = self.project, self.branch
+        return {"project": project, "branch": branch}
 
     def client(self, timeout: float) -> Client:
         return Client(self.url or home.server_url(), self.token or home.client_token(), timeout)

@@ -37,6 +37,10 @@ def plain(text: str) -> str:
     return "\n".join(map(one_line, text.split("\n")))
 
 
+def place(project: str, branch: str) -> str:
+    return " · ".join(filter(None, (project, branch)))
+
+
 def tell(text: str) -> None:
     """On stderr, so that stdout holds only the agent's output or the thread's id."""
     click.echo(plain(text).rstrip(), err=True)

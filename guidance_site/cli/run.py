@@ -132,8 +132,9 @@ def _session_name() -> str:
 def _announce(thread: Thread, chosen: str | None) -> None:
     if chosen:
         choice.remember(chosen)
-    place = f" in {thread.cwd}" if thread.worktree else ""
-    tell(f"Thread {thread.id} runs {thread.agent}{place}.")
+    place = f" on {_host.place(thread.project, thread.branch)}" if thread.project else ""
+    folder = f" in {thread.cwd}" if thread.worktree else ""
+    tell(f"Thread {thread.id} runs {thread.agent}{place}{folder}.")
 
 
 def _attach(thread: Thread) -> Status:

@@ -8,13 +8,14 @@ import click
 
 from guidance_core.client import ClientError, Rejected, Unreachable
 from guidance_core.lib.errors import Refused
-from guidance_core.lib.text import one_line, storable
+from guidance_core.lib.text import both_ends, one_line, storable
 from guidance_site.cli import _host
 from host_app import terminal, threads
 from host_app.running import choice, hub, losses, steering, worktrees
 from host_app.status import State
 
-_COLUMNS = ("thread", "state", "agent", "model", "profile", "proof")
+_COLUMNS = ("thread", "state", "agent", "model", "profile", "proof", "project")
+_PLACE_WIDTH = 40
 _COLOURS = {State.BLOCKED: "yellow", State.FAILED: "red"}
 
 
@@ -115,9 +116,8 @@ def _describe(rows: list[hub.ThreadRow]) -> list[dict[str, Any]]:
             name: getattr(thread, name)
             for name in ("session", "agent", "model", "kind", "cwd", "worktree")
         }
-        described.append(
-            {"id": thread.id, "title": row.title} | own | asdict(row.status) | asdict(guidance)
-        )
+        judged = asdict(guidance) | thread.place(guidance.project, guidance.branch)
+        described.append({"id": thread.id, "title": row.title} | own | asdict(row.status) | judged)
     return described
 
 
@@ -143,5 +143,7 @@ def _cells(fields: dict[str, Any]) -> list[str]:
     elif state == State.FAILED and (fields["exit_code"] or 0) > 0:
         state += f": exit {fields['exit_code']}"
     summary = fields["question"] or fields["error"] or fields["summary"] or fields["title"]
-    cells = [fields["id"], state, *(fields[name] or "-" for name in _COLUMNS[2:]), summary]
+    place = both_ends(_host.place(fields["project"], fields["branch"]), _PLACE_WIDTH, "…")
+    shown = fields | {"thread": fields["id"], "state": state, "project": place}
+    cells = [*(shown[name] or "-" for name in _COLUMNS), summary]
     return [" ".join(_host.plain(cell).split()) for cell in cells]

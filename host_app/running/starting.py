@@ -7,7 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from guidance_core.hook import introduction
 from guidance_core.lib.errors import Refused
+from guidance_core.lib.text import one_line
 from host_app import agents, terminal
 from host_app.agents.entries import Agent
 from host_app.running import choice, steering, verifying, worktrees
@@ -75,6 +77,9 @@ def prepared(
     try:
         if wants_worktree:
             worktrees.create(thread)
+        found = introduction.gather(thread.cwd)
+        thread.project = one_line(str(found.get("project", "")))
+        thread.branch = one_line(str(found.get("branch", "")))
         thread.write(BRIEF, order.brief)
         launch = agents.launch(config, thread, order.brief, inherited, headless=headless)
         thread.can_verify = verifying.is_at_hand(thread.cwd, launch.env)

@@ -77,16 +77,24 @@ def steer(thread: Thread, set_mode: SetMode = within_the_wait) -> str:
 
 @dataclass(frozen=True)
 class Guidance:
+    # The one that the proof came under, whatever the next event would be judged under.
     profile: str = ""
     # Empty when the server could not be asked, or has not heard of the session.
     proof: str = ""
     missing: tuple[str, ...] = ()
     # Empty unless the agent's wiring introduced the project.
     project: str = ""
+    branch: str = ""
 
 
 def guidance(thread: Thread) -> Guidance:
     """Raises ClientError."""
     session = thread.client(WAIT_SECONDS).call(f"/api/sessions/{quote(thread.session, safe='')}")
-    project = session.get("project") or ""
-    return Guidance(session["profile"], session["proof"], tuple(session["missing"]), project)
+    # A team's server may be of an earlier release, which lacks some of these.
+    return Guidance(
+        profile=session.get("task_profile") or session["profile"],
+        proof=session["proof"],
+        missing=tuple(session["missing"]),
+        project=session.get("project") or "",
+        branch=session.get("branch") or "",
+    )
