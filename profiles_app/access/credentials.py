@@ -17,6 +17,7 @@ from ledger_app.writing import storable
 from profiles_app.db import statements
 from profiles_app.db.storage import write_transaction
 from profiles_app.models import Caller, SignInLink
+from profiles_app.services import consent
 
 LINK_LIFETIME = timedelta(hours=1)
 FIRST_OPERATOR = "operator"
@@ -53,11 +54,13 @@ def create_token(name: str, token: str = "") -> str:
     return token
 
 
-def revoke_token(name: str) -> None:
+def revoke_token(name: str, operator: str = "") -> None:
     callers = Caller.objects.filter(name=storable(name))
     if not callers.update(token_hash=None, revoked_at=timezone.now()):
         known = ", ".join(Caller.objects.order_by("name").values_list("name", flat=True))
         raise Refused(f"There is no caller {name!r}. Known callers: {known or 'none'}.")
+    # In a transaction of its own: an event may hold a session's lock and wait for the caller's.
+    consent.close_for(callers.get(), operator)
 
 
 def caller_with(token: str) -> Caller | None:

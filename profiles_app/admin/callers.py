@@ -4,18 +4,22 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils import timezone
 
 from guidance_core.judge.builtin import DEFAULT_PROFILE_ID
 from guidance_core.lib.errors import Refused
 from ledger_app.pages import ONE_ROW, EditForm, GuardedAdmin, numbered, origin, posted, route
 from profiles_app.access import credentials
 from profiles_app.db.storage import write_transaction
-from profiles_app.models import Caller, Profile
+from profiles_app.models import Caller, PendingChange, Profile, Proof
+from profiles_app.services import sessions
 
 LIST = "admin:profiles_app_caller_changelist"
+MOST_NAMED = 5
 
 
 def _may_run_agents(request: HttpRequest) -> bool:
@@ -115,15 +119,26 @@ class CallerAdmin(GuardedAdmin):
             caller=caller,
             form=form,
             may_make_token=self._may_make_token(request, caller),
+            reached=self.has_change_permission(request) and _reached_by_default(caller),
         )
 
     @route("<int:pk>/revoke/", needs="change")
     def revoke_page(self, request: HttpRequest, pk: int) -> HttpResponse:
         caller = self.found(request, str(pk))
         if request.method != "POST":
-            return self.page(request, "callers/revoke", "Revoke a token", caller=caller)
+            waiting = PendingChange.objects.waiting().filter(session__caller=caller)
+            count = waiting.count()
+            return self.page(
+                request,
+                "callers/revoke",
+                "Revoke a token",
+                caller=caller,
+                count=count,
+                named=waiting.select_related("session").order_by("pk")[:MOST_NAMED],
+                more=max(count - MOST_NAMED, 0),
+            )
         if caller.token_hash:
-            credentials.revoke_token(caller.name)
+            credentials.revoke_token(caller.name, request.user.get_username())
             self.log_change(request, caller, "Revoked the token.")
         messages.success(request, f'The token of "{caller}" is revoked.')
         return redirect(LIST)
@@ -152,3 +167,20 @@ class CallerAdmin(GuardedAdmin):
         # No redirect: carrying the token to another page would mean storing it.
         url = origin(request)
         return self.page(request, "callers/token", "New token", name=name, token=token, url=url)
+
+
+def _reached_by_default(caller: Caller) -> dict[str, Any] | None:
+    """The running sessions that another default profile would reach, the unproven first."""
+    if not caller.token_hash:
+        return None
+    now = timezone.now()
+    found = sessions.running(now).filter(caller=caller).exclude(assigned_until__gt=now)
+    is_unproven = Q(proof=Proof.UNPROVEN)
+    counts = found.aggregate(count=Count("pk"), unproven=Count("pk", filter=is_unproven))
+    if not counts["count"]:
+        return None
+    named = found.alias(is_unproven=is_unproven).order_by("-is_unproven", "-last_heard_at")
+    return counts | {
+        "named": named.defer("state_json")[:MOST_NAMED],
+        "more": max(counts["count"] - MOST_NAMED, 0),
+    }

@@ -6,8 +6,8 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from profiles_app.access import credentials
-from profiles_app.models import Caller, Profile
-from tests.profiles.api.events import prompt
+from profiles_app.models import Caller, PendingChange, Profile, Session
+from tests.profiles.api.events import EDIT, prompt
 
 CALLERS = "/admin/profiles_app/caller/"
 
@@ -90,6 +90,34 @@ def test_revoking_asks_first(editor, agent, team):
     assert agent.get("/api/pending").status_code == 200
     editor.post(f"{team}revoke/")
     assert agent.get("/api/pending").status_code == 401
+
+
+def test_revoking_closes_that_callers_waiting_changes(editor, agent, team, make_caller):
+    for caller in (agent, make_caller("other")):
+        caller.send(prompt("profile: bugfix"), EDIT)
+        caller.set_mode("build")
+    assert "1 waiting change will be closed" in editor.get(f"{team}revoke/").text
+    editor.post(f"{team}revoke/")
+    changes = PendingChange.objects.order_by("pk").values_list("status", "decided_by")
+    assert list(changes) == [("closed", "editor"), ("pending", "")]
+
+
+def test_the_form_warns_of_the_sessions_that_a_default_reaches(
+    editor, agent, team, make_caller, wait
+):
+    Caller.objects.update(default_profile_id="bugfix")
+    agent.send(prompt(), EDIT, key="long-idle")
+    wait(hours=1)
+    agent.send(prompt("profile: build"), EDIT, key="assigned")
+    make_caller("other").send(prompt(), EDIT)
+    assert "running session" not in editor.get(f"{team}change/").text
+    agent.send(prompt(), EDIT, key="unproven")
+    agent.send(prompt(), key="proven")
+    Session.objects.filter(key="proven").update(project="billing", proof="proven")
+    page = editor.get(f"{team}change/")
+    assert [session.key for session in page.context["reached"]["named"]] == ["unproven", "proven"]
+    for words in ("reaches 2 running sessions", "1 is unproven", "billing"):
+        assert words in page.text
 
 
 def test_only_a_revoked_caller_gets_a_new_token(admin_client, team):
