@@ -4,17 +4,26 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.db.models import QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 
 from guidance_core.lib.errors import Conflict, Refused
 from ledger_app import words
-from ledger_app.pages import ONE_ROW, ReadOnlyAdmin, listing, numbered, posted, route
+from ledger_app.pages import (
+    ONE_ROW,
+    PAGE_SIZE,
+    Listing,
+    ReadOnlyAdmin,
+    cursor,
+    numbered,
+    posted,
+    route,
+)
 from profiles_app.admin.display import pending_words
 from profiles_app.models import MAX_REASON_LENGTH, PendingChange, Status
+from profiles_app.models.changes import ENDED_AT
 from profiles_app.services import consent, sessions
 
 
@@ -39,19 +48,17 @@ class PendingChangeAdmin(ReadOnlyAdmin):
 
     @route("", needs="view")
     def changelist_page(self, request: HttpRequest) -> HttpResponse:
-        changes = PendingChange.objects.select_related("session__caller")
-        changes = changes.defer("session__state_json")
-        waiting = changes.waiting()
-        past = changes.exclude(pk__in=waiting.values("pk")).annotate(
-            ended_at=Coalesce("decided_at", "expires_at")
+        changes = PendingChange.objects.waiting().select_related("session__caller", "profile")
+        changes = changes.defer("session__state_json").prefetch_related(
+            Prefetch("session__changes", _rejections(), to_attr="rejections")
         )
-        # All but the few that wait are past, so the newest ids fill a page.
-        found = listing(request, past, indexed=True)
+        waiting, found = numbered(request, changes.order_by("expires_at", "pk")), _past(request)
         return self.page(
             request,
             "pending_list",
             title="Pending changes",
-            waiting=numbered(request, waiting.order_by("expires_at", "pk")),
+            waiting=waiting,
+            lines=[(change, pending_words.asked_for(change)) for change in waiting],
             past=found.rows,
             older=found.older,
         )
@@ -68,9 +75,10 @@ class PendingChangeAdmin(ReadOnlyAdmin):
         return self.page(
             request,
             "pending",
-            title=f"Change to {change.profile_id}",
+            title=f"Request for {change.profile_id}",
             change=change,
             who_asked=words.who_asked(change.trigger),
+            rejections=_rejections().filter(session=change.session, pk__lt=change.pk),
             form=form,
             refusal=refusal,
             may_confirm=self.has_confirm_permission(request),
@@ -105,16 +113,40 @@ class PendingChangeAdmin(ReadOnlyAdmin):
         return ""
 
 
+def _rejections() -> QuerySet[PendingChange]:
+    return PendingChange.objects.filter(status=Status.REJECTED).order_by("-pk")
+
+
+def _past(request: HttpRequest) -> Listing:
+    """The changes that no longer wait, the last to end first."""
+    changes = PendingChange.objects.annotate(ended_at=ENDED_AT)
+    past = changes.exclude(status=Status.PENDING, expires_at__gt=timezone.now())
+    if (before := cursor(request)) is not None:
+        # Retention may have deleted the row that a link names.
+        if last := changes.filter(pk__lte=before).order_by("pk").last():
+            past = past.filter(
+                Q(ended_at__lt=last.ended_at) | Q(pk__lt=before), ended_at__lte=last.ended_at
+            )
+        else:
+            past = past.none()
+    past = past.select_related("session").defer("session__state_json")
+    # One more than a page tells whether older rows exist.
+    rows = list(past.order_by("-ended_at", "-pk")[: PAGE_SIZE + 1])
+    return Listing(rows[:PAGE_SIZE], rows[PAGE_SIZE - 1].pk if rows[PAGE_SIZE:] else None)
+
+
 def _what_it_would_do(change: PendingChange) -> dict[str, Any]:
     session = change.session
     if change.current_status != Status.PENDING:
         return {
             "in_force": sessions.settle(session, timezone.now()),
             "successor": session.changes.waiting().first(),
+            "is_unheard": session.has_unheard_decision and consent.last_decision(session) == change,
         }
     difference = consent.difference(change)
     return {
         "difference": difference,
+        "asked_for": pending_words.asked_for(change),
         "rows": pending_words.rows(difference),
         "why_it_waits": pending_words.why_it_waits(difference, session.state),
         "has_moved": difference.fingerprint != change.fingerprint,

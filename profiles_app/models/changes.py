@@ -3,7 +3,8 @@
 from datetime import timedelta
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 
@@ -13,6 +14,8 @@ from profiles_app.models.sessions import TIER_CHOICES, TIERS, Session
 ASSIGNMENT_LIFETIME = timedelta(hours=6)
 PENDING_LIFETIME = timedelta(hours=24)
 MAX_REASON_LENGTH = 500
+# When a change that no longer waits stopped waiting.
+ENDED_AT = Coalesce("decided_at", "expires_at")
 
 
 class Trigger(models.TextChoices):
@@ -83,6 +86,7 @@ class PendingChange(models.Model):
     class Meta:
         default_permissions = ("view",)
         permissions = [("confirm_pendingchange", "Can confirm or reject a pending change")]
+        indexes = [models.Index(ENDED_AT, F("id"), name="changes_by_end")]
         constraints = [
             models.UniqueConstraint(
                 name="one_pending_change_per_session",

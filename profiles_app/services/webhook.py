@@ -45,11 +45,12 @@ def announce_on_commit(change: PendingChange) -> None:
 
 def _message(change: PendingChange) -> str:
     session = change.session
-    lines = [
-        f"Condensate: session {_quoted(session.key)} of {_quoted(session.caller.name)} waits for "
-        f"an operator to confirm a change from {_quoted(session.profile_id)} "
-        f"to {_quoted(change.profile_id)}."
-    ]
+    who = f"session {_quoted(session.key)} of {_quoted(session.caller.name)}"
+    if session.place:
+        who = f"{_quoted(session.place)} ({who})"
+    old, new = _quoted(session.profile_id), _quoted(change.profile_id)
+    what = f"a higher tier under {new}" if old == new else f"a change from {old} to {new}"
+    lines = [f"Condensate: {who} waits for an operator to confirm {what}."]
     if change.reason.strip():
         lines.append(f"Reason given: {_quoted(change.reason)}")
     # Not the request's Host: the team is asked to trust this link, so no agent may choose it.
@@ -91,7 +92,9 @@ def _seconds(retry_after: str) -> float:
 def _post(url: str, change: PendingChange) -> None:
     try:
         text = _message(change)
-        body = json.dumps({"text": text, "content": text}).encode()
+        session = change.session
+        names = {"session": session.key, "project": session.project, "branch": session.branch}
+        body = json.dumps({"text": text, "content": text, **names}).encode()
         # Discord refuses urllib's own User-Agent.
         headers = {"Content-Type": "application/json", "User-Agent": "Condensate"}
         _deliver(urllib.request.Request(url, body, headers))

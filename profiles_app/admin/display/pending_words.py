@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.utils import timezone
+
 from guidance_core.judge import standing
+from guidance_core.judge.profile import Tier
 from guidance_core.judge.rules import SWITCHES
 from guidance_core.judge.state import State
+from profiles_app.models import PendingChange
 from profiles_app.services.consent import Difference
 
 TIER_MEANS = {
@@ -30,6 +34,18 @@ class ChangedSetting:
     help: str
     old: list[str]
     new: list[str]
+
+
+def asked_for(change: PendingChange) -> str:
+    """What a waiting change would do, to follow "asks to". It needs no query of its own."""
+    session, new = change.session, change.profile.definition
+    is_assigned = session.is_assigned(timezone.now())
+    old_id = session.profile_id if is_assigned else session.fallback_profile_id
+    if old_id != new.id:
+        return f"change from {old_id} to {new.id}"
+    if new.tier.rank > Tier(session.tier).rank:
+        return f"raise the tier from {session.tier} to {new.tier.value}, under {new.id}"
+    return f"stay under {new.id}"
 
 
 def why_it_waits(difference: Difference, state: State) -> list[str]:

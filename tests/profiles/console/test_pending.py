@@ -1,3 +1,4 @@
+import html
 from datetime import timedelta
 
 import pytest
@@ -6,9 +7,13 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.html import strip_tags
 
 from ledger_app.models import Intervention
+from profiles_app.access import credentials
+from profiles_app.admin import pending
 from profiles_app.models import PendingChange, Profile, Session
+from profiles_app.services import consent
 from tests.profiles.api.events import EDIT, prompt
 
 LIST = reverse("admin:profiles_app_pendingchange_changelist")
@@ -155,8 +160,110 @@ def test_two_simultaneous_confirmations_write_one_row(at_once, admin_user, agent
     assert confirmations() == 1
 
 
+def words(page):
+    return " ".join(html.unescape(strip_tags(page.text)).split())
+
+
+def test_a_session_is_named_by_project_and_branch(confirmer, url):
+    Session.objects.update(project="billing", branch="fix-vat")
+    pages = [confirmer.get(LIST), confirmer.get(url)]
+    confirmer.post(url, form(confirmer, url))
+    for page in [*pages, confirmer.get(LIST), confirmer.get(url)]:
+        assert "billing · fix-vat" in words(page)
+
+
+def test_a_repeat_shows_its_own_sessions_earlier_rejections(confirmer, agent, url):
+    agent.send(prompt("profile: bugfix"), EDIT, key="other")
+    other = agent.set_mode("build", key="other")["url"]
+    confirmer.post(url, form(confirmer, url, "reject", reason="Write the test."))
+    second = agent.set_mode("explore")["url"]
+    confirmer.post(second, form(confirmer, second, "reject"))
+    third = agent.set_mode("build")["url"]
+    for page in (
+        words(confirmer.get(LIST)).split("Past decisions")[0],
+        words(confirmer.get(third)),
+    ):
+        assert page.count("confirmer rejected the same request") == 1
+        assert "“Write the test.”" in page
+        assert "confirmer rejected a request for explore" in page
+    for earlier in (url, other):
+        assert "confirmer rejected" not in words(confirmer.get(earlier))
+
+
+def test_a_decision_says_whether_the_agent_was_told(confirmer, agent, url):
+    assert "not been told" in confirmer.post(url, form(confirmer, url, "reject"), follow=True).text
+    agent.send(EDIT)
+    assert "not been told" not in confirmer.get(url).text
+
+
+@pytest.mark.parametrize(
+    ("tier", "asked"),
+    [
+        pytest.param("advise", "raise the tier from observe to advise, under mine", id="raised"),
+        pytest.param("observe", "stay under mine", id="lowered-again-meanwhile"),
+    ],
+)
+def test_a_change_within_one_profile_says_what_differs(viewer, agent, define, tier, asked):
+    define("mine", tier="observe")
+    agent.set_mode("mine")
+    define("mine", tier="advise")
+    url = agent.set_mode("mine")["url"]
+    define("mine", tier=tier)
+    assert f"Asks to {asked}" in viewer.get(LIST).text
+    assert f"{asked.capitalize()}?" in viewer.get(url).text
+
+
+@pytest.mark.parametrize(
+    ("close", "who", "why"),
+    [
+        pytest.param(
+            lambda: consent.assign(Session.objects.get(), "build", "ops"),
+            "Closed by ops",
+            "The profile was set to build by hand.",
+            id="set-by-hand",
+        ),
+        pytest.param(
+            lambda: credentials.revoke_token("team"),
+            "Closed",
+            "Its caller was revoked.",
+            id="revoked-at-the-shell",
+        ),
+    ],
+)
+def test_a_closed_change_says_why(confirmer, url, close, who, why):
+    close()
+    for page in (words(confirmer.get(LIST)), words(confirmer.get(url))):
+        assert who in page and f" {why}" in page
+        assert "Nobody answered" not in page
+
+
+def test_past_decisions_are_in_the_order_that_they_ended(viewer, agent, wait, monkeypatch):
+    monkeypatch.setattr(pending, "PAGE_SIZE", 2)
+    for key in "abcde":
+        agent.send(prompt("profile: bugfix"), EDIT, key=key)
+        agent.set_mode("build", key=key)
+    changes = {change.session.key: change for change in PendingChange.objects.all()}
+    wait(hours=1)
+    for key in "bde":
+        consent.reject(changes[key], "ops")
+    wait(hours=1)
+    consent.reject(changes["a"], "ops")
+    wait(hours=24)
+
+    def page(before):
+        found = viewer.get(LIST, {"before": before}).context
+        return "".join(change.session.key for change in found["past"]), found["older"]
+
+    assert page("") == ("ca", changes["a"].pk)
+    assert page(changes["a"].pk) == ("ed", changes["d"].pk)
+    assert page(changes["d"].pk) == ("b", None)
+
+
 def test_markup_stays_text(confirmer, agent):
     agent.send(prompt("profile: bugfix"), EDIT, key=MARKUP)
+    Session.objects.update(project=MARKUP, branch=MARKUP)
+    first = agent.set_mode("build", key=MARKUP)["url"]
+    confirmer.post(first, form(confirmer, first, "reject", reason=MARKUP))
     url = agent.set_mode("build", key=MARKUP, reason=MARKUP)["url"]
     pages = [confirmer.get(LIST), confirmer.get(url)]
     confirmer.post(url, form(confirmer, url, reason=MARKUP))

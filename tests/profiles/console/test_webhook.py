@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from profiles_app.db.storage import write_transaction
-from profiles_app.models import Caller
+from profiles_app.models import Caller, Session
 from profiles_app.services import consent, webhook
 from tests.profiles.api.events import EDIT, prompt
 
@@ -55,13 +55,31 @@ def test_each_new_change_is_announced_once(chat, agent):
     change = agent.set_mode("build", reason="One line.")
     agent.set_mode("build")
     (body,) = delivered(chat)
-    assert body == {"text": body["text"], "content": body["text"]}
+    names = {"session": "s", "project": "", "branch": ""}
+    assert body == {"text": body["text"], "content": body["text"], **names}
     assert body["text"].splitlines()[1:] == [
         "Reason given: `One line.`",
         change["url"].replace("http://testserver", "https://condensate.example"),
     ]
     agent.set_mode("explore")
     assert len(delivered(chat)) == 2
+
+
+def test_a_session_is_named_by_project_and_branch(chat, agent):
+    Session.objects.update(project="billing", branch="`@here")
+    agent.set_mode("build")
+    (body,) = delivered(chat)
+    assert (body["project"], body["branch"]) == ("billing", "`@here")
+    assert body["text"].splitlines()[0] == (
+        "Condensate: `billing · '\N{FULLWIDTH COMMERCIAL AT}here` (session `s` of `team`) "
+        "waits for an operator to confirm a change from `bugfix` to `build`."
+    )
+
+
+def test_a_higher_tier_alone_is_called_that(chat, agent):
+    Session.objects.update(tier="observe")
+    agent.set_mode("bugfix")
+    assert "to confirm a higher tier under `bugfix`." in delivered(chat)[0]["text"]
 
 
 def test_the_answer_does_not_wait_for_the_chat(chat, agent):
