@@ -67,7 +67,7 @@ def judge(
         tracking.track(moment)
     if verdict.faults or is_cut:
         # The agent is not blamed for an event that the judge could not read.
-        gaps.record(verdict.state)
+        gaps.record(verdict.state, now)
     noting.report_dropped_lines(moment, verdict)
     if isinstance(event, Prompt) and (miss := keyboard.near_miss(event.text, (profile.id,))):
         verdict.notices.append(miss)
@@ -84,6 +84,8 @@ def judge(
             tasks.at_stop(moment, sent_back=verdict.sends_back)
     elif event.carries_note:
         noting.add_notes(moment, verdict)
+    if any(decision.watched for decision in verdict.decisions):
+        verdict.state.record.told_at = now
     following.settle(moment, verdict)
     return verdict
 

@@ -182,6 +182,8 @@ def _record_failure(
     evidence.set_up_since_failure = False
     if seen["before_fix"]:
         evidence.reproduced_by[run.kind] = True
+        if evidence.stashed or evidence.reverted:
+            seen["set_aside"] = True
     if not seen.get("setup"):
         for key, test in tests.items():
             remember(evidence.tests, key, test, _MOST_TESTS)
@@ -213,7 +215,9 @@ def _drop_setup_faults(evidence: Evidence, run: Ran, seen: SeenRun) -> None:
         or (untouched and seen["passed"] and _was_a_slip(failure, seen))
     ]
     for key in dropped:
-        del evidence.failures[key]
+        failure = evidence.failures.pop(key)
+        is_slip = not failure.get("setup") and _was_a_slip(failure, seen)
+        evidence.not_the_bug = "slip" if is_slip else "setup"
     if dropped:
         left = evidence.failures.values()
         kinds = [run["kind"] for run in left if run["before_fix"]]

@@ -27,6 +27,10 @@ class Moment:
     # The command's text, at the one event of its call where a note about it belongs.
     new_command: str = ""
     runs: tuple[Ran, ...] = ()
+    # How many of them came before the line's first edit.
+    runs_before_edits: int = 0
+    # Those that began earlier, and whose end this event reports.
+    background_runs: tuple[Ran, ...] = ()
     verdicts: tuple[Verified, ...] = ()
     # The kinds of file that the event changed.
     edits: tuple[PathKind, ...] = ()

@@ -66,7 +66,7 @@ def end(moment: Moment, event: ShellEnd) -> None:
     else:
         _end_in_foreground(moment, event, command, call, checks)
     if command.is_cut:
-        gaps.record_unread(moment.state)
+        gaps.record_unread(moment.state, moment.now)
 
 
 def _end_in_foreground(
@@ -110,6 +110,7 @@ def report_background(moment: Moment, event: EnginePrompt) -> None:
         # 0.1.0 kept nothing of what the run covered.
         seen = covered[0] if covered else Marks(moment.digest).run(run, {}) | {"id": run_id}
         evidence.record_run(moment.state.evidence, run, seen, {}, _timing(moment, call))
+        moment.background_runs += (run,)
 
 
 def _record_checks(moment: Moment, results: dict[str, bool], timing: evidence.Timing) -> None:
@@ -139,6 +140,8 @@ def _finish(moment: Moment, command: Command, event: ShellEnd, call: OpenCall) -
                 evidence.record_verdict(state.evidence, effect, timing)
                 continue
             case Edited():
+                if not moment.code_edits:
+                    moment.runs_before_edits = len(runs)
                 edits.by_shell(moment, effect)
             case Moved():
                 evidence.record_move(state)

@@ -14,6 +14,7 @@ from guidance_core.judge.proof.records import Evidence, OpenCall
 __all__ = [
     "Complaint",
     "Evidence",
+    "JudgedItem",
     "OpenCall",
     "Record",
     "State",
@@ -29,6 +30,8 @@ V = TypeVar("V")
 # [time, "edit", "source" or "test", edits], or [time, kind of run, result, passed, failed, skipped]
 # without the last three where the output has no counts.
 Step = list[Any]
+# [id, need, covered, reason, label]. `reasons` makes and reads it.
+JudgedItem = list[Any]
 
 KEPT_ENTRIES = 32
 
@@ -110,12 +113,17 @@ class Record:
     # The verdict at the last stop. Until there is one, how the task stands.
     proof: str = "none"
     missing: list[str] = field(default_factory=list)
+    items: list[JudgedItem] = field(default_factory=list)
     only_tests: bool = False
     stopped: bool = False
+    stopped_at: float | None = None
     was_proven: bool = False
     gap: bool = False
+    gap_times: list[float] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     steps_left_out: int = 0
+    # The last stop or note. Edits before it and after it are different steps.
+    told_at: float = 0
     # The last stop that left no work half done, and the `Evidence` of what came after it alone.
     finished_at: float | None = None
     since_finish: dict[str, Any] = field(default_factory=dict)
@@ -174,6 +182,8 @@ class State:
     # A profile's own notes that matched a reply, and wait for an event that can carry them.
     deferred_notes: dict[str, bool] = field(default_factory=dict)
     record: Record = field(default_factory=Record)
+    # The checklist as it stands, where work since the stop has made it differ from the record's.
+    items_since_stop: list[JudgedItem] = field(default_factory=list)
     # The `Record` of each task that has ended, until the store takes it.
     ended_tasks: list[dict[str, Any]] = field(default_factory=list)
     conversations: Conversations = field(default_factory=Conversations)

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from guidance_core.judge import checklist, evidence, project_checks, work
+from guidance_core.judge import checklist, evidence, project_checks, reasons, work
 from guidance_core.judge.events import Prompt, Stop, ToolEnd
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Item, Need, Profile
 from guidance_core.judge.prose import reports_fault, still_fails
-from guidance_core.judge.shell import PathKind, Result, RunKind
+from guidance_core.judge.shell import PathKind, Ran, Result, RunKind
 from guidance_core.judge.state import Evidence, Record, State, Step, Task, digest, load_part
 
 EDIT = "edit"
@@ -61,8 +61,7 @@ def assign(state: State, profile: Profile, asked_at: float) -> None:
         _end_record(state)
         state.record.gap = old.gap
     state.terms = _terms(profile.checklist)
-    if not state.record.stopped:
-        _take_verdict(state, profile)
+    _take_standing(state, profile)
 
 
 def at_user_message(moment: Moment, event: Prompt) -> None:
@@ -99,16 +98,17 @@ def track(moment: Moment) -> None:
         _add_step(state.record, step)
     if state.record.finished_at is not None and isinstance(moment.event, ToolEnd):
         _track_since_finish(moment)
-    if is_under(state.record, profile) and not state.record.stopped:
-        _take_verdict(state, profile)
+    if is_under(state.record, profile):
+        _take_standing(state, profile)
 
 
 def at_stop(moment: Moment, *, sent_back: bool) -> None:
     state, record = moment.state, moment.state.record
-    record.stopped = True
     if is_under(record, moment.profile):
         _take_verdict(state, moment.profile)
+        record.stopped_at = moment.now
         record.was_proven |= _coverage(moment) == {True}
+    record.stopped, record.told_at = True, moment.now
     if not sent_back and not _is_half_done(moment):
         record.finished_at, record.since_finish = moment.now, {}
         has_only_checks = bool(state.project.checks) and not _coverage(moment)
@@ -178,21 +178,31 @@ def take_ended(state: State) -> list[Record]:
     return [load_part(Record, stored) for stored in ended]
 
 
+def _take_standing(state: State, profile: Profile) -> None:
+    if not state.record.stopped:
+        _take_verdict(state, profile)
+    elif items := reasons.judged_items(checklist.standing(profile, state), state):
+        state.items_since_stop = [] if reasons.are_alike(items, state.record.items) else items
+
+
 def _take_verdict(state: State, profile: Profile) -> None:
     record, standing = state.record, checklist.standing(profile, state)
     record.profile, record.proof, record.missing = profile.id, standing.proof, standing.missing
     record.only_tests, record.terms = standing.only_tests, _terms(profile.checklist)
+    items = reasons.judged_items(standing, state)
+    if not (record.stopped and reasons.are_alike(items, record.items)):
+        record.items = items
+    if items:
+        state.items_since_stop = []
 
 
 def _steps(moment: Moment) -> list[Step]:
     now = moment.now
     kinds = [kind for kind in moment.edits if kind in (PathKind.SOURCE, PathKind.TEST)]
-    steps: list[Step] = [[now, EDIT, kind.value, 1] for kind in kinds]
-    for run in moment.runs:
-        if run.kind is not RunKind.SETUP:
-            counts = run.report.counts
-            numbers = [counts.passed, counts.failed, counts.skipped] if counts else []
-            steps.append([now, run.kind.value, run.result.value, *numbers])
+    runs, first = (*moment.runs, *moment.background_runs), moment.runs_before_edits
+    steps = _run_steps(runs[:first], now)
+    steps += [[now, EDIT, kind.value, 1] for kind in kinds]
+    steps += _run_steps(runs[first:], now)
     for found in moment.verdicts:
         steps.append(
             [now, evidence.VERIFY, (Result.PASSED if found.proven else Result.FAILED).value]
@@ -200,10 +210,22 @@ def _steps(moment: Moment) -> list[Step]:
     return steps
 
 
+def _run_steps(runs: tuple[Ran, ...], now: float) -> list[Step]:
+    steps = []
+    for run in runs:
+        if run.kind is not RunKind.SETUP:
+            counts = run.report.counts
+            numbers = [counts.passed, counts.failed, counts.skipped] if counts else []
+            steps.append([now, run.kind.value, run.result.value, *numbers])
+    return steps
+
+
 def _add_step(record: Record, step: Step) -> None:
     steps = record.steps
     same_stretch = steps and step[1] == EDIT and steps[-1][1:3] == step[1:3]
-    if same_stretch and (record.finished_at is None or steps[-1][0] > record.finished_at):
+    if same_stretch and all(
+        not time or steps[-1][0] > time for time in (record.finished_at, record.told_at)
+    ):
         steps[-1][3] += 1
         return
     if len(steps) >= MOST_STEPS:

@@ -81,7 +81,7 @@ def _work(moment: Moment) -> None:
     pushed_out = len(state.open_calls) >= KEPT_ENTRIES and oldest not in state.open_calls
     # A call from an earlier message was refused or abandoned, and its end would never have come.
     if oldest and pushed_out and oldest not in state.turn.earlier_calls:
-        gaps.record(state)
+        gaps.record(state, moment.now)
 
 
 def without_earlier_replies(moment: Moment, stop: Stop) -> Stop:

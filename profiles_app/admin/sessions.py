@@ -1,5 +1,7 @@
 """The story of each session."""
 
+from copy import copy
+from datetime import datetime
 from typing import Any
 
 from django.contrib import admin, messages
@@ -10,23 +12,24 @@ from django.urls import reverse
 from django.utils import timezone
 
 from guidance_core.judge import preexisting
-from guidance_core.judge.tasks import FIRST_STEPS
+from guidance_core.judge.profile import Profile
 from guidance_core.lib.errors import Refused
 from ledger_app.models import Intervention
-from ledger_app.pages import ONE_ROW, cursor, posted, route
-from profiles_app.admin.display import session_story
+from ledger_app.pages import ONE_ROW, posted, route
+from profiles_app import models
+from profiles_app.admin.display import session_entries, session_proof, session_story
 from profiles_app.admin.display.pending_words import TIER_MEANS
 from profiles_app.admin.forms.session_filter import LIVE_FOR
-from profiles_app.admin.forms.session_forms import AssignForm
+from profiles_app.admin.forms.session_forms import AssignForm, release_warning
 from profiles_app.admin.session_list import SessionListAdmin
-from profiles_app.models import Assignment, Profile, Session
+from profiles_app.models import Assignment, Session
 from profiles_app.services import consent, sessions, tasks
 
 
 @admin.register(Session)
 class SessionAdmin(SessionListAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Session]:
-        return Session.objects.select_related("caller", "assignment")
+        return sessions.with_task_profile(Session.objects.select_related("caller", "assignment"))
 
     def has_assign_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("profiles_app.change_session")
@@ -40,14 +43,13 @@ class SessionAdmin(SessionListAdmin):
             messages.info(request, "This row's session is no longer stored.")
             return redirect("admin:ledger_app_intervention_change", pk)
         page = reverse("admin:profiles_app_session_change", args=[session.pk])
-        before = session_story.page_with(row)
-        return redirect(f"{page}{f'?before={before}' if before else ''}#row-{pk}")
+        return redirect(f"{page}{session_story.page_with(session, row).query}#row-{pk}")
 
     @route(ONE_ROW, needs="view", to_post="assign")
     def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        session = self.found(request, object_id)
-        story = _story(session, cursor(request))
-        form = AssignForm(posted(request), initial={"profile": session.profile_id})
+        session, now = self.found(request, object_id), timezone.now()
+        in_force = sessions.settle(copy(session), now)
+        form = AssignForm(posted(request), initial={"profile": in_force.id})
         if form.is_valid():
             profile, reason = form.cleaned_data["profile"], form.cleaned_data["reason"]
             try:
@@ -57,38 +59,48 @@ class SessionAdmin(SessionListAdmin):
             else:
                 messages.success(request, f"The session's next event is judged under {profile}.")
                 return redirect(request.path)
+        under = models.Profile.definition_of(session.task_profile)
+        may_assign = self.has_assign_permission(request)
         return self.page(
             request,
             "session",
-            title=f"Session {session.key}",
+            title=session.title,
             session=session,
-            form=form if self.has_assign_permission(request) else None,
-            **story,
+            task_profile=under,
+            timeline=session_story.timeline(session, session_story.Place.asked_for(request)),
+            live_since=now - LIVE_FOR,
+            form=form if may_assign else None,
+            release=release_warning(session, now) if may_assign else "",
+            **_proof(session, under),
+            **_footing(session, in_force, now),
         )
 
 
-def _story(session: Session, before: int | None) -> dict[str, Any]:
-    now = timezone.now()
-    definition, state = sessions.settle(session, now), session.state
-    assignment: Assignment | None = getattr(session, "assignment", None)
-    ran_out = None if session.is_assigned(now) else assignment
-    own_tier = Profile.definition_of(definition.id).tier
+def _proof(session: Session, under: Profile) -> dict[str, Any]:
+    state, task = session.state, tasks.latest(session)
+    checklist = session_proof.checklist(session, state, task, under)
     return {
-        "profile": definition,
-        "tier_means": TIER_MEANS[definition.tier],
-        "higher_tier": own_tier if own_tier != definition.tier else None,
+        "checklist": checklist,
+        "skipped": max((finding.skipped for finding in checklist), default=0),
+        "last_task": task,
+        "is_edited_since_verify": session_proof.is_edited_since_verify(task),
+        "remark": preexisting.remark(state),
+        "tool_calls": state.tool_calls,
+    }
+
+
+def _footing(session: Session, in_force: Profile, now: datetime) -> dict[str, Any]:
+    """What the next event is judged under, and why."""
+    assignment: Assignment | None = getattr(session, "assignment", None)
+    own_tier = models.Profile.definition_of(in_force.id).tier
+    return {
+        "profile": in_force,
+        "tier_means": TIER_MEANS[in_force.tier],
+        "higher_tier": own_tier if own_tier != in_force.tier else None,
         "assignment": assignment,
         "assigned_by": assignment
-        and session_story.who_assigned(assignment.trigger, assignment.operator),
-        "ran_out": ran_out,
-        "checklist": session_story.checklist(session, definition, ran_out),
-        "remark": preexisting.remark(state),
-        "tasks": tasks.of_session(session),
-        "first_steps": FIRST_STEPS,
-        "tool_calls": state.tool_calls,
+        and session_entries.who_assigned(assignment.trigger, assignment.operator),
+        "ran_out": None if session.is_assigned(now) else assignment,
         "waiting": session.changes.waiting().first(),
-        "timeline": session_story.timeline(session, before),
         "enrolments": session.enrolments.order_by("pk"),
-        "before": before,
-        "live_since": now - LIVE_FOR,
     }

@@ -6,6 +6,7 @@ from typing import Any
 from django.db import models
 from django.db.models import Q
 
+from guidance_core.judge import reasons
 from guidance_core.judge.state import Step
 from guidance_core.judge.tasks import EDIT
 from profiles_app.models.sessions import Proof, Session
@@ -19,9 +20,13 @@ class Task(models.Model):
     profile = models.CharField(max_length=64)
     proof = models.CharField(max_length=16, choices=Proof, default=Proof.NONE)
     missing = models.JSONField(default=list, blank=True)
+    # As the judge's `Record.items`. Null where a server that kept none ended the task.
+    items = models.JSONField(null=True, blank=True)
     only_tests = models.BooleanField(default=False)
     gap = models.BooleanField(default=False)
+    gap_times = models.JSONField(null=True, blank=True)
     started_at = models.DateTimeField()
+    stopped_at = models.DateTimeField(null=True, blank=True)
     ended_at = models.DateTimeField(null=True, blank=True)
     steps = models.JSONField(default=list, blank=True)
     steps_left_out = models.PositiveIntegerField(default=0)
@@ -39,6 +44,23 @@ class Task(models.Model):
 
     def __str__(self) -> str:
         return f"{self.session}: {self.profile}"
+
+    @property
+    def findings(self) -> list[reasons.Finding]:
+        return reasons.findings(self.proof, self.missing, self.items or ())
+
+    @property
+    def skipped(self) -> int:
+        """The tests that were skipped in the runs that its verdict rests on."""
+        return max((one.skipped for one in self.findings), default=0)
+
+    @property
+    def described_items(self) -> list[dict[str, Any]]:
+        """A task that kept no items has only those that it lacks, with no label."""
+        return [
+            {"id": one.item.id, "label": one.item.label, "covered": one.covered, "why": one.why}
+            for one in self.findings
+        ]
 
     @property
     def described_steps(self) -> list[dict[str, Any]]:

@@ -67,7 +67,7 @@ def account_for(session: Session, state: State, now: datetime, *, client_missed:
     own = since(session.missed_at, _dropped.get((token_hash, session.key)))
     anyones = since(session.caller.missed_at, _dropped.get((token_hash, "")))
     if own or client_missed:
-        gaps.record(state)
+        gaps.record(state, now.timestamp())
     elif anyones:
-        gaps.suspect(state)
+        gaps.suspect(state, now.timestamp())
     state.accounted_until = max([known, *own, *anyones])

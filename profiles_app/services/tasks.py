@@ -1,12 +1,13 @@
 """Keeping a session's task rows in step with the judge's record of them."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
 from guidance_core.judge import State, tasks
 from guidance_core.judge.state import Record
+from guidance_core.lib.text import storable
 from profiles_app.models import Session, Task
 
 
@@ -48,20 +49,31 @@ def stage(
     is_new = bool(ended) or record.profile != before.profile
     if is_new or (record.stopped and (not before.stopped or _verdict(record) != _verdict(before))):
         writes.append(partial(_write, session, _verdict(record), started_at))
+    if session.has_unheard_decision:
+        record.told_at = now.timestamp()
     session.state = state
     return writes
 
 
 def set_verification(session: Session, found: dict[str, Any]) -> None:
     """On the locked session's open task."""
-    task = of_session(session)[-1]
+    task = latest(session)
     task.verification = found
     task.save(update_fields=["verification"] if task.pk else None)
 
 
 def of_session(session: Session) -> list[Task]:
     """Oldest first, with the open task as it stands now."""
-    rows = list(session.tasks.order_by("pk")) or [_first_task(session)]
+    return as_they_stand(session, list(session.tasks.order_by("pk")))
+
+
+def latest(session: Session) -> Task:
+    return as_they_stand(session, list(session.tasks.order_by("-pk")[:1]))[0]
+
+
+def as_they_stand(session: Session, rows: list[Task]) -> list[Task]:
+    """Some of the session's rows, oldest first. Give none only if it has none."""
+    rows = rows or [_first_task(session)]
     record = session.state.record
     if record.profile and rows[-1].ended_at is None:
         vars(rows[-1]).update(_fields(record))
@@ -89,5 +101,9 @@ def _verdict(record: Record) -> dict[str, Any]:
 
 
 def _fields(record: Record) -> dict[str, Any]:
-    story = {name: getattr(record, name) for name in ("gap", "steps", "steps_left_out")}
+    story = {
+        name: getattr(record, name) for name in ("gap", "gap_times", "steps", "steps_left_out")
+    }
+    story["items"] = [[*item[:4], storable(item[4])] for item in record.items]
+    story["stopped_at"] = record.stopped_at and datetime.fromtimestamp(record.stopped_at, UTC)
     return _verdict(record) | story

@@ -28,10 +28,10 @@ def test_a_running_session_is_read_and_steered(server, operator, serious_faults)
     expect(page.get_by_role("region", name="Timeline")).to_contain_text(reason, timeout=20_000)
     expect(proof).to_contain_text("Every checklist item is covered.", timeout=20_000)
     assert send(server, stop()) == {}
-    tasks = page.get_by_role("region", name="Tasks")
-    expect(tasks.get_by_text("proven", exact=True)).to_be_visible(timeout=20_000)
-    expect(tasks.locator(".s-steps li")).to_have_text(
-        ["test run: 0 passed, 1 failed", "1 source edit", "test run: 1 passed, 0 failed"]
+    tasks = page.get_by_role("region", name="Timeline")
+    expect(tasks.get_by_text("Proven", exact=True)).to_be_visible(timeout=20_000)
+    expect(tasks.locator(":is(.run, .edit) .s-what")).to_have_text(
+        ["Test run 1 failed", "1 source edit", "Test run 1 passed"]
     )
     assert serious_faults(page) == []
 

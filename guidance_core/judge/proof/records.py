@@ -14,6 +14,8 @@ class SeenRun(TypedDict, total=False):
     runner: str
     passed: bool
     before_fix: bool
+    # It failed with the edits stashed or undone.
+    set_aside: bool
     # It failed for want of a dependency, a service or a login.
     setup: bool
     # Its folder, then those above it.
@@ -120,3 +122,5 @@ class Evidence:
     old_code_seen: bool = False
     # A reply called failures pre-existing that still stand, and that no run on the old code showed.
     called_preexisting: bool = False
+    # Why the last failure that was dropped did not show the bug.
+    not_the_bug: Literal["", "setup", "slip"] = ""

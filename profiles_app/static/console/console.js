@@ -1,6 +1,7 @@
 // What every console page does by itself:
 //   <time datetime="ISO">   is shown in the viewer's zone; add data-relative for "5 min ago".
 //   <div id data-live="URL"> follows the element with its id at URL (the page's own if empty).
+//   <p data-paused>          says when a region in use holds back news, and counts its [data-entry].
 //   <button data-copy="id">  copies the text of the element with that id.
 // It also keeps the count of pending changes current.
 (() => {
@@ -66,7 +67,20 @@
     const selection = getSelection();
     const selected = !selection.isCollapsed && selection.containsNode(region, true);
     const typedIn = region.querySelector("form[data-edited]");
-    return pointerIsDown || selected || typedIn || region.contains(document.activeElement);
+    return selected || typedIn || region.contains(document.activeElement);
+  }
+
+  function countNew(region, fresh) {
+    const entries = (root) => [...root.querySelectorAll("[data-entry]")].map((one) => one.dataset.entry);
+    const shown = new Set(entries(region));
+    return entries(fresh).filter((entry) => !shown.has(entry)).length;
+  }
+
+  // Takes the count of new entries in each region that is held back.
+  function showPause(held) {
+    const count = held.reduce((sum, each) => sum + each, 0);
+    const text = count ? `Paused, ${count} new` : held.length ? "Paused" : "";
+    for (const element of all("[data-paused]")) setText(element, text);
   }
 
   function swap(region, fresh) {
@@ -89,6 +103,7 @@
   async function refreshRegions() {
     const urlOf = (region) => region.dataset.live || location.href;
     const regions = all("[data-live][id]");
+    const held = [];
     for (const url of new Set(regions.map(urlOf))) {
       const answer = await get(url);
       if (!answer.ok) continue;
@@ -96,9 +111,11 @@
       for (const region of regions.filter((each) => urlOf(each) === url)) {
         const fresh = page.getElementById(region.id);
         const changed = fresh && withoutToken(fresh.outerHTML) !== withoutToken(served.get(region.id));
-        if (changed && !inUse(region)) swap(region, fresh);
+        if (changed && inUse(region)) held.push(countNew(region, fresh));
+        else if (changed && !pointerIsDown) swap(region, fresh);
       }
     }
+    showPause(held);
   }
 
   async function refresh(statusUrl) {
