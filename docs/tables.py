@@ -6,15 +6,13 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import click
 import django.conf
 
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.judge.moment import Rule
 from guidance_core.judge.notes import NOTE_RULES
-from guidance_core.judge.rules import SIGNALS, SWITCHES
+from guidance_core.judge.rules import SWITCHES
 from guidance_core.judge.stops import STOP_RULES
-from guidance_site.cli import main
 
 # The tests' settings ignore the user's own home and variables.
 os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
@@ -28,17 +26,6 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print(line(headings), "|---" * len(headings) + "|", *map(line, rows), sep="\n")
 
 
-def builtin_profiles() -> None:
-    profiles = BUILTIN_PROFILES.values()
-    alike: dict[tuple[str, ...], list[str]] = {}
-    for name in SWITCHES:
-        cells = tuple("on" if name in profile.switches else "" for profile in profiles)
-        alike.setdefault(cells, []).append(f"`{name}`")
-    rows = [(", ".join(names), *cells) for cells, names in alike.items()]
-    rows.append(("checklist", *("yes" if profile.checklist else "" for profile in profiles)))
-    _table(["", *BUILTIN_PROFILES], rows)
-
-
 def _example(rule: Rule, heading: str) -> str:
     docstring = sys.modules[rule.check.__module__].__doc__ or ""
     found = re.search(rf"^{heading}: +(.+(\n +\S.*)*)", docstring, re.MULTILINE)
@@ -47,21 +34,28 @@ def _example(rule: Rule, heading: str) -> str:
     return " ".join(found[1].split())
 
 
-def _signals(rules: Iterable[Rule]) -> None:
-    examples = ("Fires on", "Silent on")
-    rows = (
-        (f"`{rule.signal}`", rule.why, *(_example(rule, heading) for heading in examples))
-        for rule in rules
-    )
-    _table(["Signal", "Means", *examples], rows)
+def _where(rule: Rule) -> str:
+    """The built-in profiles that have the rule on."""
+    if rule.signal not in SWITCHES:
+        return "any with a checklist"
+    on = [name for name, profile in BUILTIN_PROFILES.items() if rule.signal in profile.switches]
+    off = [name for name in BUILTIN_PROFILES if name not in on]
+    if len(on) > len(off):
+        return f"all but {', '.join(off)}" if off else "all"
+    return ", ".join(on) or "none"
 
 
 def notes() -> None:
-    _signals(NOTE_RULES)
+    rows = ((f"`{rule.signal}`", rule.why, _where(rule)) for rule in NOTE_RULES)
+    _table(["Signal", "Means", "Profiles"], rows)
 
 
 def stops() -> None:
-    _signals(STOP_RULES)
+    rows = (
+        (f"`{rule.signal}`", rule.why, _example(rule, "Silent on"), _where(rule))
+        for rule in STOP_RULES
+    )
+    _table(["Signal", "Means", "Silent on", "Profiles"], rows)
 
 
 def settings(*files: str) -> None:
@@ -77,20 +71,9 @@ def _default(name: str) -> str:
     return "none" if value in (None, "") else f"`{value}`"
 
 
-def signal_settings() -> None:
-    print(f"`<SIGNAL>` is one of {', '.join(f'`{signal.upper()}`' for signal in SIGNALS)}.")
-
-
 def roles() -> None:
     from profiles_app.access.roles import ROLES
 
     rows = [(role.label, f"`{role.group}`", role.help) for role in ROLES]
     everything = "All of that, manage operators, and make callers' tokens."
     _table(["Role", "Django group", "May"], [*rows, ("Administer", "a superuser", everything)])
-
-
-def commands() -> None:
-    context = click.Context(main)
-    found = {name: main.get_command(context, name) for name in main.list_commands(context)}
-    rows = [(f"`{name}`", each.get_short_help_str(200)) for name, each in found.items() if each]
-    _table(["Command", "Does"], rows)

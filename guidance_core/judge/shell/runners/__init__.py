@@ -1,4 +1,4 @@
-"""One record for each family of test runners. docs/commands.md says how to add one."""
+"""One record for each family of test runners. docs/architecture.md says how to add one."""
 
 from guidance_core.judge.shell.runners import go, javascript, others, python, rust
 from guidance_core.judge.shell.runners.record import Runner

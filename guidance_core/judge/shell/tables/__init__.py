@@ -1,4 +1,4 @@
-"""Facts about developer tools, as plain data. docs/commands.md says how to add to them."""
+"""Facts about developer tools, as plain data. Each module says what its rows hold."""
 
 
 def names(text: str, separator: str | None = None) -> frozenset[str]:

@@ -1,4 +1,10 @@
-"""The last 20 lines that real runners printed for tiny projects; docs/commands.md has versions."""
+"""The last 20 lines that real runners printed for tiny projects.
+
+pytest 9.2, unittest 3.11, ruff 0.17, mypy 2.5; node 20.20, jest 30.5, vitest 4.1, mocha 12.0,
+tsc 7.1, eslint 10.17, vite 8.4; go 1.19; cargo 1.95; RSpec 3.12, minitest 5.17, rake 13.0;
+PHPUnit 9.6; mix 1.14; make 4.3, cmake 3.25, meson 1.0, GoogleTest 1.12; javac 17, Maven 3.8;
+dotnet 10.0.
+"""
 
 import json
 from pathlib import Path
