@@ -1,5 +1,8 @@
 import json
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import click
@@ -8,9 +11,12 @@ from guidance_core import documents
 from guidance_core.client import Client, ClientError, Json
 from guidance_core.documents import files as profile_files
 from guidance_core.lib.errors import Refused
-from guidance_core.lib.text import one_line
+from guidance_core.lib.text import count, one_line
 from guidance_site.cli import _team
 from guidance_site.upkeep import start_up
+
+if TYPE_CHECKING:
+    from profiles_app.admin.forms.profile_import import Difference
 
 
 @click.group()
@@ -76,13 +82,12 @@ def _from_database() -> list[Json]:
 
 @command.command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
-def import_files(files: tuple[Path, ...]) -> None:
-    """Create or replace the profiles in each FILE. A fault in any file changes nothing."""
-    try:
-        definitions = profile_files.load(*files)
-    except profile_files.BadFile as error:
-        click.echo(f"{error}\nNothing was imported.", err=True)
-        raise SystemExit(1) from None
+@click.option("--dry-run", is_flag=True, help="Print the difference, and save nothing.")
+def import_files(files: tuple[Path, ...], dry_run: bool) -> None:
+    """Create or replace the profiles in each FILE. A fault in any file changes nothing.
+
+    What changed goes to standard error, and one line for each profile to standard output.
+    """
     if url := _team.server():
         raise Refused(
             f"Nothing was imported: this machine uses {url}, where a token cannot change "
@@ -90,7 +95,34 @@ def import_files(files: tuple[Path, ...]) -> None:
         )
     _team.say_if_not_its_database()
     with start_up.opened():
+        from profiles_app.admin.forms.profile_import import Import
         from profiles_app.services import catalog
 
-        for profile_id, effect in catalog.save_all(definitions, "command line (import)").items():
-            click.echo(f"{profile_id}: {effect}")
+        try:
+            definitions = profile_files.load(*files, will_save=catalog.differs)
+        except profile_files.BadFile as error:
+            click.echo(f"{error}\nNothing was imported.", err=True)
+            raise SystemExit(1) from None
+        while True:
+            held, differences = Import.compare(definitions)
+            # If somebody saves in between, it is compared again, so what is printed is true.
+            with suppress(catalog.Outdated):
+                if not dry_run:
+                    held.save("command line")
+                break
+    for one in differences:
+        click.echo(f"{one.id}: {'would be ' if dry_run else ''}{one.effect}")
+        for line in _details(one):
+            click.echo(f"  {one_line(line)}", err=not dry_run)
+
+
+def _details(difference: "Difference") -> Iterator[str]:
+    for change in difference.changes:
+        yield change.what
+        yield from (f"  - {line}" for line in change.old.splitlines())
+        yield from (f"  + {line}" for line in change.new.splitlines())
+    if (running := difference.running).count:
+        yield f"It reaches {count(running.count, 'running session')}, {running.unproven} unproven."
+    if running.released:
+        at_least = "at least " if running.is_partial else ""
+        yield f"It releases {at_least}{count(len(running.released), 'unproven session')}."

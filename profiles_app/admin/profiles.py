@@ -16,14 +16,16 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from guidance_core import documents
-from guidance_core.documents import files
+from guidance_core.documents import files, idle_parts
 from guidance_core.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
+from guidance_core.judge.profile import Profile as Definition
 from guidance_core.judge.prose import MAX_ITEMS
 from guidance_core.lib.errors import Refused
 from ledger_app.pages import ONE_ROW, GuardedAdmin, numbered, route
 from ledger_app.writing import storable
-from profiles_app.admin.display import profile_trial
+from profiles_app.admin.display import profile_running, profile_trial
 from profiles_app.admin.display import profile_words as words
+from profiles_app.admin.forms import profile_steps
 from profiles_app.admin.forms.profile_form import Draft
 from profiles_app.admin.forms.profile_import import Import
 from profiles_app.models import Profile
@@ -32,6 +34,8 @@ from profiles_app.services import catalog
 PAGE = "admin:profiles_app_profile_"
 PROFILES_PER_PAGE = 10
 REVISIONS_PER_PAGE = 20
+# On one page of differences.
+MOST_IMPORTED = 1000
 
 
 @admin.register(Profile)
@@ -93,17 +97,24 @@ class ProfileAdmin(GuardedAdmin):
         if profile.deleted_at:
             return redirect(f"{PAGE}history", profile.id)
         draft = Draft.of(profile.definition)
-        template = "form" if self.has_change_permission(request, profile) else "detail"
-        return self._page(request, template, profile.id, profile, draft=draft)
+        if not self.has_change_permission(request, profile):
+            return self._page(request, "detail", profile.id, profile, draft=draft)
+        running = profile_running.under(profile.definition)
+        return self._page(request, "form", profile.id, profile, draft=draft, running=running)
+
+    def _may_save(self, request: HttpRequest, profile: Profile) -> bool:
+        """To bring a deleted profile back is to add one."""
+        may_add = not profile.deleted_at or self.has_add_permission(request)
+        return may_add and self.has_change_permission(request, profile)
 
     def _save(self, request: HttpRequest, profile: Profile) -> HttpResponse:
-        self.require(not profile.builtin)
-        self.require(not profile.deleted_at or self.has_add_permission(request))
-        draft = Draft.posted(request.POST, id=profile.id)
-        opened = request.POST.get("version", "")
-        version = int(opened) if opened.isdecimal() and len(opened) < 10 else -1
-        conflict = None
-        if definition := draft.validate():
+        self.require(self._may_save(request, profile))
+        draft, version = Draft.posted(request.POST, id=profile.id), _opened_version(request)
+        definition, conflict = draft.validate(), None
+        running = profile_running.under(profile.definition, definition)
+        # A form sends "warn" until it has shown which sessions are released.
+        is_held = bool(running.released) and "warn" in request.POST and version == profile.version
+        if definition and not is_held:
             try:
                 saved = catalog.save(definition, request.user.get_username(), version=version)
                 return _saved(request, saved)
@@ -114,7 +125,15 @@ class ProfileAdmin(GuardedAdmin):
                     "changes": words.changes(profile.definition, definition),
                 }
         return self._page(
-            request, "form", profile.id, profile, draft=draft, version=version, conflict=conflict
+            request,
+            "form",
+            profile.id,
+            profile,
+            draft=draft,
+            version=version,
+            conflict=conflict,
+            running=running,
+            is_held=is_held,
         )
 
     @route("<path:object_id>/history/", needs="view")
@@ -131,7 +150,46 @@ class ProfileAdmin(GuardedAdmin):
             changes = words.changes(old, new) if new else []
             entries.append({"revision": revision, "action": action, "changes": changes})
         title = f"History of {profile.id}"
-        return self._page(request, "history", title, profile, page=page, entries=entries)
+        return self._page(
+            request,
+            "history",
+            title,
+            profile,
+            page=page,
+            entries=entries,
+            may_restore=self._may_save(request, profile),
+        )
+
+    @route("<path:object_id>/history/<int:number>/restore/", needs="change")
+    def restore_page(self, request: HttpRequest, object_id: str, number: int) -> HttpResponse:
+        profile = _find(object_id, or_deleted=True)
+        self.require(self._may_save(request, profile))
+        revision = profile.revisions.filter(version=number).first()
+        if not (definition := words.revised(revision)):
+            raise Http404
+        if request.method == "POST":
+            saved_by = catalog.credit(request.user.get_username(), f"restored version {number}")
+            try:
+                catalog.save(definition, saved_by, version=_opened_version(request))
+                messages.success(request, f'Version {number} of "{profile.id}" was restored.')
+                return redirect(f"{PAGE}history", profile.id)
+            except catalog.Outdated as error:
+                profile = error.profile
+        draft = Draft.of(definition)
+        for fault in idle_parts.find(definition):
+            draft.add_error(fault.place, fault.message)
+        return self._page(
+            request,
+            "restore",
+            f"Restore {profile.id}",
+            profile,
+            revision=revision,
+            changes=words.changes(None if profile.deleted_at else profile.definition, definition),
+            idle=draft.summary,
+            running=profile_running.under(profile.definition, definition),
+            is_outdated=request.method == "POST",
+            latest=profile.revisions.filter(version=profile.version).first(),
+        )
 
     @route("<path:object_id>/delete/", needs="delete")
     def delete_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
@@ -155,10 +213,10 @@ class ProfileAdmin(GuardedAdmin):
         faults = []
         try:
             if uploads := request.FILES.getlist("files"):
-                read = files.read((str(file), file.read(files.MAX_BYTES + 1)) for file in uploads)
-                return self._import(request, Import.of(list(read)), confirmed=False)
+                named = ((str(file), file.read(files.MAX_BYTES + 1)) for file in uploads)
+                return self._difference(request, files.read(named, will_save=catalog.differs))
             if "held" in request.POST:
-                return self._import(request, Import.unpack(request.POST["held"]), confirmed=True)
+                return self._import(request, Import.unpack(request.POST["held"]))
             if request.method == "POST":
                 faults = ["Choose a file."]
         except files.BadFile as error:
@@ -169,21 +227,33 @@ class ProfileAdmin(GuardedAdmin):
             faults = ["That page is out of date. Choose the files again."]
         return self._page(request, "import", "Import profiles", faults=faults)
 
-    def _import(self, request: HttpRequest, held: Import, *, confirmed: bool) -> HttpResponse:
-        username, may_replace = request.user.get_username(), self.has_change_permission(request)
-        if may_replace and not confirmed and (conflicts := held.conflicts(username)):
-            return self._page(
-                request, "import_conflict", "Import profiles", conflicts=conflicts, held=held.pack()
-            )
+    def _difference(
+        self, request: HttpRequest, definitions: list[Definition], outdated: str = ""
+    ) -> HttpResponse:
+        if len(definitions) > MOST_IMPORTED:
+            found = f"There are {len(definitions):,} profiles; the most is {MOST_IMPORTED:,}."
+            raise files.BadFile([f"{found} Import more from a terminal."])
+        held, differences = Import.compare(definitions)
+        existing = [one.id for one in differences if one.effect != "created"]
+        if existing and not self.has_change_permission(request):
+            raise catalog.Taken(existing[0])
+        return self._page(
+            request,
+            "import_difference",
+            "Import profiles",
+            held=held.pack(),
+            outdated=outdated,
+            created=[one for one in differences if one.effect == "created"],
+            replaced=[one for one in differences if one.effect == "replaced"],
+            unchanged=[one for one in differences if one.effect == "unchanged"],
+        )
+
+    def _import(self, request: HttpRequest, held: Import) -> HttpResponse:
+        may_replace = self.has_change_permission(request)
         try:
-            effects = catalog.save_all(
-                held.definitions,
-                f"{username} (import)",
-                may_replace=may_replace,
-                versions=held.versions,
-            )
-        except catalog.Outdated:
-            return self._import(request, Import.of(held.definitions), confirmed=False)
+            effects = held.save(request.user.get_username(), may_replace=may_replace)
+        except catalog.Outdated as error:
+            return self._difference(request, held.definitions, str(error))
         named = [f"{id} {effect}" for id, effect in effects.items()]
         told = ", ".join(named) if len(named) <= 10 else f"{len(named)} profiles"
         messages.success(request, f"Imported: {told}.")
@@ -204,7 +274,6 @@ class ProfileAdmin(GuardedAdmin):
     @route("try/", needs="try")
     @method_decorator(require_POST)
     def try_page(self, request: HttpRequest) -> HttpResponse:
-        sample = profile_trial.SampleForm(request.POST)
         if "saved" not in request.POST:
             # The id plays no part in judging, so a draft need not have one yet.
             draft = Draft.posted(request.POST, id="draft")
@@ -212,9 +281,13 @@ class ProfileAdmin(GuardedAdmin):
         else:
             self.require(self.has_view_permission(request))
             definition, faults = _find(request.POST["saved"]).definition, []
-        context: dict[str, Any] = {"faults": faults + sample.faults()}
-        if definition and sample.is_valid():
-            context = profile_trial.run(definition, sample.cleaned_data)
+        context: dict[str, Any] = {"faults": faults}
+        try:
+            steps = profile_steps.read(request.POST)
+        except Refused as error:
+            faults.append(str(error))
+        if definition and not faults:
+            context = profile_trial.run(definition, steps)
         return render(request, "console/profile/trial_result.html", context)
 
     def _page(
@@ -236,6 +309,7 @@ class ProfileAdmin(GuardedAdmin):
             "needs": words.NEEDS,
             "targets": words.TARGETS,
             "hold_out_signals": words.hold_out_signals(more.get("draft")),
+            "trial": profile_steps,
             "most_items": MAX_ITEMS,
             "site_lines": settings.CONDENSATE_SITE.bash_output_lines,
         }
@@ -249,6 +323,11 @@ def _find(object_id: str, *, or_deleted: bool = False) -> Profile:
     if documents.is_id(profile_id) and (profile := profiles.filter(pk=profile_id).first()):
         return profile
     raise Http404
+
+
+def _opened_version(request: HttpRequest) -> int:
+    opened = request.POST.get("version", "")
+    return int(opened) if opened.isdecimal() and len(opened) < 10 else -1
 
 
 def _saved(request: HttpRequest, profile: Profile) -> HttpResponse:

@@ -12,6 +12,8 @@ from django.utils import timezone
 from guidance_core import documents, judge
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 
+MAX_SAVED_BY_LENGTH = 150
+
 
 class ProfileQuerySet(models.QuerySet["Profile"]):
     def live(self) -> "ProfileQuerySet":
@@ -72,7 +74,9 @@ class Profile(models.Model):
         self.deleted_at = None if document else timezone.now()
         self.version += 1
         self.save()
-        self.revisions.create(version=self.version, document=document, saved_by=saved_by[:150])
+        self.revisions.create(
+            version=self.version, document=document, saved_by=saved_by[:MAX_SAVED_BY_LENGTH]
+        )
 
 
 class ProfileRevision(models.Model):
@@ -82,7 +86,7 @@ class ProfileRevision(models.Model):
     version = models.PositiveIntegerField()
     # Null for the revision that deleted it.
     document = models.JSONField(null=True)
-    saved_by = models.CharField(max_length=150, blank=True)
+    saved_by = models.CharField(max_length=MAX_SAVED_BY_LENGTH, blank=True)
     saved_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -12,6 +12,7 @@ from guidance_core.lib.errors import Conflict, Refused
 from profiles_app import models
 from profiles_app.db.storage import write_transaction
 from profiles_app.models import ASSIGNMENT_LIFETIME, PendingChange
+from profiles_app.models.profiles import MAX_SAVED_BY_LENGTH
 from profiles_app.services import mirror
 
 Effect = Literal["created", "replaced", "unchanged"]
@@ -51,6 +52,17 @@ def find(name: str) -> Profile:
     if documents.is_id(profile_id) and (row := models.Profile.objects.live().filter(pk=profile_id)):
         return row[0].definition
     raise UnknownProfile(name)
+
+
+def differs(definition: Profile) -> bool:
+    """Whether saving it would change anything."""
+    row = models.Profile.objects.live().filter(pk=definition.id).first()
+    return row is None or documents.dump(row.definition) != documents.dump(definition)
+
+
+def credit(name: str, how: str) -> str:
+    """Who saved a version, and by what way. A long name gives way, so that the way is kept."""
+    return f"{name[: MAX_SAVED_BY_LENGTH - len(how) - 3]} ({how})"
 
 
 def create(definition: Profile, saved_by: str) -> models.Profile:

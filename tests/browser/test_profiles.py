@@ -62,12 +62,30 @@ def test_try_it_stays_in_full_view_as_the_form_scrolls(operator, server):
     assert trial["y"] >= header["y"] + header["height"]
 
 
+def test_steps_are_rearranged_and_played_and_enter_saves_nothing(operator, server):
+    page, result = operator, operator.locator("#trial-result")
+    page.goto(f"{server.url}/admin/profiles_app/profile/add/?copy=bugfix")
+    page.evaluate("window.saves = 0; profile.addEventListener('submit', () => saves++)")
+    page.get_by_role("button", name="Add a note").click()
+    page.get_by_label("Pattern").press("Enter")
+    page.get_by_role("group", name="Note 1").get_by_role("button", name="Remove").click()
+    page.get_by_role("button", name="Play an example").click()
+    expect(result).to_contain_text("Verdict Proven")
+    page.get_by_role("button", name="Add edit").click()
+    page.get_by_role("group", name="Step 7").get_by_role("button", name="Move up").click()
+    page.get_by_label("Exit code").first.press("Enter")
+    expect(result).to_contain_text("6. Edit")
+    expect(result).to_contain_text("Verdict Unproven")
+    assert page.evaluate("saves") == 0
+
+
 def test_a_chosen_file_is_imported_with_no_script_error(operator, server):
     errors = []
     operator.on("pageerror", lambda error: errors.append(str(error)))
     operator.goto(f"{server.url}/admin/profiles_app/profile/import/")
     file = {"name": "team.json", "mimeType": "application/json", "buffer": b'{"id": "team"}'}
     operator.get_by_label("Profile files").set_input_files(file)
-    operator.get_by_role("button", name="Import").click()
+    operator.get_by_role("button", name="Preview the import").click()
+    operator.get_by_role("button", name="Import these changes").click()
     expect(operator.get_by_text("Imported: team created.")).to_be_visible()
     assert errors == []

@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 
 from guidance_core import documents
+from guidance_core.documents.idle_parts import STRAY_CONTROL
 from guidance_core.judge.profile import Need, Profile, Tier
 from guidance_core.judge.rules import SIGNALS, SWITCHES
 from profiles_app.admin.display.pending_words import TIER_MEANS
@@ -56,14 +57,16 @@ def hold_out_signals(draft: Draft | None) -> dict[str, str]:
 
 
 def changes(old: Profile | None, new: Profile) -> list[Change]:
+    """Against no earlier profile, a setting that is as in an empty one is left out."""
     before, after = _facts(old) if old else {}, _facts(new)
     found = [
-        Change(what, before.get(what, ""), after.get(what, ""))
+        Change(what, _visible(before.get(what, "")), _visible(after.get(what, "")))
         for what in after | before
         if before.get(what, "") != after.get(what, "")
     ]
     if old is None:
-        return found
+        usual = _facts(Profile(id=new.id)) | {"Tier": ""}
+        return [change for change in found if change.new != usual.get(change.what)]
     for what, field in (("Order of items", "checklist"), ("Order of notes", "notes")):
         was, now = ([entry.id for entry in getattr(one, field) or ()] for one in (old, new))
         if [id for id in was if id in now] != [id for id in now if id in was]:
@@ -74,6 +77,10 @@ def changes(old: Profile | None, new: Profile) -> list[Change]:
 def revised(revision: ProfileRevision | None) -> Profile | None:
     document = revision and revision.document
     return documents.parse_stored(json.dumps(document)) if document else None
+
+
+def _visible(text: str) -> str:
+    return STRAY_CONTROL.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
 
 
 def _facts(profile: Profile) -> dict[str, str]:

@@ -20,10 +20,42 @@ for (const list of document.querySelectorAll("[data-rows]")) {
 // Unfold takes every file input for its own widget, and fails on a plain one. This flag opts out.
 for (const input of document.querySelectorAll("input[type=file]")) input.hasChangeListener = true;
 
-document.getElementById("trial")?.addEventListener("submit", async (event) => {
+const trial = document.getElementById("trial");
+const steps = document.getElementById("steps");
+const result = document.getElementById("trial-result");
+const firstField = (step) => step?.querySelector("textarea, select");
+
+trial?.addEventListener("click", ({ target }) => {
+  const step = target.closest("fieldset");
+  const template = target.nextElementSibling;
+  if (target.matches("[data-add-step]")) {
+    steps.append(template.content.cloneNode(true));
+    firstField(steps.lastElementChild).focus();
+  } else if (target.matches("[data-up]")) {
+    step.after(step.previousElementSibling);
+    (step.previousElementSibling ? target : firstField(step)).focus();
+  } else if (target.matches("[data-remove]")) {
+    const next = firstField(step.nextElementSibling ?? step.previousElementSibling);
+    step.remove();
+    (next ?? document.getElementById("play")).focus();
+  } else if (target.matches("[data-example]")) {
+    const isTyped = [...steps.querySelectorAll("textarea")].some((field) => field.value !== field.defaultValue);
+    if (isTyped && !confirm("Replace your steps with the example?")) return;
+    steps.replaceChildren(template.content.cloneNode(true));
+    trial.requestSubmit();
+  } else {
+    return;
+  }
+  // Its step numbers no longer hold.
+  result.replaceChildren();
+  [...steps.children].forEach((each, index) => {
+    for (const number of each.querySelectorAll("[data-number]")) number.textContent = index + 1;
+  });
+  for (const add of trial.querySelectorAll("[data-add-step]")) add.disabled = steps.children.length >= steps.dataset.most;
+});
+
+trial?.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const trial = event.target;
-  const result = document.getElementById("trial-result");
   const forms = [document.querySelector("form#profile"), trial].filter(Boolean);
   const body = new URLSearchParams(forms.flatMap((form) => [...new FormData(form)]));
   const answer = await fetch(trial.action, { method: "POST", body }).catch(() => null);

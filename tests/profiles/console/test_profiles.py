@@ -38,6 +38,10 @@ def upload(client, *contents):
     return client.post(url("import"), {"files": files})
 
 
+def accept(client, preview):
+    return client.post(url("import"), {"held": preview.context["held"]}, follow=True)
+
+
 def test_side_by_side_shows_a_hold_out(viewer, define):
     define("trial", hold_out_percent=30)
     assert "<td>30%</td>" in viewer.get(url("changelist")).text
@@ -113,7 +117,9 @@ def test_of_simultaneous_saves_one_wins(at_once, define):
 def test_history_says_who_changed_what(editor):
     editor.post(url("add"), form())
     editor.post(url("change", "mine"), form(version=1))
-    upload(editor, b'{"id": "mine", "description": "Typed by me", "tier": "advise"}')
+    accept(
+        editor, upload(editor, b'{"id": "mine", "description": "Typed by me", "tier": "advise"}')
+    )
     editor.post(url("delete", "mine"))
     page = editor.get(url("history", "mine")).text
     for told in ("Created by editor", "Changed by editor (import)", "Deleted by editor"):
@@ -180,7 +186,7 @@ def test_an_export_is_the_apis_document_and_imports_unchanged(editor, agent, def
     define("v_22", description="Größe", checklist=[{"id": "a", "label": "b (needs a run)"}])
     exported = editor.get(url("export", "v_22")).content
     assert json.loads(exported) | {"builtin": False} in agent.get("/api/profiles").json()["results"]
-    assert upload(editor, exported).status_code == 302
+    assert "v_22 unchanged" in accept(editor, upload(editor, exported)).text
     assert Profile.objects.get(pk="v_22").version == 1
 
 

@@ -80,3 +80,9 @@ def test_a_file_goes_in_whole_or_not_at_all_and_comes_out_again(installation, tm
     assert exported == files.render(documents.parse(DOCUMENT))
     last = installation.run("profile", "list").stdout.splitlines()[-1]
     assert last.split()[:3] == ["release", "custom", "advise"]
+    good.write_text(json.dumps(DOCUMENT | {"tier": "observe"}))
+    difference = "  Tier\n    - advise\n    + observe\n"
+    tried = installation.run("profile", "import", "--dry-run", good)
+    assert tried.stdout == f"release: would be replaced\n{difference}"
+    done = installation.run("profile", "import", good)
+    assert (done.stdout, done.stderr) == ("release: replaced\n", difference)
