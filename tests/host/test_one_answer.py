@@ -17,7 +17,7 @@ from profiles_app.models import Caller, Session
 from profiles_app.services import sessions
 from tests.host.served import host_home, own_server  # noqa: F401
 from tests.host.test_start_agent import call, head  # noqa: F401
-from tests.profiles.api.conftest import make_caller, wait  # noqa: F401
+from tests.profiles.api.conftest import define, make_caller, wait  # noqa: F401
 from tests.profiles.api.events import EDIT, GREEN, RED, prompt, stop
 from tests.profiles.console.conftest import signed_in  # noqa: F401
 
@@ -74,6 +74,17 @@ def test_finished_work_keeps_its_profile_and_proof(
     for answer in answers:
         assert answer.items() >= (PLACE | {"profile": "bugfix", "proof": proof}).items()
     assert run._exit_by_proof(thread) == code
+
+
+def test_a_checklist_added_later_does_not_reach_finished_work(head, thread, told, define):
+    define("mine")
+    head.set_mode("mine", thread.id)
+    head.send(prompt(), EDIT, stop(), key=thread.id)
+    define("mine", checklist=[{"id": "docs", "label": "what changed"}])
+    pages, answers = told()
+    assert all(">No checklist<" in page for page in pages)
+    assert [(one["profile"], one["proof"]) for one in answers] == [("mine", "none")] * 2
+    assert run._exit_by_proof(thread) == 0
 
 
 def test_with_no_introduction_a_thread_is_named_by_where_it_started(head, thread, told):
