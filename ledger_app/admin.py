@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from ledger_app import export, words
+from ledger_app import export, places, words
 from ledger_app.filters import LedgerFilter
 from ledger_app.models import Intervention, WrongMark
 from ledger_app.pages import ONE_ROW, ReadOnlyAdmin, listing, route
@@ -32,7 +32,8 @@ class InterventionAdmin(ReadOnlyAdmin):
     def changelist_page(self, request: HttpRequest) -> HttpResponse:
         form = LedgerFilter(request.GET)
         form.offer_choices()
-        found = listing(request, form.rows().with_marks(), indexed=form.is_indexed)
+        rows = form.rows().with_marks()
+        found = listing(request, rows, indexed=form.is_indexed, period=form.within)
         return self.page(
             request,
             "ledger/list",
@@ -40,7 +41,7 @@ class InterventionAdmin(ReadOnlyAdmin):
             status=400 if form.errors else 200,
             form=form,
             filtered=bool(form.conditions),
-            lines=[_line(row) for row in found.rows],
+            lines=_lines(found.rows),
             older=found.older,
             reach=found.reach,
         )
@@ -48,7 +49,7 @@ class InterventionAdmin(ReadOnlyAdmin):
     @route(ONE_ROW, needs="view", to_post="change")
     def change_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
         row = self.found(request, object_id)
-        return self.page(request, "ledger/row", f"Ledger row {row.pk}", lines=[_line(row)])
+        return self.page(request, "ledger/row", f"Ledger row {row.pk}", lines=_lines([row]))
 
     @route("<object_id>/mark/", needs="view", to_post="mark")
     def mark_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
@@ -97,6 +98,10 @@ def _mark(
     return None if (standing.marked_by, standing.reason) == (by, reason) else standing
 
 
-def _line(row: Intervention) -> dict[str, Any]:
-    happened, tone = words.happened(row)
-    return {"row": row, "happened": happened, "tone": tone, "detail": words.detail(row)}
+def _lines(rows: list[Intervention]) -> list[dict[str, Any]]:
+    lines = []
+    for row, session in zip(rows, places.sessions_of(rows), strict=True):
+        happened, tone = words.happened(row)
+        said = {"happened": happened, "tone": tone, "detail": words.detail(row)}
+        lines.append({"row": row, "session": session, **said})
+    return lines

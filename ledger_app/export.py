@@ -8,15 +8,22 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.db.models import QuerySet
+from rest_framework.fields import DateTimeField
 
+from guidance_core.lib.text import plain
+from ledger_app import places
 from ledger_app.models import Intervention
 from ledger_app.serializers import InterventionSerializer
 
 BATCH = 2000
-COLUMNS = InterventionSerializer.Meta.fields
+_BESIDE = ("followed", "marked_wrong", "marked_by", "marked_at", "mark_reason", "project", "branch")
+COLUMNS = (*InterventionSerializer.Meta.fields, *_BESIDE)
 
 # Some spreadsheets trim a cell first, and some take the full-width signs too.
 _FORMULA = re.compile(r"\s*[=+\-@\t\r\uff1d\uff0b\uff0d\uff20]")
+_BETWEEN_BREAKS = re.compile(r"[^\t\r\n]+")
+# What `plain` leaves of the marks that set a direction or have no width. Joiners spell words.
+_UNSEEN = re.compile("[\u061c\u200b\u200e\u200f\u2060-\u206f\ufff9-\ufffb]")
 
 
 def as_jsonl(rows: QuerySet[Intervention]) -> Iterator[str]:
@@ -25,9 +32,10 @@ def as_jsonl(rows: QuerySet[Intervention]) -> Iterator[str]:
 
 
 def as_csv(rows: QuerySet[Intervention]) -> Iterator[str]:
-    yield _lines([COLUMNS])
+    # Without the mark, Excel reads the file in the system's legacy encoding.
+    yield "\N{BYTE ORDER MARK}" + _lines([COLUMNS])
     for batch in _batches(rows):
-        yield _lines([_cell(row.get(column, "")) for column in COLUMNS] for row in batch)
+        yield _lines([_cell(row.get(column)) for column in COLUMNS] for row in batch)
 
 
 FORMATS = {
@@ -39,13 +47,34 @@ FORMATS = {
 def _batches(rows: QuerySet[Intervention]) -> Iterator[Iterable[dict[str, Any]]]:
     # A query for each batch, so that a slow download holds no cursor open.
     last = 0
+    rows = rows.select_related("follow_through", "wrong_mark")
     while batch := list(rows.filter(pk__gt=last).order_by("pk")[:BATCH]):
-        yield InterventionSerializer(batch, many=True).data
+        own = InterventionSerializer(batch, many=True).data
+        beside = map(_beside, batch, places.sessions_of(batch))
+        yield [first | rest for first, rest in zip(own, beside, strict=True)]
         last = batch[-1].pk
 
 
+def _beside(row: Intervention, session: Any) -> dict[str, Any]:
+    follow_through, mark = getattr(row, "follow_through", None), getattr(row, "wrong_mark", None)
+    return {
+        "followed": follow_through and follow_through.followed,
+        "marked_wrong": mark is not None,
+        "marked_by": mark and mark.marked_by,
+        "marked_at": mark and DateTimeField().to_representation(mark.marked_at),
+        "mark_reason": mark and mark.reason,
+        "project": (session and session.project) or None,
+        "branch": (session and session.branch) or None,
+    }
+
+
 def _cell(value: object) -> str:
-    text = json.dumps(value) if isinstance(value, dict) else str(value)
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        return json.dumps(value)
+    # First, since what goes may have hidden a formula's sign.
+    text = _BETWEEN_BREAKS.sub(lambda part: plain(part[0]), _UNSEEN.sub("", value))
     return f"'{text}" if _FORMULA.match(text) else text
 
 

@@ -1,95 +1,73 @@
 """Finding rows in a ledger too large to count or to read through."""
 
-from datetime import timedelta
+from functools import cached_property
+from typing import Any
 
 from django import forms
-from django.db import connection
-from django.db.models import Q
-from django.utils import timezone
+from django.db.models import Q, QuerySet
 
-from ledger_app import words
+from ledger_app import places, search, words
+from ledger_app.filter_form import SPANS, FilterForm, choice, open_choice, search_field, values_of
 from ledger_app.models import Intervention, InterventionQuerySet, WrongMark
-from ledger_app.pages import PlainForm
 
-SPANS = {
-    "hour": ("Last hour", timedelta(hours=1)),
-    "day": ("Last 24 hours", timedelta(days=1)),
-    "week": ("Last 7 days", timedelta(days=7)),
-    "month": ("Last 30 days", timedelta(days=30)),
-}
 INDEXED = ("caller", "engine", "profile", "signal", "reason")
+SEARCHED = ("session", "caller", "profile", "signal", "reason", "text")
+# A change of profile shows these. Its row's own `profile` is only the new one.
+SEARCHED_IN_CHANGES = ("old_profile_id", "operator", "confirmed_by")
+# The rows of this many sessions are found one session at a time, however old they are.
+FEW_SESSIONS = 500
 MAX_ID = 2**63 - 1
 
 
-def values_of(column: str) -> list[str]:
-    """Hops along the column's index, a step for each value. DISTINCT would read every row."""
-    table, name = map(connection.ops.quote_name, (Intervention._meta.db_table, column))
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"""
-            WITH RECURSIVE hops(found) AS (
-                SELECT MIN({name}) FROM {table}
-                UNION ALL
-                SELECT (SELECT MIN({name}) FROM {table} WHERE {name} > found)
-                FROM hops WHERE found IS NOT NULL
-            )
-            SELECT found FROM hops WHERE found <> ''
-            """
-        )
-        return [value for (value,) in cursor.fetchall()]
-
-
-def _choice(choices: dict[str, str]) -> forms.ChoiceField:
-    return forms.ChoiceField(required=False, choices={"": "Any", **choices})
-
-
-def _open_choice() -> forms.CharField:
-    # Any value is valid: a link may name a caller that has no rows yet.
-    return forms.CharField(required=False, widget=forms.Select)
-
-
-def _label(column: str, value: str) -> str:
-    # The value comes first, since a closed select shows only a label's first words.
-    if column == "reason" and value in words.REASONS:
-        return f"{value}: {words.REASONS[value]}"
-    return value
-
-
-class LedgerFilter(PlainForm):
-    q = forms.CharField(
-        label="Search",
-        required=False,
-        max_length=500,
-        widget=forms.SearchInput({"placeholder": "Session, signal or text"}),
-    )
-    time = _choice({key: label for key, (label, _) in SPANS.items()})
-    caller = _open_choice()
-    engine = _open_choice()
-    profile = _open_choice()
-    signal = _open_choice()
-    outcome = _choice(words.OUTCOMES)
-    reason = _open_choice()
-    marked = _choice({"wrong": "Wrong"})
+class LedgerFilter(FilterForm):
+    q = search_field("Project, session, profile or text")
+    time = choice({key: label for key, (label, _) in SPANS.items()})
+    caller = open_choice()
+    engine = open_choice()
+    profile = open_choice()
+    signal = open_choice()
+    outcome = choice(words.OUTCOMES)
+    reason = open_choice()
+    marked = choice({"wrong": "Wrong"})
     before = forms.IntegerField(
         required=False, min_value=1, max_value=MAX_ID, widget=forms.HiddenInput
     )
 
-    @property
-    def conditions(self) -> set[str]:
-        return set(self.changed_data) - {"before"}
+    field_order = (
+        *("q", "project", "caller", "engine", "profile"),
+        *("signal", "outcome", "reason", "marked", "time", "since", "until"),
+    )
 
     @property
     def is_indexed(self) -> bool:
         """Whether a page of matches is found without reading many rows that do not match."""
+        if not self.is_valid():
+            return True
         asked = self.conditions
         # Operators make marks one by one, so they are few.
-        return "marked" in asked or (len(asked) <= 1 and asked <= set(INDEXED))
+        is_few = "marked" in asked or self._small_project is not None
+        return is_few or (len(asked) <= 1 and asked <= set(INDEXED))
+
+    @cached_property
+    def _small_project(self) -> QuerySet[Any] | None:
+        """The sessions of the project asked for, if they are few."""
+        if not (name := self.cleaned_data["project"]):
+            return None
+        sessions = places.sessions().filter(places.in_project(name))
+        return None if sessions[FEW_SESSIONS:].exists() else sessions
 
     def offer_choices(self) -> None:
+        # The value comes first, since a closed select shows only a label's first words.
+        reasons = {value: f"{value}: {label}" for value, label in words.REASONS.items()}
         for column in INDEXED:
-            values = sorted({*values_of(column), self.data.get(column, "")} - {""})
-            choices = [("", "Any"), *((value, _label(column, value)) for value in values)]
-            self.fields[column].widget.choices = choices
+            labels = reasons if column == "reason" else None
+            self.offer(column, values_of(Intervention, column), labels)
+        self.offer_projects(values_of(places.sessions().model, "project"))
+
+    @property
+    def within(self) -> Q:
+        span = self.is_valid() and self.cleaned_data["time"]
+        return self.period("time", SPANS[span][1] if span else None)
 
     def rows(self) -> InterventionQuerySet:
         """Every row that matches, on whichever page."""
@@ -97,14 +75,28 @@ class LedgerFilter(PlainForm):
             return Intervention.objects.none()
         asked = self.cleaned_data
         rows = Intervention.objects.filter(
-            **{column: asked[column] for column in (*INDEXED, "outcome") if asked[column]}
+            self.within,
+            *map(_holds, self.words),
+            **{column: asked[column] for column in (*INDEXED, "outcome") if asked[column]},
         )
         if asked["marked"]:
             rows = rows.filter(pk__in=WrongMark.objects.values("pk"))
-        if asked["time"]:
-            rows = rows.filter(time__gte=timezone.now() - SPANS[asked["time"]][1])
-        for word in asked["q"].split():
-            rows = rows.filter(
-                Q(session__icontains=word) | Q(signal__icontains=word) | Q(text__icontains=word)
-            )
+        if asked["project"]:
+            rows = rows.filter(places.has_session(places.in_project(asked["project"])))
+        if (sessions := self._small_project) is not None:
+            callers, keys = sessions.values("caller__name"), sessions.values("key")
+            by_index = Intervention.objects.filter(caller__in=callers, session__in=keys)
+            rows = rows.filter(pk__in=by_index.values("pk"))
         return rows
+
+
+def _holds(word: str) -> Q:
+    in_change = search.holds(word, *(f"mode_change__{key}" for key in SEARCHED_IN_CHANGES))
+    reasons = [key for key, label in words.REASONS.items() if word.lower() in label.lower()]
+    return (
+        search.holds(word, *SEARCHED)
+        | Q(reason__in=reasons)
+        | (Q(mode_change__isnull=False) & in_change)
+        | Q(pk__in=WrongMark.objects.filter(search.holds(word, "reason")).values("pk"))
+        | Q(places.has_session(search.holds(word, "project", "branch")))
+    )

@@ -9,7 +9,7 @@ from django import forms
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
@@ -178,12 +178,22 @@ class Listing:
     reach: Reach = EVERYTHING
 
 
-def listing(request: HttpRequest, matches: QuerySet[Any], *, indexed: bool) -> Listing:
-    """Unless an index finds the matches, only the rows within reach are read."""
+def listing(
+    request: HttpRequest, matches: QuerySet[Any], *, indexed: bool, period: Q | None = None
+) -> Listing:
+    """Unless an index finds the matches, only the rows within reach are read.
+
+    With a `period`, a condition on an indexed `time`, the reach starts at that period's end.
+    """
     table = matches.model.objects.all()
     if (before := cursor(request)) is not None:
         table, matches = table.filter(pk__lt=before), matches.filter(pk__lt=before)
-    reach = EVERYTHING if indexed else Reach.over(table, request)
+    if indexed:
+        reach = EVERYTHING
+    elif period:
+        reach = Reach.first_of(table.filter(period).order_by("-time"), request)
+    else:
+        reach = Reach.over(table, request)
     # One more than a page tells whether older rows exist.
     rows = list(reach.limit(matches).order_by("-pk")[: PAGE_SIZE + 1])
     if len(rows) > PAGE_SIZE:

@@ -17,6 +17,8 @@ class Reach:
 
     # The id of the newest row that is left out, or None if none is.
     edge: int | None = None
+    # The ids within reach, if they are not simply those above the edge.
+    ids: QuerySet[Any] | None = None
 
     @classmethod
     def over(cls, table: QuerySet[Any], request: HttpRequest) -> "Reach":
@@ -26,11 +28,21 @@ class Reach:
         ids = table.order_by("-pk").values_list("pk", flat=True)
         return cls(next(iter(ids[ROWS : ROWS + 1]), None))
 
+    @classmethod
+    def first_of(cls, ordered: QuerySet[Any], request: HttpRequest) -> "Reach":
+        """Like `over`, for a table in the order of another index than its ids."""
+        if request.GET.get("all"):
+            return cls()
+        ids = ordered.values_list("pk", flat=True)
+        return cls(next(iter(ids[ROWS : ROWS + 1]), None), ids[:ROWS])
+
     @property
     def size(self) -> int:
         return ROWS
 
     def limit(self, rows: Rows) -> Rows:
+        if self.ids is not None:
+            return rows.filter(pk__in=self.ids)
         return rows if self.edge is None else rows.filter(pk__gt=self.edge)
 
 

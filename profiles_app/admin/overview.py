@@ -1,6 +1,7 @@
-"""The console's first page: what waits, how sessions stand, and guidance over time."""
+"""The console's first page: what waits, which work ended without proof, and guidance over time."""
 
-from datetime import datetime, timedelta
+from collections import Counter
+from datetime import datetime
 from typing import Any
 
 from django.contrib import admin
@@ -9,16 +10,20 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from guidance_core.wiring import ENGINES
+from ledger_app import places
+from ledger_app.filter_form import SPANS
 from ledger_app.models import Intervention
 from ledger_app.reach import Reach
+from profiles_app.admin import finding
 from profiles_app.admin.display import overview_chart
 from profiles_app.admin.forms.session_filter import LIVE_FOR
 from profiles_app.models import PendingChange, Proof, Session
-from profiles_app.services.sessions import profile_in_force
 
-RECENT = timedelta(hours=24)
+# Long enough that Monday morning still shows Friday's work.
+RECENT = SPANS["week"][1]
 CHANGES_SHOWN = 5
-SESSIONS_SHOWN = 8
+SESSIONS_SHOWN = 6
+PROJECTS_SHOWN = 8
 
 
 def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
@@ -29,7 +34,7 @@ def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
         waiting = PendingChange.objects.waiting().select_related("session__caller")
         page["waiting"] = {"oldest": list(waiting.order_by("requested_at")[:CHANGES_SHOWN])}
     if _may_view(request, Session):
-        page["sessions"] = _sessions(now, Reach.over(Session.objects.all(), request))
+        page["sessions"] = _sessions(request, now)
         page["engines"] = sorted(ENGINES)
     if _may_view(request, Intervention):
         page["chart"] = overview_chart.chart(now)
@@ -40,20 +45,25 @@ def _may_view(request: HttpRequest, model: type[Model]) -> bool:
     return admin.site.get_model_admin(model).has_view_or_change_permission(request)
 
 
-def _sessions(now: datetime, reach: Reach) -> dict[str, Any]:
-    # An index on `last_heard_at` would lift the reach, but every event would pay to keep it.
-    heard = reach.limit(Session.objects.filter(last_heard_at__isnull=False))
-    live = Q(last_heard_at__gte=now - LIVE_FOR)
-    # Ids first, so that only the rows that are shown are joined and carried through the sort.
-    ids = heard.order_by("-last_heard_at").values("pk")[:SESSIONS_SHOWN]
-    latest = Session.objects.filter(pk__in=ids).select_related("caller").defer("state_json")
-    latest = latest.annotate(is_live=live, in_force=profile_in_force(now))
+def _sessions(request: HttpRequest, now: datetime) -> dict[str, Any]:
+    heard = finding.latest_first().filter(last_heard_at__isnull=False)
+    lately = heard.filter(heard__gte=now - RECENT)
+    reach = Reach.first_of(lately, request)
+    lately = reach.limit(lately)
+    lacking = list(lately.filter(finding.lacked_proof(now)).values_list("pk", "project"))
+    projects = Counter(project or places.NO_PROJECT for _, project in lacking)
+    latest = list(heard.values_list("pk", flat=True)[:SESSIONS_SHOWN])
     return {
         "reach": reach,
-        "latest": list(latest.order_by("-last_heard_at")),
-        **heard.filter(last_heard_at__gte=now - RECENT).aggregate(
-            live=Count("pk", filter=live),
+        "live_since": now - LIVE_FOR,
+        "latest": finding.to_show(latest, now),
+        "ended": len(lacking),
+        "latest_ended": finding.to_show([pk for pk, _ in lacking[:SESSIONS_SHOWN]], now),
+        "projects": projects.most_common(PROJECTS_SHOWN),
+        "more_projects": max(0, len(projects) - PROJECTS_SHOWN),
+        "no_project": places.NO_PROJECT,
+        **lately.aggregate(
+            live=Count("pk", filter=Q(last_heard_at__gte=now - LIVE_FOR)),
             proven=Count("pk", filter=Q(proof=Proof.PROVEN)),
-            unproven=Count("pk", filter=Q(proof=Proof.UNPROVEN)),
         ),
     }

@@ -1,30 +1,85 @@
-"""The list of sessions."""
+"""The list of sessions, with the one that was heard last on top."""
 
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from ledger_app.pages import ReadOnlyAdmin, cursor, listing, route
+from ledger_app import places
+from ledger_app.pages import PAGE_SIZE, ReadOnlyAdmin, cursor, route
+from ledger_app.reach import EVERYTHING, Reach
+from profiles_app.admin import finding
 from profiles_app.admin.forms.session_filter import LIVE_FOR, SessionFilter
 from profiles_app.models import Session
-from profiles_app.services import sessions
+
+places.lend(Session)
+
+_EPOCH, _TICK = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
+# A place in the list holds a time, since the session that stood there may be heard again.
+_PLACE = re.compile(r"([0-9]{1,17})-([0-9]{1,18})")
 
 
 class SessionListAdmin(ReadOnlyAdmin):
     @route("", needs="view")
     def changelist_page(self, request: HttpRequest) -> HttpResponse:
-        now = timezone.now()
-        filters = SessionFilter(request.GET)
-        every = Session.objects.select_related("caller").defer("state_json")
-        matches = filters.narrow(every.annotate(in_force=sessions.profile_in_force(now)), now)
-        found = listing(request, matches, indexed=not filters.has_changed())
+        now, filters = timezone.now(), SessionFilter(request.GET)
+        filters.offer_choices()
+        table = filters.in_period(finding.latest_first()).filter(_below_cursor(request))
+        found, reach, covers_projects = _find(request, filters, table, now)
         return self.page(
             request,
             "session_list",
             title="Sessions",
             filters=filters,
-            sessions=found.rows,
-            before=cursor(request),
-            older=found.older,
-            reach=found.reach,
+            sessions=finding.to_show([pk for _, pk in found[:PAGE_SIZE]], now),
+            older=_place(*found[PAGE_SIZE - 1]) if len(found) > PAGE_SIZE else None,
+            reach=reach,
+            covers_projects=covers_projects,
             live_since=now - LIVE_FOR,
         )
+
+
+class _Found(NamedTuple):
+    # When each was heard, and its id. One more than a page tells that older sessions exist.
+    sessions: list[tuple[datetime, int]]
+    reach: Reach = EVERYTHING
+    # The projects that the search names were read whole, past the reach.
+    covers_projects: bool = False
+
+
+def _find(
+    request: HttpRequest, filters: SessionFilter, table: QuerySet[Any], now: datetime
+) -> _Found:
+    reach = EVERYTHING if filters.is_indexed else Reach.first_of(table, request)
+    matches = filters.narrow(table, now)
+    found = _page(reach.limit(matches))
+    if len(found) > PAGE_SIZE or not reach.edge:
+        return _Found(found)
+    named, all_match = filters.projects_named()
+    in_projects = Session.objects.filter(named).values("pk")
+    is_search = not filters.cleaned_data["project"]
+    is_too_much = not all_match and in_projects[reach.size :].exists()
+    if is_too_much or (is_search and not in_projects.exists()):
+        return _Found(found, reach)
+    found += _page(matches.filter(pk__in=in_projects).exclude(pk__in=[pk for _, pk in found]))
+    return _Found(found, reach, covers_projects=True) if is_search else _Found(found)
+
+
+def _page(matches: QuerySet[Any]) -> list[tuple[datetime, int]]:
+    return list(matches.values_list("heard", "pk")[: PAGE_SIZE + 1])
+
+
+def _place(heard: datetime, pk: int) -> str:
+    return f"{(heard - _EPOCH) // _TICK}-{pk}"
+
+
+def _below_cursor(request: HttpRequest) -> Q:
+    if place := _PLACE.fullmatch(request.GET.get("before", "")):
+        heard = _EPOCH + int(place[1]) * _TICK
+        return Q(heard__lte=heard) & ~Q(heard=heard, pk__gte=int(place[2]))
+    # An id alone asks for the sessions that began before that one.
+    before = cursor(request)
+    return Q() if before is None else Q(pk__lt=before)

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from guidance_core.judge import State
@@ -72,7 +73,10 @@ class Session(models.Model):
 
     class Meta:
         default_permissions = ("view", "change")
-        indexes = [models.Index(fields=["project", "id"], name="sessions_by_project")]
+        indexes = [
+            models.Index(fields=["project", "id"], name="sessions_by_project"),
+            models.Index(Coalesce("last_heard_at", "started_at"), "id", name="sessions_by_heard"),
+        ]
         constraints = [
             models.UniqueConstraint(name="one_session_per_key", fields=["caller", "key"]),
             models.CheckConstraint(name="session_has_a_key", condition=~Q(key="")),

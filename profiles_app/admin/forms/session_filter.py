@@ -1,61 +1,97 @@
 """Narrowing the list of sessions."""
 
+import re
 from datetime import datetime, timedelta
-from typing import Any
+from functools import cached_property
 
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from guidance_core.engines import ADAPTERS
-from ledger_app.filters import SPANS
-from ledger_app.pages import PlainForm
-from profiles_app.models import Caller, Profile, Session
+from ledger_app import places, search
+from ledger_app.filter_form import SPANS, FilterForm, choice, open_choice, search_field, values_of
+from profiles_app.admin import finding
+from profiles_app.models import MAX_NAME_LENGTH, Caller, Profile, Session
+from profiles_app.services import sessions
 
 # No engine says that a session is over, so one counts as live for this long after an event.
 LIVE_FOR = timedelta(minutes=5)
 _SPANS = {"live": ("Live now", LIVE_FOR), **SPANS}
-_ANY = ("", "Any")
+_ENDED = "ended"
+_PROOFS = {
+    _ENDED: "Ended without proof",
+    "unproven": "Unproven",
+    "proven": "Proven",
+    "none": "No checklist",
+}
+_LOOKUPS = {"profile": "task_profile", "caller": "caller__name", "engine": "engine"}
+# Branches are too many to list, so those of this many sessions are suggested.
+_SUGGESTING_SESSIONS = 100
 
 
-def _choice(choices: Any) -> forms.ChoiceField:
-    return forms.ChoiceField(choices=choices, required=False)
-
-
-def _any_of(names: Any) -> list[tuple[str, str]]:
-    return [_ANY, *((name, name) for name in names)]
-
-
-class SessionFilter(PlainForm):
-    q = forms.CharField(
-        label="Search",
+class SessionFilter(FilterForm):
+    q = search_field("Project, branch, session or commit")
+    branch = forms.CharField(
         required=False,
-        widget=forms.SearchInput({"placeholder": "Session name"}),
+        max_length=MAX_NAME_LENGTH,
+        widget=forms.TextInput({"list": "branches", "placeholder": "Any", "autocomplete": "off"}),
     )
-    proof = _choice(
-        [_ANY, ("unproven", "Unproven"), ("proven", "Proven"), ("none", "No checklist")]
-    )
-    profile = _choice(
-        lambda: _any_of(Profile.objects.live().order_by("id").values_list("id", flat=True))
-    )
-    caller = _choice(
-        lambda: _any_of(Caller.objects.order_by("name").values_list("name", flat=True))
-    )
-    engine = _choice(lambda: _any_of(ADAPTERS))
-    active = _choice([_ANY, *((key, label) for key, (label, _) in _SPANS.items())])
+    proof = choice(_PROOFS)
+    profile = open_choice()
+    caller = open_choice()
+    engine = choice({name: name for name in ADAPTERS})
+    active = choice({key: label for key, (label, _) in _SPANS.items()}, "Last heard")
 
-    def narrow(self, found: QuerySet[Session], now: datetime) -> QuerySet[Session]:
-        """`found` has the annotation `in_force`."""
+    field_order = ("q", "project", "branch", "proof", *_LOOKUPS, "active", "since", "until")
+
+    @cached_property
+    def _projects(self) -> list[str]:
+        return values_of(Session, "project")
+
+    def offer_choices(self) -> None:
+        self.offer_projects(self._projects)
+        self.offer("profile", Profile.objects.live().values_list("id", flat=True))
+        self.offer("caller", Caller.objects.values_list("name", flat=True))
+
+    @cached_property
+    def branches(self) -> list[str]:
+        project = self.is_valid() and self.cleaned_data["project"]
+        found = Session.objects.filter(**{"project": project} if project else {}).order_by("-pk")
+        return sorted(set(found.values_list("branch", flat=True)[:_SUGGESTING_SESSIONS]) - {""})
+
+    @property
+    def is_indexed(self) -> bool:
+        return self.conditions <= {"active", "since", "until"}
+
+    def in_period(self, found: QuerySet[Session]) -> QuerySet[Session]:
+        """`found` comes from `finding.latest_first`."""
         if not self.is_valid():
             return found.none()
-        lookups = {
-            "q": "key__icontains",
-            "proof": "proof",
-            "profile": "in_force",
-            "caller": "caller__name",
-            "engine": "engine",
-        }
+        if not (span := self.cleaned_data["active"]):
+            return found.filter(self.period("heard", None))
+        return found.filter(self.period("heard", _SPANS[span][1]), last_heard_at__isnull=False)
+
+    def narrow(self, found: QuerySet[Session], now: datetime) -> QuerySet[Session]:
+        """By all but the period."""
+        if not self.is_valid():
+            return found.none()
         given = self.cleaned_data
-        found = found.filter(**{lookups[name]: given[name] for name in lookups if given[name]})
-        if given["active"]:
-            found = found.filter(last_heard_at__gte=now - _SPANS[given["active"]][1])
-        return found
+        conditions = [search.holds(word, *finding.SEARCHED) for word in self.words]
+        conditions += [Q((column, given[name])) for name, column in _LOOKUPS.items() if given[name]]
+        if given["project"]:
+            conditions.append(places.in_project(given["project"]))
+        if given["branch"]:
+            conditions.append(search.equals(given["branch"], "branch"))
+        if proof := given["proof"]:
+            conditions.append(finding.lacked_proof(now) if proof == _ENDED else Q(proof=proof))
+        return sessions.with_task_profile(found).filter(*conditions)
+
+    def projects_named(self) -> tuple[Q, bool]:
+        """The projects that are asked for or searched for, and whether all their sessions match."""
+        if name := self.cleaned_data["project"]:
+            return places.in_project(name), self.conditions == {"project"}
+        patterns = [re.compile(search.pattern(word)) for word in self.words]
+        hits = {name: [bool(each.search(name)) for each in patterns] for name in self._projects}
+        names = [name for name, found in hits.items() if any(found)]
+        is_all = self.conditions == {"q"} and all(all(hits[name]) for name in names)
+        return Q(project__in=names), is_all

@@ -10,9 +10,10 @@ from django.utils import timezone
 
 from guidance_core.judge.decisions import Suppressed
 from ledger_app import export, words
-from ledger_app.models import Intervention
+from ledger_app.models import FollowThrough, Intervention, WrongMark
 from profiles_app.models import Trigger
 from tests.profiles.api.events import prompt
+from tests.profiles.console.test_session_list import add as add_session
 
 LEDGER = "/admin/ledger_app/intervention/"
 USUAL = {
@@ -25,6 +26,12 @@ USUAL = {
     "outcome": "emitted",
 }
 HELD = {"outcome": "suppressed", "reason": "tier"}
+CHANGE = {
+    "old_profile_id": "explore",
+    "new_profile_id": "build",
+    "trigger": "operator",
+    "operator": "zoë",
+}
 
 
 def add(count=1, **fields):
@@ -36,7 +43,9 @@ def shown(page):
 
 
 def download(client, extension, query=None):
-    return b"".join(client.get(f"{LEDGER}export.{extension}", query).streaming_content).decode()
+    return b"".join(client.get(f"{LEDGER}export.{extension}", query).streaming_content).decode(
+        "utf-8-sig"
+    )
 
 
 @pytest.mark.parametrize(
@@ -51,10 +60,22 @@ def download(client, extension, query=None):
         pytest.param({"time": "hour"}, {}, id="time"),
         pytest.param({"q": "PR-7 cap"}, {"session": "pr-7", "text": "Cap it."}, id="search"),
         pytest.param({"q": "%"}, {"text": "100%"}, id="no-wildcards"),
+        pytest.param({"q": "REVIEW"}, {"profile": "review"}, id="search-profile"),
+        pytest.param({"q": "explore"}, {"mode_change": CHANGE}, id="search-old-profile"),
+        pytest.param({"q": "ZOË"}, {"mode_change": CHANGE}, id="search-operator"),
+        pytest.param({"q": "tier"}, HELD, id="search-reason"),
+        pytest.param({"q": "not allow"}, HELD, id="search-reason-as-shown"),
+        pytest.param({"q": "ÉCHEC"}, {"text": "Un échec."}, id="search-any-case"),
+        pytest.param({"q": "ÜBER main"}, {"session": "placed"}, id="search-project"),
+        pytest.param({"project": "über"}, {"session": "placed"}, id="project"),
+        pytest.param({"since": "2090-01-02"}, {"time": "2090-01-02T00:00Z"}, id="from"),
+        pytest.param({"until": "2020-01-02"}, {"time": "2020-01-02T23:59:59.9Z"}, id="to"),
     ],
 )
 def test_a_filter_narrows_the_page_and_the_export(viewer, query, fields):
-    add(time=timezone.now() - timedelta(hours=2))
+    add_session("placed", project="über", branch="main")
+    # Another caller's session of the same name.
+    add(time=timezone.now() - timedelta(hours=2), caller="other", session="placed")
     (row,) = add(**fields)
     assert shown(viewer.get(LEDGER, query)) == [row]
     assert json.loads(download(viewer, "jsonl", query))["id"] == row.pk
@@ -89,7 +110,8 @@ def test_pages_and_batches_miss_no_row(viewer, monkeypatch):
 def test_a_change_of_profile_is_in_words_and_exports_as_the_api_gives_it(viewer, agent):
     agent.send(prompt("profile: review"))
     assert "From deploy-default to review, asked for by the user" in viewer.get(LEDGER).text
-    assert [json.loads(line) for line in download(viewer, "jsonl").splitlines()] == agent.rows()
+    for given, line in zip(agent.rows(), download(viewer, "jsonl").splitlines(), strict=True):
+        assert list(json.loads(line).items())[: len(given)] == list(given.items())
 
 
 def test_assigning_the_same_profile_is_not_called_a_change(viewer, agent):
@@ -108,13 +130,58 @@ def test_every_reason_and_trigger_has_words():
     ("text", "cell"),
     [
         *((text, f"'{text}") for text in ("=1+1", "+1", "-1", "@A1", "\tx", "\rx", "  =1", "\n=1")),
-        *((text, text) for text in ("a=b", 'a,"b"\n=c', " plain", "é")),
+        *((text, text) for text in ("a=b", 'a,"b"\n=c', " plain", "é", "a\u200db")),
+        ("\x1b[31mred\x1b[0m\x1b", "red"),
+        ("a\u202eb\u2066c\u200fd\x07\x9b", "abcd"),
+        ("\u202e\x1b[0m=1", "'=1"),
     ],
 )
 def test_a_formula_stays_text_in_csv(viewer, text, cell):
     add(session=text, text=text)
     (row,) = csv.DictReader(io.StringIO(download(viewer, "csv"), newline=""))
     assert row["session"] == row["text"] == cell
+
+
+def test_a_row_is_named_by_its_sessions_project_or_else_its_key(viewer):
+    add_session("s", project="billing", branch="main")
+    add()
+    add(caller="other")
+    page = viewer.get(LEDGER)
+    assert [line["session"] and line["session"].place for line in page.context["lines"]] == [
+        None,
+        "billing · main",
+    ]
+    assert "<strong>billing</strong>" in page.text
+
+
+def test_an_export_ends_with_what_stands_beside_a_row(viewer):
+    add_session("s", project="billing", branch="=main")
+    (row,) = add()
+    add(session="gone")
+    FollowThrough.objects.create(row=row, sent=True, followed=False)
+    WrongMark.objects.create(
+        row=row, marked_by="ada", marked_at="2030-01-02T03:04Z", reason="Noise"
+    )
+    raw = b"".join(viewer.get(f"{LEDGER}export.csv").streaming_content)
+    assert raw.startswith(b'\xef\xbb\xbf"id",')
+    assert [line[12:] for line in csv.reader(io.StringIO(raw.decode("utf-8-sig")))] == [
+        [
+            "mode_change",
+            "followed",
+            "marked_wrong",
+            "marked_by",
+            "marked_at",
+            "mark_reason",
+            "project",
+            "branch",
+        ],
+        ["", "false", "true", "ada", "2030-01-02T03:04:00Z", "Noise", "billing", "'=main"],
+        ["", "", "false", "", "", "", "", ""],
+    ]
+    first, second = map(json.loads, download(viewer, "jsonl").splitlines())
+    assert (first["followed"], first["marked_wrong"], first["branch"]) == (False, True, "=main")
+    assert (second["followed"], second["marked_wrong"], second["project"]) == (None, False, None)
+    assert shown(viewer.get(LEDGER, {"q": "noise"})) == [row]
 
 
 def test_markup_stays_text(viewer):

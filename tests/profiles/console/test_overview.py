@@ -1,4 +1,6 @@
+import re
 from datetime import UTC, datetime, timedelta
+from html import unescape
 from importlib import import_module
 
 import pytest
@@ -12,7 +14,8 @@ from ledger_app import follow_through
 from ledger_app.models import DailyCount, Intervention
 from profiles_app.admin.display import overview_chart
 from profiles_app.models import Caller, PendingChange, Session
-from tests.profiles.api.events import EDIT, prompt, stop
+from tests.profiles.api.events import EDIT, GREEN, RED, prompt, stop
+from tests.profiles.console.test_sessions import listed
 
 pytestmark = pytest.mark.django_db
 NOON = datetime(2030, 3, 14, 12, tzinfo=UTC)
@@ -69,10 +72,10 @@ def test_an_agents_words_stay_text(admin_client):
 @pytest.mark.parametrize(
     ("proof", "minutes", "badge", "figures"),
     [
-        pytest.param("unproven", 1, 'bad">Unproven', (1, 0, 1), id="live-unproven"),
-        pytest.param("unproven", 6, 'bad">Ended without proof', (0, 0, 1), id="gone-quiet"),
+        pytest.param("unproven", 1, 'bad">Unproven', (1, 0, 0), id="live-unproven"),
+        pytest.param("unproven", 31, 'bad">Unproven', (0, 0, 1), id="gone-quiet"),
         pytest.param("proven", 6, 'good">Proven', (0, 1, 0), id="proven"),
-        pytest.param("proven", 25 * 60, 'good">Proven', (0, 0, 0), id="over-a-day-ago"),
+        pytest.param("proven", 8 * 24 * 60, 'good">Proven', (0, 0, 0), id="over-a-week-ago"),
         pytest.param("none", 1, '">No checklist', (1, 0, 0), id="no-checklist"),
     ],
 )
@@ -81,14 +84,59 @@ def test_a_session_shows_its_proof(admin_client, proof, minutes, badge, figures)
     page = admin_client.get("/admin/")
     counted = page.context["sessions"]
     assert badge in page.text
-    assert (counted["live"], counted["proven"], counted["unproven"]) == figures
+    assert (counted["live"], counted["proven"], counted["ended"]) == figures
 
 
-def test_a_session_shows_the_profile_in_force_as_the_list_does(admin_client, agent, wait):
-    agent.send(prompt("profile: bugfix"))
-    assert "bugfix · " in admin_client.get("/admin/").text
+BUGFIX = prompt("profile: bugfix")
+GIVES_UP = [BUGFIX, RED, EDIT, stop(), stop()]
+FIXES = [BUGFIX, RED, EDIT, GREEN, stop()]
+CLEAR = {"hook_event_name": "SessionStart", "source": "clear", "condensate_introduction": {}}
+LATEST, EARLIER = "Its latest task, under bugfix, is", "An earlier task, under bugfix, was"
+
+
+@pytest.mark.parametrize(
+    ("events", "minutes", "said"),
+    [
+        pytest.param(GIVES_UP, 0, {LATEST}, id="stopped"),
+        pytest.param([BUGFIX, RED, EDIT], 20, set(), id="in-a-long-run"),
+        pytest.param([BUGFIX, RED, EDIT], 31, {LATEST}, id="killed"),
+        pytest.param([BUGFIX, RED, EDIT, stop()], 0, set(), id="sent-back"),
+        pytest.param([*GIVES_UP, prompt("Go on.")], 0, set(), id="told-to-go-on"),
+        pytest.param([*GIVES_UP, prompt("Go on."), GREEN, stop()], 60, set(), id="proven-later"),
+        pytest.param([*GIVES_UP, *FIXES], 0, {EARLIER}, id="went-on-to-another-fix"),
+        pytest.param([*GIVES_UP, CLEAR], 60, {EARLIER}, id="cleared"),
+        pytest.param([*GIVES_UP, *GIVES_UP], 0, {LATEST, EARLIER}, id="twice"),
+        pytest.param([*FIXES, CLEAR], 60, set(), id="next-task-not-begun"),
+        pytest.param([prompt(), EDIT, stop()], 60, set(), id="no-checklist"),
+        pytest.param(GIVES_UP, 8 * 24 * 60, set(), id="long-ago"),
+    ],
+)
+def test_which_work_ended_without_proof(viewer, agent, wait, events, minutes, said):
+    agent.send(*events)
+    wait(minutes=minutes)
+    viewer.force_login(viewer.user)
+    page = viewer.get("/admin/")
+    assert {words for words in (LATEST, EARLIER) if f"{words} missing" in page.text} == said
+    assert page.context["sessions"]["ended"] == bool(said)
+    assert listed(viewer, proof="ended", active="week") == (["s"] if said else [])
+
+
+def test_each_projects_count_links_to_those_sessions(viewer):
+    for key, project in enumerate(["a&b=c", "", "a&b=c"]):
+        session(str(key), timedelta(hours=1), project=project, proof="unproven")
+    session("fine", project="a&b=c", proof="proven")
+    links = re.findall(r'href="([^"]*project=[^"]*)".*?<strong>(\d+)', viewer.get("/admin/").text)
+    found = [
+        (count, [one.key for one in viewer.get(unescape(link)).context["sessions"]])
+        for link, count in links
+    ]
+    assert found == [("2", ["2", "0"]), ("1", ["1"])]
+
+
+def test_a_session_keeps_the_profile_that_it_worked_under(admin_client, agent, wait):
+    agent.send(BUGFIX, EDIT)
     wait(hours=7)
-    assert "deploy-default · " in admin_client.get("/admin/").text
+    assert "bugfix · " in admin_client.get("/admin/").text
 
 
 @pytest.mark.parametrize(

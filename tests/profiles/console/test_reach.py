@@ -1,16 +1,19 @@
 """A page that reads only the newest rows says so, and the rest is one link away."""
 
+from datetime import UTC, datetime
+
 import pytest
 
-from ledger_app import reach
+from ledger_app import filters, reach
 from ledger_app.models import Intervention, WrongMark
 from profiles_app.admin.display import session_story
 from profiles_app.models import Session
 from tests.profiles.api.events import EDIT, prompt, stop
 from tests.profiles.console.test_ledger import LEDGER, add, download, shown
+from tests.profiles.console.test_session_list import add as add_session
 from tests.profiles.console.test_sessions import LIST, listed, page_of
 
-OFFER = "Include the older"
+OFFER = "which takes longer"
 
 
 @pytest.fixture(autouse=True)
@@ -37,6 +40,24 @@ def test_the_ledger_finds_an_old_row_or_offers_to(viewer, query, reaches):
     assert "rare" in download(viewer, "csv", query)
 
 
+def test_the_reach_starts_at_the_end_of_a_range(viewer):
+    (old,) = add(time=datetime(2020, 5, 1, tzinfo=UTC))
+    add(3)
+    page = viewer.get(LEDGER, {"q": "s", "until": "2020-05-01"})
+    assert (shown(page), OFFER in page.text) == ([old], False)
+
+
+@pytest.mark.parametrize("few", [1, 0], ids=["small", "large"])
+def test_the_ledger_finds_a_projects_old_rows_or_offers_to(viewer, monkeypatch, few):
+    monkeypatch.setattr(filters, "FEW_SESSIONS", few)
+    add_session("old", project="billing")
+    (old,) = add(session="old")
+    add(2)
+    page = viewer.get(LEDGER, {"project": "billing"})
+    assert (shown(page), OFFER in page.text) == (([old], False) if few else ([], True))
+    assert shown(viewer.get(LEDGER, {"project": "billing", "all": 1})) == [old]
+
+
 def test_the_reach_starts_at_the_cursor(viewer):
     rows = add(4)
     page = viewer.get(LEDGER, {"q": "s", "before": rows[2].pk})
@@ -58,8 +79,8 @@ def test_a_page_of_sessions_says_when_it_left_some_out(viewer, three_sessions, q
     ((experiment, _),) = effect.context["experiments"]
     assert overview.context["sessions"]["live"] == count
     assert experiment.guided + experiment.held_out == count
-    assert len(listed(viewer, active="live", **query)) == count
-    for page in (overview, effect, viewer.get(LIST, query | {"active": "live"})):
+    assert len(listed(viewer, engine="condensate", **query)) == count
+    for page in (overview, effect, viewer.get(LIST, query | {"engine": "condensate"})):
         assert (OFFER in page.text) == (count == 2)
 
 

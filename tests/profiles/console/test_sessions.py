@@ -8,7 +8,7 @@ from guidance_core.judge.decisions import Suppressed
 from ledger_app import words
 from ledger_app.models import Intervention
 from profiles_app.admin.display import session_story
-from profiles_app.models import Caller, Profile, Session
+from profiles_app.models import Profile, Session
 from tests.profiles.api.events import EDIT, GREEN, RED, prompt, stop
 
 LIST = reverse("admin:profiles_app_session_changelist")
@@ -36,50 +36,6 @@ def add_rows(numbers):
         Intervention(caller="team", session="s", kind="note", outcome="emitted", text=str(n))
         for n in numbers
     )
-
-
-@pytest.mark.parametrize(
-    ("query", "keys"),
-    [
-        pytest.param({}, ["chat", "fixed", "old"], id="all-newest-first"),
-        pytest.param({"q": "FIX"}, ["fixed"], id="search"),
-        pytest.param({"proof": "unproven"}, ["old"], id="proof-outlives-its-assignment"),
-        pytest.param({"profile": "bugfix"}, ["fixed"], id="profile-that-ran-out"),
-        pytest.param({"profile": "deploy-default"}, ["old"], id="profile-in-force"),
-        pytest.param({"profile": "explore"}, ["chat"], id="callers-new-default"),
-        pytest.param({"caller": "other"}, ["chat"], id="caller"),
-        pytest.param({"engine": "claude"}, [], id="engine"),
-        pytest.param({"active": "live"}, ["chat", "fixed"], id="live"),
-        pytest.param({"proof": "maybe"}, [], id="unknown-choice"),
-        pytest.param({"before": "9" * 30}, ["chat", "fixed", "old"], id="bad-cursor"),
-    ],
-)
-def test_the_list_is_filtered(viewer, agent, make_caller, wait, query, keys):
-    agent.send(BUGFIX, EDIT, key="old")
-    wait(hours=7)
-    agent.send(BUGFIX, RED, EDIT, GREEN, key="fixed")
-    make_caller("other").send(prompt(), key="chat")
-    Caller.objects.filter(name="other").update(default_profile="explore")
-    assert listed(viewer, **query) == keys
-
-
-def test_the_list_says_what_is_missing(viewer, agent):
-    agent.send(BUGFIX, RED, EDIT)
-    assert "missing verified" in viewer.get(LIST).text
-
-
-def test_the_list_is_paged_with_the_same_queries_for_10_rows_and_1000(viewer, agent):
-    caller = Caller.objects.get(name="team")
-
-    def queries_with(numbers):
-        Session.objects.bulk_create(
-            Session(caller=caller, key=str(n), profile_id="build", tier="advise") for n in numbers
-        )
-        return count_queries(viewer, LIST)
-
-    assert queries_with(range(10)) == queries_with(range(10, 1000))
-    older = viewer.get(LIST).context["older"]
-    assert listed(viewer) + listed(viewer, before=older) == [str(n) for n in range(999, 899, -1)]
 
 
 def test_the_page_tells_the_story(viewer, agent):

@@ -1,0 +1,39 @@
+"""Matching what an operator types, in any case, alike on every database.
+
+SQLite folds only ASCII letters, and so does PostgreSQL in the C locale.
+"""
+
+import re
+import unicodedata
+
+from django.db.models import Q
+
+
+def holds(word: str, *columns: str) -> Q:
+    """Whether any of the columns has the word in it."""
+    lookup, value = ("icontains", word) if word.isascii() else ("regex", pattern(word))
+    return Q(*((f"{column}__{lookup}", value) for column in columns), _connector=Q.OR)
+
+
+def equals(text: str, column: str) -> Q:
+    lookup, value = ("iexact", text) if text.isascii() else ("regex", f"^{pattern(text)}$")
+    return Q((f"{column}__{lookup}", value))
+
+
+def pattern(word: str) -> str:
+    """A regular expression that Python and PostgreSQL read in the same way."""
+    return "".join(map(_any_form, unicodedata.normalize("NFC", word)))
+
+
+def _any_form(letter: str) -> str:
+    cases = {letter, letter.lower(), letter.upper(), letter.casefold(), letter.upper().lower()}
+    for twins in _ONE_WAY:
+        if letter in twins:
+            cases |= set(twins)
+    # A folder's name from macOS may hold a letter and its accent apart.
+    forms = cases | {unicodedata.normalize("NFD", case) for case in cases}
+    return f"(?:{'|'.join(map(re.escape, sorted(forms)))})"
+
+
+# No change of case leads from each of these to all the others.
+_ONE_WAY = ("\u03a3\u03c3\u03c2", "iI\u0130\u0131")

@@ -1,0 +1,58 @@
+"""What the list of sessions and the Overview ask of the database, so that they agree."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
+
+from profiles_app.models import Proof, Session, Task
+from profiles_app.services import sessions
+
+SEARCHED = ("project", "branch", "key", "commit")
+
+
+def latest_first() -> QuerySet[Any]:
+    """By the index `sessions_by_heard`. A session with no event yet counts from its start."""
+    heard = Coalesce("last_heard_at", "started_at")
+    return Session.objects.annotate(heard=heard).order_by("-heard", "-pk")
+
+
+def lacked_proof(now: datetime) -> Q:
+    """Sessions in which some work ended without proof."""
+    return _latest_lacked_proof(now) | Q(Exists(_earlier_unproven()))
+
+
+def _latest_lacked_proof(now: datetime) -> Q:
+    """The agent has stopped and was let go, or it fell silent in the middle of a turn.
+
+    One that was sent back is still at work, and one that awaits its first message has done none.
+    """
+    # The state is JSON kept as text, which no database of ours can be asked to parse.
+    is_idle = Q(state_json__contains='"in_turn":false')
+    has_stopped = is_idle & Q(state_json__contains='"stopped":true')
+    is_silent = Q(last_heard_at__lt=now - sessions.RUNNING_FOR) & ~is_idle
+    return Q(proof=Proof.UNPROVEN) & (has_stopped | is_silent)
+
+
+def _earlier_unproven() -> QuerySet[Task]:
+    return Task.objects.filter(session=OuterRef("pk"), proof=Proof.UNPROVEN, ended_at__isnull=False)
+
+
+def to_show(ids: list[int], now: datetime) -> list[Any]:
+    """These sessions, in this order, with what a row says of each.
+
+    `latest_lacked_proof` is about the open task. `earlier_unproven` lists the ended ones that had
+    no proof, newest first.
+    """
+    found = sessions.with_task_profile(Session.objects.select_related("caller"))
+    found = found.annotate(latest_lacked_proof=_latest_lacked_proof(now))
+    by_id: dict[int, Any] = found.defer("state_json").in_bulk(ids)
+    for session in by_id.values():
+        session.earlier_unproven = []
+    earlier = Task.objects.filter(session__in=ids, proof=Proof.UNPROVEN, ended_at__isnull=False)
+    for task in earlier.only("session", "profile", "missing", "ended_at").order_by("-pk"):
+        if task.session_id in by_id:
+            by_id[task.session_id].earlier_unproven.append(task)
+    # Retention may have deleted one since it was chosen.
+    return [by_id[pk] for pk in ids if pk in by_id]
