@@ -16,7 +16,13 @@ UNPROVEN = 3
 @click.argument("test_command", metavar="[-- COMMAND...]", nargs=-1)
 @click.option("--base", metavar="REF", help="Compare with the merge base of REF. [default: main]")
 @click.option("--refactor", is_flag=True, help="No behaviour changes, so no test need fail first.")
-@click.option("--accept", metavar="TEST", multiple=True, help="Let this test's finding through.")
+@click.option(
+    "--accept",
+    metavar="TEST",
+    multiple=True,
+    help="Let this test's finding through. Give its full name, its last part, its file or a "
+    "pattern with *. Repeat it for more.",
+)
 @click.option(
     "--timeout",
     metavar="SECONDS",
