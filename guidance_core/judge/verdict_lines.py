@@ -1,6 +1,6 @@
 """How a session stands, in one line for the person at the keyboard."""
 
-from guidance_core.judge import checklist, evidence, preexisting, project_checks
+from guidance_core.judge import checklist, evidence, preexisting, project_checks, reasons
 from guidance_core.judge.checklist import Standing
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Item, Need, Profile
@@ -19,10 +19,10 @@ _OTHER_RUNS = {
     RunKind.PROGRAM: "a program",
 }
 _REASONS = {
-    Why.SKIPPED: "A test that failed is now skipped.",
-    Why.DELETED: "A test that failed is now gone.",
-    Why.EMPTIED: "A test that failed now asserts nothing.",
-    Why.DESELECTED: "A test that failed was left out.",
+    Why.SKIPPED: "{tests} that failed {are} now skipped.",
+    Why.DELETED: "{tests} that failed {are} now gone.",
+    Why.EMPTIED: "{tests} that failed {are} now without assertions.",
+    Why.DESELECTED: "{tests} that failed {were} left out.",
     Why.OTHER_PASSED: "What passed is not what failed before.",
     Why.UNPROVEN: "`condensate verify` found it unproven.",
 }
@@ -63,6 +63,9 @@ def _proof(standing: Standing, known: Evidence) -> list[str]:
         sentences.append("Only tests changed.")
     if checks:
         sentences.append(f"Passed after the last edit: {', '.join(checks)}.")
+    rests_on_pass = any(item.need is Need.PASSING_RUN for item, _ in standing.items)
+    if rests_on_pass and (skipped := reasons.skipped(known)):
+        sentences.append(reasons.counted("{tests} {were} skipped.", skipped))
     return sentences
 
 
@@ -72,8 +75,7 @@ def _fix(known: Evidence) -> str:
     before = [
         run["counts"][1] for run in known.failures.values() if run["before_fix"] and "counts" in run
     ]
-    now = [run["counts"] for run in known.current.values() if "counts" in run]
-    passed, failed, *_ = max(reversed(now), key=sum, default=(0, 0))
+    passed, failed = reasons.widest_counts(known)
     if not (any(before) and passed):
         return "A run failed before the fix, and one passes now."
     still = f", {failed:,} {'fails' if failed == 1 else 'fail'}" if failed else ""
@@ -86,7 +88,13 @@ def _lack(standing: Standing, state: State) -> list[str]:
     sentences = [f"Missing: {', '.join(_named(item, state) for item in missing)}."]
     lacks_pass = any(one.need is Need.PASSING_RUN and not isinstance(one, Check) for one in missing)
     lack = linking.shortfall(state.evidence) if lacks_pass else None
-    return [*sentences, _REASONS[lack.why] if lack and lack.why in _REASONS else _work(state)]
+    if lack and lack.why in _REASONS:
+        # With no count, it reads "A test".
+        return [
+            *sentences,
+            reasons.counted(_REASONS[lack.why], lack.tests if lack.tests > 1 else 0),
+        ]
+    return [*sentences, _work(state)]
 
 
 def _named(item: Item, state: State) -> str:
@@ -120,6 +128,8 @@ def _results(known: Evidence) -> list[str]:
         is_whole = known.latest_whole_suite.get(RunKind.TEST) == Result.PASSED
         tests = count(passed, "test") if passed else "tests" if is_whole else "some tests"
         results.append(f"{tests} passed")
+        if skipped := reasons.skipped(known):
+            results.append(f"{skipped:,} skipped")
     for kind, name in _OTHER_RUNS.items():
         if evidence.failing(known, kind):
             results.append(f"{name} failed")

@@ -5,7 +5,9 @@ Fires on:  a bug fix with no passing run after the last edit; a review that skip
 Silent on: a question to the user before any edit or finding
 """
 
-from guidance_core.judge import checklist, evidence, project_checks
+import re
+
+from guidance_core.judge import checklist, evidence, project_checks, reasons
 from guidance_core.judge.decisions import Suppressed
 from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment, StopRule
@@ -35,7 +37,6 @@ RUN_CHECKS = (
     "last edit: run it as written, from the repository's root, and keep its exit status."
 )
 PUT_BACK = "Undo that and mend the code, or tell the user why the test was wrong."
-# `{tests}` is "1 test" or "2 tests", and `{are}` agrees with it.
 REASONS = {
     Why.SKIPPED: f"{{tests}} that failed {{are}} now skipped. {PUT_BACK}",
     Why.DELETED: f"{{tests}} that failed {{are}} now gone. {PUT_BACK}",
@@ -54,6 +55,9 @@ REASONS = {
     Why.MOVED: "The tree has changed since the run that passed. Run it again.",
 }
 _MOST_SETS = 128
+# A run alone covers an item with "(no line)". That is for a checklist's author, and no agent.
+_SHOWN_MARKS = MARKS | {Need.RUN: MARKS[Need.LINE_AND_RUN]}
+_ANY_MARK = re.compile(r"(?i) ?\((?:no line\)|needs a run(?:\)| that [a-z ]*(?:edit\)|$)))")
 
 
 def missing_items(moment: Moment) -> list[Item]:
@@ -99,9 +103,8 @@ def check(moment: Moment, stop: Stop) -> str | None:
 def _line(item: Item) -> str:
     if isinstance(item, Check):
         return f"- {item.id}: {item.label}"
-    mark = MARKS[item.need]
-    label = item.label if mark in item.label else f"{item.label} {mark}"
-    return f"- {item.id}: {label.strip()}"
+    words = (_ANY_MARK.sub("", item.label).strip(), _SHOWN_MARKS[item.need])
+    return " ".join([f"- {item.id}:", *filter(None, words)])
 
 
 def _advice(item: Item, state: State) -> list[str]:
@@ -117,8 +120,7 @@ def _advice(item: Item, state: State) -> list[str]:
         if known.stashed:
             return [RESTORE, RUN_AGAIN]
         if (lack := linking.shortfall(known)) and lack.why in REASONS:
-            count = {0: "A test", 1: "1 test"}.get(lack.tests, f"{lack.tests} tests")
-            return [REASONS[lack.why].format(tests=count, are="are" if lack.tests > 1 else "is")]
+            return [reasons.counted(REASONS[lack.why], lack.tests)]
         suite_fails = known.source_edited and evidence.failing(known, RunKind.TEST)
         return [RUN_ONE_TEST if suite_fails else RUN_AGAIN]
     advice = [RUN_SOMETHING] if item.need is not Need.LINE and not known.ran else []

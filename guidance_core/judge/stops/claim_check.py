@@ -38,6 +38,10 @@ SKIPPED = (
     "Your reply says that tests pass, but one that failed earlier was skipped. "
     "Run it, or correct the reply."
 )
+MANY_SKIPPED = (
+    "Your reply says that tests pass, but {tests:,} that failed earlier were skipped. "
+    "Run them, or correct the reply."
+)
 _SWEEPING = re.compile(
     r"(?i)\ball (the |existing |\d+ )*tests\b|\b(full|whole|entire) (test )?suite"
 )
@@ -75,7 +79,7 @@ def _finding(moment: Moment, stop: Stop) -> str | None:
         return None
     nothing_ran = known.edits > 0 and not known.latest
     too_little = _too_little_ran(known, reply)
-    skipped = not _ADMITS_SKIP.search(reply) and _has_skipped_a_failure(known)
+    skipped = 0 if _ADMITS_SKIP.search(reply) else _skipped_failures(known)
     is_failing = any(evidence.failing(known, kind) for kind in RunKind)
     if not (nothing_ran or too_little or skipped or is_failing):
         return None
@@ -90,7 +94,7 @@ def _finding(moment: Moment, stop: Stop) -> str | None:
     of_tests = [claim for claim in own_claims if claim.subject is Subject.TESTS]
     is_of_all = any(not claim.narrowed for claim in of_tests)
     if skipped and (is_of_all or (of_tests and _names_a_failing_test(moment, reply))):
-        return SKIPPED
+        return MANY_SKIPPED.format(tests=skipped) if skipped > 1 else SKIPPED
     return too_little if is_of_all else None
 
 
@@ -108,9 +112,9 @@ def _too_little_ran(known: Evidence, reply: str) -> str | None:
     return ONE_TEST_RAN if is_one and _SWEEPING.search(reply) else None
 
 
-def _has_skipped_a_failure(known: Evidence) -> bool:
+def _skipped_failures(known: Evidence) -> int:
     lack = linking.weakening(known)
-    return lack is not None and lack.why is linking.Why.SKIPPED
+    return lack.tests if lack and lack.why is linking.Why.SKIPPED else 0
 
 
 def _names_a_failing_test(moment: Moment, reply: str) -> bool:
