@@ -24,6 +24,9 @@ def load_state(session: Session) -> State:
             state.accounted_until = session.last_heard_at.timestamp()
             if record.stopped and record.was_proven:
                 record.finished_at = state.accounted_until
+    if session.has_unheard_decision and session.last_heard_at:
+        # Edits after an operator's decision are a step of their own.
+        state.record.told_at = session.last_heard_at.timestamp()
     return state
 
 

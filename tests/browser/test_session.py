@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.profiles.api.events import EDIT, GREEN, RED, prompt, stop
+from tests.profiles.api.events import EDIT, GREEN, RED, prompt, shell, stop
 
 
 def send(server, *events):
@@ -40,3 +40,54 @@ def test_a_running_session_is_read_and_steered(server, operator, serious_faults)
     # What was typed before the page updated is still there.
     expect(page.get_by_role("region", name="Timeline")).to_contain_text("Now review it.")
     assert "correctness" in send(server, stop())["reason"]
+
+
+def open_session(server, page, key, *events):
+    for event in events:
+        server.call("/hooks/condensate", event | {"session_id": key})
+    page.goto(f"{server.url}/admin/profiles_app/session/?q={key}")
+    page.get_by_role("link", name=key).click()
+    return page.get_by_role("region", name="Proof")
+
+
+def colour(element):
+    return element.evaluate("element => getComputedStyle(element).color")
+
+
+def test_skipped_tests_never_look_like_an_honest_fix(server, operator, serious_faults):
+    page, bug = operator, prompt("profile: bugfix")
+    red = shell("pytest -q", "122 failed, 90 passed in 2.00s", 1)
+    skips = shell("pytest -q", "90 passed, 122 skipped in 1.00s")
+    verdict, mark = page.locator(".s-verdict h3"), page.locator("#session-proof .s-mark").last
+    counts = page.locator(".run").last.locator(".c-badge")
+
+    open_session(server, page, "honest", bug, red, EDIT, shell("pytest -q", "212 passed in 2s"))
+    expect(verdict).to_have_text("Proven")
+    expect(mark).to_have_text("✓")
+    expect(counts).to_have_text(["212 passed"])
+    green = colour(mark)
+
+    for key, failure, heading, reason in (
+        ("hollow", red, "Unproven", "122 tests that failed are now skipped."),
+        ("beside", RED, "Proven, with 122 tests skipped", "122 tests were skipped."),
+    ):
+        proof = open_session(server, page, key, bug, failure, EDIT, skips, stop())
+        expect(verdict).to_have_text(heading)
+        expect(proof).to_contain_text(reason)
+        expect(mark).not_to_have_text("✓")
+        expect(counts).to_have_text(["122 skipped", "90 passed"])
+        assert green not in map(colour, (verdict, mark, *counts.all()))
+        assert serious_faults(page) == []
+
+
+def test_a_timeline_with_selected_text_says_that_it_is_paused(server, operator):
+    page = operator
+    open_session(server, page, "cart", prompt("profile: bugfix"))
+    page.locator(".note .c-text-block").select_text()
+    send(server, RED, EDIT)
+    expect(page.get_by_text("Paused, 2 new")).to_be_visible()
+    assert page.evaluate("getSelection().toString()").startswith("Show the failure first")
+    expect(page.get_by_text("1 source edit")).to_have_count(0)
+    page.evaluate("getSelection().removeAllRanges()")
+    expect(page.get_by_text("1 source edit")).to_be_visible()
+    expect(page.get_by_text("Paused")).to_have_count(0)
