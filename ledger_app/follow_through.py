@@ -7,7 +7,7 @@ from datetime import UTC
 from typing import Any, Literal
 
 from django.db import connection
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
 from ledger_app.models import DailyCount, FollowThrough, Intervention, Outcome, WrongMark
 from ledger_app.reach import Reach
@@ -93,6 +93,8 @@ class Tally:
     sent: Uptake = field(default_factory=Uptake)
     withheld: Uptake = field(default_factory=Uptake)
     wrong: int = 0
+    # Set where the rates may be compared only within each profile.
+    by_profile: dict[str, "Tally"] = field(default_factory=dict, compare=False)
 
     @property
     def fired(self) -> int:
@@ -110,3 +112,18 @@ def tally(found: Iterable[Group], by: Literal["signal", "profile", "engine"]) ->
         uptake.followed += group.rows if group.followed else 0
         total.wrong += group.wrong
     return dict(sorted(tallies.items(), key=lambda pair: (-pair[1].fired, pair[0])))
+
+
+def tally_notes(found: Sequence[Group]) -> dict[str, Tally]:
+    """Profiles serve different work, so one's sent notes say nothing of another's withheld ones."""
+    notes = tally(found, "signal")
+    for signal, total in notes.items():
+        profiles = tally((group for group in found if group.signal == signal), "profile")
+        if total.withheld.fired and len(profiles) > 1:
+            total.by_profile = profiles
+    return notes
+
+
+def marked_but_unwatched() -> QuerySet[Intervention]:
+    marks = WrongMark.objects.values("pk")
+    return Intervention.objects.filter(pk__in=marks, follow_through__isnull=True)

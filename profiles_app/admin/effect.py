@@ -13,7 +13,7 @@ from ledger_app.pages import ReadOnlyAdmin, route
 from ledger_app.reach import Reach
 from profiles_app.admin.display import effect_plots
 from profiles_app.effect import comparison
-from profiles_app.models import Effect, Enrolment
+from profiles_app.models import Effect
 
 
 @admin.register(Effect)
@@ -24,13 +24,11 @@ class EffectAdmin(ReadOnlyAdmin):
 
     @route("", needs="view")
     def changelist_page(self, request: HttpRequest) -> HttpResponse:
-        reach = Reach.over(Enrolment.objects.all(), request)
         return self.page(
             request,
             "effect/page",
             "Effect",
-            experiments=[(one, effect_plots.panels(one)) for one in comparison.experiments(reach)],
-            sessions_reach=reach,
+            experiments=[(one, effect_plots.panels(one)) for one in comparison.experiments()],
             min_sessions=comparison.MIN_SESSIONS,
             outcome_url=f"{request.build_absolute_uri('/')}api/sessions/KEY/outcome",
             **_follow_through(request),
@@ -40,17 +38,19 @@ class EffectAdmin(ReadOnlyAdmin):
 def _follow_through(request: HttpRequest) -> dict[str, Any]:
     reach = Reach.over(FollowThrough.objects.all(), request)
     groups = shown = follow_through.groups(reach)
-    filters = []
+    filters, uncounted = [], follow_through.marked_but_unwatched()
     for name in ("profile", "engine"):
         if chosen := request.GET.get(name, ""):
             shown = [group for group in shown if getattr(group, name) == chosen]
+            uncounted = uncounted.filter(**{name: chosen})
         choices = sorted({chosen, *(getattr(group, name) for group in groups)} - {""})
         filters.append({"name": name, "chosen": chosen, "choices": choices})
-    notes = follow_through.tally(shown, "signal")
+    notes = follow_through.tally_notes(shown)
     return {
         "notes_reach": reach,
         "anything_fired": bool(groups),
         "filters": filters,
+        "uncounted_marks": uncounted.count(),
         "by_note": [(name, tally, rules.following(name)) for name, tally in notes.items()],
         "by_profile": [(*pair, "") for pair in follow_through.tally(shown, "profile").items()],
         "by_engine": [(*pair, "") for pair in follow_through.tally(shown, "engine").items()],

@@ -1,13 +1,13 @@
 """Each experiment's two arms, side by side. The unit is always the session."""
 
-from collections import defaultdict
+from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any, Generic, TypeVar
+from datetime import UTC, datetime
+from typing import Generic, TypeVar
 
-from django.db.models import Count, F, Max, Min, Q, Sum
-
+from guidance_core.judge.profile import Profile as Definition
 from ledger_app.reach import EVERYTHING, Reach
+from profiles_app.effect import counting, hold_out, subtotals
 from profiles_app.effect.intervals import Interval, Mean, Share
 from profiles_app.models import Enrolment, Profile
 
@@ -29,6 +29,12 @@ class Comparison(Generic[Sample]):
             return None
         return self.guided.minus(self.held_out)
 
+    @property
+    def is_clear(self) -> bool:
+        """Whether the arms differ by more than chance would explain."""
+        gap = self.difference
+        return gap is not None and not gap.low <= 0 <= gap.high
+
 
 @dataclass(frozen=True)
 class Experiment:
@@ -36,85 +42,89 @@ class Experiment:
     signal: str
     percent: int
     running: bool
+    # It runs, and as the profile and the site stand now, its guided arm can be told nothing.
+    is_muted: bool
     first_enrolled: datetime | None
     last_enrolled: datetime | None
-    guided: int
-    held_out: int
-    # Of the sessions with an outcome.
-    success: Comparison[Share]
-    # Of the sessions that have stopped; `proven`, of those with a checklist.
-    proven: Comparison[Share]
-    unbacked_claims: Comparison[Share]
-    tool_calls: Comparison[Mean]
+    # Guided, then held out. `counting` names the sums.
+    arms: tuple[Counter[str], Counter[str]]
+
+    def _compare(self, sample: type[Sample], *sums: str) -> Comparison[Sample]:
+        return Comparison(*(sample(*(arm[name] for name in sums)) for arm in self.arms))
+
+    @property
+    def guided(self) -> int:
+        return self.arms[0]["sessions"]
+
+    @property
+    def held_out(self) -> int:
+        return self.arms[1]["sessions"]
+
+    @property
+    def muted(self) -> int:
+        return sum(arm["muted"] for arm in self.arms)
+
+    @property
+    def success(self) -> Comparison[Share]:
+        return self._compare(Share, "outcomes", "successes")
+
+    @property
+    def proven(self) -> Comparison[Share]:
+        return self._compare(Share, "checklists", "proofs")
+
+    @property
+    def unbacked_claims(self) -> Comparison[Share]:
+        return self._compare(Share, "stops", "claims")
+
+    @property
+    def tool_calls(self) -> Comparison[Mean]:
+        return self._compare(Mean, "stops", "calls", "squares")
+
+    @property
+    def told_nothing(self) -> bool:
+        return self.guided > 0 and not self.arms[0]["told"]
+
+    @property
+    def leaving_is_lopsided(self) -> bool:
+        return self._compare(Share, "entered", "left").is_clear
 
     @property
     def outcomes_are_lopsided(self) -> bool:
-        """Whether one arm has its outcome posted more often than chance would explain."""
-        gap = Comparison(
-            Share(self.guided, self.success.guided.size),
-            Share(self.held_out, self.success.held_out.size),
-        ).difference
-        return gap is not None and not gap.low <= 0 <= gap.high
+        return self._compare(Share, "sessions", "outcomes").is_clear
+
+    @property
+    def sources_are_lopsided(self) -> bool:
+        return self._compare(Share, "outcomes", "verify").is_clear
 
 
 def experiments(reach: Reach = EVERYTHING) -> list[Experiment]:
     """Those that run come first; then those with enough data; then the latest."""
-    running = [
-        (profile.id, profile.hold_out_signal, profile.hold_out_percent)
+    running = {
+        (profile.id, profile.hold_out_signal, profile.hold_out_percent): profile
         for row in Profile.objects.live().filter(document__hold_out_percent__gt=0).order_by("id")
         for profile in [row.definition]
-    ]
-    arms: dict[tuple[str, str, int], dict[bool, dict[str, Any]]] = defaultdict(dict)
-    for arm in _arms(reach):
-        arms[arm["profile"], arm["signal"], arm["percent"]][arm["held_out"]] = arm
-    found = [
-        _experiment(*key, running=key in running, arms=arms[key])
-        for key in dict.fromkeys([*arms, *running])
-    ]
+    }
+    newest = reach.limit(Enrolment.objects.all())
+    parts: dict[tuple[str, str, int], list[counting.Part]] = {key: [] for key in running}
+    for part in counting.count(newest) if reach.edge else subtotals.everything():
+        parts.setdefault((part.profile, part.signal, part.percent), []).append(part)
+    latest_first = sorted(parts, key=lambda key: -max((one.last for one in parts[key]), default=0))
+    found = [_experiment(key, running.get(key), parts[key]) for key in latest_first]
     return sorted(found, key=lambda one: (not one.running, one.tool_calls.difference is None))
 
 
-def _arms(reach: Reach) -> list[Any]:
-    stopped = Q(stopped=True)
-    enrolled = reach.limit(Enrolment.objects.all())
-    arms = enrolled.values("profile", "signal", "percent", "held_out").annotate(
-        sessions=Count("pk"),
-        first=Min("enrolled_at"),
-        last=Max("enrolled_at"),
-        outcomes=Count("session__success"),
-        successes=Count("pk", filter=Q(session__success=True)),
-        stops=Count("pk", filter=stopped),
-        checklists=Count("proven", filter=stopped),
-        proofs=Count("pk", filter=stopped & Q(proven=True)),
-        claims=Count("pk", filter=stopped & Q(unbacked_claim=True)),
-        calls=Sum("tool_calls", filter=stopped, default=0),
-        squares=Sum(F("tool_calls") * F("tool_calls"), filter=stopped, default=0),
-    )
-    return list(arms.order_by("-last"))
-
-
 def _experiment(
-    profile: str, signal: str, percent: int, *, running: bool, arms: dict[bool, dict[str, Any]]
+    key: tuple[str, str, int], running: Definition | None, parts: list[counting.Part]
 ) -> Experiment:
-    guided, held_out = arms.get(False, {}), arms.get(True, {})
-
-    def compare(sample: type[Sample], *sums: str) -> Comparison[Sample]:
-        return Comparison(
-            sample(*(guided.get(name, 0) for name in sums)),
-            sample(*(held_out.get(name, 0) for name in sums)),
-        )
-
+    arms: tuple[Counter[str], Counter[str]] = Counter(), Counter()
+    for part in parts:
+        arms[part.held_out].update(part.sums)
+    times = [time for part in parts for time in (part.first, part.last)]
     return Experiment(
-        profile,
-        signal,
-        percent,
-        running,
-        first_enrolled=min((arm["first"] for arm in arms.values()), default=None),
-        last_enrolled=max((arm["last"] for arm in arms.values()), default=None),
-        guided=guided.get("sessions", 0),
-        held_out=held_out.get("sessions", 0),
-        success=compare(Share, "outcomes", "successes"),
-        proven=compare(Share, "checklists", "proofs"),
-        unbacked_claims=compare(Share, "stops", "claims"),
-        tool_calls=compare(Mean, "stops", "calls", "squares"),
+        *key,
+        running=running is not None,
+        is_muted=running is not None and hold_out.is_muted(running),
+        first_enrolled=datetime.fromtimestamp(min(times), UTC) if times else None,
+        last_enrolled=datetime.fromtimestamp(max(times), UTC) if times else None,
+        arms=arms,
     )

@@ -11,7 +11,7 @@ from profiles_app.models.changes import (
     Status,
     Trigger,
 )
-from profiles_app.models.experiments import Effect, Enrolment
+from profiles_app.models.experiments import Effect, Enrolment, Subtotals
 from profiles_app.models.profiles import Profile, ProfileQuerySet, ProfileRevision
 from profiles_app.models.sessions import (
     MAX_KEY_LENGTH,
@@ -46,6 +46,7 @@ __all__ = [
     "Session",
     "SignInLink",
     "Status",
+    "Subtotals",
     "Task",
     "Trigger",
 ]

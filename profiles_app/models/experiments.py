@@ -11,7 +11,7 @@ class Enrolment(models.Model):
     """A session's arm in a profile's hold-out, and how it has fared under that profile."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="enrolments", db_index=False)
-    # These three name the experiment, as it stood at the session's first event in it.
+    # These three name the experiment, as it stood at the session's first work in it.
     profile = models.ForeignKey(Profile, models.PROTECT, related_name="enrolments")
     signal = models.CharField(max_length=64, blank=True)
     percent = models.PositiveSmallIntegerField()
@@ -21,8 +21,17 @@ class Enrolment(models.Model):
     # Null without a checklist.
     proven = models.BooleanField(null=True)
     unbacked_claim = models.BooleanField(default=False)
-    # Big, because the database squares it.
     tool_calls = models.PositiveBigIntegerField(default=0)
+    # Its tier or the site let it be told nothing, in either arm. Null if an older server wrote it.
+    muted = models.BooleanField(null=True)
+    # It was last heard paused or under another profile.
+    away = models.BooleanField(default=False, db_default=False)
+    returned_at = models.DateTimeField(null=True)
+    # The outcome that it had earned here when it went away. The session's own may be replaced.
+    kept_success = models.BooleanField(null=True)
+    kept_source = models.CharField(max_length=16, default="", db_default="")
+    # Tells `Subtotals` what to count again. Null if only an older server has written the row.
+    changed_at = models.DateTimeField(null=True, db_index=True)
 
     class Meta:
         default_permissions = ()
@@ -32,6 +41,19 @@ class Enrolment(models.Model):
 
     def __str__(self) -> str:
         return f"{self.session}: {'held out' if self.held_out else 'guided'}"
+
+
+class Subtotals(models.Model):
+    """One row, which spares the Effect page counting old sessions again. It is safe to delete."""
+
+    counted_at = models.DateTimeField()
+    blocks = models.JSONField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Subtotals of {self.counted_at}"
 
 
 class Effect(Enrolment):

@@ -76,6 +76,7 @@ class Session(models.Model):
         indexes = [
             models.Index(fields=["project", "id"], name="sessions_by_project"),
             models.Index(Coalesce("last_heard_at", "started_at"), "id", name="sessions_by_heard"),
+            models.Index(fields=["outcome_at"], name="sessions_by_outcome"),
         ]
         constraints = [
             models.UniqueConstraint(name="one_session_per_key", fields=["caller", "key"]),

@@ -187,7 +187,7 @@ def _attempt(session: Session, incoming: Incoming, requested: str | None, judged
         # The agent never sees this prompt, so its turn and the notes that are due stand.
         verdict, arm = Verdict(opened.state), None
     else:
-        arm = _arm(session, definition, opened.state, now)
+        arm = hold_out.arm_of(session, definition, opened.state, now)
         verdict = _judge(session, definition, arm, opened.state, incoming, now)
     task_writes = tasks.stage(session, verdict.state, record, now)
     sessions.update_proof(session, definition, verdict.state, now)
@@ -202,14 +202,17 @@ def _attempt(session: Session, incoming: Incoming, requested: str | None, judged
         rows.append(_row(session, incoming.hook_event, answer.recorded, now))
     # What an agent is told must outlive a crash. Other events need not wait out a slow disk.
     is_told = opened.takes_introduction or bool(requested or command or verdict.decisions or rows)
-    is_quiet = not (is_told or task_writes or arm or verdict.follow_ups)
+    has_moved = hold_out.may_have_moved(session, before, has_line=bool(requested))
+    is_quiet = not (is_told or task_writes or arm or has_moved or verdict.follow_ups)
     with write_transaction(one_statement=is_quiet):
         if not _save_changes(session, before, wait_for_disk=is_told):
             return False
         for write in task_writes:
             write()
+        if has_moved:
+            hold_out.leave_others(session, now)
         if arm:
-            arm.measure(verdict.state)
+            arm.measure(verdict.state, event, now, never_continue=incoming.never_continue)
         if command == "wrong":
             judged.notices.append(keyboard.mark_wrong(session))
         if verdict.decisions and incoming.is_abandoned():
@@ -250,15 +253,6 @@ def _assign(
         judged.notices.append(f"guidance is back on, under {session.profile_id}.")
     elif judged.is_answered and not judged.waiting:
         judged.notices.append(f"the profile is now {wanted.id}.")
-
-
-def _arm(session: Session, definition: Profile, state: State, now: datetime) -> hold_out.Arm | None:
-    if session.paused or not definition.hold_out_percent:
-        return None
-    with write_transaction():
-        # Else two first events would both enrol it.
-        sessions.lock(session.caller, session.key)
-        return hold_out.arm_of(session, definition, state, now)
 
 
 def _judge(

@@ -35,10 +35,13 @@ def panels(experiment: Experiment) -> list[Panel]:
     """None at all while no measure has enough data."""
     if not (experiment.success.difference or experiment.tool_calls.difference):
         return []
+    is_sound = not (experiment.told_nothing or experiment.leaving_is_lopsided)
+    has_fair_outcomes = not (experiment.outcomes_are_lopsided or experiment.sources_are_lopsided)
     proven = _panel(
         "Ended proven",
         "A send-back raises this by design. It is no sign of better work.",
         experiment.proven,
+        is_sound,
     )
     if experiment.tool_calls.difference and not experiment.proven.guided.size:
         proven = replace(proven, verdict="No checklist")
@@ -47,6 +50,7 @@ def panels(experiment: Experiment) -> list[Panel]:
             "Task succeeded",
             "The posted or verified outcome. Only this can show that the work got better.",
             experiment.success,
+            is_sound and has_fair_outcomes,
             tones=("good", "bad"),
         ),
         proven,
@@ -54,17 +58,23 @@ def panels(experiment: Experiment) -> list[Panel]:
             "Unbacked claims",
             "The last reply claims a pass that the runs do not back.",
             experiment.unbacked_claims,
+            is_sound,
         ),
         _panel(
             "Tool calls",
             "The mean for a session: what guidance costs, or saves.",
             experiment.tool_calls,
+            is_sound,
         ),
     ]
 
 
 def _panel(
-    title: str, help: str, comparison: Comparison[Any], tones: tuple[str, str] = ("info", "info")
+    title: str,
+    help: str,
+    comparison: Comparison[Any],
+    is_sound: bool,
+    tones: tuple[str, str] = ("info", "info"),
 ) -> Panel:
     is_share = isinstance(comparison.guided, Share)
     samples = {"Guided": comparison.guided, "Held out": comparison.held_out}
@@ -80,12 +90,14 @@ def _panel(
     top = 100 if is_share else _round_up(max(span.high for span in spans))
     gap = _scaled(difference, scale)
     reach = _round_up(max(-gap.low, gap.high))
-    if gap.low > 0:
-        verdict, tone = "Higher with guidance", tones[0]
-    elif gap.high < 0:
-        verdict, tone = "Lower with guidance", tones[1]
-    else:
+    if not comparison.is_clear:
         verdict, tone = "No clear difference", ""
+    elif not is_sound:
+        verdict, tone = "No verdict", "wait"
+    elif gap.value > 0:
+        verdict, tone = "Higher with guidance", tones[0]
+    else:
+        verdict, tone = "Lower with guidance", tones[1]
     return Panel(
         title,
         help,

@@ -1,6 +1,5 @@
 import pytest
 
-from tests.profiles.api.conftest import agent, at_once, define, make_caller, make_operator, operator  # noqa: F401
 from tests.profiles.console.conftest import confirmer, editor, signed_in, viewer  # noqa: F401
 
 

@@ -102,3 +102,27 @@ def test_the_page_counts_by_note_profile_and_engine(agent, define, editor, row):
         "quiet": Tally(withheld=withheld),
     }
     assert counts("by_note", "?profile=quiet") == {"masked_exit": Tally(withheld=withheld)}
+
+
+def test_sent_and_withheld_notes_are_compared_only_within_a_profile(agent, define, viewer):
+    define("quiet", tier="observe", masked_exit=True)
+    agent.send(prompt("profile: quiet"), MASKED, GREEN, key="untold")
+    agent.send(prompt("profile: build"), MASKED, stop())
+
+    def rows_with_both_rates(query=""):
+        rows = viewer.get(EFFECT + query).text.split("<tr")
+        return sum("e-rate guided" in row and "e-rate held-out" in row for row in rows)
+
+    assert rows_with_both_rates() == 0
+    assert "under quiet" in viewer.get(EFFECT).text
+    define("quiet", masked_exit=True)
+    agent.send(prompt("profile: quiet"), MASKED, GREEN, key="told")
+    assert rows_with_both_rates() == rows_with_both_rates("?profile=quiet") == 1
+
+
+def test_the_page_says_how_many_marks_it_leaves_out(agent, editor):
+    agent.send(prompt("profile: build"), *[MASKED] * 3)
+    for row in Intervention.objects.filter(signal="masked_exit"):
+        editor.post(f"{LEDGER}{row.pk}/mark/", {"mark": "wrong"})
+    assert "leave out 1 mark on" in editor.get(EFFECT).text
+    assert "leave out" not in editor.get(f"{EFFECT}?profile=review").text

@@ -1,0 +1,63 @@
+"""Sums over every enrolment, at the cost of those that have changed since the last look.
+
+Only a reader keeps the subtotals, so hooks share no row. Each write replaces them whole, so of two
+readers at once either may win.
+"""
+
+from collections import Counter
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from django.db import DatabaseError
+from django.db.models import Count, F, Max, Q
+from django.utils import timezone
+
+from profiles_app.db.storage import write_transaction
+from profiles_app.effect import counting
+from profiles_app.effect.counting import Part
+from profiles_app.models import Enrolment, Session, Subtotals
+
+# A change is stamped before its commit, and by another server's clock.
+_MARGIN = timedelta(minutes=1)
+# An older server stamps no change, so each block is counted once more at this age.
+_SETTLED_SECONDS = 24 * 3600
+
+
+def everything() -> list[Part]:
+    now, stored = timezone.now(), Subtotals.objects.first()
+    enrolments = Enrolment.objects.annotate(block=F("pk") / counting.BLOCK)
+    # The newest two blocks change all the time, and are never kept.
+    edge = (Enrolment.objects.aggregate(last=Max("pk"))["last"] or 0) // counting.BLOCK - 1
+    kept = [part for part in map(Part._make, stored.blocks if stored else ()) if part.block < edge]
+    start = max((part.block + 1 for part in kept), default=0)
+    stale = _stale(kept, start, stored.counted_at - _MARGIN, now) if stored and kept else set()
+    recounted = enrolments.filter(
+        Q(block__in=stale) | Q(block__gte=start), pk__gte=min([start, *stale]) * counting.BLOCK
+    )
+    parts = [part for part in kept if part.block not in stale] + counting.count(recounted)
+    blocks = [part for part in parts if part.block < edge]
+    if stale or blocks != kept:
+        # The page still answers from a database that is locked or full.
+        with suppress(DatabaseError), write_transaction():
+            Subtotals(pk=1, counted_at=now, blocks=blocks).save()
+    return parts
+
+
+def _stale(kept: list[Part], end: int, since: datetime, now: datetime) -> set[int]:
+    with_outcome = Session.objects.filter(outcome_at__gte=since)
+    stale = {
+        pk // counting.BLOCK
+        for changed in (Q(changed_at__gte=since), Q(session__in=with_outcome))
+        for pk in Enrolment.objects.filter(changed).values_list("pk", flat=True)
+    }
+    sizes: Counter[int] = Counter()
+    for part in kept:
+        sizes[part.block] += part.sums["rows"]
+        if since.timestamp() < part.last + _SETTLED_SECONDS <= now.timestamp():
+            stale.add(part.block)
+    older = Enrolment.objects.filter(pk__lt=end * counting.BLOCK)
+    if older.count() != sizes.total():
+        # Retention has deleted some.
+        found = older.values_list(F("pk") / counting.BLOCK).annotate(Count("*"))
+        stale |= {block for block, _ in sizes.items() ^ set(found)}
+    return {block for block in stale if block < end}
