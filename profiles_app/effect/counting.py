@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce, NullIf
 
-from guidance_core.judge.decisions import Kind
 from guidance_core.judge.profile import Tier
 from guidance_core.judge.stops import STOP_RULES
 from ledger_app.models import Intervention, Outcome
@@ -37,7 +36,7 @@ _GUIDANCE = Intervention.objects.filter(
     caller=OuterRef("session__caller__name"),
     session=OuterRef("session__key"),
     profile=OuterRef("profile_id"),
-    kind__in=(Kind.NOTE.value, Kind.SEND_BACK.value),
+    follow_through__isnull=False,
     signal=Coalesce(NullIf(OuterRef("signal"), Value("")), F("signal")),
 ).order_by("outcome")
 _FACTS = (

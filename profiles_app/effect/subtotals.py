@@ -58,6 +58,6 @@ def _stale(kept: list[Part], end: int, since: datetime, now: datetime) -> set[in
     older = Enrolment.objects.filter(pk__lt=end * counting.BLOCK)
     if older.count() != sizes.total():
         # Retention has deleted some.
-        found = older.values_list(F("pk") / counting.BLOCK).annotate(Count("*"))
+        found = older.values_list(F("pk") / counting.BLOCK).annotate(rows=Count("*"))
         stale |= {block for block, _ in sizes.items() ^ set(found)}
     return {block for block in stale if block < end}

@@ -1,5 +1,14 @@
 import pytest
 
+from tests.profiles.api.conftest import (  # noqa: F401
+    agent,
+    at_once,
+    define,
+    make_caller,
+    make_operator,
+    operator,
+    wait,
+)
 from tests.profiles.console.conftest import confirmer, editor, signed_in, viewer  # noqa: F401
 
 

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("profiles_app", "0007_decisions_heard_and_closed"),
+        ("profiles_app", "0009_task_items"),
     ]
 
     operations = [
