@@ -40,7 +40,7 @@ _GUIDANCE = Intervention.objects.filter(
     signal=Coalesce(NullIf(OuterRef("signal"), Value("")), F("signal")),
 ).order_by("outcome")
 _FACTS = (
-    *("id", "profile", "signal", "percent", "held_out", "enrolled_at", "changed_at", "muted"),
+    *("id", "profile", "signal", "percent", "held_out", "enrolled_at", "muted"),
     *("away", "stopped", "proven", "unbacked_claim", "tool_calls", "kept_success", "kept_source"),
     *("session__profile", "session__tier", "session__paused", "session__success"),
     *("owns_outcome", "is_verified", "guidance"),
@@ -88,7 +88,7 @@ def _sums(row: Any) -> dict[str, int]:
     if has_left and not row.guidance:
         return {}
     # An older server enrolled a session at any event.
-    if not (row.changed_at or row.tool_calls or row.stopped or success is not None):
+    if row.muted is None and not (row.tool_calls or row.stopped or success is not None):
         return {}
     if _was_muted(row):
         return {"muted": 1}

@@ -58,7 +58,6 @@ class Arm:
             row.muted = is_muted(self.profile, has_checks=has_checks, never_continue=never_continue)
         if row.away:
             row.away, row.returned_at = False, now
-        row.changed_at = now
         row.save()
 
 
@@ -97,7 +96,7 @@ def may_have_moved(session: Session, before: dict[str, Any], *, has_line: bool) 
     return bool(has_line or is_newly_assigned or session.profile_id != before["profile_id"])
 
 
-def leave_others(session: Session, now: datetime) -> None:
+def leave_others(session: Session) -> None:
     """Later outcomes are no part of the experiments that the locked session has gone from."""
     others = Enrolment.objects.filter(session=session, away=False)
     if not session.paused:
@@ -105,5 +104,5 @@ def leave_others(session: Session, now: datetime) -> None:
     for row in others.annotate(owns_outcome=OWNS_OUTCOME):
         if row.owns_outcome:
             row.kept_success, row.kept_source = session.success, session.outcome_source or "posted"
-        row.away, row.changed_at = True, now
+        row.away = True
         row.save()

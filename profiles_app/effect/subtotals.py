@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 
 from django.db import DatabaseError
 from django.db.models import Count, F, Max, Q
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from profiles_app.db.storage import write_transaction
@@ -19,8 +20,6 @@ from profiles_app.models import Enrolment, Session, Subtotals
 
 # A change is stamped before its commit, and by another server's clock.
 _MARGIN = timedelta(minutes=1)
-# An older server stamps no change, so each block is counted once more at this age.
-_SETTLED_SECONDS = 24 * 3600
 
 
 def everything() -> list[Part]:
@@ -30,7 +29,7 @@ def everything() -> list[Part]:
     edge = (Enrolment.objects.aggregate(last=Max("pk"))["last"] or 0) // counting.BLOCK - 1
     kept = [part for part in map(Part._make, stored.blocks if stored else ()) if part.block < edge]
     start = max((part.block + 1 for part in kept), default=0)
-    stale = _stale(kept, start, stored.counted_at - _MARGIN, now) if stored and kept else set()
+    stale = _stale(kept, start, stored.counted_at - _MARGIN) if stored and kept else set()
     recounted = enrolments.filter(
         Q(block__in=stale) | Q(block__gte=start), pk__gte=min([start, *stale]) * counting.BLOCK
     )
@@ -43,18 +42,17 @@ def everything() -> list[Part]:
     return parts
 
 
-def _stale(kept: list[Part], end: int, since: datetime, now: datetime) -> set[int]:
-    with_outcome = Session.objects.filter(outcome_at__gte=since)
+def _stale(kept: list[Part], end: int, since: datetime) -> set[int]:
+    # Spelled as the index `sessions_by_heard` has it.
+    sessions = Session.objects.alias(heard=Coalesce("last_heard_at", "started_at"))
     stale = {
         pk // counting.BLOCK
-        for changed in (Q(changed_at__gte=since), Q(session__in=with_outcome))
-        for pk in Enrolment.objects.filter(changed).values_list("pk", flat=True)
+        for changed in (sessions.filter(heard__gte=since), sessions.filter(outcome_at__gte=since))
+        for pk in Enrolment.objects.filter(session__in=changed).values_list("pk", flat=True)
     }
     sizes: Counter[int] = Counter()
     for part in kept:
         sizes[part.block] += part.sums["rows"]
-        if since.timestamp() < part.last + _SETTLED_SECONDS <= now.timestamp():
-            stale.add(part.block)
     older = Enrolment.objects.filter(pk__lt=end * counting.BLOCK)
     if older.count() != sizes.total():
         # Retention has deleted some.

@@ -30,8 +30,6 @@ class Enrolment(models.Model):
     # The outcome that it had earned here when it went away. The session's own may be replaced.
     kept_success = models.BooleanField(null=True)
     kept_source = models.CharField(max_length=16, default="", db_default="")
-    # Tells `Subtotals` what to count again. Null if only an older server has written the row.
-    changed_at = models.DateTimeField(null=True, db_index=True)
 
     class Meta:
         default_permissions = ()

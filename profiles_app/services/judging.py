@@ -210,7 +210,7 @@ def _attempt(session: Session, incoming: Incoming, requested: str | None, judged
         for write in task_writes:
             write()
         if has_moved:
-            hold_out.leave_others(session, now)
+            hold_out.leave_others(session)
         if arm:
             arm.measure(verdict.state, event, now, never_continue=incoming.never_continue)
         if command == "wrong":

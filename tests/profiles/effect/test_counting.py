@@ -107,7 +107,7 @@ def test_so_it_is_with_what_an_older_server_stored(agent, trial, steps, expected
         session=Session.objects.get(), profile_id="trial", percent=50, defaults={"held_out": False}
     )
     Enrolment.objects.update(
-        muted=None, away=False, returned_at=None, kept_success=None, kept_source="", changed_at=None
+        muted=None, away=False, returned_at=None, kept_success=None, kept_source=""
     )
     assert counted() == expected
 
@@ -147,7 +147,7 @@ def test_sessions_that_could_be_told_nothing_are_in_neither_arm(agent, trial, vi
     checks = {"claim_check": True, "hold_out_signal": "claim_check"}
     trial(tier="observe", **checks)
     play(agent, prompt(), *TASK, key="older")
-    Enrolment.objects.update(muted=None, changed_at=None)
+    Enrolment.objects.update(muted=None)
     agent.send(OPEN, key="keeps-its-tier")
     trial(**checks)
     play(agent, prompt(), *TASK, key="keeps-its-tier")

@@ -2,6 +2,7 @@
 
 import pytest
 from django.db import OperationalError
+from django.utils import timezone
 
 from profiles_app.effect import comparison, counting, subtotals
 from profiles_app.models import Enrolment, Session, Subtotals
@@ -53,11 +54,12 @@ def test_retention_empties_it(wait):
     assert subtotals.everything() == []
 
 
-def test_old_sessions_are_not_read_again_but_once_for_an_older_servers_sake(wait):
+def test_a_session_is_read_again_only_once_it_is_heard_from():
     before = sorted(subtotals.everything())
+    # As an older server writes it.
     Enrolment.objects.filter(session__key="1").update(stopped=True)
     assert sorted(subtotals.everything()) == before
-    wait(days=1)
+    Session.objects.filter(key="1").update(last_heard_at=timezone.now())
     assert sorted(subtotals.everything()) == afresh() != before
 
 

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("profiles_app", "0009_task_items"),
+        ("profiles_app", "0010_sessions_by_heard"),
     ]
 
     operations = [
@@ -29,11 +29,6 @@ class Migration(migrations.Migration):
             model_name="enrolment",
             name="away",
             field=models.BooleanField(db_default=False, default=False),
-        ),
-        migrations.AddField(
-            model_name="enrolment",
-            name="changed_at",
-            field=models.DateTimeField(db_index=True, null=True),
         ),
         migrations.AddField(
             model_name="enrolment",
