@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from django.db.models import Count, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from guidance_core.judge import standing
@@ -42,7 +43,7 @@ class Running:
 def by_profile(profile_ids: Collection[str]) -> dict[str, Running]:
     counted = (
         _running(profile_ids)
-        .values_list("in_force")
+        .values_list(sessions.profile_in_force(timezone.now()))
         .annotate(count=Count("pk"), unproven=Count("pk", filter=Q(proof=Proof.UNPROVEN)))
     )
     found = {profile_id: Running(count, unproven) for profile_id, count, unproven in counted}
@@ -55,8 +56,10 @@ def under(old: Profile, new: Profile | None = None) -> Running:
 
 def _running(profile_ids: Collection[str]) -> QuerySet[Session]:
     now = timezone.now()
-    found = sessions.running(now).annotate(in_force=sessions.profile_in_force(now))
-    return found.filter(in_force__in=profile_ids)
+    # The same bound again, in the terms of the index.
+    found = sessions.running(now).alias(heard=Coalesce("last_heard_at", "started_at"))
+    recent = found.filter(heard__gte=now - sessions.RUNNING_FOR)
+    return recent.alias(in_force=sessions.profile_in_force(now)).filter(in_force__in=profile_ids)
 
 
 def _is_released(session: Session, old: Profile, new: Profile) -> bool:

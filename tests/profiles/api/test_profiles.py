@@ -52,6 +52,7 @@ def test_a_copy_of_bugfix_needs_the_same_runs(operator):
         pytest.param("checklist", [ITEM | {"label": "x" * 201}], "most is 200", id="long-label"),
         pytest.param("checklist", [ITEM | {"label": "\x07"}], "empty", id="unprintable-label"),
         pytest.param("check_commands", "make qa", "list", id="not-a-list"),
+        pytest.param("check_commands", ["./qa | tail"], "never count", id="idle-check"),
         pytest.param("notes", [NOTE | {"pattern": "(?=a)"}], "RE2", id="lookahead"),
         pytest.param("notes", [NOTE | {"on": []}], "command, output", id="note-target"),
     ],
