@@ -1,4 +1,8 @@
-"""Bodies that grow tenfold up to the limit, and the refusal of one that is past it."""
+"""Bodies that grow tenfold up to the limit, and the refusal of one that is past it.
+
+The largest is just under the limit of 32 MiB. During a refusal the server's memory is capped, so
+one that read the whole body would fail.
+"""
 
 import select
 import socket

@@ -1,4 +1,8 @@
-"""Whether an event costs more late in a session, or beside a large ledger."""
+"""Whether an event costs more late in a session, or beside a large ledger.
+
+Events 5 to 15 of new sessions are timed against the same events of an old session. Then the same
+turns go to two servers, one of which has the large ledger.
+"""
 
 import random
 import sqlite3

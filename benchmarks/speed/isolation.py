@@ -1,4 +1,8 @@
-"""Ordinary sessions, beside clients that pause in mid-body and one that sends costly events."""
+"""Ordinary sessions, beside clients that pause in mid-body and one that sends costly events.
+
+The pausing clients stop after 1 MB, on five routes, and half of them have a token. The costly
+events take their shapes in turn.
+"""
 
 import json
 import random

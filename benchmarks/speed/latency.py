@@ -1,4 +1,11 @@
-"""One event at a time. Every contender runs in each round, so noise falls on all alike."""
+"""One event at a time. Every contender runs in each round, so noise falls on all alike.
+
+In a round, a new session's events go to the empty view and to the hook on one connection, and then
+each process runs twice. The peers' lowest median is the mark for this part and for `load`.
+
+By a profile of one event in process, the judge and the three statements take about a fifth each,
+Django and DRF a quarter, and loading and saving the state a tenth.
+"""
 
 from collections import defaultdict
 from itertools import islice

@@ -1,4 +1,8 @@
-"""Many sessions at once. The loop is open: a late answer does not put the next event off."""
+"""Many sessions at once. The loop is open: a late answer does not put the next event off.
+
+Each session has a connection of its own. An error that the server logs counts as a failed request.
+PostgreSQL has stock settings, with `fsync` on.
+"""
 
 import random
 import tempfile

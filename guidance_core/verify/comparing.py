@@ -1,4 +1,16 @@
-"""Compare each test's results across the trees."""
+"""Compare each test's results across the trees.
+
+A tree is old or new source with old or new tests. A blank cell may hold any result.
+
+               old source, old source, new source, new source,
+               old tests   new tests   old tests   new tests
+fixed                      fails                   passes
+broken         no failure                          fails
+silenced                               fails       skipped or gone
+loosened                   passes      fails       passes
+changed        passes      fails       fails       passes
+still_failing  fails                               fails
+"""
 
 import fnmatch
 import re
