@@ -76,8 +76,8 @@ class PasswordForm(PlainForm):
     current = _password(
         "Current password",
         "current-password",
-        f"Forgot it? It is not asked for in the {password_reset.MINUTES} minutes after you sign in "
-        "with a one-time link.",
+        "Forgot it? Open a one-time link, then come back here within "
+        f"{password_reset.MINUTES} minutes.",
     )
     password = _password(
         "New password", "new-password", "At least 8 characters, and not a common password."
