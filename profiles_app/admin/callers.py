@@ -4,7 +4,8 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.db.models import Count, Q
+from django.db.models import Count, Expression, F, Q
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -126,7 +127,8 @@ class CallerAdmin(GuardedAdmin):
     def revoke_page(self, request: HttpRequest, pk: int) -> HttpResponse:
         caller = self.found(request, str(pk))
         if request.method != "POST":
-            waiting = PendingChange.objects.waiting().filter(session__caller=caller)
+            waiting = PendingChange.objects.waiting().alias(owner=_unindexed("session__caller"))
+            waiting = waiting.filter(owner=caller.pk)
             count = waiting.count()
             return self.page(
                 request,
@@ -134,7 +136,7 @@ class CallerAdmin(GuardedAdmin):
                 "Revoke a token",
                 caller=caller,
                 count=count,
-                named=waiting.select_related("session").order_by("pk")[:MOST_NAMED],
+                named=waiting.select_related("session").order_by("expires_at")[:MOST_NAMED],
                 more=max(count - MOST_NAMED, 0),
             )
         if caller.token_hash:
@@ -169,12 +171,23 @@ class CallerAdmin(GuardedAdmin):
         return self.page(request, "callers/token", "New token", name=name, token=token, url=url)
 
 
+def _unindexed(field: str) -> Expression:
+    """Else SQLite walks every session that the caller ever had, to find the few that matter."""
+    return F(field) + 0
+
+
 def _reached_by_default(caller: Caller) -> dict[str, Any] | None:
     """The running sessions that another default profile would reach, the unproven first."""
     if not caller.token_hash:
         return None
     now = timezone.now()
-    found = sessions.running(now).filter(caller=caller).exclude(assigned_until__gt=now)
+    found = (
+        sessions.running(now)
+        .alias(owner=_unindexed("caller"), heard=Coalesce("last_heard_at", "started_at"))
+        # `heard` repeats the bound of `running`, in the terms of its index.
+        .filter(owner=caller.pk, heard__gte=now - sessions.RUNNING_FOR)
+        .exclude(assigned_until__gt=now)
+    )
     is_unproven = Q(proof=Proof.UNPROVEN)
     counts = found.aggregate(count=Count("pk"), unproven=Count("pk", filter=is_unproven))
     if not counts["count"]:

@@ -123,10 +123,9 @@ def _past(request: HttpRequest) -> Listing:
     past = changes.exclude(status=Status.PENDING, expires_at__gt=timezone.now())
     if (before := cursor(request)) is not None:
         # Retention may have deleted the row that a link names.
-        if last := changes.filter(pk__lte=before).order_by("pk").last():
-            past = past.filter(
-                Q(ended_at__lt=last.ended_at) | Q(pk__lt=before), ended_at__lte=last.ended_at
-            )
+        ends = changes.filter(pk__lte=before).values_list("ended_at", flat=True)
+        if end := ends.order_by("pk").last():
+            past = past.filter(Q(ended_at__lt=end) | Q(pk__lt=before), ended_at__lte=end)
         else:
             past = past.none()
     past = past.select_related("session").defer("session__state_json")
