@@ -31,7 +31,7 @@ _SENTENCES: dict[str, str] = {
     "run-failed": "A run failed before the first edit to source.",
     "run-failed-aside": "A run failed while the fix was set aside.",
     "may-be-setup": "That may be a fault of the set-up.",
-    "setup": "The failure was the set-up's: it went away with no edit to the source.",
+    "setup": "The failure was the set-up's, so it does not show the bug.",
     "slip": "The failure was in the agent's own script: it went away when that was edited.",
     "failed-late": "A run failed only after the first edit, so it may not show the bug.",
     "no-failure-first": "No run failed before the first edit.",
@@ -40,7 +40,7 @@ _SENTENCES: dict[str, str] = {
     "verify-passed": "The agent's own verify saw the tests pass with the fix.",
     "passed": "{tests} passed after the last edit.",
     "run-passed": "A run passed after the last edit.",
-    "fail-as-before": "{tests} still failed, as before the fix.",
+    "also-failed": "{tests} failed in the same run.",
     "check-passed": "This check of the project passed after the last edit.",
     "check-failed": "This check of the project failed after the last edit.",
     "check-not-run": "This check of the project was not seen to pass after the last edit.",
@@ -161,7 +161,7 @@ def _reason(item: Item, covered: bool, state: State) -> Reason:
     if item.needs_line:
         reason["line" if item.id in state.task.answered else "no-line"] = 0
     if item.need is not Need.LINE:
-        reason["ran" if known.ran else "no-run"] = 0
+        reason |= {"ran": 0} | _skips(known) if known.ran else {"no-run": 0}
     return reason
 
 
@@ -199,7 +199,7 @@ def _pass(known: Evidence) -> Reason:
     if known.verdict.startswith("proven"):
         reason = {"verify-passed": 0}
     elif passed:
-        reason = {"passed": passed} | ({"fail-as-before": failed} if failed else {})
+        reason = {"passed": passed} | ({"also-failed": failed} if failed else {})
     else:
         reason = {"run-passed": 0}
     return reason | _skips(known)

@@ -63,8 +63,8 @@ def _proof(standing: Standing, known: Evidence) -> list[str]:
         sentences.append("Only tests changed.")
     if checks:
         sentences.append(f"Passed after the last edit: {', '.join(checks)}.")
-    rests_on_pass = any(item.need is Need.PASSING_RUN for item, _ in standing.items)
-    if rests_on_pass and (skipped := reasons.skipped(known)):
+    rests_on_run = any(item.need is not Need.LINE for item, _ in standing.items)
+    if rests_on_run and (skipped := reasons.skipped(known)):
         sentences.append(reasons.counted("{tests} {were} skipped.", skipped))
     return sentences
 

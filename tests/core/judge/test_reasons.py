@@ -30,7 +30,7 @@ def whys(session):
         ([EDIT, RED], "A run failed only after the first edit, so it may not show the bug."),
         (
             [NO_MODULE, shell("pip install pyyaml"), GREEN],
-            "The failure was the set-up's: it went away with no edit to the source.",
+            "The failure was the set-up's, so it does not show the bug.",
         ),
         (
             [shell("python /tmp/r.py", CRASH, 1), edit("/tmp/r.py"), shell("python /tmp/r.py")],
@@ -105,7 +105,7 @@ def test_lines_and_the_projects_checks_have_reasons():
     session.play(stop("load: fine"))
     assert whys(session) == {
         "api": "No reply has a line “api: …”.",
-        "load": "A reply has a line for it. The agent ran code or tests.",
+        "load": "A reply has a line for it. The agent ran code or tests. 122 tests were skipped.",
         "tests": "This check of the project passed after the last edit. 122 tests were skipped.",
         "lint": "This check of the project failed after the last edit.",
     }

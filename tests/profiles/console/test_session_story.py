@@ -5,11 +5,12 @@ import json
 import re
 
 import pytest
+from django.utils import timezone
 from django.utils.html import strip_tags
 
 from ledger_app.models import Intervention
 from profiles_app.admin.display import session_story
-from profiles_app.models import Caller, PendingChange, Session, Task
+from profiles_app.models import Caller, PendingChange, Profile, Session, Task
 from profiles_app.services import consent
 from tests.profiles.api.events import EDIT, GREEN, RED, prompt, shell, stop
 from tests.profiles.console.test_sessions import BUGFIX, LIST, count_queries, page_of
@@ -112,6 +113,7 @@ def test_a_finished_task_keeps_its_items_and_reasons(viewer, agent, define, wait
     define("strict", checklist=[{"id": "other", "label": "more"}])
     assert (agent.session()["tasks"], checklist(viewer)) == before
     wait(hours=7)
+    Profile.objects.filter(id="strict").update(deleted_at=timezone.now())
     agent.send(prompt("Go on."), EDIT, stop())
     assert checklist(viewer) == before[1]
     assert Task.objects.earliest("pk").described_items == [
@@ -164,7 +166,7 @@ def test_the_judge_and_verify_are_told_apart(viewer, agent):
     agent.post(URL, UNPROVEN)
     text = words(viewer.get(page_of()))
     assert "What the judge saw Proven" in text
-    assert "What condensate verify ran It found the change unproven. Unproven 2 silenced" in text
+    assert "What condensate verify ran It found the change unproven. 2 silenced" in text
     agent.send(EDIT)
     assert "The agent has edited the code since." in words(viewer.get(page_of()))
 
