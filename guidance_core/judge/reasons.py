@@ -111,6 +111,12 @@ def judged_items(standing: Standing, state: State) -> list[JudgedItem]:
     ]
 
 
+def skipped_in_proof(standing: Standing, state: State) -> int:
+    if not skipped(state.evidence) or standing.proof != "proven":
+        return 0
+    return max(_reason(item, True, state).get(SKIPS, 0) for item, _ in standing.items)
+
+
 def are_alike(some: Sequence[JudgedItem], others: Sequence[JudgedItem]) -> bool:
     """Labels aside, since a profile's may have been edited."""
     return [one[:4] for one in some] == [one[:4] for one in others]

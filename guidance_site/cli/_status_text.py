@@ -63,7 +63,7 @@ def _facts(session: Json) -> list[tuple[str, list[str]]]:
     if task["gap"]:
         steps.append("(the server may have missed events)")
     items = [
-        f"{'covered' if item['covered'] else 'missing'}  {item['id']}: {item['label']}"
+        f"{'covered' if item['covered'] else 'missing'}  {item['id']}: {_why(item)}"
         for item in session["checklist"]
     ]
     found = task["verification"]
@@ -79,6 +79,10 @@ def _facts(session: Json) -> list[tuple[str, list[str]]]:
     ]
 
 
+def _why(item: Json) -> str:
+    return str(item.get("why", item["label"]))
+
+
 def _listed(*parts: str) -> str:
     return ", ".join(filter(None, parts))
 
@@ -87,7 +91,8 @@ def _proof(work: Json) -> str:
     if work["proof"] == "none":
         return "nothing to prove"
     missing = f" (missing: {', '.join(work['missing'])})" if work["missing"] else ""
-    return f"{work['proof']}{missing}"
+    skipped = f" ({count(work['skipped'], 'test')} skipped)" if work.get("skipped") else ""
+    return f"{work['proof']}{missing}{skipped}"
 
 
 def _step(step: Json) -> str:

@@ -5,7 +5,6 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.db.models import Count, Expression, F, Q
-from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -183,9 +182,8 @@ def _reached_by_default(caller: Caller) -> dict[str, Any] | None:
     now = timezone.now()
     found = (
         sessions.running(now)
-        .alias(owner=_unindexed("caller"), heard=Coalesce("last_heard_at", "started_at"))
-        # `heard` repeats the bound of `running`, in the terms of its index.
-        .filter(owner=caller.pk, heard__gte=now - sessions.RUNNING_FOR)
+        .alias(owner=_unindexed("caller"))
+        .filter(owner=caller.pk)
         .exclude(assigned_until__gt=now)
     )
     is_unproven = Q(proof=Proof.UNPROVEN)

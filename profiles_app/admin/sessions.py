@@ -17,7 +17,7 @@ from guidance_core.lib.errors import Refused
 from ledger_app.models import Intervention
 from ledger_app.pages import ONE_ROW, posted, route
 from profiles_app import models
-from profiles_app.admin.display import session_entries, session_proof, session_story
+from profiles_app.admin.display import session_entries, session_story
 from profiles_app.admin.display.pending_words import TIER_MEANS
 from profiles_app.admin.forms.session_filter import LIVE_FOR
 from profiles_app.admin.forms.session_forms import AssignForm, release_warning
@@ -71,19 +71,17 @@ class SessionAdmin(SessionListAdmin):
             live_since=now - LIVE_FOR,
             form=form if may_assign else None,
             release=release_warning(session, now) if may_assign else "",
-            **_proof(session, under),
+            **_proof(session),
             **_footing(session, in_force, now),
         )
 
 
-def _proof(session: Session, under: Profile) -> dict[str, Any]:
+def _proof(session: Session) -> dict[str, Any]:
     state, task = session.state, tasks.latest(session)
-    checklist = session_proof.checklist(session, state, task, under)
     return {
-        "checklist": checklist,
-        "skipped": max((finding.skipped for finding in checklist), default=0),
+        "checklist": tasks.checklist(session, state, task),
         "last_task": task,
-        "is_edited_since_verify": session_proof.is_edited_since_verify(task),
+        "is_edited_since_verify": task.is_edited_since_verify,
         "remark": preexisting.remark(state),
         "tool_calls": state.tool_calls,
     }

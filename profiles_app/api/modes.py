@@ -10,7 +10,6 @@ from django.utils import timezone
 from rest_framework import exceptions
 from rest_framework.request import Request
 
-from guidance_core.judge import standing
 from guidance_core.lib.errors import Refused
 from ledger_app.writing import storable
 from profiles_app.api import serializers, wire
@@ -88,8 +87,8 @@ def list_session(request: Request, session: Session) -> dict[str, Any]:
 
 def describe_session(request: Request, session: Session) -> dict[str, Any]:
     now = timezone.now()
+    change, every_task = session.changes.waiting().first(), tasks.of_session(session)
     definition, state = sessions.settle(session, now), session.state
-    change = session.changes.waiting().first()
     if session.is_assigned(now):
         source = "assignment"
     elif session.caller.default_profile_id:
@@ -99,10 +98,8 @@ def describe_session(request: Request, session: Session) -> dict[str, Any]:
     values = _summary(request, session) | {
         "verdict": keyboard.verdict(session, definition, state),
         "profile_source": source,
-        "checklist": [
-            vars(item) | {"covered": covered} for item, covered in standing(definition, state).items
-        ],
-        "tasks": tasks.of_session(session),
+        "checklist": tasks.checklist(session, state, every_task[-1]),
+        "tasks": every_task,
         "tool_calls": state.tool_calls,
         "outcome": session if session.outcome_at else None,
         "pending": change and vars(change) | {"url": change_url(request, change)},

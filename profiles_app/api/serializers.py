@@ -145,9 +145,10 @@ class Confirmation(Rejection):
 
 
 class Coverage(Shape):
-    id = CharField()
-    label = CharField()  # type: ignore[assignment]
+    id = CharField(source="item.id")
+    label = CharField(source="item.label")  # type: ignore[assignment]
     covered = BooleanField()
+    why = CharField(help_text="What covered it, or why nothing did.")
 
 
 class WaitingChange(Shape):
@@ -181,6 +182,7 @@ class Task(Shape):
     profile = CharField()
     proof = ChoiceField(Proof.values)
     missing = ListField(child=CharField())
+    items = Coverage(many=True, source="findings")
     only_tests = BooleanField()
     gap = BooleanField()
     started_at = DateTimeField()
@@ -202,6 +204,7 @@ class ListedSession(Shape):
     paused = BooleanField()
     proof = ChoiceField(Proof.values)
     missing = ListField(child=CharField())
+    skipped = IntegerField(help_text="The tests that were skipped in the runs that prove it.")
     started_at = DateTimeField()
     last_heard_at = DateTimeField(allow_null=True)
     url = CharField()

@@ -35,6 +35,9 @@ class Session(models.Model):
     keeps the joined rows as they were before the wait.
     """
 
+    # Only on a row from `sessions.with_task_profile`.
+    task_profile: str
+
     caller = models.ForeignKey(Caller, models.PROTECT, related_name="sessions", db_index=False)
     key = models.CharField(max_length=MAX_KEY_LENGTH)
     engine = models.CharField(max_length=32, blank=True)
@@ -45,6 +48,8 @@ class Session(models.Model):
     assigned_until = models.DateTimeField(null=True, blank=True)
     proof = models.CharField(max_length=16, choices=Proof, default=Proof.NONE)
     missing = models.JSONField(default=list, blank=True)
+    # The tests that were skipped in the runs that prove it.
+    skipped = models.PositiveBigIntegerField(default=0, db_default=0)
     # JSON as text, since jsonb refuses a NUL in a checklist's label.
     state_json = models.TextField(blank=True, editable=False)
     started_at = models.DateTimeField(default=timezone.now)

@@ -47,6 +47,7 @@ class Task(models.Model):
 
     @property
     def findings(self) -> list[reasons.Finding]:
+        """A task that kept no items has only those that it lacks, with no label."""
         return reasons.findings(self.proof, self.missing, self.items or ())
 
     @property
@@ -55,12 +56,10 @@ class Task(models.Model):
         return max((one.skipped for one in self.findings), default=0)
 
     @property
-    def described_items(self) -> list[dict[str, Any]]:
-        """A task that kept no items has only those that it lacks, with no label."""
-        return [
-            {"id": one.item.id, "label": one.item.label, "covered": one.covered, "why": one.why}
-            for one in self.findings
-        ]
+    def is_edited_since_verify(self) -> bool:
+        found = self.described_verification
+        edits = (step["time"] for step in self.described_steps if step["kind"] == EDIT)
+        return found is not None and any(time > found["verified_at"] for time in edits)
 
     @property
     def described_steps(self) -> list[dict[str, Any]]:

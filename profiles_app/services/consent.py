@@ -30,7 +30,6 @@ from profiles_app.models import (
     Status,
     Trigger,
 )
-from profiles_app.models.changes import PendingChangeQuerySet
 from profiles_app.services import catalog, keyboard, mirror, sessions, tasks, webhook
 
 
@@ -130,21 +129,21 @@ def assign(session: Session, profile_name: str, operator: str, reason: str = "")
         sessions.settle(session, now)
         new = catalog.find(profile_name)
         keyboard.set_paused(session, False, now, by=operator)
-        _close(session.changes.all(), operator, f"The profile was set to {new.id} by hand.")
+        _close(session, operator, f"The profile was set to {new.id} by hand.")
         _apply(session, new, Trigger.OPERATOR, now, reason, operator)
 
 
 def close_for(caller: Caller, operator: str) -> None:
     """A revoked caller's sessions send no more events, so their changes have no use."""
-    changes = PendingChange.objects.filter(session__caller=caller)
     with write_transaction():
-        for key in changes.waiting().order_by("session").values_list("session__key", flat=True):
-            sessions.lock(caller, key)
-        _close(changes, operator, "Its caller was revoked.")
+        # Few changes wait. Asked for the caller's, SQLite would walk all of its sessions.
+        waiting = PendingChange.objects.waiting().values_list("session__caller", "session__key")
+        for key in sorted(key for owner, key in waiting if owner == caller.pk):
+            _close(sessions.lock(caller, key), operator, "Its caller was revoked.")
 
 
-def _close(changes: PendingChangeQuerySet, operator: str, reason: str) -> None:
-    changes.waiting().update(
+def _close(session: Session, operator: str, reason: str) -> None:
+    session.changes.waiting().update(
         status=Status.CLOSED, decided_by=operator, decided_at=timezone.now(), decision_reason=reason
     )
 

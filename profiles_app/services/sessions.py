@@ -9,7 +9,7 @@ from django.db.models import Case, CharField, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, NullIf
 from django.utils import timezone
 
-from guidance_core.judge import State, standing, tasks
+from guidance_core.judge import State, reasons, standing, tasks
 from guidance_core.judge.builtin import DEFAULT_PROFILE_ID
 from guidance_core.judge.profile import Profile, Tier
 from guidance_core.lib.errors import Refused
@@ -94,7 +94,9 @@ def with_task_profile(found: QuerySet[Session]) -> QuerySet[Session]:
 
 
 def running(now: datetime) -> QuerySet[Session]:
-    return Session.objects.filter(last_heard_at__gte=now - RUNNING_FOR)
+    # In the terms of the index `sessions_by_heard`.
+    heard = Session.objects.alias(heard=Coalesce("last_heard_at", "started_at"))
+    return heard.filter(heard__gte=now - RUNNING_FOR, last_heard_at__isnull=False)
 
 
 def ledger_row(session: Session, now: datetime, **fields: Any) -> Intervention:
@@ -117,6 +119,7 @@ def update_proof(session: Session, definition: Profile, state: State, now: datet
     has_run_out = session.assigned_until is not None and not session.is_assigned(now)
     if result.items or not has_run_out:
         session.proof, session.missing = result.proof, list(result.missing)
+        session.skipped = reasons.skipped_in_proof(result, state)
 
 
 def record_outcome(session: Session, *, success: bool) -> None:

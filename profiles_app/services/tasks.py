@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from guidance_core.judge import State, tasks
+from guidance_core.judge import State, reasons, standing, tasks
 from guidance_core.judge.state import Record
 from guidance_core.lib.text import storable
-from profiles_app.models import Session, Task
+from profiles_app.models import Profile, Proof, Session, Task
 
 
 def load_state(session: Session) -> State:
@@ -81,6 +81,21 @@ def as_they_stand(session: Session, rows: list[Task]) -> list[Task]:
     if record.profile and rows[-1].ended_at is None:
         vars(rows[-1]).update(_fields(record))
     return rows
+
+
+def checklist(session: Session, state: State, latest: Task) -> list[reasons.Finding]:
+    """It agrees with the stored proof, which can outlast the task that it is from.
+
+    The session comes from `sessions.with_task_profile`.
+    """
+    task, profile = latest, Profile.definition_of(session.task_profile)
+    if latest.profile != profile.id:
+        task = session.tasks.exclude(proof=Proof.NONE).order_by("pk").last() or latest
+    # For a last event that was judged by a server that kept no items.
+    afresh = reasons.judged_items(standing(profile, state), state)
+    return reasons.findings(
+        session.proof, session.missing, state.items_since_stop, task.items or (), afresh
+    )
 
 
 def _first_task(session: Session) -> Task:

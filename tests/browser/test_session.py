@@ -1,5 +1,7 @@
 """Reading a session as it runs, and changing its profile."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.profiles.api.events import EDIT, GREEN, RED, prompt, shell, stop
@@ -91,3 +93,28 @@ def test_a_timeline_with_selected_text_says_that_it_is_paused(server, operator):
     page.evaluate("getSelection().removeAllRanges()")
     expect(page.get_by_text("1 source edit")).to_be_visible()
     expect(page.get_by_text("Paused")).to_have_count(0)
+
+
+def test_the_list_and_the_page_agree_after_the_callers_default_changes(
+    installation, server, operator
+):
+    page = operator
+
+    def set_default(profile):
+        page.goto(f"{server.url}/admin/profiles_app/caller/")
+        page.get_by_role("link", name="local").click()
+        page.get_by_label("Default profile").select_option(profile)
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_text("Saved")).to_be_visible()
+
+    set_default("bugfix")
+    send(server, prompt(), RED, EDIT, GREEN, stop())
+    for default in ("review", ""):
+        set_default(default)
+        page.goto(f"{server.url}/admin/profiles_app/session/")
+        expect(page.get_by_role("row", name="cart")).to_contain_text(re.compile(r"Proven\s+bugfix"))
+        page.get_by_role("link", name="cart").click()
+        expect(page.locator(".s-verdict h3")).to_have_text("Proven")
+        expect(page.locator("#session-profile .c-heading").first).to_have_text("bugfix")
+    printed = installation.run("status", "cart", CONDENSATE_URL=server.url).stdout
+    assert re.search(r"Profile +bugfix \(now deploy-default\).*\nProof +proven\n", printed)

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from django.db.models import Count, Q, QuerySet
-from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from guidance_core.judge import standing
@@ -56,10 +55,8 @@ def under(old: Profile, new: Profile | None = None) -> Running:
 
 def _running(profile_ids: Collection[str]) -> QuerySet[Session]:
     now = timezone.now()
-    # The same bound again, in the terms of the index.
-    found = sessions.running(now).alias(heard=Coalesce("last_heard_at", "started_at"))
-    recent = found.filter(heard__gte=now - sessions.RUNNING_FOR)
-    return recent.alias(in_force=sessions.profile_in_force(now)).filter(in_force__in=profile_ids)
+    found = sessions.running(now).alias(in_force=sessions.profile_in_force(now))
+    return found.filter(in_force__in=profile_ids)
 
 
 def _is_released(session: Session, old: Profile, new: Profile) -> bool:

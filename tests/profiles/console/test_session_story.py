@@ -116,7 +116,7 @@ def test_a_finished_task_keeps_its_items_and_reasons(viewer, agent, define, wait
     Profile.objects.filter(id="strict").update(deleted_at=timezone.now())
     agent.send(prompt("Go on."), EDIT, stop())
     assert checklist(viewer) == before[1]
-    assert Task.objects.earliest("pk").described_items == [
+    assert agent.session()["tasks"][0]["items"] == [
         {
             "id": "api",
             "label": "stays stable",
