@@ -35,9 +35,9 @@ OWNS_OUTCOME = Case(
 _GUIDANCE = Intervention.objects.filter(
     caller=OuterRef("session__caller__name"),
     session=OuterRef("session__key"),
-    profile=OuterRef("profile_id"),
-    follow_through__isnull=False,
-    signal=Coalesce(NullIf(OuterRef("signal"), Value("")), F("signal")),
+    # These copies have no index, which SQLite would prefer to the session's.
+    follow_through__profile=OuterRef("profile_id"),
+    follow_through__signal=Coalesce(NullIf(OuterRef("signal"), Value("")), F("signal")),
 ).order_by("outcome")
 _FACTS = (
     *("id", "profile", "signal", "percent", "held_out", "enrolled_at", "muted"),

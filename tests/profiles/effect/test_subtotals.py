@@ -1,7 +1,8 @@
 """The kept sums equal a count of everything, whatever happens to an old session."""
 
 import pytest
-from django.db import OperationalError
+from django.db import OperationalError, connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from profiles_app.effect import comparison, counting, subtotals
@@ -70,3 +71,13 @@ def test_the_sums_are_given_even_if_they_cannot_be_kept(monkeypatch):
     monkeypatch.setattr(Subtotals, "save", locked)
     [experiment] = comparison.experiments()
     assert experiment.guided + experiment.held_out == 10
+
+
+def test_counting_reads_only_each_sessions_own_ledger_rows():
+    with CaptureQueriesContext(connection) as queries:
+        afresh()
+    [query] = queries
+    # PostgreSQL plans by a table's size, which a test does not have.
+    if connection.vendor == "sqlite":
+        plan = connection.cursor().execute(f"EXPLAIN QUERY PLAN {query['sql']}").fetchall()
+        assert "ledger_by_session" in str(plan)
