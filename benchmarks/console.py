@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
 from urllib.request import HTTPCookieProcessor, OpenerDirector, ProxyHandler, build_opener
@@ -21,6 +22,8 @@ CONDENSATE = Path(sys.executable).with_name("condensate")
 LOADS = 9
 LEDGER = "ledger_app/intervention/"
 SESSIONS = "profiles_app/session/"
+OLD_DAY = datetime.now(UTC).date() - timedelta(days=10)
+OLD_RANGE = f"since={OLD_DAY - timedelta(days=6)}&until={OLD_DAY}"
 PAGES = {
     "Overview": "",
     "Pending changes": "profiles_app/pendingchange/",
@@ -28,6 +31,12 @@ PAGES = {
     "Sessions, filtered": f"{SESSIONS}?proof=unproven&engine=claude",
     "Sessions, a search with no match": f"{SESSIONS}?q=absent",
     "Sessions, a profile with no match": f"{SESSIONS}?profile=explore",
+    "Sessions, a large project": f"{SESSIONS}?project=billing",
+    "Sessions, a large project, no match": f"{SESSIONS}?project=billing&branch=absent",
+    "Sessions, a search for an old project": f"{SESSIONS}?q=retired",
+    "Sessions, a non-ASCII search with no match": f"{SESSIONS}?q=%C3%89chec",
+    "Sessions, ended without proof": f"{SESSIONS}?proof=ended&active=week&project=storefront",
+    "Sessions, an old range of dates": f"{SESSIONS}?{OLD_RANGE}",
     "One session": f"{SESSIONS}50/change/",
     "Ledger": LEDGER,
     "Ledger, an old page": f"{LEDGER}?before=500",
@@ -35,6 +44,10 @@ PAGES = {
     "Ledger, last 7 days": f"{LEDGER}?time=week",
     "Ledger, marked wrong": f"{LEDGER}?marked=wrong&engine=claude",
     "Ledger, a search with no match": f"{LEDGER}?q=absent",
+    "Ledger, a non-ASCII search with no match": f"{LEDGER}?q=%C3%89chec",
+    "Ledger, a large project": f"{LEDGER}?project=billing",
+    "Ledger, an old project": f"{LEDGER}?project=retired",
+    "Ledger, an old range of dates": f"{LEDGER}?{OLD_RANGE}",
     "Ledger, two filters with no common row": f"{LEDGER}?caller=team-1&reason=hold-out",
     "One ledger row": f"{LEDGER}500/change/",
     "Effect": "profiles_app/effect/",

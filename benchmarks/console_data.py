@@ -1,11 +1,14 @@
 """`python -m benchmarks.console_data ROWS` fills an empty database with 14 days of made-up work.
 
-There is a session for every 10 rows, and every session is in a hold-out.
+There is a session for every 10 rows, and every session is in a hold-out. One in four has an
+earlier task. Only the first 30 are in the project "retired".
 """
 
+import json
 import sys
 from datetime import UTC, datetime, timedelta
 
+from guidance_core.judge import State
 from guidance_site.upkeep.start_up import opened
 
 SPAN = timedelta(days=14)
@@ -14,6 +17,8 @@ SIGNALS = (*NOTES, "bash_long_output", "brief_checklist", "claim_check", "checkl
 ENGINES = ("claude", "claude", "claude", "codex", "codex", "gemini", "opencode")
 PROFILES = ("deploy-default", "bugfix", "build", "review", "trial")
 CALLERS = 8
+PROJECTS = ("billing", "billing", "billing", "storefront", "storefront", "überweisung", "")
+PROOFS = ("none", "proven", "unproven")
 
 
 def _one_of(values: tuple[str, ...], number: str) -> str:
@@ -23,6 +28,18 @@ def _one_of(values: tuple[str, ...], number: str) -> str:
 
 def _numbers(count: int) -> str:
     return f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})"
+
+
+def _steps() -> list[list[object]]:
+    now = datetime.now(UTC).timestamp()
+    return [[now, "test", "failed", 120, 2, 0], [now, "edit", "source", 3]] * 6
+
+
+def _state() -> str:
+    """Of an agent that has stopped."""
+    state = State()
+    state.record.profile, state.record.stopped, state.record.steps = "bugfix", True, _steps()
+    return json.dumps(state.dump(), separators=(",", ":"))
 
 
 def _statements(rows: int, vendor: str) -> list[str]:
@@ -37,12 +54,26 @@ def _statements(rows: int, vendor: str) -> list[str]:
     # Five sessions run at a time, so their rows interleave.
     session = "((i - 1) / 50 * 5 + i % 5 + 1)"
     held = f"{session} % 2 = 0 AND i % 3 = 0"
+    json_type = "TEXT" if vendor == "sqlite" else "jsonb"
+    missing = f"""CAST(CASE WHEN i % 3 = 2 THEN '["verified"]' ELSE '[]' END AS {json_type})"""
+
+    def tasks(ended_at: str, which: str) -> str:
+        return f"""INSERT INTO profiles_app_task (session_id, profile, proof, missing, only_tests,
+        gap, started_at, ended_at, steps, steps_left_out)
+        SELECT id, profile_id, proof, missing, FALSE, FALSE, started_at, {ended_at},
+        '{json.dumps(_steps())}', 0 FROM profiles_app_session WHERE {which}"""
+
     return [
         f"""{_numbers(sessions)} INSERT INTO profiles_app_session (id, caller_id, key, engine,
-        profile_id, tier, proof, missing, state_json, started_at, last_heard_at, success)
+        profile_id, tier, proof, missing, state_json, started_at, last_heard_at, success,
+        project, branch, "commit")
         SELECT i, i % {CALLERS} + 1, 'task-' || i, {_one_of(ENGINES, "i")},
-        {_one_of(PROFILES, "i")}, 'advise', {_one_of(("none", "proven", "unproven"), "i")}, '[]',
-        '{{state}}', {moment(sessions)}, {moment(sessions)}, i % 7 < 4 FROM n""",
+        {_one_of(PROFILES, "i")}, 'advise', {_one_of(PROOFS, "i")}, {missing},
+        '{_state()}', {moment(sessions)}, {moment(sessions)}, i % 7 < 4,
+        CASE WHEN i <= 30 THEN 'retired' ELSE {_one_of(PROJECTS, "i / 2")} END,
+        CASE WHEN i % 4 = 0 THEN 'main' ELSE 'fix/' || (i / 10) END, 'c0ffee' || i FROM n""",
+        tasks("started_at", "id % 4 = 2"),
+        tasks("NULL", "TRUE"),
         """INSERT INTO profiles_app_enrolment (session_id, profile_id, signal, percent, held_out,
         enrolled_at, stopped, proven, unbacked_claim, tool_calls)
         SELECT id, 'trial', '', 50, id % 2 = 0, started_at, TRUE, id % 5 < 3, id % 11 = 0, id % 89
@@ -85,14 +116,12 @@ def fill(rows: int) -> None:
         sys.exit("This database is in use. The benchmark fills only an empty one.")
     catalog.save(documents.parse({"id": "trial", "hold_out_percent": 50}))
     Caller.objects.bulk_create(Caller(name=f"team-{number}") for number in range(CALLERS))
-    # An empty state, padded to the size of a real one.
-    state = "{}".ljust(1000)
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             cursor.execute("PRAGMA cache_size = -300000")
         with transaction.atomic():
             for statement in _statements(rows, connection.vendor):
-                cursor.execute(statement.replace("{state}", state))
+                cursor.execute(statement)
         if connection.vendor == "postgresql":
             # As autovacuum would have by now.
             cursor.execute("VACUUM ANALYZE")

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.db.models import Q, QuerySet
+from django.db.models.fields.json import KT
 
 from ledger_app import places, search, words
 from ledger_app.filter_form import SPANS, FilterForm, choice, open_choice, search_field, values_of
@@ -74,7 +75,8 @@ class LedgerFilter(FilterForm):
         if not self.is_valid():
             return Intervention.objects.none()
         asked = self.cleaned_data
-        rows = Intervention.objects.filter(
+        in_changes = {key: KT(f"mode_change__{key}") for key in SEARCHED_IN_CHANGES}
+        rows = Intervention.objects.alias(**in_changes).filter(
             self.within,
             *map(_holds, self.words),
             **{column: asked[column] for column in (*INDEXED, "outcome") if asked[column]},
@@ -91,12 +93,11 @@ class LedgerFilter(FilterForm):
 
 
 def _holds(word: str) -> Q:
-    in_change = search.holds(word, *(f"mode_change__{key}" for key in SEARCHED_IN_CHANGES))
     reasons = [key for key, label in words.REASONS.items() if word.lower() in label.lower()]
     return (
         search.holds(word, *SEARCHED)
         | Q(reason__in=reasons)
-        | (Q(mode_change__isnull=False) & in_change)
+        | (Q(mode_change__isnull=False) & search.holds(word, *SEARCHED_IN_CHANGES))
         | Q(pk__in=WrongMark.objects.filter(search.holds(word, "reason")).values("pk"))
-        | Q(places.has_session(search.holds(word, "project", "branch")))
+        | places.has_session(search.holds(word, "project", "branch"))
     )

@@ -191,7 +191,7 @@ def listing(
     if indexed:
         reach = EVERYTHING
     elif period:
-        reach = Reach.first_of(table.filter(period).order_by("-time"), request)
+        reach = Reach.of_period(table.filter(period), request)
     else:
         reach = Reach.over(table, request)
     # One more than a page tells whether older rows exist.

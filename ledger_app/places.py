@@ -7,7 +7,8 @@ their table with `lend`.
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+from django.db.models import Model, OuterRef, Q, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 
 from ledger_app.models import Intervention
 
@@ -27,14 +28,15 @@ def sessions() -> QuerySet[Any]:
     return QuerySet(_model)
 
 
-def in_project(name: str) -> Q:
-    return Q(project__in=[name, ""] if name == NO_PROJECT else [name])
+def in_project(name: str, column: str = "project") -> Q:
+    return Q((f"{column}__in", [name, ""] if name == NO_PROJECT else [name]))
 
 
-def has_session(condition: Q) -> Exists:
+def has_session(condition: Q) -> Q:
     """For a query over ledger rows."""
     own = sessions().filter(caller__name=OuterRef("caller"), key=OuterRef("session"))
-    return Exists(own.filter(condition))
+    # Not EXISTS, for which PostgreSQL would read every session first.
+    return Q(IsNull(Subquery(own.filter(condition).values("pk")[:1]), False))
 
 
 def sessions_of(rows: Sequence[Intervention]) -> list[Any]:

@@ -6,13 +6,18 @@ SQLite folds only ASCII letters, and so does PostgreSQL in the C locale.
 import re
 import unicodedata
 
-from django.db.models import Q
+from django.db.models import F, Q, TextField, Value
+from django.db.models.functions import Concat
+from django.db.models.lookups import Regex
 
 
 def holds(word: str, *columns: str) -> Q:
     """Whether any of the columns has the word in it."""
-    lookup, value = ("icontains", word) if word.isascii() else ("regex", pattern(word))
-    return Q(*((f"{column}__{lookup}", value) for column in columns), _connector=Q.OR)
+    if word.isascii():
+        return Q(*((f"{column}__icontains", word) for column in columns), _connector=Q.OR)
+    # Joined, since SQLite calls Python for each match. No word holds a space.
+    parts = [part for column in columns for part in (F(column), Value(" "))]
+    return Q(Regex(Concat(*parts, output_field=TextField()), pattern(word)))
 
 
 def equals(text: str, column: str) -> Q:

@@ -3,13 +3,15 @@
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import IsNull
 
 from profiles_app.models import Proof, Session, Task
 from profiles_app.services import sessions
 
 SEARCHED = ("project", "branch", "key", "commit")
+_ENDED_UNPROVEN = Task.objects.filter(proof=Proof.UNPROVEN, ended_at__isnull=False)
 
 
 def latest_first() -> QuerySet[Any]:
@@ -20,7 +22,9 @@ def latest_first() -> QuerySet[Any]:
 
 def lacked_proof(now: datetime) -> Q:
     """Sessions in which some work ended without proof."""
-    return _latest_lacked_proof(now) | Q(Exists(_earlier_unproven()))
+    earlier = _ENDED_UNPROVEN.filter(session=OuterRef("pk")).values("pk")
+    # Not EXISTS, for which PostgreSQL would read every task first.
+    return _latest_lacked_proof(now) | Q(IsNull(Subquery(earlier[:1]), False))
 
 
 def _latest_lacked_proof(now: datetime) -> Q:
@@ -28,15 +32,11 @@ def _latest_lacked_proof(now: datetime) -> Q:
 
     One that was sent back is still at work, and one that awaits its first message has done none.
     """
-    # The state is JSON kept as text, which no database of ours can be asked to parse.
+    # Matched as text: the state may hold a NUL, which PostgreSQL refuses to parse.
     is_idle = Q(state_json__contains='"in_turn":false')
     has_stopped = is_idle & Q(state_json__contains='"stopped":true')
     is_silent = Q(last_heard_at__lt=now - sessions.RUNNING_FOR) & ~is_idle
     return Q(proof=Proof.UNPROVEN) & (has_stopped | is_silent)
-
-
-def _earlier_unproven() -> QuerySet[Task]:
-    return Task.objects.filter(session=OuterRef("pk"), proof=Proof.UNPROVEN, ended_at__isnull=False)
 
 
 def to_show(ids: list[int], now: datetime) -> list[Any]:
@@ -50,7 +50,7 @@ def to_show(ids: list[int], now: datetime) -> list[Any]:
     by_id: dict[int, Any] = found.defer("state_json").in_bulk(ids)
     for session in by_id.values():
         session.earlier_unproven = []
-    earlier = Task.objects.filter(session__in=ids, proof=Proof.UNPROVEN, ended_at__isnull=False)
+    earlier = _ENDED_UNPROVEN.filter(session__in=ids)
     for task in earlier.only("session", "profile", "missing", "ended_at").order_by("-pk"):
         if task.session_id in by_id:
             by_id[task.session_id].earlier_unproven.append(task)

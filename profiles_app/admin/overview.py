@@ -5,7 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Count, Model, Q
+from django.db.models import Count, Model, Q, QuerySet, TextField
+from django.db.models.functions import Cast
 from django.http import HttpRequest
 from django.utils import timezone
 
@@ -46,24 +47,35 @@ def _may_view(request: HttpRequest, model: type[Model]) -> bool:
 
 
 def _sessions(request: HttpRequest, now: datetime) -> dict[str, Any]:
-    heard = finding.latest_first().filter(last_heard_at__isnull=False)
-    lately = heard.filter(heard__gte=now - RECENT)
-    reach = Reach.first_of(lately, request)
-    lately = reach.limit(lately)
-    lacking = list(lately.filter(finding.lacked_proof(now)).values_list("pk", "project"))
-    projects = Counter(project or places.NO_PROJECT for _, project in lacking)
-    latest = list(heard.values_list("pk", flat=True)[:SESSIONS_SHOWN])
+    every = finding.latest_first()
+    lately = every.filter(heard__gte=now - RECENT)
+    reach = Reach.by_time(lately, "heard", request)
+    if reach.edge:
+        # Of two lower bounds, SQLite gives the index only the first.
+        lately = reach.limit(every)
+    heard, lacked_proof = Q(last_heard_at__isnull=False), finding.lacked_proof(now)
+    lately = lately.filter(heard)
+    # Cast, or SQLite would walk the whole index of projects to group by it.
+    by_project = lately.order_by().values(name=Cast("project", TextField()))
+    total, ended = Counter[str](), Counter[str]()
+    for counts in by_project.annotate(
+        live=Count("pk", filter=Q(last_heard_at__gte=now - LIVE_FOR)),
+        proven=Count("pk", filter=Q(proof=Proof.PROVEN)),
+        ended=Count("pk", filter=lacked_proof),
+    ):
+        ended += Counter({counts.pop("name") or places.NO_PROJECT: counts["ended"]})
+        total.update(counts)
+
+    def first(found: QuerySet[Any], count: int) -> list[Any]:
+        return finding.to_show(list(found.values_list("pk", flat=True)[:count]), now)
+
     return {
+        **{figure: total[figure] for figure in ("live", "proven", "ended")},
         "reach": reach,
         "live_since": now - LIVE_FOR,
-        "latest": finding.to_show(latest, now),
-        "ended": len(lacking),
-        "latest_ended": finding.to_show([pk for pk, _ in lacking[:SESSIONS_SHOWN]], now),
-        "projects": projects.most_common(PROJECTS_SHOWN),
-        "more_projects": max(0, len(projects) - PROJECTS_SHOWN),
+        "latest": first(every.filter(heard), SESSIONS_SHOWN),
+        "latest_ended": first(lately.filter(lacked_proof), min(SESSIONS_SHOWN, total["ended"])),
+        "projects": sorted(ended.items(), key=lambda one: (-one[1], one[0]))[:PROJECTS_SHOWN],
+        "more_projects": max(0, len(ended) - PROJECTS_SHOWN),
         "no_project": places.NO_PROJECT,
-        **lately.aggregate(
-            live=Count("pk", filter=Q(last_heard_at__gte=now - LIVE_FOR)),
-            proven=Count("pk", filter=Q(proof=Proof.PROVEN)),
-        ),
     }

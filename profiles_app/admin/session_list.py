@@ -27,8 +27,7 @@ class SessionListAdmin(ReadOnlyAdmin):
     def changelist_page(self, request: HttpRequest) -> HttpResponse:
         now, filters = timezone.now(), SessionFilter(request.GET)
         filters.offer_choices()
-        table = filters.in_period(finding.latest_first()).filter(_below_cursor(request))
-        found, reach, covers_projects = _find(request, filters, table, now)
+        found, reach, covers_projects = _find(request, filters, now)
         return self.page(
             request,
             "session_list",
@@ -50,12 +49,14 @@ class _Found(NamedTuple):
     covers_projects: bool = False
 
 
-def _find(
-    request: HttpRequest, filters: SessionFilter, table: QuerySet[Any], now: datetime
-) -> _Found:
-    reach = EVERYTHING if filters.is_indexed else Reach.first_of(table, request)
-    matches = filters.narrow(table, now)
-    found = _page(reach.limit(matches))
+def _find(request: HttpRequest, filters: SessionFilter, now: datetime) -> _Found:
+    if not filters.is_valid():
+        return _Found([])
+    every, period = finding.latest_first(), _below_cursor(request) & filters.within
+    table = every.filter(period)
+    reach = EVERYTHING if filters.is_indexed else Reach.by_time(table, "heard", request)
+    # The reach comes first: of two bounds on one side, SQLite gives the index only the first.
+    found = _page(filters.narrow(reach.limit(every).filter(period), now))
     if len(found) > PAGE_SIZE or not reach.edge:
         return _Found(found)
     named, all_match = filters.projects_named()
@@ -64,7 +65,8 @@ def _find(
     is_too_much = not all_match and in_projects[reach.size :].exists()
     if is_too_much or (is_search and not in_projects.exists()):
         return _Found(found, reach)
-    found += _page(matches.filter(pk__in=in_projects).exclude(pk__in=[pk for _, pk in found]))
+    older = table.filter(pk__in=in_projects).exclude(pk__in=[pk for _, pk in found])
+    found += _page(filters.narrow(older, now))
     return _Found(found, reach, covers_projects=True) if is_search else _Found(found)
 
 

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery, TextField
+from django.db.models.functions import Cast
 
 from guidance_core.engines import ADAPTERS
 from ledger_app import places, search
@@ -24,7 +25,7 @@ _PROOFS = {
     "proven": "Proven",
     "none": "No checklist",
 }
-_LOOKUPS = {"profile": "task_profile", "caller": "caller__name", "engine": "engine"}
+_LOOKUPS = {"profile": "task_profile", "caller": "caller_name", "engine": "engine"}
 # Branches are too many to list, so those of this many sessions are suggested.
 _SUGGESTING_SESSIONS = 100
 
@@ -63,27 +64,29 @@ class SessionFilter(FilterForm):
     def is_indexed(self) -> bool:
         return self.conditions <= {"active", "since", "until"}
 
-    def in_period(self, found: QuerySet[Session]) -> QuerySet[Session]:
-        """`found` comes from `finding.latest_first`."""
-        if not self.is_valid():
-            return found.none()
+    @property
+    def within(self) -> Q:
+        """For `finding.latest_first`."""
         if not (span := self.cleaned_data["active"]):
-            return found.filter(self.period("heard", None))
-        return found.filter(self.period("heard", _SPANS[span][1]), last_heard_at__isnull=False)
+            return self.period("heard", None)
+        return self.period("heard", _SPANS[span][1]) & Q(last_heard_at__isnull=False)
 
     def narrow(self, found: QuerySet[Session], now: datetime) -> QuerySet[Session]:
-        """By all but the period."""
-        if not self.is_valid():
-            return found.none()
+        """By all but the period. The form is valid."""
         given = self.cleaned_data
         conditions = [search.holds(word, *finding.SEARCHED) for word in self.words]
         conditions += [Q((column, given[name])) for name, column in _LOOKUPS.items() if given[name]]
         if given["project"]:
-            conditions.append(places.in_project(given["project"]))
+            conditions.append(places.in_project(given["project"], "project_name"))
         if given["branch"]:
             conditions.append(search.equals(given["branch"], "branch"))
         if proof := given["proof"]:
             conditions.append(finding.lacked_proof(now) if proof == _ENDED else Q(proof=proof))
+        # Given the plain columns, SQLite would go by their indexes, and sort all of their sessions.
+        found = found.alias(
+            project_name=Cast("project", TextField()),
+            caller_name=Subquery(Caller.objects.filter(pk=OuterRef("caller")).values("name")),
+        )
         return sessions.with_task_profile(found).filter(*conditions)
 
     def projects_named(self) -> tuple[Q, bool]:
