@@ -35,9 +35,6 @@ class Session(models.Model):
     keeps the joined rows as they were before the wait.
     """
 
-    # Only on a row from `sessions.with_task_profile`.
-    task_profile: str
-
     caller = models.ForeignKey(Caller, models.PROTECT, related_name="sessions", db_index=False)
     key = models.CharField(max_length=MAX_KEY_LENGTH)
     engine = models.CharField(max_length=32, blank=True)

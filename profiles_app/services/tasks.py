@@ -84,11 +84,8 @@ def as_they_stand(session: Session, rows: list[Task]) -> list[Task]:
 
 
 def checklist(session: Session, state: State, latest: Task) -> list[reasons.Finding]:
-    """It agrees with the stored proof, which can outlast the task that it is from.
-
-    The session comes from `sessions.with_task_profile`.
-    """
-    task, profile = latest, Profile.definition_of(session.task_profile)
+    """Of a session from `with_task_profile`. Its stored proof can outlast the task it is from."""
+    task, profile = latest, Profile.definition_of(vars(session)["task_profile"])
     if latest.profile != profile.id:
         task = session.tasks.exclude(proof=Proof.NONE).order_by("pk").last() or latest
     # For a last event that was judged by a server that kept no items.
