@@ -91,7 +91,7 @@ BUGFIX = prompt("profile: bugfix")
 GIVES_UP = [BUGFIX, RED, EDIT, stop(), stop()]
 FIXES = [BUGFIX, RED, EDIT, GREEN, stop()]
 CLEAR = {"hook_event_name": "SessionStart", "source": "clear", "condensate_introduction": {}}
-LATEST, EARLIER = "Its latest task, under bugfix, is", "An earlier task, under bugfix, was"
+LATEST, EARLIER = "Its latest task, under bugfix.", "An earlier task, under bugfix."
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_which_work_ended_without_proof(viewer, agent, wait, events, minutes, sa
     wait(minutes=minutes)
     viewer.force_login(viewer.user)
     page = viewer.get("/admin/")
-    assert {words for words in (LATEST, EARLIER) if f"{words} missing" in page.text} == said
+    assert {words for words in (LATEST, EARLIER) if f"{words} Missing: " in page.text} == said
     assert page.context["sessions"]["ended"] == bool(said)
     assert listed(viewer, proof="ended", active="week") == (["s"] if said else [])
 
