@@ -18,6 +18,8 @@ SPANS = {
     "week": ("Last 7 days", timedelta(days=7)),
     "month": ("Last 30 days", timedelta(days=30)),
 }
+# Each word adds to the query, and a few hundred keep PostgreSQL busy for seconds.
+_MOST_WORDS = 40
 _FIRST_DAY, _LAST_DAY = date(1970, 1, 1), date(2999, 12, 31)
 _MOST_OFFSET_MINUTES = 18 * 60
 
@@ -94,6 +96,8 @@ class FilterForm(PlainForm):
         return {name for name in self.changed_data if not self[name].is_hidden}
 
     def clean(self) -> None:
+        if "q" in self.cleaned_data and len(self.words) > _MOST_WORDS:
+            self.add_error("q", f"This has {len(self.words)} words; the most is {_MOST_WORDS}.")
         since, until = map(self.cleaned_data.get, ("since", "until"))
         if since and until and until < since:
             self.add_error("until", f"The range ends on {until}, before it begins on {since}.")

@@ -68,7 +68,7 @@ def test_the_list_is_filtered(viewer, agent, make_caller, wait, query, keys):
         ({"q": "é.*"}, ""),
         ({"q": "é[(\\"}, ""),
         ({"q": "%"}, ""),
-        pytest.param({"q": " ".join(chr(0x4E00 + n) for n in range(250))}, "", id="most-words"),
+        pytest.param({"q": " ".join(chr(0x4E00 + n) for n in range(40))}, "", id="most-words"),
         pytest.param({"q": "é" * 500}, "", id="longest-word"),
     ],
     ids=str,
@@ -117,6 +117,7 @@ def test_a_range_holds_both_its_days(viewer, query, keys):
         ({"since": "2030-03-02", "since_offset": "9" * 20}, "Time zone: "),
         ({"project": "\0"}, "Project: "),
         ({"q": "x" * 501}, "Search: "),
+        ({"q": " ".join(map(str, range(41)))}, "Search: This has 41 words; the most is 40."),
     ],
     ids=lambda value: str(value)[:40],
 )
