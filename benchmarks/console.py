@@ -52,7 +52,9 @@ PAGES = {
     "One ledger row": f"{LEDGER}500/change/",
     "Effect": "profiles_app/effect/",
     "Profiles": "profiles_app/profile/",
+    "One profile": "profiles_app/profile/bugfix/change/",
     "Callers": "profiles_app/caller/",
+    "One caller": "profiles_app/caller/2/change/",
     "Operators": "auth/user/",
 }
 # What "Include the older rows" costs. These read everything, and so are loaded once.

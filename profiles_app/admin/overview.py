@@ -16,7 +16,7 @@ from ledger_app.filter_form import SPANS
 from ledger_app.models import Intervention
 from ledger_app.reach import Reach
 from profiles_app.admin import finding
-from profiles_app.admin.display import overview_chart
+from profiles_app.admin.display import overview_chart, pending_words
 from profiles_app.admin.forms.session_filter import LIVE_FOR
 from profiles_app.models import PendingChange, Proof, Session
 
@@ -32,8 +32,9 @@ def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
     now = timezone.now()
     page["title"] = "Overview"
     if _may_view(request, PendingChange):
-        waiting = PendingChange.objects.waiting().select_related("session__caller")
-        page["waiting"] = {"oldest": list(waiting.order_by("requested_at")[:CHANGES_SHOWN])}
+        waiting = PendingChange.objects.waiting().select_related("session__caller", "profile")
+        oldest = waiting.order_by("requested_at")[:CHANGES_SHOWN]
+        page["waiting"] = {"oldest": [(one, pending_words.asked_for(one)) for one in oldest]}
     if _may_view(request, Session):
         page["sessions"] = _sessions(request, now)
         page["engines"] = sorted(ENGINES)

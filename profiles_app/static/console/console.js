@@ -67,7 +67,9 @@
     const selection = getSelection();
     const selected = !selection.isCollapsed && selection.containsNode(region, true);
     const typedIn = region.querySelector("form[data-edited]");
-    return selected || typedIn || region.contains(document.activeElement);
+    // That list reorders itself, and would move the link from under the pointer.
+    const aimedAt = region.querySelector("#session-list a:hover");
+    return selected || typedIn || aimedAt || region.contains(document.activeElement);
   }
 
   function countNew(region, fresh) {
