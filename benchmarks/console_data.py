@@ -66,12 +66,13 @@ def _statements(rows: int, vendor: str) -> list[str]:
     return [
         f"""{_numbers(sessions)} INSERT INTO profiles_app_session (id, caller_id, key, engine,
         profile_id, tier, proof, missing, state_json, started_at, last_heard_at, success,
-        project, branch, "commit")
+        project, branch, "commit", activity)
         SELECT i, i % {CALLERS} + 1, 'task-' || i, {_one_of(ENGINES, "i")},
         {_one_of(PROFILES, "i")}, 'advise', {_one_of(PROOFS, "i")}, {missing},
         '{_state()}', {moment(sessions)}, {moment(sessions)}, i % 7 < 4,
         CASE WHEN i <= 30 THEN 'retired' ELSE {_one_of(PROJECTS, "i / 2")} END,
-        CASE WHEN i % 4 = 0 THEN 'main' ELSE 'fix/' || (i / 10) END, 'c0ffee' || i FROM n""",
+        CASE WHEN i % 4 = 0 THEN 'main' ELSE 'fix/' || (i / 10) END, 'c0ffee' || i,
+        'stopped' FROM n""",
         tasks("started_at", "id % 4 = 2"),
         tasks("NULL", "TRUE"),
         """INSERT INTO profiles_app_enrolment (session_id, profile_id, signal, percent, held_out,

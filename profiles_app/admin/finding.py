@@ -8,6 +8,7 @@ from django.db.models.functions import Coalesce
 from django.db.models.lookups import IsNull
 
 from profiles_app.models import Proof, Session, Task
+from profiles_app.models.sessions import Activity
 from profiles_app.services import sessions
 
 SEARCHED = ("project", "branch", "key", "commit")
@@ -32,11 +33,8 @@ def _latest_lacked_proof(now: datetime) -> Q:
 
     One that was sent back is still at work, and one that awaits its first message has done none.
     """
-    # Matched as text: the state may hold a NUL, which PostgreSQL refuses to parse.
-    is_idle = Q(state_json__contains='"in_turn":false')
-    has_stopped = is_idle & Q(state_json__contains='"stopped":true')
-    is_silent = Q(last_heard_at__lt=now - sessions.RUNNING_FOR) & ~is_idle
-    return Q(proof=Proof.UNPROVEN) & (has_stopped | is_silent)
+    is_silent = Q(activity=Activity.WORKING, last_heard_at__lt=now - sessions.RUNNING_FOR)
+    return Q(proof=Proof.UNPROVEN) & (Q(activity=Activity.STOPPED) | is_silent)
 
 
 def to_show(ids: list[int], now: datetime) -> list[Any]:

@@ -55,6 +55,16 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="session",
+            name="activity",
+            field=models.CharField(
+                choices=[("working", "Working"), ("stopped", "Stopped"), ("idle", "Idle")],
+                db_default="working",
+                default="working",
+                max_length=16,
+            ),
+        ),
+        migrations.AddField(
+            model_name="session",
             name="has_unheard_decision",
             field=models.BooleanField(db_default=False, default=False, editable=False),
         ),

@@ -28,6 +28,14 @@ class Proof(models.TextChoices):
     NONE = "none"
 
 
+class Activity(models.TextChoices):
+    # Also after a send-back.
+    WORKING = "working"
+    STOPPED = "stopped"
+    # Its task awaits a first message.
+    IDLE = "idle"
+
+
 class Session(models.Model):
     """Everything that judging an event needs is on this one row.
 
@@ -49,6 +57,10 @@ class Session(models.Model):
     skipped = models.PositiveBigIntegerField(default=0, db_default=0)
     # JSON as text, since jsonb refuses a NUL in a checklist's label.
     state_json = models.TextField(blank=True, editable=False)
+    # From the state, for queries.
+    activity = models.CharField(
+        max_length=16, choices=Activity, default=Activity.WORKING, db_default=Activity.WORKING
+    )
     started_at = models.DateTimeField(default=timezone.now)
     last_heard_at = models.DateTimeField(null=True, blank=True)
     # The last time that a server dropped one of its events.
@@ -109,6 +121,8 @@ class Session(models.Model):
     @state.setter
     def state(self, state: State) -> None:
         self.state_json = json.dumps(state.dump(), separators=(",", ":"))
+        at_rest = Activity.STOPPED if state.record.stopped else Activity.IDLE
+        self.activity = Activity.WORKING if state.in_turn else at_rest
 
     @property
     def outcome_source(self) -> str | None:

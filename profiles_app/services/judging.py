@@ -52,7 +52,7 @@ _rule_faults = logging.LoggerAdapter(logger, {"counted_as": "rule_faults"})
 _JUDGED_FIELDS = (
     *("engine", "profile_id", "tier", "proof", "missing", "state_json", "last_heard_at", "paused"),
     *("introduced", "project", "branch", "commit", "project_profile", "scheduled"),
-    *("has_unheard_decision", "skipped"),
+    *("has_unheard_decision", "skipped", "activity"),
 )
 # Whoever writes to a session in a way that bears on a verdict changes one of these.
 _GUARDED_FIELDS = (
