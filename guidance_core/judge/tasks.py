@@ -88,9 +88,9 @@ def track(moment: Moment) -> None:
     if not is_under(state.record, profile):
         # A default or a checklist has changed, or an assignment has run out. What was done stays.
         has_checklist = profile.checklist is not None
-        answers_send_back = isinstance(moment.event, Stop) and state.in_turn
-        moved_on = bool(steps) or (has_checklist and (moment.is_user_message or answers_send_back))
-        if state.record.stopped and moved_on:
+        is_asked = has_checklist and (moment.is_user_message or isinstance(moment.event, Stop))
+        # A running task goes on under a new checklist. With none, its verdict could only go stale.
+        if (steps or is_asked) and (state.record.stopped or not has_checklist):
             _end_record(state)
         if not state.record.stopped and (has_checklist or not _has_work(state)):
             state.record.profile, state.record.terms = profile.id, state.terms

@@ -1,6 +1,6 @@
 """How a session stands, in one line for the person at the keyboard."""
 
-from guidance_core.judge import checklist, evidence, preexisting, project_checks, reasons
+from guidance_core.judge import checklist, evidence, preexisting, project_checks, reasons, tasks
 from guidance_core.judge.checklist import Standing
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Item, Need, Profile
@@ -43,7 +43,9 @@ def verdict_line(profile: Profile, state: State) -> str:
 def at_stop(moment: Moment) -> list[str]:
     """The line for a stop that is allowed, unless there is no work or no news."""
     state = moment.state
-    if not (state.evidence.edits or checklist.standing(moment.profile, state).items):
+    items = checklist.standing(moment.profile, state).items
+    # The verdict of work that came under another profile stands.
+    if not (tasks.is_under(state.record, moment.profile) if items else state.evidence.edits):
         return []
     line = verdict_line(moment.profile, state)
     is_news = state.worked_since_line or state.last_line != moment.digest(line)

@@ -134,6 +134,9 @@ class Session(models.Model):
     def fallback_profile_id(self) -> str:
         return self.caller.default_profile_id or self.project_profile or DEFAULT_PROFILE_ID
 
+    def has_run_out(self, now: datetime) -> bool:
+        return self.assigned_until is not None and not self.is_assigned(now)
+
     def is_assigned(self, now: datetime) -> bool:
         return self.assigned_until is not None and now < self.assigned_until
 

@@ -71,7 +71,7 @@ def verdict(session: Session, definition: Profile, state: State) -> str:
     if (session.proof, session.missing) == (now.proof, now.missing):
         return verdict_line(definition, state)
     proof = "nothing to prove" if session.proof == Proof.NONE else session.proof
-    if session.assigned_until and not session.is_assigned(timezone.now()):
+    if session.has_run_out(timezone.now()):
         return f"{proof} when its assignment ran out."
     return f"{proof} before its profile changed."
 

@@ -116,8 +116,7 @@ def update_proof(session: Session, definition: Profile, state: State, now: datet
     if state.record.profile and not tasks.is_under(state.record, definition):
         return
     result = standing(definition, state)
-    has_run_out = session.assigned_until is not None and not session.is_assigned(now)
-    if result.items or not has_run_out:
+    if result.items or not session.has_run_out(now):
         session.proof, session.missing = result.proof, list(result.missing)
         session.skipped = reasons.skipped_in_proof(result, state)
 

@@ -1,6 +1,7 @@
 """Keeping a session's task rows in step with the judge's record of them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -41,15 +42,21 @@ def stage(
 ) -> list[Callable[[], None]]:
     """Put the state on the session, unsaved. Returns the writes to make once it is locked.
 
-    A task's row is written when it begins, when it ends, and at a stop that changes its verdict.
+    A task's row is written when it begins or ends, when it gains or loses a checklist, and at a
+    stop that changes its verdict.
     """
     record, ended = state.record, tasks.take_ended(state)
+    has_checklist, had_checklist = record.proof != Proof.NONE, before.proof != Proof.NONE
+    has_moved = record.profile != before.profile
+    if has_moved and had_checklist and not (has_checklist or ended) and session.has_run_out(now):
+        # The session keeps this task's proof, so its row stays, though no step was made in it.
+        ended = [replace(before, steps=[])]
     started_at = session.started_at
     writes: list[Callable[[], None]] = []
     for finished in ended:
         writes.append(partial(_write, session, _fields(finished) | {"ended_at": now}, started_at))
         started_at = now
-    is_new = bool(ended) or record.profile != before.profile
+    is_new = bool(ended) or has_moved or has_checklist != had_checklist
     if is_new or (record.stopped and (not before.stopped or _verdict(record) != _verdict(before))):
         writes.append(partial(_write, session, _verdict(record), started_at))
     if session.has_unheard_decision:

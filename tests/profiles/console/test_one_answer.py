@@ -16,6 +16,11 @@ from tests.profiles.api.events import EDIT, GREEN, RED, prompt, shell, stop
 LIST = "/admin/profiles_app/session/"
 FIX = documents.dump(BUILTIN_PROFILES["bugfix"]) | {"id": "fix"}
 SKIPS = shell("pytest -q", "9 passed, 122 skipped in 0.10s")
+LINT = shell("ruff check", "All checks passed!")
+WITH_CHECKS = {
+    "hook_event_name": "SessionStart",
+    "condensate_introduction": {"config": '[checks]\nlint = "ruff check"\n'},
+}
 WORK = {
     "proven": ([RED, EDIT, GREEN, stop()], ("fix", "proven", [], 0)),
     "skips": ([RED, EDIT, SKIPS, stop()], ("fix", "proven", [], 122)),
@@ -123,3 +128,38 @@ def test_only_a_running_session_gets_a_row(agent, work_then, work, change, trigg
     said = [(row["mode_change"]["trigger"], row["text"]) for row in rows]
     lack = "It was unproven, with verified missing."
     assert said == ([(trigger, lack)] if work == "running" else [])
+
+
+@pytest.mark.parametrize("change", ["no-default", "no-checklist"])
+def test_an_edit_after_the_change_is_not_shown_as_proven(agent, answer, work_then, change):
+    work_then([RED, EDIT, GREEN], change)()
+    agent.send(EDIT, stop())
+    assert answer()[1] == "none"
+    fix, later = agent.session()["tasks"]
+    assert (fix["proof"], len(fix["steps"]), len(later["steps"])) == ("proven", 3, 1)
+
+
+@pytest.mark.parametrize("profile", ["bugfix", "build"])
+def test_a_projects_checks_outlast_a_running_assignment(agent, answer, wait, profile):
+    agent.send(WITH_CHECKS, prompt("profile: review"), GREEN, prompt(f"profile: {profile}"), EDIT)
+    wait(hours=7)
+    agent.send(EDIT)
+    assert answer() == ("deploy-default", "unproven", ["lint"], 0)
+    assert "Condensate: proven." in agent.send(LINT, stop())["systemMessage"]
+    assert answer() == ("deploy-default", "proven", [], 0)
+
+
+def test_a_stop_with_no_new_work_does_not_call_an_unproven_fix_proven(agent, answer, wait):
+    agent.send(WITH_CHECKS, prompt("profile: bugfix"), RED, EDIT, LINT, stop(), stop())
+    wait(hours=7)
+    assert agent.send(prompt("Thanks."), stop()) == {}
+    assert answer() == ("bugfix", "unproven", ["verified"], 0)
+
+
+def test_a_proof_that_outlasts_an_assignment_keeps_its_task(agent, answer, wait):
+    agent.send(prompt("profile: bugfix"), shell("ls"))
+    before, items = answer(), agent.session()["checklist"]
+    wait(hours=7)
+    agent.send(RED)
+    assert (answer(), agent.session()["checklist"]) == (before, items)
+    assert [len(task["steps"]) for task in agent.session()["tasks"]] == [0, 1]
