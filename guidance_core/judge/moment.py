@@ -27,10 +27,6 @@ class Moment:
     # The command's text, at the one event of its call where a note about it belongs.
     new_command: str = ""
     runs: tuple[Ran, ...] = ()
-    # How many of them came before the line's first edit.
-    runs_before_edits: int = 0
-    # Those that began earlier, and whose end this event reports.
-    background_runs: tuple[Ran, ...] = ()
     verdicts: tuple[Verified, ...] = ()
     # The kinds of file that the event changed.
     edits: tuple[PathKind, ...] = ()
@@ -43,6 +39,10 @@ class Moment:
     unbacked_claim: str | None = None
     # The ids of the profile's own notes that matched the last reply, if this event can carry them.
     due_notes: Container[str] = ()
+    # How many of `runs` came before the line's first edit.
+    runs_before_edits: int = 0
+    # The runs that began earlier, and whose end this event reports.
+    background_runs: tuple[Ran, ...] = ()
 
     def digest(self, *parts: str) -> str:
         return digest(self.site.digest_key, *parts)

@@ -182,8 +182,6 @@ class State:
     # A profile's own notes that matched a reply, and wait for an event that can carry them.
     deferred_notes: dict[str, bool] = field(default_factory=dict)
     record: Record = field(default_factory=Record)
-    # The checklist as it stands, where work since the stop has made it differ from the record's.
-    items_since_stop: list[JudgedItem] = field(default_factory=list)
     # The `Record` of each task that has ended, until the store takes it.
     ended_tasks: list[dict[str, Any]] = field(default_factory=list)
     conversations: Conversations = field(default_factory=Conversations)
@@ -208,6 +206,8 @@ class State:
     worked_since_line: bool = False
     # As `Record.terms`, at the last event.
     terms: str = ""
+    # The checklist as it stands, where work since the stop has made it differ from the record's.
+    items_since_stop: list[JudgedItem] = field(default_factory=list)
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:
