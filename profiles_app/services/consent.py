@@ -13,11 +13,9 @@ from django.utils import timezone
 
 from guidance_core import documents
 from guidance_core.judge import assign_task, standing
-from guidance_core.judge.decisions import Kind
 from guidance_core.judge.profile import Profile
 from guidance_core.lib.errors import Conflict
 from ledger_app import writing
-from ledger_app.models import Outcome
 from profiles_app.db.storage import write_transaction
 from profiles_app.models import (
     ASSIGNMENT_LIFETIME,
@@ -231,20 +229,10 @@ def _apply(
             "assigned_at": now,
         },
     )
-    mode_change = {"old_profile_id": old_id, "new_profile_id": new.id, "trigger": trigger.value}
+    about = {"trigger": trigger.value}
     if operator:
-        mode_change["confirmed_by" if trigger == Trigger.CONFIRMED else "operator"] = operator
-    row = sessions.ledger_row(
-        session,
-        now,
-        hook_event="profile-mutation",
-        signal="mode_change",
-        kind=Kind.RECORD.value,
-        outcome=Outcome.EMITTED,
-        text=reason,
-        mode_change=mode_change,
-    )
-    writing.append([row])
+        about["confirmed_by" if trigger == Trigger.CONFIRMED else "operator"] = operator
+    writing.append([sessions.change_row(session, now, reason, old_id, **about)])
     mirror.write_on_commit()
 
 

@@ -195,13 +195,10 @@ def _attempt(session: Session, incoming: Incoming, requested: str | None, judged
     answer = None
     if not opened.is_nested:
         judged.notices += verdict.notices
-        if session.has_unheard_decision and not (judged.is_answered or incoming.is_abandoned()):
+        if session.has_unheard_decision and not judged.is_answered:
             answer = news.take_answer(session, event)
-    if answer:
-        judged.notices.append(answer.notice)
-        rows.append(_row(session, incoming.hook_event, answer.recorded, now))
     # What an agent is told must outlive a crash. Other events need not wait out a slow disk.
-    is_told = opened.takes_introduction or bool(requested or command or verdict.decisions or rows)
+    is_told = any((opened.takes_introduction, requested, command, verdict.decisions, rows, answer))
     has_moved = hold_out.may_have_moved(session, before, has_line=bool(requested))
     is_quiet = not (is_told or task_writes or arm or has_moved or verdict.follow_ups)
     with write_transaction(one_statement=is_quiet):
@@ -213,6 +210,13 @@ def _attempt(session: Session, incoming: Incoming, requested: str | None, judged
             hold_out.leave_others(session)
         if arm:
             arm.measure(verdict.state, event, now, never_continue=incoming.never_continue)
+        if answer and incoming.is_abandoned():
+            # Asked only now, since it is the wait for the lock that makes a client give up.
+            answer, session.has_unheard_decision = None, True
+            statements.update(session, ("has_unheard_decision",))
+        if answer:
+            judged.notices.append(answer.notice)
+            rows.append(_row(session, incoming.hook_event, answer.recorded, now))
         if command == "wrong":
             judged.notices.append(keyboard.mark_wrong(session))
         if verdict.decisions and incoming.is_abandoned():

@@ -8,7 +8,7 @@ from guidance_core.judge.decisions import Decision, Kind
 from guidance_core.judge.events import Event, Stop
 from guidance_core.lib.text import one_line
 from ledger_app import words
-from ledger_app.models import Intervention, Outcome
+from ledger_app.models import Intervention
 from profiles_app.models import Proof, Session, Status
 from profiles_app.services import consent, sessions
 
@@ -47,21 +47,7 @@ class Footing:
         else:
             return []
         lack = f"It was unproven, with {', '.join(self.missing)} missing." if self.missing else ""
-        row = sessions.ledger_row(
-            session,
-            now,
-            hook_event="profile-mutation",
-            signal="mode_change",
-            kind=Kind.RECORD.value,
-            outcome=Outcome.EMITTED,
-            text=lack,
-            mode_change={
-                "old_profile_id": self.profile,
-                "new_profile_id": session.profile_id,
-                "trigger": trigger,
-            },
-        )
-        return [row]
+        return [sessions.change_row(session, now, lack, self.profile, trigger=trigger)]
 
 
 @dataclass(frozen=True)
@@ -84,7 +70,9 @@ def take_answer(session: Session, event: Event) -> Answer | None:
     if change is None:
         return None
     is_rejected = change.status == Status.REJECTED
-    if not is_rejected and change.profile_id != session.profile_id:
+    is_in_force = change.profile_id == session.profile_id
+    has_come_about = is_in_force and session.tier == change.profile.definition.tier.value
+    if has_come_about if is_rejected else not is_in_force:
         # A later assignment has overtaken it.
         return None
     what = f'{change.status} the change to the profile "{change.profile_id}".'

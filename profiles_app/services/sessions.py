@@ -11,9 +11,10 @@ from django.utils import timezone
 
 from guidance_core.judge import State, reasons, standing, tasks
 from guidance_core.judge.builtin import DEFAULT_PROFILE_ID
+from guidance_core.judge.decisions import Kind
 from guidance_core.judge.profile import Profile, Tier
 from guidance_core.lib.errors import Refused
-from ledger_app.models import Intervention
+from ledger_app.models import Intervention, Outcome
 from ledger_app.writing import storable
 from profiles_app import models
 from profiles_app.db import statements
@@ -108,6 +109,22 @@ def ledger_row(session: Session, now: datetime, **fields: Any) -> Intervention:
         engine=session.engine,
         profile=session.profile_id,
         **fields,
+    )
+
+
+def change_row(
+    session: Session, now: datetime, text: str, old_id: str, **about: str
+) -> Intervention:
+    """Unsaved, for a change from `old_id` to the profile that the session has now."""
+    return ledger_row(
+        session,
+        now,
+        hook_event="profile-mutation",
+        signal="mode_change",
+        kind=Kind.RECORD.value,
+        outcome=Outcome.EMITTED,
+        text=text,
+        mode_change={"old_profile_id": old_id, "new_profile_id": session.profile_id, **about},
     )
 
 

@@ -1,7 +1,9 @@
 """What becomes of a change that waited, and who hears of it."""
 
 import pytest
+from django.test import Client
 
+from profiles_app.api import wire
 from profiles_app.models import Caller, PendingChange, Session
 from profiles_app.services import consent
 from tests.profiles.api.events import EDIT, GREEN, RED, prompt, stop
@@ -49,6 +51,16 @@ def test_it_waits_for_an_event_that_the_main_agent_will_read(agent, operator, ch
     assert "rejected" in heard(agent.send(prompt("profile: bugfix")))
 
 
+def test_it_outlasts_a_client_that_gave_up_while_its_event_was_saved(agent, operator, change):
+    operator.post(f"{change}/reject")
+    is_saved = {wire.IS_ABANDONED: Session.objects.filter(has_unheard_decision=False).exists}
+    client = Client(**is_saved, HTTP_AUTHORIZATION=agent.authorization)
+    answer = client.post("/hooks/condensate", EDIT | {"session_id": "s"}, "application/json")
+    assert answer.json() == {}
+    assert "rejected" in heard(agent.send(EDIT))
+    assert [row["signal"] for row in agent.rows()].count("decision") == 1
+
+
 def test_an_observed_session_hears_why_it_stays_so(agent, operator, define):
     define("quiet", tier="observe")
     agent.set_mode("quiet")
@@ -60,6 +72,20 @@ def test_a_confirmation_that_was_overtaken_is_not_told(agent, operator, change):
     operator.post(f"{change}/confirm")
     agent.set_mode("explore")
     assert agent.send(GREEN) == {}
+
+
+def test_a_rejection_is_not_told_once_the_change_has_come_about(agent, operator, change):
+    operator.post(f"{change}/reject")
+    agent.send(prompt("profile: build\nAdd a flag."), GREEN)
+    assert "decision" not in [row["signal"] for row in agent.rows()]
+
+
+def test_a_rejected_rise_of_tier_is_told_though_the_profile_is_the_same(agent, operator, define):
+    define("own", tier="observe")
+    agent.set_mode("own")
+    define("own", tier="advise")
+    operator.post(f"/api/pending/{agent.set_mode('own')['id']}/reject")
+    assert "rejected" in heard(agent.send(prompt()))
 
 
 def test_a_repeat_shows_the_earlier_rejection(agent, operator, change):
