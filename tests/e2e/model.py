@@ -6,13 +6,15 @@ A `say` ends the agent's turn, so the steps after it play only if the agent is s
     {"say": TEXT}                        {"shell": COMMAND}
     {"write": {"path", "content"}}       {"edit": {"path", "old", "new"}}
     {"todo": {TASK: STATUS}}             {"mcp": {"name", "input"}}
+
+A function among the steps is no turn: it is called while the agent waits for the next one.
 """
 
 import json
 import threading
 import uuid
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -209,10 +211,12 @@ class Model:
         self.requests: list[Json] = []
         self.turns = self._plan(steps)
 
-    def _plan(self, steps: list[Json]) -> deque[Turn]:
-        turns: deque[Turn] = deque()
+    def _plan(self, steps: list[Json]) -> deque[Turn | Callable[[], None]]:
+        turns: deque[Turn | Callable[[], None]] = deque()
         for step in steps:
             match step:
+                case Callable():
+                    turns.append(step)
                 case {"say": text}:
                     turns.append(Turn(text=text))
                 case {"mcp": {"name": name, "input": args}}:
@@ -225,6 +229,8 @@ class Model:
         if not any(tool != {"functionDeclarations": []} for tool in request.get("tools") or []):
             return Turn(text="OK")  # titles, summaries and other side requests use no step
         self.requests.append(request)
+        while self.turns and callable(self.turns[0]):
+            self.turns.popleft()()
         return self.turns.popleft() if self.turns else Turn(text="Done.")
 
     def reply(self, path: str, request: Json) -> tuple[str, str]:
