@@ -86,7 +86,7 @@ def _from_database() -> list[Json]:
 def import_files(files: tuple[Path, ...], dry_run: bool) -> None:
     """Create or replace the profiles in each FILE. A fault in any file changes nothing.
 
-    What changed goes to standard error, and one line for each profile to standard output.
+    It prints one line for each profile. What changed in a replaced one goes to standard error.
     """
     if url := _team.server():
         raise Refused(
@@ -110,10 +110,22 @@ def import_files(files: tuple[Path, ...], dry_run: bool) -> None:
                 if not dry_run:
                     held.save("command line")
                 break
+    if dry_run:
+        for one in differences:
+            _print_difference(f"{one.id}: would be {one.effect}", one)
+        return
+    # Each stream is whole and reads alone, since a log may keep no order between the two.
     for one in differences:
-        click.echo(f"{one.id}: {'would be ' if dry_run else ''}{one.effect}")
-        for line in _details(one):
-            click.echo(f"  {one_line(line)}", err=not dry_run)
+        if one.effect == "replaced":
+            _print_difference(f"What changed in {one.id}:", one, err=True)
+    for one in differences:
+        click.echo(f"{one.id}: {one.effect}")
+
+
+def _print_difference(heading: str, difference: "Difference", *, err: bool = False) -> None:
+    click.echo(heading, err=err)
+    for line in _details(difference):
+        click.echo(f"  {one_line(line)}", err=err)
 
 
 def _details(difference: "Difference") -> Iterator[str]:

@@ -75,7 +75,9 @@ def test_a_file_goes_in_whole_or_not_at_all_and_comes_out_again(installation, tm
     refused = installation.run("profile", "import", good, bad)
     assert refused.returncode == 1
     assert f"{bad}, line 2: id" in refused.stderr
-    assert installation.run("profile", "import", good).stdout == "release: created\n"
+    assert "+ advise" in installation.run("profile", "import", "--dry-run", good).stdout
+    created = installation.run("profile", "import", good)
+    assert (created.stdout, created.stderr) == ("release: created\n", "")
     exported = installation.run("profile", "export", "Release").stdout
     assert exported == files.render(documents.parse(DOCUMENT))
     last = installation.run("profile", "list").stdout.splitlines()[-1]
@@ -84,5 +86,7 @@ def test_a_file_goes_in_whole_or_not_at_all_and_comes_out_again(installation, tm
     difference = "  Tier\n    - advise\n    + observe\n"
     tried = installation.run("profile", "import", "--dry-run", good)
     assert tried.stdout == f"release: would be replaced\n{difference}"
+    good.write_text(json.dumps([DOCUMENT | {"tier": "observe"}, {"id": "new"}]))
     done = installation.run("profile", "import", good)
-    assert (done.stdout, done.stderr) == ("release: replaced\n", difference)
+    assert done.stdout == "new: created\nrelease: replaced\n"
+    assert done.stderr == f"What changed in release:\n{difference}"
