@@ -12,6 +12,8 @@ from tests.profiles.api.events import EDIT, GREEN, RED, prompt, stop
 from tests.server import Installation
 from tests.site.faults.load import under_load
 
+# At the default address, the developer's own server may be running.
+NO_SERVER = "http://127.0.0.1:1"
 SEED = """
 from django.contrib.auth.models import Group, User
 from ledger_app.models import Intervention, WrongMark
@@ -33,8 +35,8 @@ def django(installation, *arguments):
     assert result.returncode == 0, result.stderr
 
 
-def succeed(installation, *arguments):
-    result = installation.run(*arguments)
+def succeed(installation, *arguments, **env):
+    result = installation.run(*arguments, **env)
     assert result.returncode == 0, result.stderr
     return result
 
@@ -106,7 +108,7 @@ def test_a_backup_under_load_is_of_one_moment(install, database_url, tmp_path):
 
 def test_a_backup_at_earlier_migrations_is_migrated_forward(install, database_url, tmp_path):
     old, file = install("old"), tmp_path / "backup"
-    succeed(old, "demo")
+    succeed(old, "demo", CONDENSATE_URL=NO_SERVER)
     django(old, "migrate", "profiles_app", "0001")
     succeed(old, "backup", file)
     assert [name for app, name in records(file)[0]["migrations"] if app == "profiles_app"] == [
@@ -123,7 +125,7 @@ def test_a_backup_at_earlier_migrations_is_migrated_forward(install, database_ur
 def good(tmp_path_factory):
     folder = tmp_path_factory.mktemp("good")
     source = Installation(folder, "")
-    succeed(source, "demo")
+    succeed(source, "demo", CONDENSATE_URL=NO_SERVER)
     succeed(source, "backup", folder / "backup")
     return folder / "backup"
 
