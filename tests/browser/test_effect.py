@@ -91,6 +91,7 @@ def test_a_hold_out_is_started_and_read(server, operator, serious_faults):
 
     page.get_by_role("link", name="Effect", exact=True).click()
     expect(page.get_by_role("img", name="Task succeeded, difference")).to_be_visible()
+    page.wait_for_load_state()
     page.add_style_tag(content="* { transition: none !important }")
     for theme, width in (("light", 1280), ("dark", 390)):
         page.evaluate("theme => Alpine.$data(document.body).switchTheme(theme)", theme)
