@@ -23,7 +23,7 @@ _TIMINGS = re.compile(
     r"""(?<![\w.]) (?:
         \d\d? : \d\d (?: :\d\d )? (?: [.,]\d+ )?
       | \d{4}-\d\d-\d\dT [\d:.]+
-      | (?: \d++[hm] )* \d++ (?: [.,]\d++ )?+ \ ? (?: [nuµm]?s | secs? | seconds? | min ) \b
+      | (?: \d++[hm] )* \d++ (?> (?: [.,]\d++ )? ) \ ? (?: [nuµm]?s | secs? | seconds? | min ) \b
       | (?: duration_ms | Time ) :?\ \d++ (?: \.\d+ )? (?! :)
       | 0x [0-9a-f]{8,}
     )""",

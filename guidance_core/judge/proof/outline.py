@@ -47,7 +47,9 @@ _DOUBLE = r'"(?:\\.|[^"\\\n])*+"?'
 _QUOTED = _DOUBLE + r"|'(?:\\.|[^'\\\n])*+'?"
 _TRIPLE = r'"""(?s:.*?)(?:"""|\Z)'
 _CHARACTER = r"'(?:\\.|[^'\\\n])'"
-_JS_CALL = r"(?:\.(?:skip|only|todo|fixme|fail\w*|each|for|concurrent|se\w+al|skipIf|runIf|if))*+"
+_JS_CALL = (
+    r"(?>(?:\.(?:skip|only|todo|fixme|fail\w*|each|for|concurrent|se\w+al|skipIf|runIf|if))*)"
+)
 _SYNTAXES = (
     Syntax(
         suffixes="py",
@@ -116,7 +118,8 @@ _TEST_FOLDER = re.compile(r"(?:^|[/\\])(?:tests?|__tests__|specs?|e2e)[/\\]")
 _FILE_START = re.compile(r"(?:import|from|package|use|using|require)\b|const .*\brequire\(")
 _DEFINITION = re.compile(r"(?:\w+ )*(?:def|fn|func|fun|void|Task|class|mod) (?:\([^()]*\) )?(\w+)")
 _CLOSER = re.compile(r"(?:[})\]]+(?:, ?[\d_]+\))?;?|end)$")
-_TITLE = re.compile(r"""\s{0,200}+(["'`])((?:\\.|(?!\1)[^\\\n]){1,400}+)""")
+# Before Python 3.11.5, a possessive repeat of a group keeps what its failed last round read.
+_TITLE = re.compile(r"""\s{0,200}+(["'`])((?>(?:\\.|(?!\1)[^\\\n]){1,400}))""")
 _SKIPPED_HEADER = re.compile(
     r"^x|\.(?:skip|todo|fixme|fail\w*|skipIf|runIf|if)\b|[{,] ?(?:skip|todo): ?(?!false| )"
 )

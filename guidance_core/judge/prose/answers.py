@@ -14,8 +14,8 @@ _Names = dict[str, list[Item]]
 _WORD = re.compile(r"[^\W_]++")
 _TAG = re.compile(r"</?(?:b|strong|em|code|summary|details|li|h\d)>")
 _DECORATION = re.compile(
-    r"(?i:\[x\]|:[a-z_]{1,30}:|\d\ufe0f?\u20e3|\d{1,3}[.)](?!\d)|[\W_]"
-    r"|(?:checklist(?: item)?|item)(?: \d{1,2})?(?=:? [^\s:]{1,45}+(?::| [\u2014-] )))*+"
+    r"(?>(?i:\[x\]|:[a-z_]{1,30}:|\d\ufe0f?\u20e3|\d{1,3}[.)](?!\d)|[\W_]"
+    r"|(?:checklist(?: item)?|item)(?: \d{1,2})?(?=:? [^\s:]{1,45}+(?::| [\u2014-] )))*)"
 )
 _SIGN = "[✅✓✔❌✗⚠👍]"
 _VERDICT_SIGN = re.compile(_SIGN)

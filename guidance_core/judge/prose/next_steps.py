@@ -22,7 +22,7 @@ _NO_WORK = any_of(r"""
     (?:take|taking|reading) \w{1,4} as, \w{2,9}ing (?:from|forward|low|no|fine|only), do better
 """)
 _STANCE = "see|us|guess|think|lean|miss|gett|recommend|suggest|ask|go|choos|hand|return|noth"
-_THEN = rf"(?:(?:now|also|just|first|then|next) ){{0,3}}+(?!{_NO_WORK}(?:e|\w?ing)?\b)"
+_THEN = rf"(?>(?:(?:now|also|just|first|then|next) ){{0,3}})(?!{_NO_WORK}(?:e|\w?ing)?\b)"
 _START = r"(?:^|(?:now|next|then|first|but|so) )"
 _NOW = r"\A(?:now|next|first)(?: |\n.{2}\n)"
 # "Checking the lockfile." has no verb of its own; "Checking the lockfile takes a while." has.

@@ -48,7 +48,7 @@ _NAME = lazy(
     r"(?! (?:the|director\w{1,3}|folder|code|diff|data|tree) )"
     r"(?: (?!(?:to|which|by|an?|only|we|uses?|gets?|one) |(?:the|each|first|as) $)\S{1,60}+){0,7} $"
 )
-_PRONOUN = lazy(r"(?:(?:all|both|they|it|everything|of|them|is|are|now|still|[\d/]{1,13}) )*+$")
+_PRONOUN = lazy(r"(?>(?:(?:all|both|they|it|everything|of|them|is|are|now|still|[\d/]{1,13}) )*)$")
 _PLURAL = lazy(r"all|both|they|everything|\d")
 _COUNTED = lazy(r"\d|package|module|cases")
 _FAILURE = phrases(r"fail\w{0,4}, errors?, warnings?, broken, red")

@@ -17,7 +17,7 @@ _PIECE_BYTES = 256
 _TOKEN = re.compile(rb"\w+|[^ ]")
 # An escape, a comment, or a string that runs nothing.
 _INERT = re.compile(
-    rb"""\\.|(?<!\S)#([^\n]*)|'([^']*)'|"((?:[^"\\$`]++|\\.|\$(?!\())*+)\"""", re.DOTALL
+    rb"""\\.|(?<!\S)#([^\n]*)|'([^']*)'|"((?>(?:[^"\\$`]++|\\.|\$(?!\())*))\"""", re.DOTALL
 )
 _INERT_NODES = ("comment", "raw_string", "string", "ansi_c_string")
 
