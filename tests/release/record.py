@@ -120,6 +120,8 @@ def main(source, version):
         probe.close()
         code = shutil.copytree(source, Path(scratch, "code"), copy_function=shutil.copyfile)
         machine = Machine(Path(scratch, "files"), port, code)
+        # The service file keeps the PATH, and yours may name your own folders.
+        machine.env["PATH"] = "/usr/local/bin:/usr/bin:/bin"
         machine.home.mkdir()
         (machine.home / "token").write_text(f"{TOKEN}\n")
         (machine.home / "secret_key").write_text("fake-secret-key\n")

@@ -63,6 +63,9 @@ def tables(path=":memory:", script=""):
         query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
         names = [row["name"] for row in database.execute(query)]
         found = {name: list(database.execute(f'SELECT * FROM "{name}"')) for name in names}
+    # A server that starts notes that it was down.
+    for caller in found["profiles_app_caller"]:
+        caller.pop("missed_at", None)
     found["condensate_facts"] = [r for r in found["condensate_facts"] if r["name"] != "health"]
     return found
 
@@ -140,6 +143,10 @@ def test_ended_sessions_keep_their_proof(machine):
 
 
 def test_each_old_session_is_one_task(machine):
+    if "profiles_app_task" in machine.released:
+        assert len(machine.call("/api/sessions/proven")["tasks"][0]["steps"]) == 3
+        return
+
     def verdicts(table, key):
         return [(row[key], row["proof"], row["missing"]) for row in machine.migrated[table]]
 
@@ -229,11 +236,12 @@ def test_the_headers_helper_gives_the_token(machine):
 
 
 @scopes
-def test_doctor_accepts_the_wiring(machine, scope, tmp_path):
+def test_doctor_accepts_the_wiring(machine, stored, scope, tmp_path):
     where = {"cwd": machine.root / "project", "HOME": str(tmp_path)} if scope == "project" else {}
     report = machine.start([sys.executable, "-m", "guidance_site", "doctor"], **where).stdout
     assert report.count("Connected in") == len(ENGINES), report
-    assert report.count("An earlier release wired it") == len(ENGINES), report
+    outdated = len(ENGINES) if stored.parent.name == "0.1.0" else 0
+    assert report.count("An earlier release wired it") == outdated, report
     # Only a person can tell an engine to trust a folder or a hook.
     assert [fault for fault in re.findall("FAULT.*", report) if "trust" not in fault] == []
 
