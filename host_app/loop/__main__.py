@@ -14,9 +14,7 @@ from host_app.loop.conversation import Conversation
 from host_app.loop.guidance import Guidance
 from host_app.loop.limits import Limits
 from host_app.loop.screen import Screen
-from host_app.loop.shell import Shell
-
-_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+from host_app.loop.shell import ENDING_SIGNALS, Shell
 
 
 def main() -> int:
@@ -26,7 +24,7 @@ def main() -> int:
     parser.add_argument("--resume", action="store_true", help="load the saved conversation")
     parser.add_argument("--follow-up", default="", help="with --once, the next message")
     options = parser.parse_args()
-    for number in _ENDING_SIGNALS:
+    for number in ENDING_SIGNALS:
         is_under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
         if not is_under_nohup:
             signal.signal(number, _end)
@@ -104,7 +102,7 @@ def _after(brief: str, text: str) -> str:
 
 def _end(number: int, frame: object) -> None:
     # Ctrl-C comes twice, from the terminal and from `run`. The second must not cut the cleanup.
-    for ending in _ENDING_SIGNALS:
+    for ending in ENDING_SIGNALS:
         signal.signal(ending, signal.SIG_IGN)
     sys.exit(128 + number)
 

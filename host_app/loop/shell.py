@@ -6,10 +6,11 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import IO
 
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 TIMED_OUT = 124
 INTERRUPTED = 130
 _CANNOT_START = 126
@@ -83,6 +84,7 @@ class Shell:
 
     def run(self, command: str, limit: float) -> Result:
         began = time.monotonic()
+        release_signals = _hold_signals()
         try:
             process = subprocess.Popen(
                 ["bash", "-c", "--", command],
@@ -96,12 +98,14 @@ class Shell:
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
+            release_signals()
             return Result(f"bash did not start: {error}", _CANNOT_START, 0)
         self._started.append(process)
         assert process.stdout
         output, remark = _Output(process.stdout), ""
         try:
             output.start()
+            release_signals()
             status = process.wait(limit)
         except subprocess.TimeoutExpired:
             status = TIMED_OUT
@@ -118,6 +122,25 @@ class Shell:
     def close(self) -> None:
         """End the background jobs."""
         _end(self._started)
+
+
+def _hold_signals() -> Callable[[], None]:
+    """A handler that raised inside `Popen` would leave a command that nobody knows to end."""
+    held: list[int] = []
+    is_main = threading.current_thread() is threading.main_thread()
+    handlers = {
+        number: signal.signal(number, lambda number, frame: held.append(number))
+        for number in ENDING_SIGNALS
+        if is_main and callable(signal.getsignal(number))
+    }
+
+    def release() -> None:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])
+
+    return release
 
 
 def _end(leaders: list[subprocess.Popen[bytes]]) -> None:

@@ -1,4 +1,6 @@
 import os
+import signal
+import subprocess
 
 import pytest
 
@@ -35,6 +37,24 @@ def test_the_limit_ends_the_whole_group_even_if_it_ignores_sigterm(shell):
     assert result.exit_code == 124
     assert "timed out after 2 s" in result.output
     until(lambda: not is_running(int(result.output.split()[0])))
+
+
+def test_an_interrupt_as_a_command_starts_ends_it(shell, monkeypatch):
+    started, start = [], subprocess.Popen
+
+    def start_and_interrupt(*arguments, **options):
+        started.append(start(*arguments, **options))
+        signal.raise_signal(signal.SIGINT)
+        return started[0]
+
+    monkeypatch.setattr(subprocess, "Popen", start_and_interrupt)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            shell.run("sleep 20", 60)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert started[0].wait() == -signal.SIGTERM
 
 
 def test_a_background_job_holds_nothing_up_and_lives_until_the_end(shell):
