@@ -108,7 +108,7 @@ def _type(thread: Thread, run: Started, queued: Queued, before: tmux.Pane) -> bo
             return False
     # The text may itself end the agent.
     with contextlib.suppress(tmux.Gone):
-        is_read = _wait_until_read(before)
+        is_read = _wait_until_read(thread, before)
         pane = _pane(thread)
         # The watcher sends `submit` later.
         if not is_read or _dialog_has_opened(run, pane, queued.text):
@@ -125,23 +125,38 @@ def _type(thread: Thread, run: Started, queued: Queued, before: tmux.Pane) -> bo
     return True
 
 
-def _wait_until_read(pane: tmux.Pane) -> bool:
-    """A busy program would read the text and `submit` together, and take both for a paste."""
-    deadline = time.monotonic() + _READ_SECONDS
+def _wait_until_read(thread: Thread, before: tmux.Pane) -> bool:
+    """A busy program would read the text and `submit` together, and take both for a paste.
+
+    Gemini CLI does so until it has also drawn the text. Some programs never draw it.
+    """
+    deadline, is_read = time.monotonic() + _READ_SECONDS, False
     while time.monotonic() < deadline:
         # tmux writes a moment after it is told to, so an empty queue counts only if it stays so.
-        was_empty = not _has_unread_input(pane)
+        was_empty = not _has_unread_input(before)
+        was_drawn = _pane(thread).screen != before.screen
         time.sleep(_SUBMIT_DELAY)
-        if _is_canonical(pane) or (was_empty and not _has_unread_input(pane)):
+        is_read = was_empty and not _has_unread_input(before)
+        if _is_canonical(before) or (is_read and was_drawn):
             return True
-    return False
+    return is_read
 
 
 def _was_swallowed(thread: Thread, pane: tmux.Pane) -> bool:
-    """The program showed the text and read `submit`, and then not even its cursor moved."""
-    if _is_canonical(pane) or wait_until(lambda: _pane(thread) != pane, _RETRY_SECONDS, 0.1):
+    """The program showed the text and read `submit`, and at most made its input box taller."""
+
+    def has_moved_on() -> bool:
+        now = _pane(thread)
+        return now != pane and not _has_gained_a_gap(pane.screen.strip(), now.screen.strip())
+
+    if _is_canonical(pane) or wait_until(has_moved_on, _RETRY_SECONDS, 0.1):
         return False
     return not _has_unread_input(pane)
+
+
+def _has_gained_a_gap(old: str, new: str) -> bool:
+    """The words are the same, less any that scrolled off, with new space between them."""
+    return not old.endswith(new) and "".join(old.split()).endswith("".join(new.split()))
 
 
 def _pane(thread: Thread) -> tmux.Pane:

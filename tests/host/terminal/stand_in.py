@@ -1,6 +1,7 @@
 """A small raw-mode agent. It appends each read of its terminal to the file `keys`."""
 
 import os
+import select
 import sys
 import time
 import tty
@@ -29,12 +30,17 @@ draw("ready> ")
 if "busy" in options:
     wait_for("free")
 swallows = "swallows-one-enter" in options
+edge = "\r\n-----" if "box" in options else ""
 line, submitted = b"", 0
 while data := os.read(0, 65536):
     with Path("keys").open("ab") as keys:
         keys.write(data)
     if data == b"\r" and swallows:
         swallows = False
+        if "box" in options:
+            draw(f"ready> {line.decode()}\r\n\r\n-----")
+    elif data == b"\r" and "echoes-enter" in options:
+        os.write(1, b"\r\n")
     # An Enter that arrives together with other keys is taken as part of a paste.
     elif data == b"\r":
         submitted += 1
@@ -46,4 +52,7 @@ while data := os.read(0, 65536):
         draw("ready> text")
     else:
         line += data
-        draw("ready> " + line[-60:].decode("ascii", "ignore").replace("\x1b", ""))
+        # It is slow to draw, and an Enter that comes meanwhile is a new line.
+        if "slow-to-draw" in options and select.select([0], [], [], 1)[0]:
+            line += os.read(0, 65536).replace(b"\r", b"\r\n")
+        draw("ready> " + line[-60:].decode("ascii", "ignore").replace("\x1b", "") + edge)

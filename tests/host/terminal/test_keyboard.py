@@ -61,10 +61,31 @@ def test_a_swallowed_submit_is_sent_again_without_the_text(rig):
     assert rig.keys() == b"go\r\r"
 
 
+def test_a_submit_that_became_a_new_line_in_a_box_is_sent_again(rig):
+    thread = ready(rig, "swallows-one-enter", "box")
+    terminal.reply(thread, "go")
+    rig.reaches(thread, "done", "submitted 1")
+    assert rig.keys() == b"go\r\r"
+
+
+def test_a_submit_that_is_only_echoed_is_sent_once(rig):
+    thread = ready(rig, "echoes-enter")
+    terminal.reply(thread, "go")
+    rig.reaches(thread, "done", "go")
+    assert rig.keys() == b"go\r"
+
+
 def test_submit_waits_until_a_busy_agent_has_read_the_text(rig):
     thread = ready(rig, "brackets", "busy")
     terminal.reply(thread, "go")
     rig.touch("free")
+    rig.reaches(thread, "done", "submitted 1")
+    assert rig.keys() == pasted("go") + b"\r"
+
+
+def test_submit_waits_until_a_slow_agent_has_drawn_the_text(rig):
+    thread = ready(rig, "brackets", "slow-to-draw")
+    terminal.reply(thread, "go")
     rig.reaches(thread, "done", "submitted 1")
     assert rig.keys() == pasted("go") + b"\r"
 
