@@ -195,7 +195,7 @@ def _attempt(session: Session, incoming: Incoming, requested: str | None, judged
     answer = None
     if not opened.is_nested:
         judged.notices += verdict.notices
-        if session.has_unheard_decision and not judged.is_answered:
+        if not judged.is_answered:
             answer = news.take_answer(session, event)
     # What an agent is told must outlive a crash. Other events need not wait out a slow disk.
     is_told = any((opened.takes_introduction, requested, command, verdict.decisions, rows, answer))

@@ -9,7 +9,7 @@ from guidance_core.judge.events import Event, Stop
 from guidance_core.lib.text import one_line
 from ledger_app import words
 from ledger_app.models import Intervention
-from profiles_app.models import Proof, Session, Status
+from profiles_app.models import PendingChange, Proof, Session, Status
 from profiles_app.services import consent, sessions
 
 
@@ -67,17 +67,20 @@ def take_answer(session: Session, event: Event) -> Answer | None:
         return None
     session.has_unheard_decision = False
     change = consent.last_decision(session)
-    if change is None:
+    if change is None or _is_overtaken(change, session):
         return None
     is_rejected = change.status == Status.REJECTED
-    is_in_force = change.profile_id == session.profile_id
-    has_come_about = is_in_force and session.tier == change.profile.definition.tier.value
-    if has_come_about if is_rejected else not is_in_force:
-        # A later assignment has overtaken it.
-        return None
     what = f'{change.status} the change to the profile "{change.profile_id}".'
     reason = f" Their reason: {one_line(change.decision_reason)}" if change.decision_reason else ""
     advice = f" Go on under {session.profile_id}, and do not ask again unless something is new."
     text = f"An operator {what}{advice if is_rejected else ''}"
     note, recorded = (Decision(words.DECISION, Kind.NOTE, told) for told in (text + reason, text))
     return Answer(note, recorded, notice=f"an operator {what}{reason}")
+
+
+def _is_overtaken(change: PendingChange, session: Session) -> bool:
+    """A later assignment has undone what was confirmed, or brought about what was rejected."""
+    is_in_force = change.profile_id == session.profile_id
+    if change.status != Status.REJECTED:
+        return not is_in_force
+    return is_in_force and session.tier == change.profile.definition.tier.value
