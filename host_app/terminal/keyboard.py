@@ -156,7 +156,11 @@ def _was_swallowed(thread: Thread, pane: tmux.Pane) -> bool:
 
 def _has_gained_a_gap(old: str, new: str) -> bool:
     """The words are the same, less any that scrolled off, with new space between them."""
-    return not old.endswith(new) and "".join(old.split()).endswith("".join(new.split()))
+    return not old.endswith(new) and _unspaced(old).endswith(_unspaced(new))
+
+
+def _unspaced(text: str) -> str:
+    return "".join(text.split())
 
 
 def _pane(thread: Thread) -> tmux.Pane:
@@ -187,9 +191,9 @@ def _check_no_draft(thread: Thread, pane: tmux.Pane) -> None:
 
 def _dialog_has_opened(run: Started, pane: tmux.Pane, text: str) -> bool:
     """The echo of a text that merely quotes a dialog is not one."""
-    screen, typed = pane.screen, "".join(text.split())
+    screen, typed = pane.screen, _unspaced(text)
     while (reading := state.read(screen, "", run.waiting)).dialog is not None:
-        words = "".join(reading.matched.split())
+        words = _unspaced(reading.matched)
         if not words or words not in typed:
             return True
         screen = screen.replace(reading.matched, "", 1)
