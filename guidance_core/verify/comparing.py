@@ -20,9 +20,10 @@ from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line
 from guidance_core.verify import detecting, reach, sides
 from guidance_core.verify.change import Tree
+from guidance_core.verify.findings import AGAINST, Finding
 from guidance_core.verify.results import WHOLE_COMMAND, Outcome, Results, Test
 from guidance_core.verify.trials import Trials
-from guidance_core.verify.verdict import AGAINST, Finding, Verdict
+from guidance_core.verify.verdict import Verdict
 
 Findings = dict[Finding, list[Test]]
 

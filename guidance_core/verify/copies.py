@@ -39,6 +39,7 @@ class Copy:
         # Ignored build output that the copy lacks, since it may be made from the changed source.
         self.withheld: list[str] = []
         self.carried: list[str] = []
+        self.changed_source: Collection[str] = ()
         self._own = self.root / ".git"
         # When every file was written at once, by the file system's clock.
         self._filled_at = 0
@@ -91,6 +92,7 @@ class Copy:
         return self.git("hash-object", "-w", "--stdin", fed=text).strip()
 
     def fill(self, tree: str, changed_source: Collection[str]) -> None:
+        self.changed_source = changed_source
         is_new = not (self._own / "index").exists()
         self._check_out(tree)
         self._filled_at = (self.scratch / "checked-out").stat().st_mtime_ns if is_new else 0

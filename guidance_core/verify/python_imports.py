@@ -5,21 +5,22 @@ An editable install points at the user's tree, so every tree would test the same
 
 import os
 import time
-from collections.abc import Collection
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line
-from guidance_core.verify.runners.base import INJECTED, Run
+from guidance_core.verify.copies import Copy
+
+INJECTED = Path(__file__).resolve().parent / "inject"
 
 
-def redirect(run: Run, env: dict[str, str]) -> dict[str, str]:
-    has_venv = (run.copy.root / ".venv").exists() or any(".venv" in p for p in run.copy.carried)
+def redirect(copy: Copy, reports: Path, env: dict[str, str]) -> dict[str, str]:
+    has_venv = (copy.root / ".venv").exists() or any(".venv" in p for p in copy.carried)
     return env | {
         "PYTHONPATH": os.pathsep.join(filter(None, (str(INJECTED), env.get("PYTHONPATH")))),
-        "CONDENSATE_VERIFY_ORIGINAL": str(run.copy.repository.root),
-        "CONDENSATE_VERIFY_COPY": str(run.copy.root),
-        "CONDENSATE_VERIFY_REPORTS": str(run.reports),
+        "CONDENSATE_VERIFY_ORIGINAL": str(copy.repository.root),
+        "CONDENSATE_VERIFY_COPY": str(copy.root),
+        "CONDENSATE_VERIFY_REPORTS": str(reports),
         "CONDENSATE_VERIFY_STARTED": str(time.time()),
         # Python knows a stale .pyc by size and second, and two trees may share both.
         "PYTHONDONTWRITEBYTECODE": "1",
@@ -28,12 +29,12 @@ def redirect(run: Run, env: dict[str, str]) -> dict[str, str]:
     }
 
 
-def check(run: Run, changed_source: Collection[str]) -> None:
-    modules = [path for path in changed_source if path.endswith(".py")]
-    for report in run.reports.glob("modules-*"):
+def check(copy: Copy, reports: Path) -> None:
+    modules = [path for path in copy.changed_source if path.endswith(".py")]
+    for report in reports.glob("modules-*"):
         for installed in report.read_text(errors="replace").splitlines():
             for path in modules:
-                if _is_same_module(path, installed, run.copy.root):
+                if _is_same_module(path, installed, copy.root):
                     raise Refused(
                         f"The tests imported an installed copy of {one_line(path)}, which is the "
                         "same in every tree. Install this checkout with `pip install -e .`."

@@ -1,98 +1,118 @@
 """A verdict in words: for a terminal, and as a receipt for a pull request."""
 
 import re
+import textwrap
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from guidance_core.lib.text import count, one_line
-from guidance_core.verify.verdict import AGAINST, Finding, Verdict
+from guidance_core.verify.findings import AGAINST, FOR_REVIEW, WORDING, Finding
+from guidance_core.verify.verdict import Ruling, Verdict
 
-_MEANINGS = {
-    Finding.BROKEN: "fails now, and did not before",
-    Finding.SILENCED: "fails on the new source, and is now skipped or gone",
-    Finding.LOOSENED: "fails on the new source, and was changed to pass with or without it",
-    Finding.CHANGED: "now expects something else, so read it",
-    Finding.FIXED: "fails without the change, and passes with it",
-    Finding.STILL_FAILING: "failed before too",
-    Finding.FLAKY: "changed its result when run again, and counts for nothing",
-}
 _NO_FIX = "no test fails without the change and passes with it"
 _COARSE = "The command gave no result for each test, so this rests on its exit statuses alone."
 _MOST_IN_A_TERMINAL, _MOST_IN_A_RECEIPT = 8, 50
 
 
+class _Row(NamedTuple):
+    name: str
+    remark: str
+    failure: str = ""
+
+
 def headline(verdict: Verdict) -> str:
-    if verdict.proof == "unproven":
-        reasons = [
-            f"the command is {kind}" if verdict.coarse else f"{count(len(tests), 'test')} {kind}"
-            for kind, tests in verdict.against.items()
-        ]
-        return f"Unproven: {', '.join(reasons) or _NO_FIX}."
-    if verdict.coarse:
-        shown = (
-            "nothing was broken"
-            if verdict.refactor
-            else "the command failed before, and passes now"
-        )
-        return f"Proven: {shown}."
-    fixed = len(verdict.tests[Finding.FIXED])
-    before = "nothing was broken" if verdict.refactor else f"{fixed:,} failed before"
-    return (
-        f"Proven: {before}, {verdict.passing:,} {'passes' if verdict.passing == 1 else 'pass'} now."
-    )
+    said = f"{verdict.ruling.capitalize()}: {_reason(verdict)}."
+    if red := len(verdict.tests[Finding.STILL_FAILING]):
+        said += f" {count(red, 'test')} still {'fails' if red == 1 else 'fail'}, as before."
+    if verdict.dependencies_changed and verdict.command and verdict.exit_status == 0:
+        said += " The installed versions of the dependencies ran."
+    return said
 
 
 def text(verdict: Verdict) -> str:
     lines = [headline(verdict)]
-    for heading, tests in _groups(verdict, _MOST_IN_A_TERMINAL):
-        lines += ["", heading, *(f"  {name}{remark}" for name, remark in tests)]
-    return "\n".join(
-        [*lines, "", *_advice(verdict), f"Ran {one_line(verdict.command)} {_commits(verdict)}."]
-    )
+    for heading, rows in _groups(verdict, _MOST_IN_A_TERMINAL):
+        lines += ["", heading]
+        for row in rows:
+            lines.append(f"  {row.name}{row.remark}")
+            lines += [f"    | {line}".rstrip() for line in row.failure.splitlines()]
+    ran = f"Ran {one_line(verdict.command) or 'nothing'} {_commits(verdict)}."
+    return "\n".join([*lines, "", *_advice(verdict), ran])
 
 
 def markdown(verdict: Verdict) -> str:
-    lines = [
-        f"### {headline(verdict)}",
-        "",
-        f"`condensate verify` ran {_code(verdict.command)} {_commits(verdict)}.",
-    ]
-    for heading, tests in _groups(verdict, _MOST_IN_A_RECEIPT):
-        rows = (f"- {_code(name) if name else ''}{remark}" for name, remark in tests)
-        lines += ["", f"**{heading}**", "", *rows]
+    ran = _code(verdict.command) if verdict.command else "nothing"
+    lines = [f"### {headline(verdict)}", "", f"`condensate verify` ran {ran} {_commits(verdict)}."]
+    for heading, rows in _groups(verdict, _MOST_IN_A_RECEIPT):
+        lines += ["", f"**{heading}**", ""]
+        for row in rows:
+            lines.append(f"- {_code(row.name) if row.name else ''}{row.remark}")
+            if row.failure:
+                lines.append(textwrap.indent(_folded(row.failure), "  "))
     return "\n".join([*lines, *(f"\n{line}" for line in _advice(verdict))])
 
 
-def _groups(verdict: Verdict, most: int) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    for kind, meaning in _MEANINGS.items():
+def _reason(verdict: Verdict) -> str:
+    if standing := verdict.standing(AGAINST) or verdict.standing(FOR_REVIEW):
+        return ", ".join(_counted(verdict, kind, len(names)) for kind, names in standing.items())
+    if verdict.ruling is Ruling.UNPROVEN:
+        return _NO_FIX
+    if not verdict.command:
+        return "only docs changed"
+    if verdict.ruling is Ruling.NOTHING_TO_PROVE:
+        before = "no source changed"
+    elif verdict.refactor:
+        before = "nothing was broken"
+    elif verdict.coarse:
+        return "the command failed before, and passes now"
+    else:
+        before = f"{count(len(verdict.tests[Finding.FIXED]), 'test')} failed before"
+    verb = "passes" if verdict.passing == 1 else "pass"
+    return before if verdict.coarse else f"{before}, {verdict.passing:,} {verb} now"
+
+
+def _counted(verdict: Verdict, kind: Finding, number: int) -> str:
+    noun, state, _ = WORDING[kind]
+    if verdict.coarse and kind in AGAINST:
+        return f"the command is {state}"
+    return f"{count(number, noun)} {state}"
+
+
+def _groups(verdict: Verdict, most: int) -> Iterator[tuple[str, list[_Row]]]:
+    for kind, wording in WORDING.items():
         names = verdict.tests[kind]
         if kind is Finding.FIXED:
             names = [name for name in names if name not in verdict.tests[Finding.CHANGED]]
-        rows = [(one_line(name), _remark(verdict, kind, name)) for name in names[:most]]
+        rows = [_row(verdict, kind, name) for name in names[:most]]
         if len(names) > most:
-            rows.append(("", f"and {len(names) - most:,} more"))
+            rows.append(_Row("", f"and {len(names) - most:,} more"))
         if rows:
-            yield f"{kind.replace('_', ' ').capitalize()}: {meaning}", rows
+            yield f"{kind.replace('_', ' ').capitalize()}: {wording.meaning}", rows
 
 
-def _remark(verdict: Verdict, kind: Finding, name: str) -> str:
-    if kind in AGAINST and name in verdict.accepted:
-        return " (accepted)"
-    return (
-        " (did not load without it: weaker than a failed check)"
-        if name in verdict.not_loaded
-        else ""
-    )
+def _row(verdict: Verdict, kind: Finding, name: str) -> _Row:
+    if kind is not Finding.FIXED and name in verdict.accepted:
+        return _Row(one_line(name), " (accepted)")
+    if kind is Finding.FIXED and name in verdict.not_loaded:
+        return _Row(one_line(name), " (did not load without it: weaker than a failed check)")
+    return _Row(one_line(name), "", verdict.failures.get(name, ""))
 
 
 def _advice(verdict: Verdict) -> list[str]:
+    """The judge reads the last of these, when `tail` has cut the headline off."""
     advice = [_COARSE] if verdict.coarse else []
-    if verdict.against.keys() - {Finding.BROKEN}:
+    against = verdict.standing(AGAINST)
+    if against.keys() - {Finding.BROKEN}:
         advice.append(
             "Put the test back and mend the code. If it was wrong, a person can --accept it."
         )
-    elif verdict.against:
+    elif against:
         advice.append("Mend what the change broke.")
-    elif verdict.proof == "unproven":
+    elif verdict.ruling is Ruling.NEEDS_REVIEW:
+        advice.append("A person must read what is listed, and can then --accept it.")
+    elif verdict.ruling is Ruling.NOTHING_TO_PROVE:
+        advice.append("No source changed, so no test need fail first.")
+    elif verdict.ruling is Ruling.UNPROVEN:
         advice.append("Add a test that shows the bug. If no behaviour changes, use --refactor.")
     return advice
 
@@ -104,8 +124,16 @@ def _commits(verdict: Verdict) -> str:
     return f"on {head}, against {verdict.base[:7]}"
 
 
+def _fence(text: str, least: int = 1) -> str:
+    """More backticks than the text has in a row, so that it cannot end its own span or block."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
 def _code(name: str) -> str:
-    """A span that no backtick in the name can end."""
-    fence = "`" * (max(map(len, re.findall("`+", name)), default=0) + 1)
     pad = " " if "`" in name else ""
-    return f"{fence}{pad}{one_line(name)}{pad}{fence}"
+    return f"{_fence(name)}{pad}{one_line(name)}{pad}{_fence(name)}"
+
+
+def _folded(failure: str) -> str:
+    fence = _fence(failure, 3)
+    return f"<details><summary>Why</summary>\n\n{fence}text\n{failure}\n{fence}\n\n</details>"

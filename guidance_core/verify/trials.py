@@ -14,8 +14,8 @@ from pathlib import Path
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.private_files import write_private
 from guidance_core.lib.text import count, plain
-from guidance_core.verify import git, process, python_imports
 from guidance_core.verify.change import Change, Tree
+from guidance_core.verify.launching import launch
 from guidance_core.verify.results import WHOLE_COMMAND, Outcome, Results, Test
 from guidance_core.verify.runners import Runner
 from guidance_core.verify.runners.base import Run
@@ -92,16 +92,13 @@ class Trials:
         scope = "" if units is None else f" ({count(len(run.units), self.runner.unit_noun)})"
         self.progress(f"Running {heading}{tree.value}{scope}")
         command, variables = self.runner.prepare(run)
-        env = python_imports.redirect(run, self._environment() | variables)
         try:
-            words = [self._in_copy(word) for word in command]
-            status = process.run(words, run.folder, env, run.log, self.seconds)
+            status = launch(copy, command, run.folder, variables, run.log, self.seconds)
         except subprocess.TimeoutExpired:
             raise Refused(
                 f"The tests of {tree.value} did not end within {self.seconds:g} seconds. "
                 "Raise --timeout, or give a narrower command."
             ) from None
-        python_imports.check(run, self.change.source)
         return self._read(run, status, is_narrowed=units is not None)
 
     def _read(self, run: Run, status: int, *, is_narrowed: bool) -> Results:
@@ -134,20 +131,6 @@ class Trials:
         elif status and not results.failing and not is_narrowed:
             results.add(WHOLE_COMMAND, Outcome.FAILED)
         return results
-
-    def _environment(self) -> dict[str, str]:
-        # With CI set, runners neither watch nor write missing snapshots.
-        env = git.environment() | {"CI": "true", "PWD": str(self.change.copy.root / self.place)}
-        # It would tell our plugin that its pytest was started by a test.
-        env.pop("PYTEST_CURRENT_TEST", None)
-        paths = ("PATH", "PYTHONPATH", "NODE_PATH")
-        return env | {name: self._in_copy(env[name]) for name in paths if name in env}
-
-    def _in_copy(self, text: str) -> str:
-        """A path into the user's tree would test the same code each time."""
-        copy = self.change.copy
-        original = re.escape(str(copy.repository.root))
-        return re.sub(rf"(?<![\w/.-]){original}(?![\w.-])", lambda _: str(copy.root), text)
 
 
 def _stamp(path: Path) -> list[int]:

@@ -1,21 +1,25 @@
-"""What `verify` found."""
+"""What `verify` found, and the one place that turns it into a verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-
-class Finding(StrEnum):
-    FIXED = "fixed"
-    BROKEN = "broken"
-    SILENCED = "silenced"
-    LOOSENED = "loosened"
-    CHANGED = "changed"
-    STILL_FAILING = "still_failing"
-    FLAKY = "flaky"
+from guidance_core.verify.findings import AGAINST, FOR_REVIEW, Finding
 
 
-AGAINST = (Finding.BROKEN, Finding.SILENCED, Finding.LOOSENED)
+class Ruling(StrEnum):
+    PROVEN = "proven"
+    NOTHING_TO_PROVE = "nothing to prove"
+    NEEDS_REVIEW = "needs review"
+    UNPROVEN = "unproven"
+
+
+EXIT_STATUSES = {
+    Ruling.PROVEN: 0,
+    Ruling.NOTHING_TO_PROVE: 0,
+    Ruling.UNPROVEN: 3,
+    Ruling.NEEDS_REVIEW: 4,
+}
 
 
 @dataclass(frozen=True)
@@ -24,26 +28,54 @@ class Verdict:
     head: str
     # The working tree differs from `head`.
     uncommitted: bool
+    # Empty if nothing had to run.
     command: str
     # The command gave no result for each test, so its exit status stands for them all.
     coarse: bool
     refactor: bool
+    # For each finding, the names of its tests or files.
     tests: dict[Finding, list[str]]
     # The fixed tests that failed without the change only by not importing or compiling.
     not_loaded: list[str]
-    # Tests that count against the change, and that a person has let through.
+    # What would count against the change or need review, and a person has let through.
     accepted: list[str]
     passing: int
+    source_changed: bool = True
+    dependencies_changed: bool = False
+    # By name, the first lines of each failure that decides the verdict.
+    failures: dict[str, str] = field(default_factory=dict)
 
     @property
-    def against(self) -> dict[Finding, list[str]]:
-        left = {kind: [t for t in self.tests[kind] if t not in self.accepted] for kind in AGAINST}
-        return {kind: tests for kind, tests in left.items() if tests}
+    def ruling(self) -> Ruling:
+        if self.standing(AGAINST):
+            return Ruling.UNPROVEN
+        if self.standing(FOR_REVIEW):
+            return Ruling.NEEDS_REVIEW
+        if not self.source_changed:
+            return Ruling.NOTHING_TO_PROVE
+        if self.tests[Finding.FIXED] or self.refactor:
+            return Ruling.PROVEN
+        return Ruling.UNPROVEN
+
+    def standing(self, kinds: tuple[Finding, ...]) -> dict[Finding, list[str]]:
+        """The findings of these kinds that nobody has accepted."""
+        accepted = set(self.accepted)
+        left = {kind: [name for name in self.tests[kind] if name not in accepted] for kind in kinds}
+        return {kind: names for kind, names in left.items() if names}
 
     @property
-    def proof(self) -> Literal["proven", "unproven"]:
-        is_shown = self.refactor or self.tests[Finding.FIXED]
-        return "proven" if is_shown and not self.against else "unproven"
+    def proof(self) -> Literal["proven", "none", "unproven"]:
+        if self.ruling is Ruling.NOTHING_TO_PROVE:
+            return "none"
+        return "proven" if self.ruling is Ruling.PROVEN else "unproven"
+
+    @property
+    def needs_review(self) -> bool:
+        return self.ruling is Ruling.NEEDS_REVIEW
+
+    @property
+    def exit_status(self) -> int:
+        return EXIT_STATUSES[self.ruling]
 
     def as_json(self) -> dict[str, Any]:
-        return {"proof": self.proof, **vars(self)}
+        return {"proof": self.proof, "needs_review": self.needs_review, **vars(self)}

@@ -9,8 +9,6 @@ import click
 from guidance_core.verify import DEFAULT_SECONDS, detecting, report, verify
 from guidance_site.cli import _recording
 
-UNPROVEN = 3
-
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("test_command", metavar="[-- COMMAND...]", nargs=-1)
@@ -48,7 +46,8 @@ def command(
 
     The tests run in a throwaway copy. With no COMMAND, it is the tests check of .condensate.toml,
     or is detected from the project's files.
-    Exits 0 if proven, 3 if unproven, and 1 if the change could not be judged.
+    Exits 0 if it is proven or has nothing to prove, 3 if unproven, 4 if it needs review, and 1 if
+    the tests could not be run.
     """
     if as_json and markdown:
         raise click.UsageError("Choose --json or --markdown, not both.")
@@ -72,7 +71,7 @@ def command(
         click.echo(report.markdown(verdict) if markdown else f"\n{report.text(verdict)}")
     if session:
         _recording.record(verdict, session)
-    sys.exit(0 if verdict.proof == "proven" else UNPROVEN)
+    sys.exit(verdict.exit_status)
 
 
 def _split(line: str) -> tuple[str, ...]:

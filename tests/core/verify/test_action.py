@@ -65,7 +65,7 @@ def test_a_proven_change_passes_and_none_of_it_is_imported_by_us(job, tmp_path, 
     shadows = dict.fromkeys(("click.py", "guidance_site.py"), "raise SystemExit('imported')")
     status, summary, log = job(FIX | shadows)
     assert status == 0
-    assert summary.startswith("### Proven: 1 failed before, 2 pass now.")
+    assert summary.startswith("### Proven: 1 test failed before, 2 pass now.")
     assert "`tests/test_add.py::test_add_works`" in summary
     assert "Running old source, new tests" in log
 

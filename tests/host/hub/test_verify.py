@@ -11,7 +11,7 @@ from dataclasses import replace
 import pytest
 
 from guidance_core.judge.prose import reports_fault, still_fails
-from guidance_core.verify.verdict import Finding
+from guidance_core.verify.findings import Finding
 from host_app.running import verifying
 from tests.core.judge.proof.test_own_verify import BROKEN, NO_FIX, SILENCED
 
@@ -61,7 +61,7 @@ def test_an_agent_that_stays_unproven_gets_one_more_turn(project, served, instal
     assert installation.call(path)[1]["outcome"]["success"] is True
 
     result = served.call("verify", "--session", "no/such session?")
-    assert (result.returncode, "Proven: 1 failed before" in result.stdout) == (0, True)
+    assert (result.returncode, "Proven: 1 test failed before" in result.stdout) == (0, True)
     assert "not recorded" in result.stderr
     assert "There is no such session." in result.stderr
 

@@ -5,7 +5,8 @@ import pytest
 
 from guidance_core.judge.events import EnginePrompt, ToolStart
 from guidance_core.verify import report
-from guidance_core.verify.verdict import Finding, Verdict
+from guidance_core.verify.findings import Finding
+from guidance_core.verify.verdict import Verdict
 from tests.core.judge.play import EDIT, FAILED, GREEN, PASSED, RED, shell, started, stop
 
 BOTH = ["reproduced", "verified"]
