@@ -18,7 +18,8 @@ LONGEST_NAME = 100
 LONGEST_COMMAND = 500
 TOO_LARGE = f"{NAME} is larger than {MOST_BYTES // 1024} KB."
 
-_KEYS = ("name", "profile", "checks")
+_KEYS = ("name", "profile", "checks", "verify")
+_VERIFY_KEYS = ("test_paths", "flaky")
 _MOST_WARNINGS = 5
 _TOO_DEEP = f"{NAME} has a line that is too long or too deeply nested."
 _ID_RULE = f"Use up to {MAX_ID_LENGTH} letters, digits, - and _, starting with a letter or digit."
@@ -34,6 +35,10 @@ class ProjectFile:
     # Each check's id and command.
     checks: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    # Globs of the paths that are tests. One that starts with ! is of paths that are not.
+    test_paths: tuple[str, ...] = ()
+    # Names or patterns of the tests that are known to pass and fail by turns.
+    flaky: tuple[str, ...] = ()
 
 
 def parse(text: str) -> ProjectFile:
@@ -47,8 +52,14 @@ def parse(text: str) -> ProjectFile:
     profile = unicodedata.normalize("NFKC", typed).lower().removesuffix(".")
     if profile and not is_id(profile):
         raise source.mistake("profile", f'"{_shown(profile)}" is no profile\'s id. {_ID_RULE}')
-    unknown = [key for key in table if key not in _KEYS]
-    warnings = [source.about(key, _ignored(key)) for key in unknown[:_MOST_WARNINGS]]
+    verify = table.get("verify", {})
+    if not isinstance(verify, dict):
+        raise source.mistake("verify", 'Write [verify], then lines such as flaky = ["test_x"].')
+    unknown = [(key, "") for key in table if key not in _KEYS]
+    unknown += [(key, "verify") for key in verify if key not in _VERIFY_KEYS]
+    warnings = [
+        source.about(key, _ignored(key, under), under) for key, under in unknown[:_MOST_WARNINGS]
+    ]
     if more := len(unknown[_MOST_WARNINGS:]):
         warnings.append(f"{NAME}: more unknown keys were ignored ({more}).")
     checks = _checks(source, table.get("checks", {}))
@@ -58,7 +69,18 @@ def parse(text: str) -> ProjectFile:
         warnings.append(
             source.about(key, f'"{key}" was ignored. Move it above [checks].', "checks")
         )
-    return ProjectFile(name, profile, checks, warnings)
+    flaky = source.texts_of(verify, "flaky", "verify")
+    return ProjectFile(name, profile, checks, warnings, _test_paths(source, verify), flaky)
+
+
+def _test_paths(source: "_Source", table: dict[str, Any]) -> tuple[str, ...]:
+    globs = source.texts_of(table, "test_paths", "verify")
+    for glob in globs:
+        path = glob.removeprefix("!")
+        if not path or "\\" in path or ".." in path.split("/"):
+            problem = f'"{_shown(glob)}" is no path in the repository. Write one like "spec/**".'
+            raise source.mistake("test_paths", problem, "verify")
+    return globs
 
 
 def _checks(source: "_Source", table: object) -> dict[str, str]:
@@ -71,6 +93,8 @@ def _checks(source: "_Source", table: object) -> dict[str, str]:
             problem = f'"{_shown(key)}" cannot name a check. {_ID_RULE}'
         elif key.lower() in checks:
             problem = f'There are two checks named "{key.lower()}".'
+        elif key in _VERIFY_KEYS and isinstance(table[key], list):
+            problem = f'"{key}" is no check. Move it under [verify].'
         elif len(checks) == MOST_CHECKS:
             problem = f"There are {len(table)} checks; the most is {MOST_CHECKS}."
         elif not (command := source.text_of(table, key, LONGEST_COMMAND, "checks")):
@@ -81,8 +105,12 @@ def _checks(source: "_Source", table: object) -> dict[str, str]:
     return checks
 
 
-def _ignored(key: str) -> str:
-    meant = get_close_matches(key.lower()[:MAX_ID_LENGTH], _KEYS, 1)
+def _ignored(key: str, under: str) -> str:
+    if key in _VERIFY_KEYS:
+        return f'"{key}" was ignored. Move it under [verify].'
+    if key in ("name", "profile"):
+        return f'"{key}" was ignored. Move it above the first table.'
+    meant = get_close_matches(key.lower()[:MAX_ID_LENGTH], _VERIFY_KEYS if under else _KEYS, 1)
     hint = f'Did you mean "{meant[0]}"?' if meant else "Commands go under [checks]."
     return f'The unknown key "{_shown(key)}" was ignored. {hint}'
 
@@ -114,13 +142,23 @@ class _Source:
             raise Refused(_TOO_DEEP) from None
 
     def text_of(self, table: dict[str, Any], key: str, longest: int, under: str = "") -> str:
-        value = table.get(key, "")
+        return self._text(table.get(key, ""), key, longest, under)
+
+    def texts_of(self, table: dict[str, Any], key: str, under: str) -> tuple[str, ...]:
+        value = table.get(key, [])
+        values = value if isinstance(value, list) else [value]
+        if not all(isinstance(one, str) for one in values):
+            raise self.mistake(key, f'"{key}" must be a list of texts, like ["a", "b"].', under)
+        texts = (self._text(one, key, LONGEST_COMMAND, under) for one in values)
+        return tuple(filter(None, texts))
+
+    def _text(self, value: object, key: str, longest: int, under: str) -> str:
         if not isinstance(value, str):
             problem = "must be text in quotes"
         elif len(value := value.strip()) > longest:
             problem = f"has {len(value):,} characters; the most is {longest}"
         elif "\n" in value:
-            problem = "must be one line" + (". Join commands with &&" if under else "")
+            problem = "must be one line" + (". Join commands with &&" if under == "checks" else "")
         elif odd := _invisible(value if under else _JOINERS.sub("", value)):
             problem = f"holds the invisible character {odd}. Remove it"
         else:
@@ -150,7 +188,7 @@ class _Source:
         lines, position = self.text.rstrip().split("\n"), _POSITION.search(error)
         number = min(int(position[1]), len(lines)) if position and position[1] else len(lines)
         line, cause = lines[number - 1].rstrip("\r"), _shown(_POSITION.sub("", error), 100)
-        if re.search("=\\s*[\u2018\u2019\u201c\u201d]", line):
+        if re.search("(?:^|[=\\[,])\\s*[\u2018\u2019\u201c\u201d]", line):
             cause += '. Use straight quotes (")'
         elif "\r" in line:
             cause += ". End its lines with LF or CRLF"

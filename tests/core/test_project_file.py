@@ -85,3 +85,51 @@ def test_warnings_are_few_and_printable():
     warnings = parse("".join(f'"\\u001b{n}" = 1\n' for n in range(500))).warnings
     assert len(warnings) == 6
     assert all(map(str.isprintable, warnings))
+
+
+@pytest.mark.parametrize(
+    ("lines", "test_paths", "flaky"),
+    [
+        pytest.param("", (), (), id="empty"),
+        pytest.param('test_paths = ["qa/**", "!qa/lib/*"]', ("qa/**", "!qa/lib/*"), (), id="list"),
+        pytest.param('flaky = "adds, then saves"', (), ("adds, then saves",), id="one-text"),
+        pytest.param('flaky = [\r\n " test_a[1] ",\r\n "",\r\n]', (), ("test_a[1]",), id="blanks"),
+    ],
+)
+def test_it_reads_what_verify_is_told(lines, test_paths, flaky):
+    assert parse(f"[verify]\n{lines}") == ProjectFile(test_paths=test_paths, flaky=flaky)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("\nverify = true", "Write [verify]"),
+        ("[verify]\nflaky = true", "must be a list of texts"),
+        ('[verify]\nflaky = [["a"]]', "must be a list of texts"),
+        ('[verify]\nflaky = ["a\\nb"]', "must be one line."),
+        ("[verify]\nflaky = [\u201ca\u201d]", "Use straight quotes"),
+        ('[verify]\ntest_paths = ["!"]', "is no path"),
+        ('[verify]\ntest_paths = ["../qa"]', "is no path"),
+        ("[verify]\ntest_paths = ['qa\\unit']", "is no path"),
+        ('[checks]\nflaky = ["a"]', "Move it under [verify]"),
+    ],
+)
+def test_a_mistake_about_verify_has_its_line(text, said):
+    with pytest.raises(Refused, match="line 2: ") as refusal:
+        parse(text)
+    assert said in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('[verify]\ntest-paths = ["qa"]', 'Did you mean "test_paths"?'),
+        ('[verify]\nlint = "ruff check"', "Commands go under [checks]."),
+        ('[verify]\nname = "billing"', "Move it above the first table."),
+        ('\nflaky = ["a"]', "Move it under [verify]."),
+    ],
+)
+def test_a_misplaced_key_is_a_warning(text, said):
+    [warning] = parse(text).warnings
+    assert "line 2: " in warning
+    assert warning.endswith(said)
