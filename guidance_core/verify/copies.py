@@ -39,6 +39,8 @@ class Copy:
         # Ignored build output that the copy lacks, since it may be made from the changed source.
         self.withheld: list[str] = []
         self.carried: list[str] = []
+        # Ignored folders that the copy lacks because of their size.
+        self.too_large: list[str] = []
         self.changed_source: Collection[str] = ()
         self._own = self.root / ".git"
         # When every file was written at once, by the file system's clock.
@@ -117,6 +119,11 @@ class Copy:
         found = self.git("ls-files", "-z", "--others", "--", pattern)
         found += self.git("diff-files", "-z", "--name-only", "--", pattern)
         return [self.root / p for p in found.split("\0") if p and not f"{p}/".startswith(kept)]
+
+    def env_files(self) -> list[Path]:
+        """The user's ignored `.env*` files."""
+        found = self._others("--ignored", "--", ":(glob)**/.env*")
+        return [self.repository.root / path for path in found]
 
     def _check_out(self, tree: str) -> None:
         self.git("read-tree", "--reset", "-u", tree)
