@@ -42,6 +42,12 @@ def standing(profile: Profile, state: State) -> Standing:
     )
 
 
+def is_left_to_a_person(item: Item, state: State) -> bool:
+    """The agent's own `condensate verify` has done what runs can do for this item."""
+    is_of_fix = item.need in (Need.FAILING_RUN, Need.PASSING_RUN) and not isinstance(item, Check)
+    return is_of_fix and evidence.awaits_a_person(state.evidence)
+
+
 def items_in_force(profile: Profile, state: State) -> tuple[Item, ...]:
     """The task's own items, without the project's checks."""
     if profile.checklist is None:

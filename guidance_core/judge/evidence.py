@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from guidance_core.judge.proof import linking, marks
 from guidance_core.judge.proof.records import SeenRun, SeenTest
-from guidance_core.judge.shell import PathKind, Ran, Result, RunKind, Verified
+from guidance_core.judge.shell import PathKind, Ran, Result, RunKind, Said, Verified
 from guidance_core.judge.state import Evidence, State, remember
 
 _MOST_RUNS, _MOST_TESTS = 8, 40
@@ -128,15 +128,39 @@ def record_verdict(evidence: Evidence, found: Verified, timing: Timing) -> None:
         return
     # Tests may still fail beside a proven fix, and all may pass beside an unproven one.
     record_unknown(evidence, RunKind.TEST)
-    if not found.proven:
-        evidence.verdict = "unproven"
-        return
+    match found.said:
+        case Said.PROVEN:
+            _record_proof(evidence, found)
+        case Said.UNPROVEN:
+            evidence.verdict = "unproven"
+        case Said.NEEDS_REVIEW:
+            evidence.verdict = "needs-review-in-part" if found.narrowed else "needs-review"
+        case Said.NOT_PROVEN if evidence.verdict != "unproven" and not needs_review(evidence):
+            evidence.verdict = "not-proven"
+        case Said.NOTHING_TO_PROVE if not evidence.verdict:
+            # After a commit, it has nothing to compare, and the verdict on the change stands.
+            evidence.verdict = "nothing-to-prove"
+
+
+def needs_review(evidence: Evidence) -> bool:
+    return evidence.verdict.startswith("needs-review")
+
+
+def awaits_a_person(evidence: Evidence) -> bool:
+    """Whether it may be that no run of the agent's could settle the fix."""
+    if not evidence.verdict:
+        return False
+    lack = linking.shortfall(evidence)
+    return lack is not None and lack.why in (linking.Why.NEEDS_REVIEW, linking.Why.NOT_PROVEN)
+
+
+def _record_proof(evidence: Evidence, found: Verified) -> None:
     remember(evidence.passes, VERIFY, RunKind.TEST)
     if not found.refactor:
         evidence.verdict = "proven-in-part" if found.narrowed else "proven"
         evidence.reproduced_by[VERIFY] = True
         remember(evidence.failed_runs, VERIFY, True)
-    elif evidence.verdict == "unproven" and not found.narrowed:
+    elif not (evidence.verdict.startswith("proven") or found.narrowed):
         # It shows only that nothing broke, so the runs must still answer what failed.
         evidence.verdict = ""
 

@@ -55,6 +55,9 @@ _SENTENCES: dict[str, str] = {
     Why.OTHER_PASSED: "What passed is not what failed before.",
     Why.MOVED: "The tree changed after the run that passed.",
     Why.UNPROVEN: "The agent's own verify found the change unproven.",
+    Why.NEEDS_REVIEW: "The agent's own verify found that the change needs a person's review.",
+    Why.NOT_PROVEN: "The agent's own verify found the change unproven, or in need of review.",
+    "verify-none": "The agent's own verify found nothing to prove, which shows no fix.",
     Why.NO_PASS: "No run has shown the fix since the last edit.",
     "no-edit": "No edit to source or tests was seen.",
     "undone": "The edits were undone.",
@@ -192,6 +195,8 @@ def _failure(known: Evidence) -> Reason:
 
 
 def _no_failure(known: Evidence) -> Reason:
+    if evidence.needs_review(known):
+        return {Why.NEEDS_REVIEW: 0}
     if known.not_the_bug:
         return {known.not_the_bug: 0}
     if known.failed_runs and known.source_edited:
@@ -216,6 +221,8 @@ def _no_pass(state: State) -> Reason:
     lack = linking.shortfall(known)
     if lack and lack.why is not Why.NO_PASS:
         return {lack.why: lack.tests}
+    if known.verdict == "nothing-to-prove":
+        return {"verify-none": 0}
     if not known.edits:
         return {"no-edit": 0}
     if known.reverted:

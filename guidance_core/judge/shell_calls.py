@@ -15,13 +15,14 @@ from guidance_core.judge.shell import (
     Restored,
     Result,
     RunKind,
+    Said,
     SetAside,
     Verified,
     ended_from_outside,
     read_command,
 )
 from guidance_core.judge.shell.effects import Effect
-from guidance_core.judge.shell.verdicts import UNPROVEN_STATUS
+from guidance_core.judge.shell.verdicts import STATUSES
 from guidance_core.judge.state import OpenCall, remember
 
 
@@ -95,8 +96,8 @@ def report_background(moment: Moment, event: EnginePrompt) -> None:
     if event.exit_code == 0:
         _record_checks(moment, call.get("checks_if_ok", {}), _timing(moment, call))
     if found := call.get("verdicts", {}).get(str(event.exit_code)):
-        moment.verdicts = (Verified(**found),)
-        evidence.record_verdict(moment.state.evidence, *moment.verdicts, _timing(moment, call))
+        verdict = Verified(STATUSES[event.exit_code], found["refactor"], found["narrowed"])
+        _record_verdict(moment, verdict, _timing(moment, call))
     runs = call.get("if_failed") if event.exit_code else call.get("if_ok")
     for kind, result, narrowed, run_id, *covered in runs or ():
         run = Ran(
@@ -111,6 +112,18 @@ def report_background(moment: Moment, event: EnginePrompt) -> None:
         seen = covered[0] if covered else Marks(moment.digest).run(run, {}) | {"id": run_id}
         evidence.record_run(moment.state.evidence, run, seen, {}, _timing(moment, call))
         moment.background_runs += (run,)
+
+
+def _record_verdict(moment: Moment, found: Verified, timing: evidence.Timing) -> None:
+    known = moment.state.evidence
+    if found.said is Said.EXIT_ZERO and not timing.before_fix:
+        # With source changed, there was something to prove.
+        found = replace(found, said=Said.PROVEN)
+    elif found.said is Said.ACCEPTED:
+        said = Said.NEEDS_REVIEW if evidence.needs_review(known) else Said.UNPROVEN
+        found = replace(found, said=said)
+    moment.verdicts += (found,)
+    evidence.record_verdict(known, found, timing)
 
 
 def _record_checks(moment: Moment, results: dict[str, bool], timing: evidence.Timing) -> None:
@@ -136,8 +149,7 @@ def _finish(moment: Moment, command: Command, event: ShellEnd, call: OpenCall) -
                 )
                 continue
             case Verified():
-                moment.verdicts += (effect,)
-                evidence.record_verdict(state.evidence, effect, timing)
+                _record_verdict(moment, effect, timing)
                 continue
             case Edited():
                 if not moment.code_edits:
@@ -202,10 +214,11 @@ def _launch(moment: Moment, command: Command, key: str, call: OpenCall) -> None:
         for runs in (_runs_if(command, 0), _runs_if(command, 1))
     ]
     call["verdicts"] = {
-        str(status): vars(effect)
-        for status in (0, UNPROVEN_STATUS)
-        for effect in command.effects("", status)
-        if isinstance(effect, Verified)
+        # An older server that shares the database reads `proven`.
+        str(status): {"proven": not status, "refactor": one.refactor, "narrowed": one.narrowed}
+        for status in STATUSES
+        for one in command.effects("", status)
+        if isinstance(one, Verified)
     }
     # The agent can read the result from the task's output file, where the judge does not see it.
     for run in _runs_if(command, 1):

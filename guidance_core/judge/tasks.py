@@ -8,10 +8,19 @@ from guidance_core.judge.events import Prompt, Stop, ToolEnd
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Item, Need, Profile
 from guidance_core.judge.prose import reports_fault, still_fails
-from guidance_core.judge.shell import PathKind, Ran, Result, RunKind
+from guidance_core.judge.shell import PathKind, Ran, Result, RunKind, Said
 from guidance_core.judge.state import Evidence, Record, State, Step, Task, digest, load_part
 
 EDIT = "edit"
+# A step's result for what the agent's own `condensate verify` said.
+VERIFY_RESULTS = {
+    Said.PROVEN: Result.PASSED.value,
+    Said.UNPROVEN: Result.FAILED.value,
+    Said.NEEDS_REVIEW: "needs review",
+    Said.NOTHING_TO_PROVE: "nothing to prove",
+    Said.NOT_PROVEN: Result.UNKNOWN.value,
+    Said.EXIT_ZERO: Result.UNKNOWN.value,
+}
 # The first steps show the failure and the last ones the proof, so the middle is what goes.
 FIRST_STEPS, MOST_STEPS = 10, 40
 _MOST_ENDED = 4
@@ -203,10 +212,7 @@ def _steps(moment: Moment) -> list[Step]:
     steps = _run_steps(runs[:first], now)
     steps += [[now, EDIT, kind.value, 1] for kind in kinds]
     steps += _run_steps(runs[first:], now)
-    for found in moment.verdicts:
-        steps.append(
-            [now, evidence.VERIFY, (Result.PASSED if found.proven else Result.FAILED).value]
-        )
+    steps += [[now, evidence.VERIFY, VERIFY_RESULTS[found.said]] for found in moment.verdicts]
     return steps
 
 

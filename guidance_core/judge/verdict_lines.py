@@ -25,12 +25,22 @@ _REASONS = {
     Why.DESELECTED: "{tests} that failed {were} left out.",
     Why.OTHER_PASSED: "What passed is not what failed before.",
     Why.UNPROVEN: "`condensate verify` found it unproven.",
+    Why.NEEDS_REVIEW: "`condensate verify` found that it needs review.",
+    Why.NOT_PROVEN: "`condensate verify` did not prove it.",
+}
+_VERDICTS = {
+    "nothing-to-prove": "found nothing to prove",
+    "needs-review": "found that it needs review",
+    "needs-review-in-part": "found that it needs review",
+    "not-proven": "did not prove it",
 }
 
 
 def verdict_line(profile: Profile, state: State) -> str:
     standing = checklist.standing(profile, state)
-    if standing.proof == "proven":
+    if standing.items and _only_needs_review(standing, state):
+        sentences = ["needs review.", "`condensate verify` listed what a person must read."]
+    elif standing.proof == "proven":
         sentences = ["proven.", *_proof(standing, state.evidence)]
     elif standing.proof == "unproven":
         sentences = ["unproven.", *_lack(standing, state)]
@@ -51,6 +61,12 @@ def at_stop(moment: Moment) -> list[str]:
     is_news = state.worked_since_line or state.last_line != moment.digest(line)
     state.last_line, state.worked_since_line = moment.digest(line), False
     return [line] if is_news else []
+
+
+def _only_needs_review(standing: Standing, state: State) -> bool:
+    return evidence.needs_review(state.evidence) and all(
+        covered or checklist.is_left_to_a_person(item, state) for item, covered in standing.items
+    )
 
 
 def _proof(standing: Standing, known: Evidence) -> list[str]:
@@ -138,7 +154,8 @@ def _results(known: Evidence) -> list[str]:
         elif known.latest.get(kind) == Result.PASSED:
             results.append(f"{name} {'ran' if kind is RunKind.PROGRAM else 'passed'}")
     if known.verdict:
-        results.append(f"`condensate verify` found it {known.verdict.replace('-', ' ')}")
+        found = _VERDICTS.get(known.verdict, f"found it {known.verdict.replace('-', ' ')}")
+        results.append(f"`condensate verify` {found}")
     elif results and known.latest.get(RunKind.TEST) == Result.UNKNOWN:
         results.append("no test result could be read")
     elif results and RunKind.TEST not in known.latest:

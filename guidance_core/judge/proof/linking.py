@@ -30,6 +30,9 @@ class Why(StrEnum):
     OTHER_PASSED = "other-passed"
     MOVED = "moved"
     UNPROVEN = "unproven"
+    NEEDS_REVIEW = "needs-review"
+    # One of those two, and the output does not show which.
+    NOT_PROVEN = "not-proven"
     NO_PASS = "no-pass"
 
 
@@ -45,12 +48,18 @@ def shortfall(known: Evidence) -> Shortfall | None:
         return Shortfall(Why.STASHED)
     if known.verdict == "proven":
         return None
+    if known.verdict == "needs-review":
+        return Shortfall(Why.NEEDS_REVIEW)
     if harm := weakening(known):
         return harm
     if known.verdict == "unproven":
         return Shortfall(Why.UNPROVEN)
     targets = _targets(known)
     runs = list(known.current.values())
+    if known.verdict == "needs-review-in-part":
+        return _damage(known, runs) or Shortfall(Why.NEEDS_REVIEW)
+    if known.verdict == "not-proven":
+        return _damage(known, runs) or Shortfall(Why.NOT_PROVEN)
     if known.verdict == "proven-in-part" or (not targets and _has_own_pass(known)):
         return _damage(known, runs)
     for position, run in enumerate(runs):

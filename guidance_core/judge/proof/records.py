@@ -66,7 +66,7 @@ class OpenCall(TypedDict, total=False):
     # whether it is narrowed, its id and, since 0.1.0, its `SeenRun`.
     if_ok: Sequence[Sequence[Any]]
     if_failed: Sequence[Sequence[Any]]
-    # And the fields of the `Verified` that each status would mean.
+    # And how `condensate verify` was asked, for each status that would be a verdict.
     verdicts: dict[str, dict[str, bool]]
     # The stages that are parts of the project's checks and, in the background, those that a
     # status of 0 would pass.
@@ -111,7 +111,16 @@ class Evidence:
     # Since the last run, git has put other files in the tree.
     moved: bool = False
     # What the agent's own `condensate verify` said of the tree as it is now.
-    verdict: Literal["", "proven", "proven-in-part", "unproven"] = ""
+    verdict: Literal[
+        "",
+        "proven",
+        "proven-in-part",
+        "nothing-to-prove",
+        "needs-review",
+        "needs-review-in-part",
+        "not-proven",
+        "unproven",
+    ] = ""
     # A test or a program has run, and not failed, since the last edit made with an editing tool.
     tried_as_written: bool = False
     # Only dotfiles and CI workflows have changed since runs of which none failed.

@@ -113,11 +113,26 @@ class Ran:
     own_code: bool = field(default=True, compare=False)
 
 
+class Said(StrEnum):
+    """As much of a verdict as could be seen, the gravest first."""
+
+    UNPROVEN = "unproven"
+    NEEDS_REVIEW = "needs-review"
+    # The JSON's `proof` alone, which is the same for the two above.
+    NOT_PROVEN = "not-proven"
+    # It passed with findings that the agent let through, which only a person may.
+    ACCEPTED = "accepted"
+    NOTHING_TO_PROVE = "nothing-to-prove"
+    PROVEN = "proven"
+    # The exit status alone, which is the same for the two above.
+    EXIT_ZERO = "exit-zero"
+
+
 @dataclass(frozen=True)
 class Verified:
     """`condensate verify` gave a verdict."""
 
-    proven: bool
+    said: Said
     refactor: bool  # It was told to ask for no test that fails first.
     narrowed: bool  # It was given particular tests to run.
 

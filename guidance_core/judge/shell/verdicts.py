@@ -2,7 +2,7 @@
 
 import re
 
-from guidance_core.judge.shell.effects import Verified
+from guidance_core.judge.shell.effects import Said, Verified
 from guidance_core.judge.shell.exits import Outcome
 from guidance_core.judge.shell.flow import Stage
 from guidance_core.judge.shell.invocation import unwrap
@@ -10,19 +10,31 @@ from guidance_core.judge.shell.output import output_lines
 from guidance_core.judge.shell.runs import read_run
 from guidance_core.judge.shell.tables import names
 
-UNPROVEN_STATUS = 3
+STATUSES = {0: Said.EXIT_ZERO, 3: Said.UNPROVEN, 4: Said.NEEDS_REVIEW}
 _VALUE_OPTIONS = names("--base --accept --timeout --session")
-_HEADLINE = re.compile(
-    r'(?m)^(?:### )?(Proven|Unproven): |^\{?\s*"proof": ?"(proven|unproven)"'
-    r'|^"?(proven|unproven)"?$'
-)
-# `tail` may leave only the report's last line. An unproven one has its advice just above that.
-_ENDING = re.compile(r"(?m)^(.*)\nRan .* on [0-9a-f]{7}\b.*, against [0-9a-f]{7}\.$")
-_ADVICE = ("Put the test back", "Mend what", "Add a test")
+# A headline, or the advice that is left when `tail` has cut the headline off.
+_OPENINGS = {
+    "Proven: ": Said.PROVEN,
+    "Nothing to prove: ": Said.NOTHING_TO_PROVE,
+    "No source changed, so": Said.NOTHING_TO_PROVE,
+    "Needs review: ": Said.NEEDS_REVIEW,
+    "A person must read": Said.NEEDS_REVIEW,
+    "Unproven: ": Said.UNPROVEN,
+    "Put the test back": Said.UNPROVEN,
+    "Mend what the change": Said.UNPROVEN,
+    "Add a test that shows": Said.UNPROVEN,
+}
+_OPENING = re.compile(f"(?m)^(?:### )?({'|'.join(_OPENINGS)})")
+_PROOFS = {"proven": Said.PROVEN, "none": Said.NOTHING_TO_PROVE, "unproven": Said.NOT_PROVEN}
+_PROOF = re.compile(r'(?m)^(?:\{? {0,4}"proof": ?"(\w+)"|"?(proven|unproven|none)"?$)')
+_NEEDS_REVIEW = re.compile(r'(?m)^(?:\{.*| *)"needs_review": ?(true|false)')
+# Only a proven report has no advice above its last line.
+_PROVEN_ENDING = re.compile(r"(?m)^\nRan .* on [0-9a-f]{7}\b.*, against [0-9a-f]{7}\.$")
+_RAN_NOTHING = re.compile(r'(?m)^Ran nothing on |prove: only docs changed|"command": ?""')
 _REFUSAL = re.compile(r"(?m)^Error: ")
 _AS_REFACTOR = re.compile(r'Proven: nothing was broken|"refactor": ?true')
 _LET_THROUGH = re.compile(r'(?m) \(accepted\)$|"accepted": ?\[\s*"')
-_VERDICT_WORD = re.compile(r"(?i)proven|proof|against")
+_VERDICT_WORD = re.compile(r"(?i)proven|proof|against|needs.review|to prove|person must")
 _SIEVES = names("grep egrep rg jq tee")
 _READERS = names("cat head tail sed awk grep egrep rg jq less bat nl")
 
@@ -30,37 +42,47 @@ _READERS = names("cat head tail sed awk grep egrep rg jq less bat nl")
 def read_verdict(
     stage: Stage, stages: list[Stage], outcome: Outcome, output: str, exit_code: int | None
 ) -> Verified | None:
-    """None if it gave no verdict, or none that can be told from other text."""
+    """None if it ran nothing, gave no verdict, or none that can be told from other text."""
     if not outcome.reached or stage.background:
         return None
-    is_its_own = outcome.output_seen and not any(_may_imitate(s, stage) for s in stages)
-    text = "\n".join(output_lines(output)) if is_its_own else ""
-    proven = _said(text)
-    if exit_code == UNPROVEN_STATUS and outcome.succeeded is False and not outcome.masked:
-        proven = False
-    elif proven is None:
-        proven = outcome.succeeded or None
-    elif proven and _REFUSAL.search(text) and not outcome.succeeded:
-        return None
     options, command = _arguments(stage)
-    if proven and _LET_THROUGH.search(text):
-        proven = False
-    if proven is None or (proven and "--accept" in options):
+    is_its_own = outcome.output_seen and not any(_may_imitate(s, stage) for s in stages)
+    text = _unquoted(output, is_receipt="--markdown" in options) if is_its_own else ""
+    # A refusal ends with what the tests printed.
+    seen = set() if _REFUSAL.search(text) and not outcome.succeeded else _said(text)
+    if outcome.succeeded:
+        seen.add(Said.EXIT_ZERO)
+    elif exit_code and exit_code in STATUSES and outcome.succeeded is False and not outcome.masked:
+        seen.add(STATUSES[exit_code])
+    if seen and _LET_THROUGH.search(text):
+        seen.add(Said.ACCEPTED)
+    said = next((one for one in Said if one in seen), None)
+    has_passed = said in (Said.NOTHING_TO_PROVE, Said.PROVEN, Said.EXIT_ZERO)
+    if said is None or (has_passed and ("--accept" in options or _RAN_NOTHING.search(text))):
         return None
     tests = read_run(unwrap(command[0].split() if len(command) == 1 else command))
     return Verified(
-        proven=proven,
+        said,
         refactor="--refactor" in options or bool(_AS_REFACTOR.search(text)),
         narrowed=bool(tests and tests.narrowed),
     )
 
 
-def _said(text: str) -> bool | None:
-    if said := {"".join(groups).lower() for groups in _HEADLINE.findall(text)}:
-        return said == {"proven"}
-    if above := _ENDING.findall(text):
-        return False if above[-1].startswith(_ADVICE) else (not above[-1] or None)
-    return None
+def _unquoted(output: str, *, is_receipt: bool) -> str:
+    """Without the text of failures, which a test can fill with anything."""
+    quote = "  " if is_receipt else "    |"
+    return "\n".join(line for line in output_lines(output) if not line.startswith(quote))
+
+
+def _said(text: str) -> set[Said]:
+    seen = {_OPENINGS[opening] for opening in _OPENING.findall(text)}
+    seen |= {_PROOFS[word] for word in map("".join, _PROOF.findall(text)) if word in _PROOFS}
+    flags = _NEEDS_REVIEW.findall(text)
+    if "true" in flags:
+        seen.add(Said.NEEDS_REVIEW)
+    elif flags and Said.NOT_PROVEN in seen:
+        seen.add(Said.UNPROVEN)
+    return seen or ({Said.PROVEN} if _PROVEN_ENDING.search(text) else set())
 
 
 def _may_imitate(other: Stage, stage: Stage) -> bool:

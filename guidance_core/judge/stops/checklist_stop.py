@@ -65,7 +65,7 @@ def missing_items(moment: Moment) -> list[Item]:
     return [
         item
         for item, covered in checklist.standing(moment.profile, state).items
-        if not covered
+        if not (covered or checklist.is_left_to_a_person(item, state))
         and not (item.need is Need.FAILING_RUN and state.evidence.began_unseen and state.in_step)
     ]
 
