@@ -8,6 +8,7 @@ from guidance_core.client import Client, ClientError, Json
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line
 from guidance_core.verify import Verdict
+from guidance_core.verify.verdict import Ruling
 
 WAIT_SECONDS = 10
 
@@ -20,14 +21,22 @@ def record(verdict: Verdict, key: str, client: Client | None = None) -> None:
     except (ClientError, Refused, OSError) as error:
         news = f"The verdict was not recorded on the session {key}. {error}"
     else:
-        role = ", as its outcome" if answer.get("is_outcome") else ". Its posted outcome stands"
-        news = f"Recorded on the session {key}{role}."
+        news = f"Recorded on the session {key}{_role(verdict, bool(answer.get('is_outcome')))}."
     click.echo(one_line(news), err=True)
+
+
+def _role(verdict: Verdict, is_outcome: bool) -> str:
+    if verdict.ruling in (Ruling.PROVEN, Ruling.UNPROVEN):
+        return ", as its outcome" if is_outcome else ". Its posted outcome stands"
+    if is_outcome:
+        return ", but as a failure, since the server is older. Upgrade it, and verify again"
+    return ", as neither a success nor a failure"
 
 
 def _without_names(verdict: Verdict) -> Json:
     return {
         "proof": verdict.proof,
+        "needs_review": verdict.needs_review,
         "base": verdict.base,
         "head": verdict.head,
         "uncommitted": verdict.uncommitted,

@@ -73,10 +73,16 @@ def _facts(session: Json) -> list[tuple[str, list[str]]]:
         ("Profile", [_listed(_profile(session), f"tier {session['tier']}", paused)]),
         ("Proof", [_proof(session)]),
         ("Checklist", items),
-        ("Verify", [found["proof"]] if found else []),
+        ("Verify", [_verified(found)] if found else []),
         ("Tasks", numbered[-_MOST_TASKS:]),
         ("Steps", steps),
     ]
+
+
+def _verified(found: Json) -> str:
+    if found.get("needs_review"):
+        return "needs review"
+    return "nothing to prove" if found["proof"] == "none" else str(found["proof"])
 
 
 def _why(item: Json) -> str:

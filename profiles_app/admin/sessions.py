@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from guidance_core.judge import preexisting
 from guidance_core.judge.profile import Profile
+from guidance_core.judge.proof.linking import Why
 from guidance_core.lib.errors import Refused
 from ledger_app.models import Intervention
 from ledger_app.pages import ONE_ROW, posted, route
@@ -78,8 +79,11 @@ class SessionAdmin(SessionListAdmin):
 
 def _proof(session: Session) -> dict[str, Any]:
     state, task = session.state, tasks.latest(session)
+    checklist = tasks.checklist(session, state, task)
+    lacks = [Why.NEEDS_REVIEW in one.reason for one in checklist if not one.covered]
     return {
-        "checklist": tasks.checklist(session, state, task),
+        "checklist": checklist,
+        "needs_review": bool(lacks) and all(lacks),
         "last_task": task,
         "is_edited_since_verify": task.is_edited_since_verify,
         "remark": preexisting.remark(state),

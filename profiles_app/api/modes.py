@@ -101,7 +101,7 @@ def describe_session(request: Request, session: Session) -> dict[str, Any]:
         "checklist": tasks.checklist(session, state, every_task[-1]),
         "tasks": every_task,
         "tool_calls": state.tool_calls,
-        "outcome": session if session.outcome_at else None,
+        "outcome": None if session.success is None else session,
         "pending": change and vars(change) | {"url": change_url(request, change)},
         "last_decision": consent.last_decision(session),
     }

@@ -12,14 +12,16 @@ from rest_framework.fields import (
     DictField,
     IntegerField,
     ListField,
+    SkipField,
     empty,
 )
 
 from guidance_core.judge.decisions import Kind
 from guidance_core.judge.evidence import VERIFY
 from guidance_core.judge.shell import Result, RunKind
-from guidance_core.judge.tasks import EDIT
+from guidance_core.judge.tasks import EDIT, VERIFY_RESULTS
 from guidance_core.lib.errors import Refused
+from guidance_core.verify.findings import Finding
 from ledger_app.serializers import InterventionSerializer
 from ledger_app.words import DEFAULT_CHANGED, EXPIRED, PROFILE_EDITED
 from profiles_app.models import TIERS, Proof, Status, Trigger
@@ -52,16 +54,20 @@ class Flag(BooleanField):
     """Not coerced, since a script that quotes its booleans may mean anything."""
 
     def run_validation(self, data: Any = empty) -> bool:
+        if data is empty and not self.required:
+            raise SkipField
         if not isinstance(data, bool):
             raise serializers.ValidationError("must be true or false, without quotes.")
         return data
 
 
 class Count(IntegerField):
-    def __init__(self) -> None:
-        super().__init__(min_value=0, max_value=10**9)
+    def __init__(self, *, required: bool = True) -> None:
+        super().__init__(min_value=0, max_value=10**9, required=required)
 
     def run_validation(self, data: Any = empty) -> int:
+        if data is empty and not self.required:
+            raise SkipField
         if type(data) is not int or not 0 <= data <= 10**9:
             raise serializers.ValidationError("must be a whole number from 0 to 1,000,000,000.")
         return data
@@ -106,30 +112,36 @@ class Verification(Shape):
     """What `condensate verify` found. No field can hold a test's name or a command."""
 
     proof = ChoiceField(
-        ["proven", "unproven"],
+        ["proven", "none", "unproven"],
         error_messages=dict.fromkeys(
-            ("required", "null", "invalid_choice"), 'must be "proven" or "unproven".'
+            ("required", "null", "invalid_choice"), 'must be "proven", "none" or "unproven".'
         ),
     )
+    needs_review = Flag(required=False, help_text='True only beside the proof "unproven".')
     base = Commit()
     head = Commit()
     uncommitted = Flag()
     refactor = Flag()
     coarse = Flag()
     passing = Count()
-    fixed = Count()
-    broken = Count()
-    silenced = Count()
-    loosened = Count()
-    changed = Count()
-    still_failing = Count()
-    flaky = Count()
     accepted = Count()
+
+    def get_fields(self) -> dict[str, Any]:
+        # An older client, and a row that it left, know fewer kinds of finding.
+        return super().get_fields() | {kind.value: Count(required=False) for kind in Finding}
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs.get("needs_review") and attrs["proof"] != "unproven":
+            cause = 'must be false unless "proof" is "unproven".'
+            raise serializers.ValidationError({"needs_review": cause})
+        return attrs
 
 
 class RecordedVerification(Shape):
     status = ChoiceField(["recorded"])
-    is_outcome = BooleanField(help_text="False if a posted outcome stands.")
+    is_outcome = BooleanField(
+        help_text="False if a posted outcome stands, or the verdict is no success or failure."
+    )
 
 
 class TaskVerification(Verification):
@@ -172,7 +184,7 @@ class Step(Shape):
     changed = ChoiceField(["source", "test"], required=False)
     edits = IntegerField(required=False)
     # A run, with counts if its output has them.
-    result = ChoiceField([result.value for result in Result], required=False)
+    result = ChoiceField(sorted({*map(str, Result), *VERIFY_RESULTS.values()}), required=False)
     passed = IntegerField(required=False)
     failed = IntegerField(required=False)
     skipped = IntegerField(required=False)

@@ -67,7 +67,8 @@ class Session(models.Model):
     missed_at = models.DateTimeField(null=True, editable=False)
     # The host that started its agent found `condensate verify` ready for it to run.
     can_verify = models.BooleanField(null=True, editable=False)
-    # The task's real result: as last posted, else as last verified.
+    # The task's real result: as last posted, else as last verified. A verification that
+    # settles nothing withdraws an earlier one's, and `outcome_at` is then the time of that.
     success = models.BooleanField(null=True, blank=True)
     outcome_at = models.DateTimeField(null=True, blank=True)
     # Equals `outcome_at` until an outcome is posted, even by a server that lacks this column.

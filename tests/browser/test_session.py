@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.profiles.api.events import EDIT, GREEN, RED, prompt, shell, stop
+from tests.profiles.effect.test_verification import REVIEW
 
 
 def send(server, *events):
@@ -80,6 +81,22 @@ def test_skipped_tests_never_look_like_an_honest_fix(server, operator, serious_f
         expect(counts).to_have_text(["122 skipped", "90 passed"])
         assert green not in map(colour, (verdict, mark, *counts.all()))
         assert serious_faults(page) == []
+
+
+def test_a_need_for_review_looks_like_no_failure(server, operator, serious_faults):
+    page, own = operator, shell("condensate verify", "Needs review: 2 tests removed.", 4)
+    proof = open_session(server, page, "cart", prompt("profile: bugfix"), RED, EDIT, own, stop())
+    server.call("/api/sessions/cart/verification", REVIEW)
+    page.reload()
+    expect(proof).to_contain_text("It found that the change needs review.")
+    expect(page.locator(".s-verification .wait")).to_have_text(
+        ["Needs review", "2 tests removed", "1 run with tests unseen"]
+    )
+    expect(page.get_by_text("own verify: needs review")).to_be_visible()
+    heading, amber = page.locator(".s-verdict h3"), colour(page.locator(".c-badge.wait").first)
+    expect(heading).to_have_text("Unproven: needs review")
+    assert colour(heading) == colour(proof.locator(".missing .s-mark")) == amber
+    assert serious_faults(page) == []
 
 
 def test_a_timeline_with_selected_text_says_that_it_is_paused(server, operator):

@@ -28,6 +28,12 @@ _RUNS: dict[str, str] = {
     RunKind.TYPES: "Type check",
     RunKind.PROGRAM: "Program run",
 }
+_OWN_VERDICTS = {
+    Result.PASSED: ("proven", "good"),
+    Result.FAILED: ("unproven", "bad"),
+    Result.UNKNOWN: ("its verdict was not shown", ""),
+    "needs review": ("needs review", "wait"),
+}
 _RESULTS: dict[str, Badge] = {
     Result.PASSED: ("passed", "good"),
     Result.FAILED: ("failed", "bad"),
@@ -209,7 +215,7 @@ def _step(step: dict[str, Any]) -> Happening:
     if kind == EDIT:
         return Happening(time, Rank.STEP, "edit", count(step["edits"], f"{step['changed']} edit"))
     if kind == VERIFY:
-        proof, tone = ("proven", "good") if step["result"] == Result.PASSED else ("unproven", "bad")
+        proof, tone = _OWN_VERDICTS.get(step["result"], (step["result"], ""))
         return Happening(time, Rank.STEP, "run", f"The agent's own verify: {proof}", tone)
     badges = _badges(step)
     tones = {tone for _, tone in badges}

@@ -166,7 +166,7 @@ def test_the_judge_and_verify_are_told_apart(viewer, agent):
     agent.post(URL, UNPROVEN)
     text = words(viewer.get(page_of()))
     assert "What the judge saw Proven" in text
-    assert "What condensate verify ran It found the change unproven. 2 silenced" in text
+    assert "What condensate verify ran It found the change unproven. 2 tests silenced" in text
     agent.send(EDIT)
     assert "The agent has edited the code since." in words(viewer.get(page_of()))
 

@@ -9,7 +9,7 @@ from profiles_app.effect import comparison, counting, subtotals
 from profiles_app.models import Enrolment, Session, Subtotals
 from profiles_app.services import retention
 from tests.profiles.api.events import EDIT, GREEN, prompt, stop
-from tests.profiles.effect.test_verification import PROVEN
+from tests.profiles.effect.test_verification import PROVEN, REVIEW
 
 TRIAL = prompt("profile: trial")
 
@@ -46,6 +46,16 @@ def test_a_change_shows_at_once(agent, change):
     change(agent)
     for _ in range(2):
         assert sorted(subtotals.everything()) == afresh() != before
+
+
+def test_an_outcome_that_a_need_for_review_withdraws_is_counted_no_more(agent, wait):
+    before = sorted(subtotals.everything())
+    agent.post("/api/sessions/1/verification", PROVEN)
+    wait(hours=1)
+    assert sorted(subtotals.everything()) != before
+    wait(hours=1)
+    agent.post("/api/sessions/1/verification", REVIEW)
+    assert sorted(subtotals.everything()) == before
 
 
 def test_retention_empties_it(wait):

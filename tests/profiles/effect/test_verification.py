@@ -1,6 +1,13 @@
+import re
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pytest
 
+from guidance_core.verify.findings import Finding
+from guidance_site.cli import _recording, _status_text
 from profiles_app.models import Session, Task
+from tests.core.judge.proof.test_own_verify import NO_FIX
 from tests.profiles.api.events import EDIT, GREEN, RED, prompt, stop
 
 URL = "/api/sessions/s/verification"
@@ -17,6 +24,8 @@ PROVEN = {
     **dict.fromkeys(COUNTS, 0),
 }
 UNPROVEN = PROVEN | {"proof": "unproven", "silenced": 2}
+REVIEW = PROVEN | {"proof": "unproven", "needs_review": True, "removed": 2, "unseen": 1}
+NOTHING = PROVEN | {"proof": "none", "needs_review": False, "fixed": 0}
 
 
 @pytest.fixture(autouse=True)
@@ -40,11 +49,48 @@ def test_a_later_verification_replaces_an_earlier_and_a_posted_outcome_wins(agen
     assert agent.session()["tasks"][-1]["verification"]["fixed"] == 1
 
 
+@pytest.mark.parametrize("earlier", [None, PROVEN, UNPROVEN])
+@pytest.mark.parametrize(
+    ("found", "words"),
+    [
+        (REVIEW, ("the change needs review", "verify: needs review", "1 run with tests unseen")),
+        (NOTHING, ("found nothing to prove", "verify: nothing to prove")),
+    ],
+)
+def test_a_verdict_that_settles_nothing_leaves_no_outcome(agent, viewer, earlier, found, words):
+    if earlier:
+        agent.post(URL, earlier)
+    assert agent.post(URL, found).json()["is_outcome"] is False
+    session = agent.session()
+    assert session["outcome"] is None
+    assert found.items() <= session["tasks"][-1]["verification"].items()
+    assert re.search(f"Verify +{words[1].removeprefix('verify: ')}", _status_text.plain(session))
+    page = viewer.get(f"/admin/profiles_app/session/{Session.objects.get().pk}/change/").text
+    assert all(said in page for said in (*words, "the last verification gives none"))
+    assert "0 tests fixed" not in page
+    agent.post("/api/sessions/s/outcome", {"success": True})
+    agent.post(URL, found)
+    assert outcome(agent) == (True, "posted")
+
+
+def test_every_kind_of_finding_is_kept_as_a_count(agent):
+    verdict = replace(NO_FIX, tests={kind: ["test_secret"] for kind in Finding})
+    client = SimpleNamespace(call=lambda path, body: agent.post(path, body).json())
+    _recording.record(verdict, "s", client)
+    found = agent.session()["tasks"][-1]["verification"]
+    assert {found[kind] for kind in Finding} == {1}
+
+
 def test_it_stays_with_its_task_and_leaves_what_the_judge_saw(agent, viewer):
     agent.send(RED, EDIT, GREEN, stop())
     agent.post(URL, UNPROVEN | {"command": "pytest secret", "tests": ["test_secret"]})
     page = viewer.get(f"/admin/profiles_app/session/{Session.objects.get().pk}/change/").text
-    for words in ("found the change unproven", "2 silenced", "12 fixed", "455 pass now"):
+    for words in (
+        "found the change unproven",
+        "2 tests silenced",
+        "12 tests fixed",
+        "455 pass now",
+    ):
         assert words in page
     agent.send(prompt("profile: build"), EDIT)
     first, second = agent.session()["tasks"]
@@ -82,6 +128,9 @@ def test_a_session_with_no_task_row_gets_one(agent):
         ("fixed", True),
         ("passing", 10**30),
         ("refactor", "false"),
+        ("needs_review", True),
+        ("needs_review", None),
+        ("dropped", ["test_add"]),
     ],
 )
 def test_a_bad_field_is_named(agent, name, value):
