@@ -1,5 +1,5 @@
 name: Condensate verify
-description: Run a pull request's tests with and without its change, and fail unless they prove it.
+description: Run a pull request's tests with and without its change, and fail if it is unproven or needs review.
 inputs:
   command:
     description: The test command. By default it is detected from the project's files.
@@ -10,7 +10,7 @@ inputs:
     description: "`true` if no behaviour changes, so that no test need fail first."
     default: "false"
   accept:
-    description: Tests whose findings a person has let through, one on each line.
+    description: Tests or files whose findings a person has let through, one on each line.
   timeout:
     description: The limit for each run of the tests, in seconds.
 runs:

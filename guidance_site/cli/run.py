@@ -15,6 +15,7 @@ from guidance_core.judge.project_checks import EXEMPT
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.home import home
 from guidance_core.verify import Verdict, report, verify
+from guidance_core.verify.verdict import Ruling
 from guidance_site.cli import _host, _recording
 from guidance_site.cli._host import tell
 from host_app import terminal, threads
@@ -72,7 +73,7 @@ def command(
 
     Exits 0 when the work is proven or has nothing to prove, 3 when its checklist or the project's
     checks are not met, and 1 when the agent failed.
-    With --verify, that verdict decides, and 1 also means that there is none.
+    With --verify, that verdict decides: 4 means that it needs review, and 1 can mean no verdict.
     Put -- before a BRIEF that starts with -, or give - to read it from stdin.
     """
     if verifies and detach:
@@ -183,8 +184,8 @@ def _has_failed(status: Status) -> bool:
 
 def _verify(thread: Thread, *, attaches: bool) -> int:
     verdict = _recorded_verdict(thread)
-    if verdict.proof == "proven":
-        return 0
+    if verdict.ruling is not Ruling.UNPROVEN:
+        return verdict.exit_status
     tell("Handing that back to the agent, once.")
     try:
         status = hub.hand_back(thread, verifying.hand_back(verdict), os.environ)
@@ -193,7 +194,7 @@ def _verify(thread: Thread, *, attaches: bool) -> int:
         return UNPROVEN
     if _has_failed(status or (_attach(thread) if attaches else _wait(thread))):
         return 1
-    return 0 if _recorded_verdict(thread).proof == "proven" else UNPROVEN
+    return _recorded_verdict(thread).exit_status
 
 
 def _recorded_verdict(thread: Thread) -> Verdict:

@@ -11,7 +11,9 @@ import pytest
 import yaml
 
 from benchmarks.verify.planted import PROJECTS, git, repository, write
+from guidance_core.verify import report
 from tests import needs
+from tests.core.judge.proof.test_own_verify import NOTHING, REVIEW
 
 ROOT = Path(__file__).parents[3]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -80,6 +82,24 @@ def test_an_unproven_change_fails_unless_it_is_accepted(job, tmp_path, accept, e
     assert "ran `python -m pytest -q`" in summary
     assert "**Silenced" in summary
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("verdict", "expected", "heading"),
+    [(REVIEW, 4, "### Needs review: "), (NOTHING, 0, "### Nothing to prove: ")],
+)
+def test_only_a_need_for_review_asks_for_a_person(job, tmp_path, verdict, expected, heading):
+    python = tmp_path / "the action/.venv/bin/python"
+    python.parents[1].unlink()
+    python.parent.mkdir(parents=True)
+    python.write_text(
+        f"#!/bin/sh\ncat <<'END'\n{report.markdown(verdict)}\nEND\nexit {verdict.exit_status}"
+    )
+    python.chmod(0o700)
+    status, summary, _ = job(FIX)
+    assert status == expected
+    assert summary.startswith(heading)
+    assert ("fails until a person has reviewed" in summary) is verdict.needs_review
 
 
 def test_what_the_tests_print_stays_text(job):

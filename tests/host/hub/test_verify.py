@@ -12,8 +12,9 @@ import pytest
 
 from guidance_core.judge.prose import reports_fault, still_fails
 from guidance_core.verify.findings import Finding
+from guidance_site.cli import run
 from host_app.running import verifying
-from tests.core.judge.proof.test_own_verify import BROKEN, NO_FIX, SILENCED
+from tests.core.judge.proof.test_own_verify import BROKEN, FIX, NO_FIX, NOTHING, REVIEW, SILENCED
 
 # Commits a change that fixes nothing.
 AGENT = """
@@ -64,6 +65,26 @@ def test_an_agent_that_stays_unproven_gets_one_more_turn(project, served, instal
     assert (result.returncode, "Proven: 1 test failed before" in result.stdout) == (0, True)
     assert "not recorded" in result.stderr
     assert "There is no such session." in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "status"),
+    [
+        ([FIX], 0),
+        ([NOTHING], 0),
+        ([REVIEW], 4),
+        ([BROKEN, REVIEW], 4),
+        ([BROKEN, NOTHING], 0),
+        ([BROKEN, BROKEN], 3),
+    ],
+)
+def test_only_an_unproven_change_is_handed_back(monkeypatch, verdicts, status):
+    left, handed = iter(verdicts), []
+    monkeypatch.setattr(run, "_recorded_verdict", lambda thread: next(left))
+    monkeypatch.setattr(run.hub, "hand_back", lambda *told: handed.append(told) or "done")
+    monkeypatch.setattr(run, "_has_failed", lambda status: False)
+    assert run._verify(None, attaches=False) == status
+    assert len(handed) == len(verdicts) - 1
 
 
 def test_what_cannot_be_verified_is_refused_before_the_agent_starts(served):
