@@ -1,251 +1,258 @@
-"""Compare each test's results across the trees.
-
-A tree is old or new source with old or new tests. A blank cell may hold any result.
-
-               old source, old source, new source, new source,
-               old tests   new tests   old tests   new tests
-fixed                      fails                   passes
-broken         no failure                          fails
-silenced                               fails       skipped or gone
-loosened                   passes      fails       passes
-changed        passes      fails       fails       passes
-still_failing  fails                               fails
-"""
+"""Fill in each test's record for one suite, by as few runs as the table allows."""
 
 import fnmatch
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line
-from guidance_core.verify import detecting, reach, sides
+from guidance_core.verify import reach, sides
 from guidance_core.verify.change import Tree
-from guidance_core.verify.findings import AGAINST, Finding
-from guidance_core.verify.results import WHOLE_COMMAND, Outcome, Results, Test
-from guidance_core.verify.trials import Trials
-from guidance_core.verify.verdict import Verdict
+from guidance_core.verify.failures import names_not_found
+from guidance_core.verify.findings import Finding
+from guidance_core.verify.observations import Observations
+from guidance_core.verify.results import WHOLE_COMMAND, Outcome, Result, Test
+from guidance_core.verify.table import Record, finding_of
 
-Findings = dict[Finding, list[Test]]
+Findings = dict[Test, Finding]
 
-# For each finding that decides the verdict, whether the test fails in the trees that it rests on.
+# The trees in which a finding's result is asked for a second time.
 _RESTS_ON = {
-    Finding.FIXED: {Tree.WITHOUT_FIX: True, Tree.CHANGED: False},
-    Finding.BROKEN: {Tree.CHANGED: True, Tree.BASE: False},
-    Finding.SILENCED: {Tree.OLD_TESTS: True},
-    Finding.LOOSENED: {Tree.OLD_TESTS: True, Tree.WITHOUT_FIX: False},
+    Finding.FIXED: (Tree.WITHOUT_FIX, Tree.CHANGED),
+    Finding.BROKEN: (Tree.CHANGED, Tree.BASE),
+    Finding.SILENCED: (Tree.OLD_TESTS,),
+    Finding.LOOSENED: (Tree.OLD_TESTS, Tree.WITHOUT_FIX),
+    Finding.CHANGED: (Tree.OLD_TESTS, Tree.CHANGED),
+    Finding.REPAIRED: (Tree.BASE,),
+    Finding.FAILS_DIFFERENTLY: (Tree.CHANGED,),
 }
-# pytest's, or a subtest of Go's.
-_PARAMETERS = re.compile(r"\[.*\]$|^(Test\w*)/.*$")
+_LIBRARY = re.compile(r"node_modules|/python\d|/usr/")
 
 
-def judge(trials: Trials, *, refactor: bool, accept: Sequence[str]) -> Verdict:
-    now = _results_now(trials)
-    found: Findings = {finding: [] for finding in Finding}
-    _compare_failures(trials, now, found)
-    old_tests = _old_tests(trials)
-    rewritten = _compare_old_tests(trials, now, old_tests, found)
-    not_loaded = [] if refactor else _find_fixed(trials, now, old_tests, rewritten, found)
-    _drop_flaky(trials, found)
-    if not found[Finding.FIXED] and (now.names_withheld or not any(map(found.get, AGAINST))):
-        _check_nothing_is_missing(trials, now)
-    names = {finding: sorted(map(str, tests)) for finding, tests in found.items()}
-    change = trials.change
-    return Verdict(
-        base=change.base,
-        head=change.copy.repository.head,
-        uncommitted=not change.is_committed,
-        command=detecting.spelled(trials.runner.command, trials.place),
-        coarse=bool(trials.is_coarse),
-        refactor=refactor,
-        tests=names,
-        not_loaded=sorted(str(test) for test in not_loaded if test in found[Finding.FIXED]),
-        accepted=[name for kind in AGAINST for name in names[kind] if _is_accepted(name, accept)],
-        passing=len(now.having(Outcome.PASSED)),
-    )
+@dataclass
+class Comparison:
+    seen: Observations
+    # No test need fail without the change.
+    wants_no_fix: bool
+    _searched_everywhere: bool = False
+    _asked_twice: set[tuple[Tree, Test]] = field(default_factory=set)
+    _wavering: set[tuple[Tree, Test]] = field(default_factory=set)
 
+    def observe(self) -> None:
+        seen, change = self.seen, self.seen.trials.change
+        seen.see(Tree.CHANGED, None)
+        unit_of = seen.trials.runner.unit_of
+        touched = [Test(unit_of(file.path)) for file in change.tests]
+        # A file that is added to a package can also change how the package's old tests run.
+        has_old = any(f.old or unit_of(f.path) != f.path for f in change.tests)
+        if seen.now.failing or seen.now.cut_short or not seen.now.passing:
+            # All of it, since a test that needs another to run first would fail alone.
+            seen.see(Tree.BASE, None)
+            self._check_that_tests_run()
+        if change.tests and reach.may_affect_any_test(change, unit_of):
+            seen.see(Tree.OLD_TESTS, None)
+        elif has_old:
+            seen.see(Tree.OLD_TESTS, touched)
+        # Only the base can name a test that the source has made vanish.
+        seen.see(Tree.BASE, touched + self._doubtful(), lists=True)
+        seen.see(Tree.BASE, self._doubtful())
+        self._check_that_the_base_builds()
+        lost = [t for t in self._doubtful() if seen.of(Tree.BASE, t).ran and not seen.now.of(t).ran]
+        seen.see(Tree.OLD_TESTS, lost)
+        mended = [test for test in self._doubtful() if seen.now.of(test).passes]
+        if self._searched_everywhere:
+            seen.see(Tree.WITHOUT_FIX, None)
+            seen.see(Tree.BASE, seen.runs(Tree.WITHOUT_FIX)[0].failing)
+        elif mended or not self.wants_no_fix:
+            seen.see(Tree.WITHOUT_FIX, touched + mended)
 
-def _results_now(trials: Trials) -> Results:
-    now = trials.results(Tree.CHANGED)
-    if trials.is_coarse or now.ran_a_test:
-        return now
-    if (now.outcomes or trials.change.tests) and trials.results(Tree.BASE).ran_a_test:
-        # The change itself has broken or silenced them all.
-        return now
-    _check_nothing_is_missing(trials, now)
-    cause = (
-        "The tests did not load, or a step before them failed. Mend that, or give another command"
-        if now.failing
-        else "No test ran. Check the command, or give another"
-    )
-    raise Refused(f"{cause} after `--`. It printed:\n{now.last_lines}")
+    def search_everywhere(self) -> None:
+        """The changed tests nearly always hold the proof. If not, an old failure may be mended."""
+        self._searched_everywhere = True
+        self.observe()
 
+    def confirm(self) -> None:
+        """Run again each test that decides the verdict, to tell a finding from chance."""
+        seen = self.seen
+        for tree in Tree:
+            tests = [
+                test
+                for test, finding in self.findings().items()
+                if tree in _RESTS_ON.get(finding, ()) and (tree, test) not in self._asked_twice
+                if tree is not Tree.BASE or seen.of(tree, test).ran
+            ]
+            if not tests:
+                continue
+            differing = self._differing(tree, tests, tests)
+            if differing and seen.can_narrow and seen.has_run_whole(tree):
+                # Alone, a test may miss what another did before it.
+                alone, differing = differing, self._differing(tree, differing, None)
+                if alone != differing:
+                    seen.narrows = False
+                    self.search_everywhere()
+                    return self.confirm()
+            self._asked_twice |= {(tree, test) for test in tests}
+            self._wavering |= {(tree, test) for test in differing}
+        return None
 
-def _check_nothing_is_missing(trials: Trials, now: Results) -> None:
-    """Tests that fail in every tree may do so for want of build output that the copy lacks."""
-    change = trials.change
-    suspects = {"", *(trials.runner.unit_of(file.path) for file in change.tests)}
-    if change.copy.withheld and (now.having(Outcome.UNLOADED) or suspects & _units(now.failing)):
-        raise Refused(
-            f"The tests fail, and may need {one_line(change.copy.withheld[0])}, which was built "
-            f"from one version of the source. Give a command that builds it.\n{now.last_lines}"
+    def findings(self) -> Findings:
+        found = {}
+        for test in {**self.seen.tests, WHOLE_COMMAND: None} if self.seen.tests else ():
+            if self._counts(test) and (finding := finding_of(self.record(test))):
+                found[test] = finding
+        if self.wants_no_fix:
+            found = {test: kind for test, kind in found.items() if kind is not Finding.FIXED}
+        found = self._without_renames(self._without_echoes(found))
+        cut = [r.cut_short for tree in (Tree.CHANGED, Tree.OLD_TESTS) for r in self.seen.runs(tree)]
+        return {Test(unit): Finding.UNSEEN for units in cut for unit in units} | found
+
+    def record(self, test: Test) -> Record:
+        seen, change = self.seen, self.seen.trials.change
+        old_tests = seen.of(Tree.OLD_TESTS, test)
+        wavers = [tree for tree in Tree if (tree, test) in self._wavering]
+        if old_tests.fails:
+            missing = names_not_found(old_tests.text)
+            lost_its_code = bool(missing) and missing <= change.removed_names
+        else:
+            lost_its_code = not old_tests.ran and seen.trials.runner.lives_in_source(test, change)
+        return Record(
+            base=seen.of(Tree.BASE, test),
+            without_fix=seen.of(Tree.WITHOUT_FIX, test),
+            old_tests=old_tests,
+            now=seen.now.of(test),
+            wavers_on_old=any(tree.has_old_source for tree in wavers),
+            wavers_on_new=any(not tree.has_old_source for tree in wavers),
+            is_known_flaky=is_named(str(test), change.settings.flaky),
+            lost_its_code=lost_its_code,
         )
 
+    def failure(self, test: Test) -> Result:
+        """The result that a finding against this test rests on."""
+        now = self.seen.now.of(test)
+        return now if now.fails else self.seen.of(Tree.OLD_TESTS, test)
 
-def _compare_failures(trials: Trials, now: Results, found: Findings) -> None:
-    if not now.failing:
-        return
-    # All of it, since a test that needs another to run first would fail alone.
-    base = trials.results(Tree.BASE)
-    _check_it_builds(base, now)
-    for test in now.failing:
-        found[Finding.STILL_FAILING if base.of(test).fails else Finding.BROKEN].append(test)
+    def check_that_nothing_is_missing(self) -> None:
+        """Tests that fail in every tree may do so for want of what the copy was not given."""
+        now, copy = self.seen.now, self.seen.trials.change.copy
+        said = "\n".join([now.last_lines, *(now.tests[test].text for test in now.failing)])
+        own = "\n".join(line for line in said.splitlines() if not _LIBRARY.search(line))
+        is_unloaded = any(now.tests[test].outcome is Outcome.UNLOADED for test in now.failing)
+        for path in (*copy.withheld, *copy.too_large) if now.failing else ():
+            name = re.escape(path.rstrip("/").rpartition("/")[2])
+            if is_unloaded or self.seen.trials.is_coarse or re.search(rf"\b{name}\b", own):
+                cause = (
+                    "was built from one version of the source. Give a command that builds it"
+                    if path in copy.withheld
+                    else "is too large to copy. Move what they do not need out of it"
+                )
+                raise Refused(
+                    f"The tests fail, and may need {one_line(path)}, which {cause}.\n"
+                    f"{now.last_lines}"
+                )
 
+    def _doubtful(self) -> list[Test]:
+        """The tests that do not simply pass wherever they have run."""
+        seen = self.seen
+        return [
+            test
+            for test in seen.tests
+            if not (seen.now.of(test).passes and seen.of(Tree.OLD_TESTS, test).passes)
+            or seen.of(Tree.BASE, test).fails
+            # A new test has no old form, and its file is run in any case.
+            if test != WHOLE_COMMAND or seen.now.of(test).fails or seen.trials.is_coarse
+        ]
 
-def _old_tests(trials: Trials) -> Results:
-    """The old tests that the change touches, on the new source."""
-    files = trials.change.tests
-    if not files:
-        return Results()
-    unit_of = trials.runner.unit_of
-    if reach.may_affect_any_test(trials.change, unit_of):
-        return trials.results(Tree.OLD_TESTS)
-    # A file that is added to a package can also change how the package's old tests run.
-    shared = [file for file in files if file.old or unit_of(file.path) != file.path]
-    return trials.results(Tree.OLD_TESTS, {unit_of(file.path) for file in shared})
+    def _check_that_tests_run(self) -> None:
+        now, base = self.seen.now, self.seen.runs(Tree.BASE)[0]
+        if self.seen.trials.is_coarse or now.passing or base.passing:
+            return
+        self.check_that_nothing_is_missing()
+        if any(test.name for test in now.failing):
+            cause = "No test passes, with or without the change. Mend that"
+        elif now.failing:
+            cause = "The tests did not load, or a step before them failed. Mend that"
+        else:
+            cause = "No test ran. Check the command"
+        raise Refused(f"{cause}, or give another command after `--`. It printed:\n{now.last_lines}")
 
+    def _check_that_the_base_builds(self) -> None:
+        for base in self.seen.runs(Tree.BASE):
+            if base.of(WHOLE_COMMAND).outcome is Outcome.UNLOADED:
+                raise Refused(
+                    "The old tree does not build, so nothing can be compared with it. Choose a "
+                    f"--base that does, or install what it needs. It printed:\n{base.last_lines}"
+                )
 
-def _compare_old_tests(
-    trials: Trials, now: Results, old_tests: Results, found: Findings
-) -> list[Test]:
-    """Return the tests that pass only in their new form, and fail in that form without the fix."""
-    failing = old_tests.having(Outcome.FAILED)
-    if unloaded := old_tests.having(Outcome.UNLOADED):
-        # Only the base can name the tests in a file that no longer loads.
-        base = trials.results(Tree.BASE, _units(unloaded))
-        named = base.having(Outcome.PASSED, Outcome.FAILED)
-        failing += [test for test in named if old_tests.of(test) is Outcome.UNLOADED]
-    if not trials.is_coarse:
-        failing = [test for test in failing if test.name]
-    successors = _successors(trials, failing, now, old_tests)
-    passing = [test for test in failing if now.of(successors.get(test, test)) is Outcome.PASSED]
-    without_fix = trials.results(Tree.WITHOUT_FIX, _units(successors.get(t, t) for t in passing))
-    # An exit status cannot show that a test has gone, but a deleted file or a new script can.
-    may_be_gone = trials.is_coarse and any(
-        not file.new or not sides.is_test(file.path) for file in trials.change.tests
-    )
-    rewritten = []
-    for test in failing:
-        successor = successors.get(test, test)
-        is_gone = now.of(successor) in (Outcome.SKIPPED, Outcome.ABSENT)
-        if is_gone or (may_be_gone and test in passing):
-            found[Finding.SILENCED].append(test)
-        elif test in passing and without_fix.of(successor) is Outcome.PASSED:
-            found[Finding.LOOSENED].append(test)
-        elif test in passing:
-            rewritten.append(test)
-    base = trials.results(Tree.BASE, _units(rewritten))
-    found[Finding.CHANGED] = [successors.get(t, t) for t in rewritten if not base.of(t).fails]
-    return [successors.get(test, test) for test in rewritten]
+    def _differing(
+        self, tree: Tree, tests: Iterable[Test], scope: Collection[Test] | None
+    ) -> list[Test]:
+        """A test that is no longer reported, as after a crash, has not changed its result."""
+        again = self.seen.again(tree, scope)
+        results = ((test, self.seen.of(tree, test), again.of(test)) for test in tests)
+        return [
+            test
+            for test, first, second in results
+            if second.ran and (first.passes, first.fails) != (second.passes, second.fails)
+        ]
 
+    def _counts(self, test: Test) -> bool:
+        """A known runner's exit status, as for too little coverage, matters only if red now."""
+        if test != WHOLE_COMMAND or not self.seen.trials.runner.is_known:
+            return True
+        results = [self.seen.of(tree, test) for tree in Tree]
+        return results[-1].fails or any(one.outcome is Outcome.UNLOADED for one in results)
 
-def _successors(
-    trials: Trials, failing: list[Test], now: Results, old_tests: Results
-) -> dict[Test, Test]:
-    """For a test that has gone, a new one with its name: in another file, or with other values."""
-    newcomers: dict[str, list[Test]] = {}
-    # A file that the change leaves alone, and whose old form did not run, has no new test.
-    units = _touched(trials) | _units(old_tests.outcomes if trials.runner.narrows else now.outcomes)
-    for test in now.outcomes:
-        if test.unit in units and test not in old_tests.outcomes and test not in failing:
-            newcomers.setdefault(_bare_name(test), []).append(test)
-    successors = {}
-    for test in failing:
-        if now.of(test) is Outcome.ABSENT and (candidates := newcomers.get(_bare_name(test))):
-            successors[test] = min(candidates, key=lambda other: other.name != test.name)
-            candidates.remove(successors[test])
-    return successors
-
-
-def _bare_name(test: Test) -> str:
-    return re.split(r"::| > ", _PARAMETERS.sub(r"\1[]", test.name))[-1]
-
-
-def _find_fixed(
-    trials: Trials, now: Results, old_tests: Results, rewritten: list[Test], found: Findings
-) -> list[Test]:
-    """Return those of the fixed tests that failed only by not loading."""
-    change, passing = trials.change, now.having(Outcome.PASSED)
-    if change.trees[Tree.WITHOUT_FIX] == change.trees[Tree.CHANGED]:
-        return []
-    # The changed tests nearly always hold the proof. If not, an old failure may have been mended.
-    for units in (_touched(trials) & _units(passing), None):
-        without_fix = trials.results(Tree.WITHOUT_FIX, units)
-        failed = [test for test in passing if without_fix.of(test) is Outcome.FAILED]
-        unloaded = [test for test in passing if without_fix.of(test) is Outcome.UNLOADED]
-        if unloaded:
-            base = trials.results(Tree.BASE, _units(unloaded))
-            _check_it_builds(base, now)
-            # An old test that only shares a file with a new import says nothing of the fix.
-            unloaded = [t for t in unloaded if base.of(t) is not Outcome.PASSED or t in rewritten]
-            if not failed and not unloaded:
-                # One of the old tests now uses something new, and no report says which.
-                wholes = without_fix.having(Outcome.UNLOADED)
-                unloaded = [whole for whole in wholes if not now.of(whole).fails]
-        if failed or unloaded:
-            found[Finding.FIXED] = failed + unloaded
-            return unloaded
-    return []
-
-
-def _check_it_builds(base: Results, now: Results) -> None:
-    if now.ran_a_test and base.outcomes.get(WHOLE_COMMAND) is Outcome.UNLOADED:
-        raise Refused(
-            "The old tree does not build, so nothing can be compared with it. Choose a --base that "
-            f"does, or install what it needs. It printed:\n{base.last_lines}"
-        )
-
-
-def _drop_flaky(trials: Trials, found: Findings) -> None:
-    for tree in Tree:
-        expected = {
-            test: _RESTS_ON[finding][tree]
-            for finding in _RESTS_ON
-            if tree in _RESTS_ON[finding]
-            for test in found[finding]
+    def _without_echoes(self, found: Findings) -> Findings:
+        """A file that does not load is one finding, and not one for each of its tests."""
+        wholes = [test for test in found if not test.name]
+        kept = {}
+        for test, finding in found.items():
+            record = self.record(test)
+            around = [found[whole] for whole in wholes if whole != test and whole.holds(test)]
+            if finding is Finding.FIXED:
+                # An old test that only shares a file with a new import says nothing of the fix.
+                is_echo = record.base.passes and record.without_fix.outcome is Outcome.UNLOADED
+                is_echo = is_echo and bool(test.name)
+            else:
+                is_inherited = self.failure(test).outcome is Outcome.UNLOADED
+                is_echo = is_inherited and finding in around
+            if not is_echo:
+                kept[test] = self._of_whole_command(finding) if test == WHOLE_COMMAND else finding
+        fixed = [test for test in kept if test.name and kept[test] is Finding.FIXED]
+        return {
+            test: finding
+            for test, finding in kept.items()
+            if test.name or finding is not Finding.FIXED or not any(map(test.holds, fixed))
         }
-        if not expected:
-            continue
-        flaky = _differing(expected, trials.again(tree, _units(expected)))
-        # A test may depend on those before it. That must not excuse a finding against the change.
-        against = {t: expected[t] for kind in AGAINST for t in found[kind] if t in flaky}
-        if against and trials.runner.narrows:
-            flaky -= against.keys() - _differing(against, trials.again(tree, None))
-        for tests in found.values():
-            tests[:] = [test for test in tests if test not in flaky]
-        found[Finding.FLAKY] += flaky
+
+    def _of_whole_command(self, finding: Finding) -> Finding:
+        if not self.seen.trials.is_coarse:
+            # Old tests may miss a threshold of coverage that the new ones meet.
+            return Finding.CHANGED if finding is Finding.LOOSENED else finding
+        # An exit status cannot show that a test has gone, but a deleted file or a new script can.
+        files = self.seen.trials.change.tests
+        may_be_gone = any(not file.new or not sides.is_test(file.path) for file in files)
+        is_edit = finding in (Finding.CHANGED, Finding.LOOSENED)
+        return Finding.SILENCED if is_edit and may_be_gone else finding
+
+    def _without_renames(self, found: Findings) -> Findings:
+        """No fewer tests run if each that has gone has a new one in its place, beside the fix's."""
+        seen = self.seen
+        gone = [
+            test
+            for test, finding in found.items()
+            if finding is Finding.DROPPED and seen.now.of(test).outcome is Outcome.UNSEEN
+        ]
+        old = {test for results in seen.runs(Tree.BASE) for test in results.tests} if gone else ()
+        new = [test for test in seen.now.passing if test not in old and test not in found]
+        return {t: kind for t, kind in found.items() if t not in gone or len(new) < len(gone)}
 
 
-def _differing(expected: dict[Test, bool], again: Results) -> set[Test]:
-    """A test that is no longer reported, as after a crash, has not changed its result."""
-    return {
-        test
-        for test, fails in expected.items()
-        if again.of(test).fails != fails and again.of(test) is not Outcome.ABSENT
-    }
-
-
-def _is_accepted(name: str, accept: Collection[str]) -> bool:
+def is_named(name: str, given: Collection[str]) -> bool:
     """By its full name, its file, its last part, or a pattern with `*`."""
-    parts = re.split(r"::| > ", name)
+    parts = re.split(r"::| > ", name) if given else []
     return any(
-        given in (name, parts[0], parts[-1]) or fnmatch.fnmatchcase(name, given.replace("[", "[[]"))
-        for given in accept
+        one in (name, parts[0], parts[-1]) or fnmatch.fnmatchcase(name, one.replace("[", "[[]"))
+        for one in given
     )
-
-
-def _touched(trials: Trials) -> set[str]:
-    return {trials.runner.unit_of(file.path) for file in trials.change.tests if file.new}
-
-
-def _units(tests: Iterable[Test]) -> set[str]:
-    return {test.unit for test in tests}

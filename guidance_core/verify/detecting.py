@@ -22,19 +22,9 @@ _SUFFIXES = {
 }
 
 
-def configured(change: Change, warn: Callable[[str], None]) -> tuple[tuple[str, ...], Path] | None:
+def configured(change: Change) -> tuple[tuple[str, ...], Path] | None:
     """The `tests` check of the project's file, and the folder to run it in."""
-    entry = change.copy.git("ls-tree", "--long", change.base, "--", project_file.NAME).split()
-    if entry[1:2] != ["blob"]:
-        return None
-    try:
-        if int(entry[3]) > project_file.MOST_BYTES:
-            raise Refused(project_file.TOO_LARGE)
-        line = project_file.parse(change.copy.read(entry[2])).checks.get("tests")
-    except Refused as error:
-        warn(f"{error} Going on without it.")
-        return None
-    if not line:
+    if not (line := change.settings.checks.get("tests")):
         return None
     # Without a shell in the way, the runner is known, and reports on each test.
     place, inside = Path(), _IN_A_FOLDER.fullmatch(line)

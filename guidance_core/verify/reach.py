@@ -30,8 +30,8 @@ def may_affect_any_test(change: Change, unit_of: Callable[[str], str]) -> bool:
 def _patches(change: Change, file: ChangedFile) -> bool:
     if not (file.new and file.path.endswith(".py")):
         return False
-    old = change.copy.read(file.old[1]).splitlines() if file.old else []
-    return any(map(_PATCHES.search, set(change.copy.read(file.new[1]).splitlines()) - set(old)))
+    old, new = (set(change.text(entry).splitlines()) for entry in (file.old, file.new))
+    return any(map(_PATCHES.search, new - old))
 
 
 def _is_any_a_helper(change: Change, files: list[ChangedFile]) -> bool:

@@ -88,6 +88,9 @@ def _groups(verdict: Verdict, most: int) -> Iterator[tuple[str, list[_Row]]]:
             rows.append(_Row("", f"and {len(names) - most:,} more"))
         if rows:
             yield f"{kind.replace('_', ' ').capitalize()}: {wording.meaning}", rows
+    if verdict.left_out:
+        rows = [_Row(one_line(path), "") for path in verdict.left_out[:most]]
+        yield "Left out: too large to copy, so the tests ran without it", rows
 
 
 def _row(verdict: Verdict, kind: Finding, name: str) -> _Row:

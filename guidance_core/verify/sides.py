@@ -3,14 +3,18 @@
 import json
 import posixpath
 import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 _TEST_FOLDER = re.compile(
-    r"(^|/)(tests?|__tests?__|__mocks__|__snapshots__|__fixtures__|test[_-]?data|fixtures|e2e"
-    r"|[\w.-]+[_.-]tests?)/|^testing/"
+    r"(^|/)(tests?|__tests?__|__mocks__|__snapshots__|__fixtures__|test[_-]?data|fixtures|e2e)/"
+    r"|^testing/"
     # In these languages, a package of such a name is source.
     r"|(^|/)(specs?/(?!.*\.(py|go|rs)$)|snapshots/(?!.*\.(go|rs)$))",
     re.IGNORECASE,
 )
+# Such as `unit_tests/`, but also a shop's `ab_tests/`.
+_MAY_BE_TEST_FOLDER = re.compile(r"(.*/)?[\w.-]+[_.-]tests?/", re.IGNORECASE)
 _TEST_MODULE = re.compile(
     r"test[_-].*\.(py|[cm]?[jt]sx?|rb)|tests?\.(py|[cm]?[jt]s|rs)|.*[_.-]tests?\.\w+"
     r"|.*[_.-]spec\.([cm]?[jt]sx?|rb|lua|coffee)|\w+(Tests?|Spec)\.(java|kt|scala|cs|php|swift)"
@@ -41,6 +45,22 @@ _SECTIONED = ("pyproject.toml", "setup.cfg", "Cargo.toml")
 def is_test(path: str) -> bool:
     name = posixpath.basename(path)
     return bool(_TEST_FOLDER.search(path) or is_test_module(path) or _HARNESS.fullmatch(name))
+
+
+def doubtful_folder(path: str) -> str:
+    """The folder above this path that is the tests' only if it holds some, or ""."""
+    found = _MAY_BE_TEST_FOLDER.match(path)
+    return found[0] if found else ""
+
+
+def by_patterns(path: str, patterns: Sequence[str]) -> bool | None:
+    """What a project's own list says. The last match stands, and `!` marks source."""
+    for pattern in reversed(patterns):
+        glob = pattern.removeprefix("!").removeprefix("./").strip("/")
+        globs = (glob, f"{glob}/*", glob.replace("**/", ""), f"{glob.replace('**/', '')}/*")
+        if any(fnmatchcase(path, one) for one in globs):
+            return not pattern.startswith("!")
+    return None
 
 
 def is_test_module(path: str) -> bool:

@@ -44,6 +44,8 @@ class Verdict:
     dependencies_changed: bool = False
     # By name, the first lines of each failure that decides the verdict.
     failures: dict[str, str] = field(default_factory=dict)
+    # The ignored folders that were too large to copy.
+    left_out: list[str] = field(default_factory=list)
 
     @property
     def ruling(self) -> Ruling:

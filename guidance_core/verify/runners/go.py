@@ -3,19 +3,59 @@
 import os
 import posixpath
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from guidance_core.lib.text import json_object
-from guidance_core.verify.results import Outcome, Results, Test
-from guidance_core.verify.runners.base import Launch, Run, Runner
+from guidance_core.verify.failures import MOST_READ
+from guidance_core.verify.results import PASSED, SKIPPED, Outcome, Result, Results, Test
+from guidance_core.verify.runners.base import CRASH, Launch, Run, Runner, lines_of
 
-_OUTCOMES = {"pass": Outcome.PASSED, "fail": Outcome.FAILED, "skip": Outcome.SKIPPED}
 _MODULE = re.compile(r'^module\s+"?([^\s"]+)', re.M)
-# Before 1.24, Go does not put this line in JSON.
+# Before 1.24, Go does not put these lines in JSON.
 _NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(build|setup) failed\]")
+_COMPILING = re.compile(r"# (\S+)")
+_FRAMING = re.compile(r"\s*(=== |--- )")
+_PANIC = re.compile(r"^(panic|fatal error): ", re.M)
+_TEST_FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.M)
+
+
+@dataclass
+class _Package:
+    # Each test's last action.
+    actions: dict[str, str] = field(default_factory=dict)
+    # By test, and under "" what belongs to none.
+    output: dict[str, str] = field(default_factory=dict)
+    has_failed: bool = False
+    has_ended: bool = False
+
+    def take(self, name: str, action: str, text: str) -> None:
+        if text in ("PASS\n", "FAIL\n"):
+            self.has_ended = True
+        elif text:
+            if not _FRAMING.match(text) and len(self.output.get(name, "")) < MOST_READ:
+                self.output[name] = self.output.get(name, "") + text
+        elif name and action != "output":
+            self.actions[name] = action
+            if action in ("pass", "skip"):
+                self.output.pop(name, None)
+        elif action == "fail":
+            self.has_failed = True
+
+    @property
+    def crashed(self) -> list[str]:
+        """The test that panicked, else those that were running."""
+        if self.has_ended:
+            return []
+        failed = [name for name, action in self.actions.items() if action == "fail"]
+        if any(_PANIC.search(self.output.get(name, "")) for name in failed):
+            top = next(n for n in failed if _PANIC.search(self.output.get(n, ""))).split("/")[0]
+            return [name for name in failed if name.split("/")[0] == top][-1:]
+        return [name for name, action in self.actions.items() if action in ("run", "cont")]
 
 
 class Go(Runner):
+    family = "go"
     unit_noun = "package"
 
     def unit_of(self, path: str) -> str:
@@ -23,46 +63,86 @@ class Go(Runner):
 
     def prepare(self, run: Run) -> Launch:
         start = self.command.index("test") + 1
+        rest = [word for word in self.command[start:] if not re.match("--?failfast", word)]
+        units = run.units
+        if run.without and not any(re.match("--?run", word) for word in rest):
+            # `-skip` came only with Go 1.20.
+            units = [run.copy.root / unit for unit in sorted({test.unit for test in run.without})]
+            names = {name for unit in units for name in _functions(unit)} - _left_out(run)
+            rest.append(f"-run=^({'|'.join(sorted(names))})$")
         packages = [
             f"./{os.path.relpath(unit, run.folder)}"
-            for unit in run.units
+            for unit in units
             if unit.is_relative_to(run.folder) and any(unit.glob("*.go"))
         ]
-        rest = [word for word in self.command[start:] if word != "-failfast"]
-        if packages:
+        if packages and self.narrows:
             rest[rest.index("./...") : rest.index("./...") + 1] = packages
         return [*self.command[:start], "-json", "-count=1", *rest], {}
 
     def read(self, run: Run) -> Results | None:
-        results, started, failed_packages = Results(), set(), set()
-        for line in run.output().splitlines():
-            event = json_object(line) if line.startswith("{") else {}
-            package, name, action = (event.get(key, "") for key in ("Package", "Test", "Action"))
-            if not_built := _NOT_BUILT.match(line):
-                failed_packages.add(not_built[1])
-            elif name and action == "run":
-                started.add(Test(package, name))
-            elif name and action in _OUTCOMES:
-                results.add(Test(package, name), _OUTCOMES[action])
-            elif package and action == "fail":
-                failed_packages.add(package)
-        # A panic or a time-out ends a test with no result.
-        for test in started - results.outcomes.keys():
-            results.add(test, Outcome.FAILED if test.unit in failed_packages else Outcome.PASSED)
-        for package in failed_packages - {test.unit for test in results.failing}:
-            has_run = any(test.unit == package for test in started)
-            results.add(Test(package, ""), Outcome.FAILED if has_run else Outcome.UNLOADED)
-        module, root = _module(run)
-        return (
-            Results(
-                {
-                    Test(_folder(test.unit, module, root), test.name): outcome
-                    for test, outcome in results.outcomes.items()
-                }
-            )
-            if results.outcomes or '"Package"' in run.output()
-            else None
+        packages, errors = _packages(run)
+        results, (module, root) = Results(), _module(run)
+        for path, package in packages.items():
+            unit, crashed = _folder(path, module, root), package.crashed
+            for name in package.actions:
+                if result := _result(run, unit, package, name, name in crashed):
+                    results.add(Test(unit, name), result)
+            results.crashed |= {Test(unit, name) for name in crashed}
+            if package.actions and not package.has_ended:
+                results.cut_short.add(unit)
+            elif package.has_failed and "fail" not in package.actions.values():
+                outcome = Outcome.FAILED if package.actions else Outcome.UNLOADED
+                said = errors.get(path) or "".join(errors.values()) or package.output.get("", "")
+                results.add(Test(unit), run.failures.read(said, unit=unit, outcome=outcome))
+        for unit in {test.unit for test in run.without}:
+            # A subtest's siblings were left out with it, and so was a namesake in this package.
+            own = {test.name for test in run.without if test.unit == unit}
+            if _left_out(run) & _functions(run.copy.root / unit) - own:
+                results.cut_short.add(unit)
+        return results if packages else None
+
+
+def _packages(run: Run) -> tuple[dict[str, _Package], dict[str, str]]:
+    """By import path: each package's events, and the compiler's errors."""
+    packages: dict[str, _Package] = {}
+    errors: dict[str, str] = {}
+    compiling = ""
+    for line in lines_of(run.log):
+        event = json_object(line) if line.startswith("{") else {}
+        path, name, action, text = (
+            str(event.get(key, "")) for key in ("Package", "Test", "Action", "Output")
         )
+        if not_built := _NOT_BUILT.match(line):
+            packages.setdefault(not_built[1], _Package()).has_failed = True
+        elif path:
+            packages.setdefault(path, _Package()).take(name, action, text)
+        elif heading := _COMPILING.match(text if event else line):
+            compiling = heading[1].removesuffix("_test")
+        elif compiling and len(errors.get(compiling, "")) < MOST_READ:
+            errors[compiling] = errors.get(compiling, "") + (text if event else line)
+    return packages, errors
+
+
+def _result(run: Run, unit: str, package: _Package, name: str, has_crashed: bool) -> Result | None:
+    action, said = package.actions[name], package.output.get(name, "")
+    if action in ("pass", "skip"):
+        return PASSED if action == "pass" else SKIPPED
+    if action != "fail":
+        return CRASH if has_crashed else None
+    if not said and any(other.startswith(f"{name}/") for other in package.actions):
+        # Its subtests have results of their own.
+        return PASSED
+    kind = "panic" if _PANIC.search(said) else "fail"
+    return run.failures.read(said.partition("\ngoroutine ")[0], said, kind, unit)
+
+
+def _left_out(run: Run) -> set[str]:
+    return {test.name.split("/")[0] for test in run.without}
+
+
+def _functions(package: Path) -> set[str]:
+    texts = (file.read_text(errors="replace") for file in package.glob("*_test.go"))
+    return {name for text in texts for name in _TEST_FUNCTION.findall(text)}
 
 
 def _module(run: Run) -> tuple[str, str]:

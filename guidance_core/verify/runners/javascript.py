@@ -1,6 +1,5 @@
 """Jest, Vitest and `node --test`, started directly or by a package's script."""
 
-import json
 import os
 import re
 import shlex
@@ -9,14 +8,12 @@ from itertools import pairwise
 from pathlib import Path
 
 from guidance_core.verify import detecting
-from guidance_core.verify.results import Outcome, Results
-from guidance_core.verify.runners.base import INJECTED, Launch, Run, Runner, read_rows
+from guidance_core.verify.runners.base import INJECTED, Launch, Run, Runner
 
 # The words that make a command hand further arguments on to the runner.
 Separator = tuple[str, ...]
 
 _MANAGERS = ("npm", "pnpm", "yarn")
-_OUTCOMES = {"passed": Outcome.PASSED, "failed": Outcome.FAILED}
 _TAKES_NO_CHOICE = re.compile(
     r"-c|--(config|import|require|loader|maxWorkers|env|environment|reporters?|pool|testTimeout)"
 )
@@ -26,6 +23,7 @@ _CHOOSES_FILES = re.compile(r"--(testPathPatterns?|selectProjects|project|dir|sh
 @dataclass(frozen=True)
 class JavaScript(Runner):
     separator: Separator = ()
+    family = "javascript"
 
     def _with(self, run: Run, *options: str) -> list[str]:
         return [*self.command, *self.separator, *options, *map(str, run.units)]
@@ -34,32 +32,14 @@ class JavaScript(Runner):
 class Jest(JavaScript):
     def prepare(self, run: Run) -> Launch:
         by_path = ("--runTestsByPath",) if run.units else ()
-        report = f"--outputFile={run.reports / 'report.json'}"
-        return self._with(run, "--json", report, "--bail=0", "--passWithNoTests", *by_path), {}
-
-    def read(self, run: Run) -> Results | None:
-        report = run.reports / "report.json"
-        if not report.exists():
-            return None
-        results = Results()
-        for file in json.loads(report.read_bytes())["testResults"]:
-            cases = file["assertionResults"]
-            for case in cases:
-                # An older Jest takes any value for a title.
-                name = " > ".join(map(str, filter(None, (*case["ancestorTitles"], case["title"]))))
-                outcome = _OUTCOMES.get(case["status"], Outcome.SKIPPED)
-                results.add(run.test(file["name"], name), outcome)
-            if file["status"] == "failed" and all(case["status"] != "failed" for case in cases):
-                results.add(
-                    run.test(file["name"], ""), Outcome.FAILED if cases else Outcome.UNLOADED
-                )
-        return results
+        reporters = ("--reporters=default", f"--reporters={INJECTED / 'jest_reporter.cjs'}")
+        return self._with(run, *reporters, "--bail=0", "--passWithNoTests", *by_path), {}
 
 
-class Vitest(Jest):
+class Vitest(JavaScript):
     def prepare(self, run: Run) -> Launch:
-        report = f"--outputFile.json={run.reports / 'report.json'}"
-        return self._with(run, "--reporter=dot", "--reporter=json", report), {}
+        reporter = f"--reporter={INJECTED / 'vitest_reporter.mjs'}"
+        return self._with(run, "--reporter=dot", reporter, "--bail=0"), {}
 
 
 class Node(JavaScript):
@@ -67,9 +47,6 @@ class Node(JavaScript):
         reporter = (INJECTED / "node_reporter.mjs").as_uri()
         options = f"--test-reporter={reporter} --test-reporter-destination=stdout"
         return self._with(run), {"NODE_OPTIONS": f"{os.environ.get('NODE_OPTIONS', '')} {options}"}
-
-    def read(self, run: Run) -> Results | None:
-        return read_rows(run)
 
 
 def recognise(command: tuple[str, ...], folder: Path) -> Runner | None:

@@ -1,20 +1,19 @@
-"""pytest, and unittest suites through it."""
+"""pytest."""
 
-import json
+import re
 from pathlib import Path
 
-from guidance_core.verify.results import Results
-from guidance_core.verify.runners.base import Launch, Run, Runner, read_rows
+from guidance_core.verify.results import Test
+from guidance_core.verify.runners.base import Runner
 
 
 class Pytest(Runner):
-    def prepare(self, run: Run) -> Launch:
-        command, variables = super().prepare(run)
-        files = None if run.wanted is None else list(map(str, run.units))
-        return command, variables | {"CONDENSATE_VERIFY_FILES": json.dumps(files)}
+    family = "python"
+    lists = True
 
-    def read(self, run: Run) -> Results | None:
-        return read_rows(run)
+    def choice_of(self, test: Test) -> Test:
+        # Without its parameters or its subtest, whose ids may differ in another run.
+        return Test(test.unit, re.split(r" ?\[", test.name)[0])
 
 
 def recognise(command: tuple[str, ...], folder: Path) -> Runner | None:

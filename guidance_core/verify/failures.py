@@ -1,0 +1,95 @@
+"""Read a failure: how it came about, its first lines, and the names that it did not find."""
+
+import re
+import textwrap
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from guidance_core.lib.text import ESCAPE_CODE, plain
+from guidance_core.verify import sides
+from guidance_core.verify.identity import GENERATED
+from guidance_core.verify.results import Outcome, Result
+
+MOST_READ = 20_000
+_LINES_KEPT, _LONGEST_LINE = 8, 300
+_KIND = re.compile(r"\b\w{0,80}(?:Error|Exception)\b")
+_FRAME = re.compile(r"(?<![\w@./+-])([\w@./+-]{1,400}\.\w+)(?::|\", line )(\d{1,9})")
+_LIBRARY = re.compile(r"node_modules/|-packages/")
+_STACK_LINE = re.compile(r"\s+at .*(:\d+\)?|<anonymous>\)|Method\))( \{)?$")
+_NOT_FOUND = re.compile(
+    r"""(?x)
+    (?: no\ attribute | have\ the\ attribute | import\ name | module\ named | keyword\ argument
+      | export\ named | exported\ member | find\ module | load\ url | resolve\ import | undefined:
+      | unknown\ field | cannot\ find\ \w+ | unresolved\ imports? | no\ [\w\ ]{1,30}\ named
+      | symbol:\ +\w+ ) \ ['"`]? ([\w./:@-]+)
+    | \b(\w+) ['"`)]? \ (?: is\ not\ (?:a\ function|a\ constructor|defined)
+      | undefined\ \( | does\ not\ exist )
+    """
+)
+
+
+@dataclass
+class Failures:
+    """Reads the failures of one run, while the copy is still that run's tree."""
+
+    root: Path
+    # Where the command ran.
+    folder: Path
+    _files: dict[Path, list[str]] = field(default_factory=dict)
+
+    def read(
+        self,
+        message: str,
+        trace: str = "",
+        kind: str = "",
+        unit: str = "",
+        outcome: Outcome = Outcome.FAILED,
+    ) -> Result:
+        message, trace = self._relative(message), self._relative(trace or message)
+        if not kind and (named := _KIND.search(message)):
+            kind = named[0]
+        statements = [
+            statement
+            for path, line in _FRAME.findall(trace)
+            if (statement := self._statement(path, int(line), unit))
+        ]
+        text = first_lines(message)
+        # With no statement to go by, only the same words show the same failure.
+        way = statements or [GENERATED.sub("#", _FRAME.sub(r"\1", text))]
+        return Result(outcome, (kind, *sorted(way)), text)
+
+    def _relative(self, text: str) -> str:
+        text = ESCAPE_CODE.sub("", text[:MOST_READ])
+        return text.replace(f"{self.root.as_uri()}/", "").replace(f"{self.root}/", "")
+
+    def _statement(self, path: str, number: int, unit: str) -> str:
+        """Its text, as an edit above changes its number. The line before tells twins apart."""
+        if _LIBRARY.search(path) or not (sides.is_test(path) or path.endswith(".rs")):
+            return ""
+        for folder in (self.root / unit, self.root, self.folder):
+            if (file := folder / path).is_relative_to(self.root) and file.is_file():
+                if file not in self._files:
+                    self._files[file] = file.read_text(errors="replace").split("\n")
+                lines = self._files[file]
+                line = "".join(lines[number - 1 : number])
+                before = "".join(lines[max(number - 2, 0) : number - 1])
+                # Above a block's first statement, or one at the margin, is something else.
+                is_sibling = _indent(before) == _indent(line) > 0
+                return (before.strip() if is_sibling else "") + line.strip()
+        return ""
+
+
+def first_lines(message: str) -> str:
+    lines = (plain(line)[:_LONGEST_LINE].rstrip() for line in message.split("\n"))
+    kept = [line for line in lines if line and not _STACK_LINE.match(line)]
+    return textwrap.dedent("\n".join(kept[:_LINES_KEPT]))
+
+
+def names_not_found(text: str) -> set[str]:
+    """The last part of each, without a file's suffix."""
+    names = ("".join(groups) for groups in _NOT_FOUND.findall(text))
+    return {re.split(r"[./:]", re.sub(r"\.([cm]?[jt]sx?)?$", "", name))[-1] for name in names}
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
