@@ -3,6 +3,7 @@
 import os
 import shutil
 import statistics
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,12 @@ from benchmarks.verify.command import VERIFY, run
 from benchmarks.verify.planted import PROJECTS, git, repository, write
 
 TEST_FILES, TESTS_IN_A_FILE, FILES = 200, 10, 20_000
+PACKAGE_FILES, PACKAGE_FILE_BYTES, FLOOD_BYTES = 50_000, 20_000, 600_000_000
+# The peak of the largest process that the command starts, in the system's unit.
+_PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 # Each test does about 5 ms of work.
 _TEST = "def test_{0}():\n    assert sum(calc.sub(n, n) for n in range(80_000)) == 0\n"
 
@@ -22,7 +29,8 @@ Row = tuple[str, Sequence[float], float | None]
 def measure(scratch: Path, rounds: int) -> bool:
     """Return whether every target was met."""
     before = os.getloadavg()[0]
-    rows = [*_suite(scratch / "suite", rounds), *_large(scratch / "large", rounds)]
+    parts = (_suite, _large, _dependencies, _flood)
+    rows = [row for part in parts for row in part(scratch / part.__name__, rounds)]
     table(("Measure", "Median", "Range", "Target", "Result"), *map(_cells, rows))
     print(f"{rounds} rounds. Load: {before:.1f} before, {os.getloadavg()[0]:.1f} after.\n")
     return all(map(_is_met, rows))
@@ -76,6 +84,45 @@ def _large(scratch: Path, rounds: int) -> list[Row]:
         (f"`verify` among {FILES:,} files, with a command that does nothing, s", first, 2),
         ("The same, repeated", repeated, 2),
     ]
+
+
+def _dependencies(scratch: Path, rounds: int) -> list[Row]:
+    folder = _small_fix(scratch, "grep -q 2 value")
+    for number in range(PACKAGE_FILES):
+        file = folder / f"node_modules/package_{number // 50}/part_{number // 10}/{number}.js"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(os.urandom(PACKAGE_FILE_BYTES))
+    command = (*VERIFY, "sh", "tests/check.sh")
+    os.sync()
+    first = _seconds(folder, *command)
+    os.sync()
+    repeated = [_seconds(folder, *command) for _ in range(rounds)]
+    what = (
+        f"`verify` with 1 GB of packages in {PACKAGE_FILES:,} files, and no work for the tests, s"
+    )
+    return [
+        (what, [first], None),
+        ("The same, repeated", repeated, 2),
+        ("Its peak memory, MB", [_megabytes(folder, *command)], 150),
+    ]
+
+
+def _flood(scratch: Path, rounds: int) -> list[Row]:
+    folder = _small_fix(scratch, f"yes | head -c {FLOOD_BYTES}; grep -q 2 value")
+    peaks = [_megabytes(folder, *VERIFY, "sh", "tests/check.sh") for _ in range(rounds)]
+    return [(f"Peak memory when the tests print {FLOOD_BYTES // 10**6} MB, MB", peaks, 150)]
+
+
+def _small_fix(scratch: Path, check: str) -> Path:
+    files = {".gitignore": "node_modules", "value": "1", "tests/check.sh": "true"}
+    folder = repository(scratch / "small", files)
+    write(folder, {"value": "2", "tests/check.sh": check})
+    return folder
+
+
+def _megabytes(folder: Path, *command: str) -> float:
+    peak = int(run(folder, sys.executable, "-c", _PEAK, *command).stdout.split()[-1])
+    return peak * (1 if sys.platform == "darwin" else 1024) / 10**6
 
 
 def _seconds(folder: Path, *command: str) -> float:

@@ -1,22 +1,25 @@
-"""The throwaway copy in which tests run. It becomes each tree in turn.
+"""The copy in which tests run. It becomes each tree in turn.
 
 Git reads the user's settings and objects, so filters and line ends work as they do there, but it
-writes only to the copy's own index and objects.
+writes only to an index and objects of ours. Those lie outside the copy, where no test finds them.
 """
 
 import os
-import re
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+import time
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from guidance_core.verify import ignored
-from guidance_core.verify.git import Repository, git
+from guidance_core.verify import disk, ignored, lfs, sweeping
+from guidance_core.verify.git import GitFailed, Repository, git
+from guidance_core.verify.mirror import Mirror, TooLarge, mirror
+from guidance_core.verify.redirects import Redirects
 
 # A file's mode and the id of its content.
 Entry = tuple[str, str]
-SUBMODULE = "160000"
+SUBMODULE, _LINK = "160000", "120000"
 
 _SETTINGS = (
     "core.splitIndex=false",
@@ -35,23 +38,30 @@ _SECOND = 10**9
 class Copy:
     def __init__(self, repository: Repository, scratch: Path) -> None:
         self.repository, self.scratch = repository, scratch
-        self.root = scratch / "tree" / (repository.root.name or "project")
+        self.started = time.time_ns()
+        # What is under `kept` outlives the run.
+        self._kept, self._git = scratch / "kept", scratch / "git"
+        self.root = self._kept / "tree" / (repository.root.name or "project")
+        self.redirects = Redirects(repository, self.root, self._kept / "outside")
+        self.carried: list[str] = []
         # Ignored build output that the copy lacks, since it may be made from the changed source.
         self.withheld: list[str] = []
-        self.carried: list[str] = []
-        # Ignored folders that the copy lacks because of their size.
+        # Ignored folders, and targets of links, that the copy lacks because of their size.
         self.too_large: list[str] = []
         self.changed_source: Collection[str] = ()
-        self._own = self.root / ".git"
-        # When every file was written at once, by the file system's clock.
-        self._filled_at = 0
+        # Each path outside the project that has been dealt with, and whether it was copied.
+        self._outside: dict[Path, bool] = {}
+        self._marker = self._kept / "checked-out"
+        self._lfs = lfs.store_of(repository)
+        self.root.mkdir(parents=True, exist_ok=True)
         self._start_repository()
 
     def git(
-        self, *arguments: str, fed: str = "", index: str = "index", in_original: bool = False
+        self, *arguments: str, fed: str = "", index: str = "", in_original: bool = False
     ) -> str:
         tree = self.repository.root if in_original else self.root
-        settings = _SETTINGS if in_original else (*_SETTINGS, "core.sparseCheckout=false")
+        settings = [*_SETTINGS, f"lfs.storage={self._git / 'lfs'}"]
+        settings += [] if in_original else ["core.sparseCheckout=false"]
         return git(
             tree,
             *(word for setting in settings for word in ("-c", setting)),
@@ -60,8 +70,8 @@ class Copy:
             env={
                 "GIT_DIR": str(self.repository.git_folder),
                 "GIT_WORK_TREE": str(tree),
-                "GIT_INDEX_FILE": str(self._own / index),
-                "GIT_OBJECT_DIRECTORY": str(self._own / "objects"),
+                "GIT_INDEX_FILE": str(self._git / index if index else self._kept / "index"),
+                "GIT_OBJECT_DIRECTORY": str(self._git / "objects"),
             },
         )
 
@@ -69,7 +79,7 @@ class Copy:
         """The id of a tree that holds the user's files as they are, untracked ones too."""
         with suppress(FileNotFoundError):
             # Its times spare git from reading the files that have not changed.
-            shutil.copy2(self.repository.git_folder / "index", self._own / "work")
+            shutil.copy2(self.repository.git_folder / "index", self._git / "work")
         self.git("add", "--update", index="work", in_original=True)
         # A name with a last slash is another repository, such as an agent's worktree.
         new = "".join(f"{path}\0" for path in self._others() if not path.endswith("/"))
@@ -95,55 +105,125 @@ class Copy:
 
     def fill(self, tree: str, changed_source: Collection[str]) -> None:
         self.changed_source = changed_source
-        is_new = not (self._own / "index").exists()
-        self._check_out(tree)
-        self._filled_at = (self.scratch / "checked-out").stat().st_mtime_ns if is_new else 0
+        modes = self._modes(tree)
+        checkouts = {f"{checkout}/" for checkout in self.redirects.other_checkouts}
         found = self._others("--ignored", "--directory")
-        if (self.root / ".gitmodules").exists():
-            rows = self.git("ls-files", "--stage", "-z").split("\0")
-            found += [row.partition("\t")[2] + "/" for row in rows if row.startswith(SUBMODULE)]
-        self.carried, self.withheld = ignored.carry(
-            self.repository.root, self.root, found, changed_source
-        )
+        found = [path for path in found if f"{self.repository.root}/{path}" not in checkouts]
+        found += [f"{path}/" for path, mode in modes.items() if mode == SUBMODULE]
+        self.carried, self.withheld = ignored.choose(self.repository.root, found, changed_source)
+        self._arrange(tree, modes, is_first=True)
 
     def become(self, tree: str) -> None:
-        """Also clears what the last run wrote, which the next must not find."""
-        self._spare_rereading()
-        self._check_out(tree)
-        kept = ("--exclude=/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in self.carried)
-        self.git("clean", "-ffdxq", *kept)
+        """Also undoes what the last run wrote, which the next must not find."""
+        self._arrange(tree, self._modes(tree), is_first=False)
+
+    def adopt(self, path: Path) -> Path:
+        """What stands for one of the user's paths. One outside the project is copied for it."""
+        place = self.redirects.place(path)
+        if self.redirects.outside.keys() - self._outside.keys():
+            with mirror(self._kept / "records", self.redirects) as files:
+                self._bring_outside(files)
+            disk.next_tick(self._git / "adopted")
+        return place
 
     def written_files(self, pattern: str) -> list[Path]:
-        kept = tuple(f"{path}/" for path in self.carried)
-        # `ls-files --modified` would look at every file, whatever the pattern.
-        found = self.git("ls-files", "-z", "--others", "--", pattern)
-        found += self.git("diff-files", "-z", "--name-only", "--", pattern)
-        return [self.root / p for p in found.split("\0") if p and not f"{p}/".startswith(kept)]
+        """Those that the last run wrote. In the pattern, `*` also matches a slash."""
+        files = sweeping.written(self.root, self._marker.stat().st_ctime_ns)
+        return [file for file in files if fnmatchcase(str(file.relative_to(self.root)), pattern)]
 
     def env_files(self) -> list[Path]:
         """The user's ignored `.env*` files."""
-        found = self._others("--ignored", "--", ":(glob)**/.env*")
-        return [self.repository.root / path for path in found]
+        pathspecs = (":(glob)**/.env*", ":(glob)**/*.env")
+        found = self._others("--ignored", "--", *pathspecs)
+        # A package's own files are public.
+        installed = {"node_modules", "site-packages"}
+        files = [self.repository.root / p for p in found if installed.isdisjoint(p.split("/"))]
+        return list(filter(Path.is_file, files))
 
-    def _check_out(self, tree: str) -> None:
+    def _modes(self, tree: str) -> dict[str, str]:
+        rows = self.git("ls-tree", "-r", "-z", tree, in_original=True).split("\0")[:-1]
+        return {row.partition("\t")[2]: row[:6] for row in rows}
+
+    def _arrange(self, tree: str, modes: Mapping[str, str], *, is_first: bool) -> None:
+        since = self._marker.stat().st_ctime_ns if self._marker.exists() else 0
+        self._clear_surroundings()
+        with_bytecode = sweeping.sweep(self.root, modes, {".git", *self.carried}, since)
+        self._check_out(tree, since)
+        with mirror(self._kept / "records", self.redirects) as files:
+            self._carry(files, modes, is_first=is_first)
+            self._redirect_links(modes)
+            self._bring_outside(files)
+            shutil.copy2(self._kept / "index", self._git / "template/.git/index")
+            files.bring(self._git / "template/.git", self.root / ".git")
+        sweeping.drop_stale_bytecode(with_bytecode)
+        disk.next_tick(self._marker)
+
+    def _clear_surroundings(self) -> None:
+        disk.make_folder(self.root.parent)
+        for path in self.root.parent.iterdir():
+            if path != self.root:
+                disk.remove(path)
+
+    def _check_out(self, tree: str, since: int) -> None:
+        disk.remove(self._kept / "index.lock")
+        # Git goes by whole seconds, so it would read again each file that is as new as its index.
+        # The sweep has gone by finer times, and removed those that were written to.
+        with suppress(FileNotFoundError):
+            os.utime(self._kept / "index", ns=(since + _SECOND, since + _SECOND))
+        if self._lfs:
+            # The store may have outlived the program.
+            with suppress(GitFailed):
+                lfs.lend(self._lfs, self._git / "lfs", self.git("lfs", "ls-files", "--long", tree))
         self.git("read-tree", "--reset", "-u", tree)
-        (self.scratch / "checked-out").touch()
 
-    def _spare_rereading(self) -> None:
-        """Git goes by whole seconds, so it reads again each file that is as new as its index.
+    def _carry(self, files: Mirror, modes: Mapping[str, str], *, is_first: bool) -> None:
+        for path in list(self.carried):
+            source, target = self.repository.root / path, self.root / path
+            # This tree may track a file or a link where another has a folder.
+            if any(str(up) in modes for up in Path(path).parents):
+                continue
+            target.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                (files.bring if is_first else files.restore)(source, target)
+            except TooLarge:
+                self.carried.remove(path)
+                self.too_large.append(path)
+        for source, is_copied in self._outside.items():
+            if is_copied:
+                files.restore(source, self.redirects.outside[source])
+        # The change may have stopped tracking a file, which this tree still tracks.
+        carried = set(self.carried)
+        folders = tuple(f"{path}/" for path in carried if (self.root / path).is_dir())
+        both = [p for p in modes if p in carried or p.startswith(folders)]
+        if fed := "".join(f"{path}\0" for path in both if modes[path] != SUBMODULE):
+            self.git("checkout-index", "--force", "-z", "--stdin", fed=fed)
 
-        After the first checkout that is most of them. Finer times tell which the tests wrote to.
-        """
-        since = (self.scratch / "checked-out").stat().st_mtime_ns
-        index = self._own / "index"
-        if since // _SECOND > self._filled_at // _SECOND or not index.exists():
-            return
-        # If a test has locked a folder, git is left to look for itself.
-        with suppress(PermissionError):
-            for file in _files_in(self.root, {str(self.root / p) for p in (".git", *self.carried)}):
-                if file.stat(follow_symlinks=False).st_ctime_ns >= since:
-                    Path(file).unlink()
-            os.utime(index, ns=(since + _SECOND, since + _SECOND))
+    def _redirect_links(self, modes: Mapping[str, str]) -> None:
+        for path, mode in modes.items():
+            if mode == _LINK and (link := self.root / path).is_symlink():
+                text = os.readlink(link)  # noqa: PTH115 - pathlib would tidy the text
+                if (moved := self.redirects.link(self.repository.root / path, text)) != text:
+                    link.unlink()
+                    link.symlink_to(moved)
+        # Node looks in the folders above too, which is how a worktree in a project finds packages.
+        above = (up / "node_modules" for up in self.repository.root.parents)
+        if nearest := next(filter(Path.is_dir, above), None):
+            (self.root.parent / "node_modules").symlink_to(self.redirects.place(nearest))
+
+    def _bring_outside(self, files: Mirror) -> None:
+        # Each may hold links to more.
+        while waiting := [path for path in self.redirects.outside if path not in self._outside]:
+            for source in waiting:
+                target = self.redirects.outside[source]
+                target.parent.mkdir(parents=True, exist_ok=True)
+                self._outside[source] = False
+                with suppress(TooLarge):
+                    files.bring(source, target)
+                    self._outside[source] = True
+        lacking = [path for path, is_copied in self._outside.items() if not is_copied]
+        for path in (*lacking, *sorted(self.redirects.endless)):
+            if (name := os.path.relpath(path, self.repository.root)) not in self.too_large:
+                self.too_large.append(name)
 
     def _others(self, *options: str) -> list[str]:
         excluded = (f"--exclude={pattern}" for pattern in _NEVER_PART_OF_A_CHANGE)
@@ -152,31 +232,23 @@ class Copy:
 
     def _start_repository(self) -> None:
         """Tests may ask git for the version or the files, so the copy is a repository too."""
-        original = self.repository
-        self.root.mkdir(parents=True, exist_ok=True)
-        is_sha1 = len(original.head) == 40
-        git(
-            self.root,
-            "init",
-            "-q",
-            "--template=",
-            f"--object-format={'sha1' if is_sha1 else 'sha256'}",
-        )
-        (self._own / "objects/info/alternates").write_bytes(
+        original, template = self.repository, self._git / "template"
+        disk.remove(self._git)
+        template.mkdir(parents=True)
+        (self._git / "objects/info").mkdir(parents=True)
+        (self._git / "objects/info/alternates").write_bytes(
             bytes(original.common_folder / "objects")
         )
-        (self._own / "HEAD").write_text(f"{original.head}\n")
-        tags = git(original.root, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-        (self._own / "packed-refs").write_text(tags, errors="surrogateescape")
+        kind = "sha1" if len(original.head) == 40 else "sha256"
+        git(template, "init", "-q", "--template=", f"--object-format={kind}")
+        # Git LFS would make hard links to the store beside each folder that is named here.
+        (template / ".git/objects/info/alternates").write_bytes(bytes(self._git / "objects"))
         with suppress(FileNotFoundError):
-            shutil.copy(original.common_folder / "shallow", self._own)
-
-
-def _files_in(folder: str | Path, left_out: Collection[str]) -> Iterator[os.DirEntry[str]]:
-    with os.scandir(folder) as listing:
-        entries = [entry for entry in listing if entry.path not in left_out]
-    for entry in entries:
-        if entry.is_dir(follow_symlinks=False):
-            yield from _files_in(entry.path, left_out)
-        else:
-            yield entry
+            shutil.copy(original.common_folder / "shallow", template / ".git")
+        row = "--format=create %(refname) %(objectname)"
+        tags = git(original.root, "for-each-ref", row, "refs/tags")
+        quietly = ("-c", "core.hooksPath=/dev/null", "-c", "core.logAllRefUpdates=false")
+        fed = f"{tags}option no-deref\nupdate HEAD {original.head}\n"
+        git(template, *quietly, "update-ref", "--stdin", fed=fed)
+        if tags:
+            git(template, *quietly, "pack-refs", "--all")

@@ -1,5 +1,6 @@
 """The user's repository. Nothing here writes to it."""
 
+import errno
 import os
 import subprocess
 from collections.abc import Mapping
@@ -19,7 +20,15 @@ _UNDER_WAY = {
     "REVERT_HEAD": "revert",
 }
 # A hook of git's sets these, and the copy's tests would then work on the user's repository.
-_POINTERS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+_POINTERS = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+)
 _DEEPEN = "Run `git fetch --unshallow`, or in GitHub Actions check out with `fetch-depth: 0`."
 
 
@@ -43,6 +52,8 @@ def git(folder: Path, *arguments: str, fed: str = "", env: Mapping[str, str] = {
         )
     except FileNotFoundError:
         raise Refused("git is not on PATH. Install it.") from None
+    if done.returncode and os.strerror(errno.ENOSPC) in os.fsdecode(done.stderr):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     if done.returncode:
         raise GitFailed(f"git failed: {one_line(os.fsdecode(done.stderr).strip())}")
     return os.fsdecode(done.stdout)
@@ -93,6 +104,12 @@ class Repository:
             raise Refused(
                 "The base shares no history with HEAD. Name another with --base."
             ) from None
+
+    def other_checkouts(self) -> list[Path]:
+        rows = git(self.root, "worktree", "list", "--porcelain").splitlines()
+        listed = (row.removeprefix("worktree ") for row in rows if row.startswith("worktree "))
+        found = (Path(os.path.realpath(path)) for path in listed)
+        return [path for path in found if path not in (self.root, self.common_folder)]
 
     def _is_clean(self) -> bool:
         return not git(self.root, "status", "--porcelain")

@@ -1,107 +1,102 @@
-"""Give the copy the ignored files that tests need, but none that leads to the user's source."""
+"""Choose the ignored files that the copy gets: all but caches, and builds of changed source."""
 
 import os
 import posixpath
 import re
-import shutil
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+# Only what git lists is held against this. Inside a package, any name may be code.
 _LEFT_BEHIND = re.compile(
-    r"__pycache__|\.\w*_?cache|\.tox|\.nox|\.hypothesis|\.nyc_output|\.turbo|\.vite(-temp)?|\.git"
-    r"|htmlcov|coverage|\.coverage.*|\.claude|\.codex|\.gemini|\.idea|\.?worktrees|.*\.(pyc|log)"
+    r"__pycache__|\.\w*_?cache|\.eslintcache|\.tox|\.nox|\.hypothesis|\.nyc_output|\.turbo|\.nx"
+    r"|\.vite(-temp)?|\.git|\.coverage(\..*)?|\.testmondata.*|\.claude|\.codex|\.gemini|.*\.pyc"
 )
-_BUILD_OUTPUT = re.compile(r"dist|_?build|lib|out|es|esm|cjs|bin|obj|target|\.next|.*\.tsbuildinfo")
+_BUILD_FOLDER = re.compile(r"dist|_?build|lib|out|es|esm|cjs|obj|target|\.next")
+_CODE = re.compile(r".*\.([cm]?js|py|class|jar|whl|wasm|so|pyd|dylib|dll|node|o|a|rlib)")
 _COMPILED = re.compile(r"([^.]+)\.(.*\.)?(so|pyd|dylib|[cm]?js|map|class|o)")
-# A native library is made from many files, and need not be named after any.
-_NATIVE, _NATIVE_SOURCE = (
-    (".so", ".pyd", ".dylib", ".node"),
-    re.compile(r".*\.([ch](pp)?|cc|pyx|pxd|rs)"),
-)
-# Tests may write to any other ignored file, so it is copied if that is quick enough.
-_MOST_FILES_COPIED, _MOST_BYTES_COPIED = 2_000, 100_000_000
+# A native library or program is made from many files, and need not be named after any.
+_NATIVE = (".so", ".pyd", ".dylib", ".node")
+_NATIVE_SOURCE = re.compile(r".*\.([ch](pp)?|cc|pyx|pxd|rs|go)")
+_PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
-def carry(
-    original: Path, copy: Path, paths: Iterable[str], changed_source: Collection[str]
+def choose(
+    original: Path, listed: Iterable[str], changed_source: Collection[str]
 ) -> tuple[list[str], list[str]]:
-    """Return the paths that were brought over, and the build output that was withheld."""
-    carried: list[str] = []
-    withheld = []
+    """Return the paths to bring over, and the build output to withhold."""
+    carried, withheld = [], []
     stems = {posixpath.basename(path).partition(".")[0] for path in changed_source}
     is_native = any(map(_NATIVE_SOURCE.fullmatch, changed_source))
-    inside = "/"
-    for path in sorted(paths):
-        # Git lists a folder that holds only ignored files, and then those files.
-        if path.startswith(inside):
-            continue
-        name = posixpath.basename(path.rstrip("/"))
-        source, target = original / path, copy / path
-        inside = path if path.endswith("/") else inside
-        if _LEFT_BEHIND.fullmatch(name) or (source.is_dir() and _holds_only_caches(source)):
-            continue
-        beside = posixpath.join(posixpath.dirname(path.rstrip("/")), "")
+
+    def is_built(path: str) -> bool:
+        folder, name = posixpath.split(path)
+        is_near = any(p.startswith(posixpath.join(folder, "")) for p in changed_source)
+        if (original / path).is_dir():
+            return is_near and bool(_BUILD_FOLDER.fullmatch(name)) and _holds_code(original / path)
         compiled = _COMPILED.fullmatch(name)
-        if (
-            (compiled and compiled[1] in stems)
-            or (is_native and name.endswith(_NATIVE))
-            or (_BUILD_OUTPUT.fullmatch(name) and any(p.startswith(beside) for p in changed_source))
-        ):
-            withheld.append(path)
+        return (
+            bool(compiled and compiled[1] in stems)
+            or (is_near and name.endswith(".tsbuildinfo"))
+            or (is_native and (name.endswith(_NATIVE) or _is_program(original / path)))
+        )
+
+    for path in _outermost(listed):
+        source = original / path
+        if _LEFT_BEHIND.fullmatch(source.name) or _holds_only_bytecode(source):
             continue
-        target.parent.mkdir(parents=True, exist_ok=True)
-        _bring(source, target, original, copy)
-        carried.append(path.rstrip("/"))
-    # Node looks in the folders above too, which is how a worktree inside a project finds packages.
-    if above := next(filter(Path.is_dir, (up / "node_modules" for up in original.parents)), None):
-        (copy.parent / "node_modules").symlink_to(above)
+        # A `bin` holds scripts and data as often as what was built, so each entry is judged.
+        is_bin = source.name == "bin" and source.is_dir() and not source.is_symlink()
+        parts = [path + entry.name for entry in sorted(source.iterdir())] if is_bin else []
+        if built := [
+            part for part in parts if is_built(part) or _is_assembly(part, changed_source)
+        ]:
+            withheld += built
+            carried += [part for part in parts if part not in built]
+        elif is_built(path.rstrip("/")):
+            withheld.append(path)
+        elif not _is_tagged_as_cache(source):
+            carried.append(path.rstrip("/"))
     return carried, withheld
 
 
-def _holds_only_caches(folder: Path) -> bool:
-    return not folder.is_symlink() and all(_LEFT_BEHIND.fullmatch(e.name) for e in folder.iterdir())
+def _outermost(listed: Iterable[str]) -> Iterable[str]:
+    """Git lists a folder that holds only ignored files, and then those files."""
+    inside = "/"
+    for path in sorted(listed):
+        if not path.startswith(inside):
+            inside = path if path.endswith("/") else inside
+            yield path
 
 
-def _bring(source: Path, target: Path, original: Path, copy: Path) -> None:
-    if source.name == "node_modules" and source.is_dir():
-        _link_packages(source, target, original, copy)
-    elif source.is_symlink():
-        target.symlink_to(_redirected(source, original, copy))
-    elif (source / "pyvenv.cfg").exists() or _is_large(source):
-        if target.is_dir():
-            target.rmdir()
-        target.symlink_to(source)
-    elif source.is_dir():
-        target.mkdir(exist_ok=True)
-        for entry in source.iterdir():
-            if not _LEFT_BEHIND.fullmatch(entry.name):
-                _bring(entry, target / entry.name, original, copy)
-    elif source.is_file() and os.access(source, os.R_OK):
-        shutil.copy2(source, target)
+def _holds_only_bytecode(path: Path) -> bool:
+    """What is left of a deleted package, which Python would import as an empty one."""
+    try:
+        return not path.is_symlink() and list(path.iterdir()) == [path / "__pycache__"]
+    except OSError:
+        return False
 
 
-def _link_packages(source: Path, target: Path, original: Path, copy: Path) -> None:
-    """One link for each package, so that caches land in the copy, and a workspace's links too."""
-    target.mkdir()
-    for entry in source.iterdir():
-        if entry.name.startswith("@") or entry.name == ".bin":
-            _link_packages(entry, target / entry.name, original, copy)
-        elif not _LEFT_BEHIND.fullmatch(entry.name) or not entry.name.startswith("."):
-            (target / entry.name).symlink_to(_redirected(entry, original, copy))
+def _is_tagged_as_cache(path: Path) -> bool:
+    # uv tags its environments too.
+    return os.access(path / "CACHEDIR.TAG", os.R_OK) and not (path / "pyvenv.cfg").exists()
 
 
-def _redirected(path: Path, original: Path, copy: Path) -> Path:
-    real = path.resolve() if path.is_symlink() else path
-    if real.is_relative_to(original) and "node_modules" not in real.relative_to(original).parts:
-        return copy / real.relative_to(original)
-    return real
+def _is_assembly(path: str, changed_source: Collection[str]) -> bool:
+    """.NET builds into these."""
+    is_changed = any(source.endswith((".cs", ".fs", ".vb")) for source in changed_source)
+    return is_changed and path.endswith(("/Debug", "/Release"))
 
 
-def _is_large(path: Path) -> bool:
-    files = size = 0
-    for folder, _, names in os.walk(path):
-        files += len(names)
-        if files > _MOST_FILES_COPIED:
-            return True
-        size += sum(Path(folder, name).lstat().st_size for name in names)
-    return size + path.lstat().st_size > _MOST_BYTES_COPIED
+def _holds_code(folder: Path) -> bool:
+    return any(
+        _CODE.fullmatch(name) or _is_program(Path(inner, name))
+        for inner, _, names in os.walk(folder)
+        for name in names
+    )
+
+
+def _is_program(file: Path) -> bool:
+    if not os.access(file, os.R_OK | os.X_OK) or not file.is_file():
+        return False
+    with file.open("rb") as content:
+        return content.read(4) in _PROGRAM_STARTS

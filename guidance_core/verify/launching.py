@@ -1,10 +1,9 @@
 """Start a command in the copy, with nothing in its words or variables that leads to the project."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from guidance_core.verify import git, process, python_imports
+from guidance_core.verify import environments, git, process, python_imports, scratch
 from guidance_core.verify.copies import Copy
 
 
@@ -17,22 +16,27 @@ def launch(
     seconds: float,
 ) -> int:
     """Return the exit status. Reports go beside `log`. Raises `subprocess.TimeoutExpired`."""
-    env = python_imports.redirect(copy, log.parent, _environment(copy, folder) | dict(variables))
-    status = process.run([_in_copy(copy, word) for word in command], folder, env, log, seconds)
+    # With CI set, runners neither watch nor write missing snapshots.
+    env = git.environment() | {"CI": "true", "PWD": str(folder), **variables}
+    # This comes first, as it may copy an environment that other variables lead into.
+    own = environments.variables(copy, command, folder, env)
+    env = {name: _in_copy(copy, name, value) for name, value in env.items()} | own
+    # It would tell our plugin that its pytest was started by a test.
+    env.pop("PYTEST_CURRENT_TEST", None)
+    if (copy.root / "pnpm-lock.yaml").exists():
+        # pnpm's hard links are shared, through its store, with the user's own packages.
+        env["npm_config_package_import_method"] = "clone-or-copy"
+        env["pnpm_config_package_import_method"] = "clone-or-copy"
+    words = list(map(copy.redirects.in_words, command))
+    status = process.run(
+        words, folder, python_imports.redirect(copy, log.parent, env), log, seconds
+    )
+    scratch.check_room(copy.scratch)
     python_imports.check(copy, log.parent)
     return status
 
 
-def _environment(copy: Copy, folder: Path) -> dict[str, str]:
-    # With CI set, runners neither watch nor write missing snapshots.
-    env = git.environment() | {"CI": "true", "PWD": str(folder)}
-    # It would tell our plugin that its pytest was started by a test.
-    env.pop("PYTEST_CURRENT_TEST", None)
-    paths = ("PATH", "PYTHONPATH", "NODE_PATH")
-    return env | {name: _in_copy(copy, env[name]) for name in paths if name in env}
-
-
-def _in_copy(copy: Copy, text: str) -> str:
-    """A path into the user's tree would test the same code each time."""
-    original = re.escape(str(copy.repository.root))
-    return re.sub(rf"(?<![\w/.-]){original}(?![\w.-])", lambda _: str(copy.root), text)
+def _in_copy(copy: Copy, name: str, value: str) -> str:
+    """A path into the user's tree would test the same code each time, or be written to."""
+    # Git and the package managers find the user's settings there.
+    return value if name == "HOME" else copy.redirects.in_words(value)

@@ -15,17 +15,14 @@ INJECTED = Path(__file__).resolve().parent / "inject"
 
 
 def redirect(copy: Copy, reports: Path, env: dict[str, str]) -> dict[str, str]:
-    has_venv = (copy.root / ".venv").exists() or any(".venv" in p for p in copy.carried)
+    # Bytecode is safe only beside its source, where each new tree drops what is stale.
+    env = {name: value for name, value in env.items() if name != "PYTHONPYCACHEPREFIX"}
     return env | {
         "PYTHONPATH": os.pathsep.join(filter(None, (str(INJECTED), env.get("PYTHONPATH")))),
         "CONDENSATE_VERIFY_ORIGINAL": str(copy.repository.root),
         "CONDENSATE_VERIFY_COPY": str(copy.root),
         "CONDENSATE_VERIFY_REPORTS": str(reports),
         "CONDENSATE_VERIFY_STARTED": str(time.time()),
-        # Python knows a stale .pyc by size and second, and two trees may share both.
-        "PYTHONDONTWRITEBYTECODE": "1",
-        # A sync would point the user's own environment at the copy.
-        **({"UV_NO_SYNC": "1"} if has_venv else {}),
     }
 
 

@@ -121,12 +121,11 @@ def _read(file: Path) -> list[tuple[str, str]]:
 
 
 def _in_command(command: Sequence[str]) -> Iterator[tuple[str, str]]:
-    for word in command:
+    for before, word in pairwise(("", *command)):
         name, equals, value = word.partition("=")
-        yield (name, value) if equals and not re.search(r"\s", name) else ("", word)
-        # One word may be a whole line for a shell.
+        is_shell_line = re.fullmatch(r"-[a-z]*c", before) or re.search(r"\s", name)
+        yield (name, value) if equals and not is_shell_line else ("", word)
         for name, value in (*_ASSIGNED.findall(word), *_OPTION.findall(word)):
             yield name, value.strip("'\"")
-    for option, value in pairwise(command):
-        if re.fullmatch(r"--[\w-]+", option) and not value.startswith("-"):
-            yield option, value
+        if re.fullmatch(r"--[\w-]+", before) and not word.startswith("-"):
+            yield before, word

@@ -49,11 +49,17 @@ class Redirect:
 def is_installed(file: str) -> bool:
     """In an environment, or in another checkout, such as the one that a worktree belongs to."""
     is_standard = file.startswith(os.path.dirname(os.__file__) + "/")
-    if is_standard and not any(part in file for part in LIBRARIES):
+    is_library = any(part in file for part in LIBRARIES)
+    if is_standard and not is_library:
         return False
     # Tests may import a copy that they have made themselves.
     is_older = os.path.exists(file) and os.path.getctime(file) < STARTED
-    return is_older and not os.path.realpath(file).startswith(COPY + "/")
+    return is_older and not is_source(os.path.realpath(file))
+
+
+def is_source(file: str) -> bool:
+    """The copy holds the project's environment too."""
+    return file.startswith(COPY + "/") and not any(part in file[len(COPY) :] for part in LIBRARIES)
 
 
 def list_installed_modules() -> None:
@@ -78,6 +84,9 @@ def run_the_shadowed_sitecustomize() -> None:
 
 if ORIGINAL:
     sys.path[:] = map(in_copy, sys.path)
+    if any(os.path.realpath(path).startswith(ORIGINAL + "/") for path in sys.path if path):
+        # The user's own environment was started by a path that we could not redirect.
+        sys.dont_write_bytecode = True
     sys.meta_path.insert(0, Redirect)
     atexit.register(list_installed_modules)
 run_the_shadowed_sitecustomize()

@@ -1,5 +1,6 @@
 """However a run ends, the user's repository is as it was, and nothing is left running."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -12,7 +13,7 @@ import pytest
 
 from benchmarks.verify.planted import git, repository, write
 from guidance_core.lib.errors import Refused
-from guidance_core.verify import verify
+from guidance_core.verify import disk, process, verify
 
 # The tests write wherever they can.
 SCRIPT = (
@@ -38,7 +39,8 @@ def contents(folder):
 
 
 def copies(scratch):
-    return list(scratch.glob("*/*/tree"))
+    """Those in use, or left by a run that was killed."""
+    return list(scratch.glob("*/*[0-9]/kept"))
 
 
 def test_a_whole_run_changes_nothing(folder, scratch):
@@ -57,17 +59,16 @@ def test_each_run_finds_the_files_as_no_test_had_written_to_them(folder):
     assert verify(folder, ["sh", "-c", check]).proof == "proven"
 
 
-def test_a_large_copy_is_used_again_with_nothing_of_the_last_run(folder, scratch):
-    write(folder, {f"many/{'n' * 200}{number}": "" for number in range(400)} | {"steady": "1"})
-    git(folder, "add", "many", "steady")
-    git(folder, "commit", "-m", "Grow", "many", "steady")
+def test_the_copy_is_used_again_with_nothing_of_the_last_run(folder, scratch):
+    write(folder, {"steady": "1", "quiet": "1"})
+    git(folder, "add", "quiet", "steady")
+    git(folder, "commit", "-m", "Grow", "quiet", "steady")
     check = "grep -q 1 steady && ! test -e made && printf 0 >steady && : >made && grep -q 2 value"
+    check = f"! test -e ../beside && : >../beside && {check}"
     before = contents(folder)
-    assert verify(folder, ["sh", "-c", f": >../beside; {check}"]).proof == "proven"
+    assert verify(folder, ["sh", "-c", check]).proof == "proven"
     assert contents(folder) == before
-    [kept] = scratch.glob("*/*.cache/tree/*")
-    assert not any((kept / name).exists() for name in (".env", "cache", "made", ".git/objects"))
-    untouched = kept / f"many/{'n' * 200}0"
+    [untouched] = scratch.glob("*/*.cache/kept/tree/*/quiet")
     written_at = untouched.stat().st_ctime_ns
 
     write(folder, {"new": None})
@@ -78,7 +79,7 @@ def test_a_large_copy_is_used_again_with_nothing_of_the_last_run(folder, scratch
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
-@pytest.mark.parametrize("stage", ["add", "write-tree", "read-tree", "clean", "tag"])
+@pytest.mark.parametrize("stage", ["add", "write-tree", "read-tree", "update-ref", "tag"])
 def test_a_run_that_is_killed_changes_nothing_and_the_next_clears_up(
     folder, scratch, tmp_path, stage, ending
 ):
@@ -129,3 +130,55 @@ def test_nothing_that_the_tests_started_lives_on(folder, tmp_path, ending):
             timeout=60,
             check=True,
         )
+
+
+TIDY = """
+import pathlib, sys, time
+try:
+    pathlib.Path(sys.argv[1]).touch()
+    time.sleep(600)
+finally:
+    time.sleep(0.1)
+    pathlib.Path(sys.argv[2]).write_text("torn down")
+"""
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_the_tests_may_tear_down_when_the_run_is_ended(folder, tmp_path, ending):
+    ready, done = tmp_path / "ready", tmp_path / "done"
+    start = f"import signal; signal.signal(2, signal.default_int_handler); {VERIFY}"
+    command = ["sh", "-c", 'python -c "$@"; true', "sh", TIDY, ready, done]
+    with subprocess.Popen([sys.executable, "-c", start, *command], cwd=folder) as run:
+        while not ready.exists() and run.poll() is None:
+            time.sleep(0.02)
+        run.send_signal(ending)
+    assert done.read_text() == "torn down"
+
+
+def test_a_command_that_ignores_every_request_is_killed(tmp_path, monkeypatch):
+    monkeypatch.setattr(process, "_TEARDOWN_SECONDS", {signal.SIGINT: 0.1, signal.SIGTERM: 0.1})
+    command = ["sh", "-c", "trap '' INT TERM; sleep 600"]
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.run(command, tmp_path, os.environ, tmp_path / "log", 0.2)
+
+
+def test_a_flood_of_output_ends_the_run(folder, monkeypatch):
+    monkeypatch.setattr(process, "MOST_OUTPUT_BYTES", 2_000_000)
+    with pytest.raises(Refused, match="printed more than 2 MB, which is the limit"):
+        verify(folder, ["yes"])
+
+
+@pytest.mark.parametrize(("size", "end"), [(3, "def"), (100, "abcdef")])
+def test_only_the_end_of_the_output_is_read(tmp_path, size, end):
+    write(tmp_path, {"log": "abcdef"})
+    assert process.tail(tmp_path / "log", size) == end
+
+
+def test_a_full_disk_is_named_and_the_half_made_copy_is_removed(folder, scratch, monkeypatch):
+    def clone(source, target):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(disk, "clone", clone)
+    with pytest.raises(Refused, match=r"is full.*set TMPDIR"):
+        verify(folder, ["sh", "check.sh"])
+    assert list(scratch.glob("*/*/kept")) == []
