@@ -79,10 +79,13 @@ class Failures:
         return ""
 
 
+def readable_lines(text: str) -> list[str]:
+    lines = (plain(line[: 10 * _LONGEST_LINE]).rstrip() for line in text.split("\n"))
+    return [line[:_LONGEST_LINE] for line in lines if line and not _STACK_LINE.match(line)]
+
+
 def first_lines(message: str) -> str:
-    lines = (plain(line)[:_LONGEST_LINE].rstrip() for line in message.split("\n"))
-    kept = [line for line in lines if line and not _STACK_LINE.match(line)]
-    return textwrap.dedent("\n".join(kept[:_LINES_KEPT]))
+    return textwrap.dedent("\n".join(readable_lines(message)[:_LINES_KEPT]))
 
 
 def names_not_found(text: str) -> set[str]:

@@ -1,5 +1,6 @@
 """Run one suite on a tree, and read how each test ended."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -9,10 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
-from guidance_core.lib.text import count, one_line, plain
-from guidance_core.verify import process
+from guidance_core.lib.text import count, one_line
+from guidance_core.verify import process, sides
 from guidance_core.verify.change import Change, Tree
-from guidance_core.verify.failures import first_lines
+from guidance_core.verify.failures import first_lines, readable_lines
 from guidance_core.verify.launching import launch
 from guidance_core.verify.results import PASSED, WHOLE_COMMAND, Outcome, Result, Results, Test
 from guidance_core.verify.runners import Runner
@@ -61,8 +62,10 @@ class Trials:
     def _attempt(self, tree: Tree, run: Run, heading: str) -> Results:
         if self.first_seconds is not None:
             run.copy.become(self.change.trees[tree])
-        if run.wanted is not None and not run.units and not run.lists:
+        lacks = self._named_but_absent(run)
+        if lacks is None or (run.wanted is not None and not run.units and not run.lists):
             return Results()
+        run = replace(run, lacks=lacks)
         scope = "" if run.wanted is None else f" ({count(len(run.units), self.runner.unit_noun)})"
         self.progress(f"Running {heading}{tree.value}{scope}")
         if tree.has_old_source and self.first_seconds is not None:
@@ -79,11 +82,26 @@ class Trials:
             raise Refused(self._too_slow(tree, run))
         return self._read(run, status)
 
+    def _named_but_absent(self, run: Run) -> frozenset[str] | None:
+        """The command's words for new tests, which this tree lacks. None if it names no other."""
+        new = [f"{file.path}/" for file in self.change.tests if not file.old]
+        paths = {word: word.partition("::")[0] for word in self.runner.command if word[:1] != "-"}
+        present = [path for path in paths.values() if os.access(run.folder / path, os.F_OK)]
+        lacks = frozenset(
+            word
+            for word, path in paths.items()
+            if path not in present
+            and any(file.startswith(f"{os.path.normpath(self.place / path)}/") for file in new)
+        )
+        names_another = any(sides.is_test(path) or sides.is_test(f"{path}/") for path in present)
+        return lacks if names_another or not lacks else None
+
     def _launch(self, run: Run, seconds: float) -> int | None:
         """The exit status, or None past the time limit."""
         shutil.rmtree(run.reports, ignore_errors=True)
         run.reports.mkdir()
         command, variables = self.runner.prepare(run)
+        command = [word for word in command if word not in run.lacks]
         started = time.monotonic()
         try:
             return launch(run.copy, command, run.folder, variables, run.log, seconds)
@@ -123,8 +141,8 @@ class Trials:
 
 
 def _last_lines(run: Run) -> str:
-    lines = process.tail(run.log).replace(f"{run.copy.root}/", "").strip().splitlines()
-    return "\n".join(f"  {plain(line)[:200]}" for line in lines[-_LINES_SHOWN:])
+    lines = readable_lines(process.tail(run.log).replace(f"{run.copy.root}/", ""))
+    return "\n".join(f"  {line}" for line in lines[-_LINES_SHOWN:])
 
 
 def _not_started(run: Run) -> Result:

@@ -20,8 +20,19 @@ def place_of(config: Any, node: str) -> tuple[str, str]:
     return (f"{path}/" if os.path.isdir(path) else path), name
 
 
+def is_part(name: str, whole: str) -> bool:
+    return whole in ("", name) or name.startswith((f"{whole}::", f"{whole}["))
+
+
 class Chooser:
-    def __init__(self, choice: dict[str, Any]) -> None:
+    def __init__(self, choice: dict[str, Any], config: Any) -> None:
+        # pytest refuses a command that names a test which this tree lacks. So it gets the file.
+        self.named: dict[str, list[str]] = {}
+        for number, argument in enumerate(config.args):
+            file, _, name = argument.partition("::")
+            self.named.setdefault(os.path.abspath(file), []).append(name)
+            config.args[number] = file
+        config.args[:] = dict.fromkeys(config.args)
         self.lists = choice["lists"]
         self.wanted = None if choice["wanted"] is None else set(map(tuple, choice["wanted"]))
         self.files = {file for file, _ in self.wanted or ()}
@@ -32,6 +43,8 @@ class Chooser:
         chosen = []
         for item in items:
             file, name = place_of(config, item.nodeid)
+            if not any(is_part(name, whole) for whole in self.named.get(file, [""])):
+                continue
             family = (file, name.partition("[")[0])
             if self.wanted is not None and self.wanted.isdisjoint([(file, ""), family]):
                 if self.lists:
@@ -154,7 +167,7 @@ def pytest_configure(config: Any) -> None:
     option.continue_on_collection_errors, option.maxfail = True, 0
     option.stepwise = option.stepwise_skip = option.stepwise_reset = option.lf = False
     with open(f"{REPORTS}/choice.json") as file:
-        chooser = Chooser(json.load(file))
+        chooser = Chooser(json.load(file), config)
     if chooser.wanted is not None and hasattr(option, "dist"):
         # Only this process can list, and a few tests are done before a worker has started.
         option.dist, option.tx, option.numprocesses = "no", [], 0

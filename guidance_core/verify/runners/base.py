@@ -37,6 +37,8 @@ class Run:
     lists: bool = False
     # These have crashed the runner.
     without: frozenset[Test] = frozenset()
+    # Words of the command that name tests which this tree does not have.
+    lacks: frozenset[str] = frozenset()
 
     @property
     def units(self) -> list[Path]:

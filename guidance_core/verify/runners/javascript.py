@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -38,7 +39,9 @@ class Jest(JavaScript):
 
 class Vitest(JavaScript):
     def prepare(self, run: Run) -> Launch:
-        reporter = f"--reporter={INJECTED / 'vitest_reporter.mjs'}"
+        # Vite loads a file from outside its root only if it takes it for a package's.
+        package = shutil.copytree(INJECTED, run.reports / "node_modules/condensate")
+        reporter = f"--reporter={package / 'vitest_reporter.mjs'}"
         return self._with(run, "--reporter=dot", reporter, "--bail=0"), {}
 
 

@@ -3,14 +3,12 @@
 import json
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 
 from benchmarks.verify.planted import PROJECTS, git, repository, write
 from guidance_core.lib.errors import Refused
 from guidance_core.verify import ignored, results, runners, sides, verify
-from guidance_core.verify.runners.base import Run
 from guidance_core.verify.runners.javascript import Jest, Node, Vitest
 from tests import needs
 from tests.core.verify.test_runners import findings
@@ -70,11 +68,11 @@ def test_a_runner_is_found_through_other_scripts(tmp_path, scripts, runner):
 
 
 def test_a_title_need_not_be_text(tmp_path):
-    case = {"ancestorTitles": [["a", "b"]], "title": 7, "status": "passed"}
-    file = {"name": str(tmp_path / "a.test.js"), "status": "passed", "assertionResults": [case]}
-    write(tmp_path, {"report.json": json.dumps({"testResults": [file]})})
-    run = Run(SimpleNamespace(root=tmp_path), tmp_path, tmp_path, tmp_path, None)
-    assert list(map(str, Jest(("jest",)).read(run).outcomes)) == ["a.test.js::['a', 'b'] > 7"]
+    test = "describe(class Cart {}, () => test('7', () => expect(require('./n')).toBe(2)));"
+    base = {**PROJECTS["jest"].files, "n.js": "module.exports = 1;", "a.test.js": test}
+    folder = changed(tmp_path, base, {"n.js": "module.exports = 2;"})
+    verdict = verify(folder, [str(needs.engine("jest"))])
+    assert findings(verdict) == {"fixed": ["a.test.js::Cart > 7"]}
 
 
 def test_a_test_of_the_root_package_goes_by_its_own_name():
@@ -118,16 +116,16 @@ def test_a_broken_test_that_depends_on_another_is_not_excused(tmp_path, check):
     assert findings(verdict) == {"fixed": [ADD_WORKS], "broken": [SUB_WORKS]}
 
 
-def test_source_that_ends_the_runner_early_gets_no_verdict(tmp_path):
+def test_source_that_ends_the_runner_early_has_broken_it(tmp_path):
     change = {**FIX, "calc.py": "import os\n\nos._exit(0)\n"}
-    with pytest.raises(Refused, match="exits before it reports"):
-        verify(changed(tmp_path, PYTEST.base(), change))
+    verdict = verify(changed(tmp_path, PYTEST.base(), change))
+    assert (verdict.exit_status, verdict.tests["broken"]) == (3, ["the command as a whole"])
 
 
 def test_exit_statuses_do_not_let_a_deleted_test_pass_for_a_changed_one(tmp_path):
     base = {"run": "for t in tests/*; do sh $t || exit; done", "tests/a": "grep 1 n", "n": "1"}
     folder = changed(tmp_path, base, {"n": "2", "tests/a": None, "tests/b": "grep 2 n"})
-    assert findings(verify(folder, ["sh", "run"])).keys() == {"fixed", "silenced"}
+    assert findings(verify(folder, ["sh", "run"])).keys() == {"silenced"}
 
 
 def test_a_worktree_is_not_judged_by_the_source_of_its_main_checkout(tmp_path):

@@ -39,18 +39,24 @@ def test_a_test_that_cannot_fail_proves_only_a_refactoring(project):
 
 def test_an_old_failure_that_the_change_mends_is_fixed_and_one_that_stays_is_shown(project):
     old = {ADD: FIX[ADD], "tests/test_old.py": a_test("old", "False")}
-    folder, lines = project({"calc.py": FIX["calc.py"]}, old), []
-    assert findings(verify(folder)) == {
+    verdict = verify(project({"calc.py": FIX["calc.py"]}, old))
+    assert findings(verdict) == {
         "fixed": [ADD_WORKS],
         "still_failing": ["tests/test_old.py::test_old"],
     }
-    assert verify(folder, progress=lines.append).proof == "proven"
-    assert "old source, old tests: as in an earlier run" in lines
+    assert report.headline(verdict) == (
+        "Proven: 1 test failed before, 2 pass now. 1 test still fails, as before."
+    )
 
 
-def test_a_changed_expectation_is_fixed_and_shown_even_when_its_test_moves(project):
+def test_a_changed_expectation_shows_the_fix_once_accepted_even_when_its_test_moves(project):
     base = {"tests/test_was.py": a_test("add_works", "calc.add(2, 3) == -1")}
-    verdict = verify(project({**FIX, "tests/test_was.py": None}, base))
+    folder = project({**FIX, "tests/test_was.py": None}, base)
+    verdict = verify(folder)
+    assert (verdict.exit_status, findings(verdict)) == (4, {"changed": [ADD_WORKS]})
+    assert "    | assert 5 == -1" in report.text(verdict)
+    verdict = verify(folder, accept=["test_add_works"])
+    assert verdict.proof == "proven"
     assert findings(verdict) == {"fixed": [ADD_WORKS], "changed": [ADD_WORKS]}
 
 
@@ -68,11 +74,30 @@ def test_a_test_that_does_not_import_has_failed_but_its_old_neighbours_have_not(
     assert "did not load" in report.text(verdict)
 
 
-def test_a_flaky_test_counts_for_nothing(project, tmp_path):
+@pytest.mark.parametrize(("listed", "finding"), [("test_once", "flaky"), ("other", "unsteady")])
+def test_only_the_base_can_call_a_test_flaky(project, tmp_path, listed, finding):
     flag = tmp_path / "ran"
     once = "import os\n" + a_test("once", f"os.path.exists('{flag}') or os.mkdir('{flag}')")
-    verdict = verify(project({**FIX, "tests/test_once.py": once}))
-    assert findings(verdict) == {"fixed": [ADD_WORKS], "flaky": ["tests/test_once.py::test_once"]}
+    settings = "[verify]\nflaky = ['{}']\n".format
+    change = {**FIX, "tests/test_once.py": once, ".condensate.toml": settings("test_*")}
+    verdict = verify(project(change, {".condensate.toml": settings(listed)}))
+    assert findings(verdict) == {"fixed": [ADD_WORKS], finding: ["tests/test_once.py::test_once"]}
+
+
+def test_a_project_may_say_which_paths_are_tests(project):
+    settings = "[verify]\ntest_paths = ['qa/**/*.py', '!tests/lib']\n"
+    base = {".condensate.toml": settings, "tests/lib/rate.py": "RATE = 1\n"}
+    test = "from tests.lib.rate import RATE\n" + a_test("rate", "RATE == 2")
+    folder = project({"tests/lib/rate.py": "RATE = 2\n", "qa/rates.py": test}, base)
+    verdict = verify(folder, ["python", "-m", "pytest", "tests", "qa/rates.py"])
+    assert findings(verdict) == {"fixed": ["qa/rates.py::test_rate"]}
+
+
+@pytest.mark.parametrize("named", [[ADD], [ADD_WORKS, SUB], [f"{SUB}::test_new"]])
+def test_the_command_may_name_tests_that_the_base_lacks(project, named):
+    folder = project({**FIX, SUB: PYTEST.base()[SUB] + a_test("new", "calc.add(4, 4) == 8")})
+    verdict = verify(folder, ["python", "-m", "pytest", *named])
+    assert (verdict.proof, findings(verdict).keys()) == ("proven", {"fixed"})
 
 
 def test_a_person_may_accept_a_finding(project):
