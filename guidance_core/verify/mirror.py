@@ -26,10 +26,11 @@ MOST_BYTES, MOST_FILES = 10 * 10**9, 1_000_000
 Stamp = int | str | bytes
 Stamps = dict[str, Stamp]
 
-# Tools write the project's path into these.
+# Tools write the project's path into these. Poetry deletes what a RECORD names.
 _SCRIPT_FOLDERS = ("/bin", "/.bin")
 _HOLDS_PATHS = re.compile(
-    r"pyvenv\.cfg|.*\.(pth|egg-link)|_+editable_.*\.py|direct_url\.json|\.modules\.yaml|\.env.*"
+    r"pyvenv\.cfg|.*\.(pth|egg-link)|_+editable_.*\.py|direct_url\.json|RECORD|installed-files\.txt"
+    r"|\.modules\.yaml|\.env.*"
 )
 _LARGEST_SCRIPT = 1_000_000
 _CACHES_AMONG_PACKAGES = (".cache", ".vite", ".vite-temp", ".vitest")
@@ -79,7 +80,8 @@ class Mirror:
     def _sync(self, source: str, target: str, only: str, *, is_deep: bool) -> None:
         key = os.fsencode(f"{target}\0{only}")
         row = self._records.execute("SELECT stamps FROM folders WHERE key = ?", (key,)).fetchone()
-        sources, copies = marshal.loads(row[0]) if row else ({}, {})
+        record: tuple[Stamps, Stamps] = marshal.loads(row[0]) if row else ({}, {})
+        sources, copies = record
         wanted = self._source_stamps(source, only) if is_deep else sources
         present = _copy_stamps(target, only)
         if wanted != sources or present != copies:
@@ -95,8 +97,9 @@ class Mirror:
                     bytecode.seed(source, target)
             stamps = marshal.dumps((wanted, _copy_stamps(target, only)))
             self._records.execute("REPLACE INTO folders VALUES (?, ?)", (key, stamps))
-        for name in [name for name, stamp in wanted.items() if _is_folder(stamp)]:
-            self._sync(f"{source}/{name}", f"{target}/{name}", "", is_deep=is_deep)
+        for name, stamp in wanted.items():
+            if type(stamp) is int and stamp < 0:
+                self._sync(f"{source}/{name}", f"{target}/{name}", "", is_deep=is_deep)
 
     def _mend(
         self, source: str, target: str, wanted: Stamps, present: Stamps, alike: set[str]
@@ -179,6 +182,8 @@ def mirror(records: Path, redirects: Redirects) -> Iterator[Mirror]:
     with closing(sqlite3.connect(records)) as connection, connection:
         # A lost record costs only a copy.
         connection.execute("PRAGMA synchronous = OFF")
+        # Each look-up would otherwise take the file's lock anew.
+        connection.execute("PRAGMA locking_mode = EXCLUSIVE")
         connection.execute("CREATE TABLE IF NOT EXISTS folders (key PRIMARY KEY, stamps)")
         yield Mirror(connection, redirects)
 

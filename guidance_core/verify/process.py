@@ -82,13 +82,15 @@ def _wait(tests: subprocess.Popen[bytes], log: Path, seconds: float) -> int:
     with log.open("rb") as output:
         while True:
             with suppress(subprocess.TimeoutExpired):
-                return tests.wait(_POLL_SECONDS)
+                tests.wait(_POLL_SECONDS)
             if os.fstat(output.fileno()).st_size > limit:
                 why = "the limit" if limit == MOST_OUTPUT_BYTES else "half of the free disk"
                 raise Refused(
                     f"The tests were ended: they printed more than {limit / 10**6:,.0f} MB, which "
                     f"is {why}. Look for a loop that prints, or make the command quieter."
                 )
+            if tests.returncode is not None:
+                return tests.returncode
             if time.monotonic() > deadline:
                 raise subprocess.TimeoutExpired(tests.args, seconds)
 

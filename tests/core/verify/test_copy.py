@@ -157,6 +157,7 @@ def test_a_copied_virtualenv_is_the_copys_own(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / ".venv"], check=True)
     [packages] = folder.glob(".venv/lib/*/site-packages")
     write(packages, {"shop.pth": f"{folder}/src\n", "coverage/dist/a.log": "", "pad.py": ""})
+    write(packages, {"shop-1.dist-info/RECORD": f"{packages}/shop.pth,,"})
     show = "import sys, cart, pad; print(sys.prefix, cart.__file__)"
     write(folder, {".venv/bin/show": f"#!{folder}/.venv/bin/python\n{show}"})
     (folder / ".venv/bin/show").chmod(0o755)
@@ -166,6 +167,7 @@ def test_a_copied_virtualenv_is_the_copys_own(tmp_path):
         assert (own / "coverage/dist/a.log").exists()
         assert len(list(own.glob("__pycache__/pad.*.pyc"))) == 1
         assert (own / "shop.pth").read_text() == f"{copy.root}/src\n"
+        assert (own / "shop-1.dist-info/RECORD").read_text() == f"{own}/shop.pth,,"
         expected = f"{copy.root}/.venv {copy.root}/src/cart.py"
         assert output(copy, f"{folder}/.venv/bin/show") == expected
         assert output(copy, "sh", "-c", ". .venv/bin/activate; show") == expected
