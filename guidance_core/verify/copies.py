@@ -177,6 +177,11 @@ class Copy:
         self.git("read-tree", "--reset", "-u", tree)
 
     def _carry(self, files: Mirror, modes: Mapping[str, str], *, is_first: bool) -> None:
+        outside = {
+            s: self.redirects.outside[s] for s, is_copied in self._outside.items() if is_copied
+        }
+        targets = [*(self.root / path for path in self.carried), *outside.values()]
+        touched = None if is_first else disk.touched(targets, self._marker)
         for path in list(self.carried):
             source, target = self.repository.root / path, self.root / path
             # This tree may track a file or a link where another has a folder.
@@ -184,13 +189,15 @@ class Copy:
                 continue
             target.parent.mkdir(parents=True, exist_ok=True)
             try:
-                (files.bring if is_first else files.restore)(source, target)
+                if is_first:
+                    files.bring(source, target)
+                else:
+                    files.restore(source, target, touched)
             except TooLarge:
                 self.carried.remove(path)
                 self.too_large.append(path)
-        for source, is_copied in self._outside.items():
-            if is_copied:
-                files.restore(source, self.redirects.outside[source])
+        for source, target in outside.items():
+            files.restore(source, target, touched)
         # The change may have stopped tracking a file, which this tree still tracks.
         carried = set(self.carried)
         folders = tuple(f"{path}/" for path in carried if (self.root / path).is_dir())

@@ -8,11 +8,13 @@ import stat
 import subprocess
 import sys
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 # `fcntl` names it from Python 3.12.
 _FICLONE = 0x40049409
+_LONGEST_LISTING = 1_000_000
 
 
 def clone(source: str | Path, target: str | Path) -> None:
@@ -46,15 +48,42 @@ def make_folder(path: Path) -> None:
         path.mkdir(parents=True)
 
 
-def next_tick(marker: Path) -> int:
-    """Touch `marker` until its ctime is later than that of all that was written before."""
+def next_tick(marker: Path) -> None:
+    """Touch `marker` until its ctime is later than that of all that was written before.
+
+    Its mtime is left a tick behind, so that `find -cnewer` sees all that is written from now on.
+    """
     marker.touch()
     before = marker.stat().st_ctime_ns
     while True:
-        marker.touch()
-        if (now := marker.stat().st_ctime_ns) > before:
-            return now
+        os.utime(marker, ns=(before, before))
+        if marker.stat().st_ctime_ns > before:
+            return
         time.sleep(0.001)
+
+
+def touched(paths: Collection[Path], marker: Path) -> set[str] | None:
+    """What has changed under `paths` since `next_tick`, with the folders above. None if unknown.
+
+    `find` is three times as quick as a walk of our own. Other systems' may go by whole seconds.
+    """
+    if sys.platform != "linux" or not paths:
+        return None
+    command: list[str | Path] = ["find", *paths, "-cnewer", marker, "-print0"]
+    try:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as find:
+            listed = find.stdout.read(_LONGEST_LISTING) if find.stdout else b""
+    except OSError:
+        return None
+    if find.returncode or len(listed) == _LONGEST_LISTING:
+        return None
+    found = set()
+    for path in os.fsdecode(listed).split("\0"):
+        above = path
+        while above and above not in found:
+            found.add(above)
+            above = above.rpartition("/")[0]
+    return found
 
 
 def _share_blocks(source: str | Path, target: str | Path) -> bool:

@@ -21,8 +21,8 @@ from guidance_core.verify.redirects import Redirects
 # For each ignored folder.
 MOST_BYTES, MOST_FILES = 10 * 10**9, 1_000_000
 
-# A folder's is its mode, negated. At the source, a link's is its new text, and that of a file
-# with paths in it is a digest.
+# Only a folder's is negative, and holds its mode. At the source, a link's is its new text, and
+# that of a file with paths in it is a digest.
 Stamp = int | str | bytes
 Stamps = dict[str, Stamp]
 
@@ -56,14 +56,14 @@ class Mirror:
             if not os.path.lexists(target):
                 self._measure(str(source.parent), source.name)
                 self._bytes = self._files = 0
-            self._sync(str(source.parent), str(target.parent), source.name, is_deep=True)
+            self._sync(str(source.parent), str(target.parent), source.name, None, is_deep=True)
         except TooLarge:
             disk.remove(target)
             raise
 
-    def restore(self, source: Path, target: Path) -> None:
-        """Undo what tests did to `target`. The source is read only for what they touched."""
-        self._sync(str(source.parent), str(target.parent), source.name, is_deep=False)
+    def restore(self, source: Path, target: Path, touched: set[str] | None) -> None:
+        """Undo what tests did to `target`. If it is known what they touched, look only there."""
+        self._sync(str(source.parent), str(target.parent), source.name, touched, is_deep=False)
 
     def _measure(self, folder: str, only: str = "") -> None:
         for name, found in self._listing(folder, only):
@@ -77,7 +77,9 @@ class Mirror:
         if self._bytes > MOST_BYTES or self._files > MOST_FILES:
             raise TooLarge
 
-    def _sync(self, source: str, target: str, only: str, *, is_deep: bool) -> None:
+    def _sync(
+        self, source: str, target: str, only: str, touched: set[str] | None, *, is_deep: bool
+    ) -> None:
         key = os.fsencode(f"{target}\0{only}")
         row = self._records.execute("SELECT stamps FROM folders WHERE key = ?", (key,)).fetchone()
         record: tuple[Stamps, Stamps] = marshal.loads(row[0]) if row else ({}, {})
@@ -99,7 +101,10 @@ class Mirror:
             self._records.execute("REPLACE INTO folders VALUES (?, ?)", (key, stamps))
         for name, stamp in wanted.items():
             if type(stamp) is int and stamp < 0:
-                self._sync(f"{source}/{name}", f"{target}/{name}", "", is_deep=is_deep)
+                # Moving a folder here leaves the times of what it holds as they were.
+                known = touched if present.get(name, "") == copies.get(name) else None
+                if known is None or f"{target}/{name}" in known:
+                    self._sync(f"{source}/{name}", f"{target}/{name}", "", known, is_deep=is_deep)
 
     def _mend(
         self, source: str, target: str, wanted: Stamps, present: Stamps, alike: set[str]
@@ -214,7 +219,7 @@ def _source_stamp(found: os.stat_result) -> int:
 def _copy_stamps(folder: str, only: str) -> Stamps:
     # Python replaces bytecode and never edits it, so its folder's ctime speaks for all of it.
     return {
-        name: -found.st_mode
+        name: -(found.st_ino << 16 | found.st_mode)
         if stat.S_ISDIR(found.st_mode) and name != bytecode.FOLDER
         else found.st_ctime_ns ^ found.st_ino
         for name, found in _entries(folder, only)

@@ -111,6 +111,28 @@ def test_tests_that_wreck_everything_harm_nothing_and_the_next_tree_is_whole(tmp
     assert contents(user) == before
 
 
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "printf 9 >data/a/deep/n; touch -r data/b/deep/n data/a/deep/n",
+        "mv data/a data/c; mv data/b data/a; mv data/c data/b",
+        "rm -r data/a; mkdir data/a; mv data/b/deep data/a",
+        "rm -r data/a; ln -s b data/a",
+        "mkdir data/a/deep/more; chmod 0 data/a/deep",
+        "mkdir data/a/__pycache__; touch data/a/__pycache__/gone.cpython-311.pyc",
+        "rm -rf data src .git; ln -s nowhere .git",
+        "mv src/a src/c; mv src/b src/a; mv src/c src/b; chmod 500 src",
+    ],
+)
+def test_the_next_tree_finds_no_trace_of_a_quiet_change(tmp_path, harm):
+    others = {"data/a/deep/n": "1", "data/b/deep/n": "2"}
+    with filled(project(tmp_path, {"src/a/n": "1", "src/b/n": "2"}, others)) as copy:
+        start = contents(copy.root / "data"), contents(copy.root / "src")
+        output(copy, "sh", "-ec", harm)
+        copy.become("HEAD")
+        assert (contents(copy.root / "data"), contents(copy.root / "src")) == start
+
+
 def test_a_second_run_writes_only_what_the_user_has_changed(tmp_path):
     folder = project(tmp_path, {}, {"data/same": "1", "data/edited": "1", "data/gone": "1"})
     # A file as new as the run is copied again, in case it is written twice in one tick.
