@@ -4,12 +4,13 @@ import fnmatch
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line
 from guidance_core.verify import reach, sides
 from guidance_core.verify.change import Tree
-from guidance_core.verify.failures import names_not_found
+from guidance_core.verify.failures import is_deprecation, names_not_found
 from guidance_core.verify.findings import Finding
 from guidance_core.verify.observations import Observations
 from guidance_core.verify.results import WHOLE_COMMAND, Outcome, Result, Test
@@ -43,7 +44,7 @@ class Comparison:
         seen, change = self.seen, self.seen.trials.change
         seen.see(Tree.CHANGED, None)
         unit_of = seen.trials.runner.unit_of
-        touched = [Test(unit_of(file.path)) for file in change.tests]
+        touched = sorted(self._touched)
         # A file that is added to a package can also change how the package's old tests run.
         has_old = any(f.old or unit_of(f.path) != f.path for f in change.tests)
         if seen.now.failing or seen.now.cut_short or not seen.now.passing:
@@ -113,7 +114,8 @@ class Comparison:
         wavers = [tree for tree in Tree if (tree, test) in self._wavering]
         if old_tests.fails:
             missing = names_not_found(old_tests.text)
-            lost_its_code = bool(missing) and missing <= change.removed_names
+            is_removed = bool(missing) and missing <= change.removed_names
+            lost_its_code = is_removed or is_deprecation(old_tests)
         else:
             lost_its_code = not old_tests.ran and seen.trials.runner.lives_in_source(test, change)
         return Record(
@@ -125,6 +127,7 @@ class Comparison:
             wavers_on_new=any(not tree.has_old_source for tree in wavers),
             is_known_flaky=is_named(str(test), change.settings.flaky),
             lost_its_code=lost_its_code,
+            is_in_edited_file=Test(test.unit) in self._touched,
         )
 
     def failure(self, test: Test) -> Result:
@@ -151,6 +154,11 @@ class Comparison:
                     f"{now.last_lines}"
                 )
 
+    @cached_property
+    def _touched(self) -> set[Test]:
+        trials = self.seen.trials
+        return {Test(trials.runner.unit_of(file.path)) for file in trials.change.tests}
+
     def _doubtful(self) -> list[Test]:
         """The tests that do not simply pass wherever they have run."""
         seen = self.seen
@@ -159,7 +167,6 @@ class Comparison:
             for test in seen.tests
             if not (seen.now.of(test).passes and seen.of(Tree.OLD_TESTS, test).passes)
             or seen.of(Tree.BASE, test).fails
-            # A new test has no old form, and its file is run in any case.
             if test != WHOLE_COMMAND or seen.now.of(test).fails or seen.trials.is_coarse
         ]
 

@@ -94,5 +94,10 @@ def names_not_found(text: str) -> set[str]:
     return {re.split(r"[./:]", re.sub(r"\.([cm]?[jt]sx?)?$", "", name))[-1] for name in names}
 
 
+def is_deprecation(result: Result) -> bool:
+    """A suite that makes such warnings errors fails as if the name were already gone."""
+    return bool(result.way and re.fullmatch(r"\w*(Deprecat|RemovedIn)\w*Warning", result.way[0]))
+
+
 def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())

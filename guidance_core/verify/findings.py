@@ -72,7 +72,9 @@ WORDING = {
         "fails on both sides, but both ran on the dependencies that are installed now",
     ),
     Finding.UNSEEN: Wording(
-        "run", "with tests unseen", "it stopped early, or failed with no result for each test"
+        "run",
+        "with tests unseen",
+        "it stopped early, did not load, or gave no result for each test",
     ),
     Finding.UNPARSED: Wording("file", "with a syntax error", "changed code that does not parse"),
     Finding.NO_SUITE: Wording("file", "in no suite", "changed code that no suite here runs"),

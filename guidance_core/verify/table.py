@@ -19,8 +19,9 @@ class Record:
     wavers_on_old: bool = False
     wavers_on_new: bool = False
     is_known_flaky: bool = False
-    # Its old form fails for a name that the change removed, or was part of the removed code.
+    # Its old form fails for a name that the change removed or deprecated, or was part of it.
     lost_its_code: bool = False
+    is_in_edited_file: bool = False
 
 
 def finding_of(test: Record) -> Finding | None:
@@ -37,7 +38,7 @@ def finding_of(test: Record) -> Finding | None:
 def _failing(test: Record) -> Finding:
     if not test.base.fails:
         return Finding.BROKEN
-    if not test.now.way:
+    if not test.now.way or (test.now.outcome is Outcome.UNLOADED and test.is_in_edited_file):
         return Finding.UNSEEN
     return Finding.STILL_FAILING if test.now.way == test.base.way else Finding.FAILS_DIFFERENTLY
 

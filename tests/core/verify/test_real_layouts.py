@@ -67,6 +67,22 @@ def test_a_runner_is_found_through_other_scripts(tmp_path, scripts, runner):
     assert runners.for_command(command, tmp_path) == expected
 
 
+def test_an_edited_file_that_loads_on_neither_side_has_shown_nothing(tmp_path):
+    base = {**PYTEST.base(), ADD: "import absent\n"}
+    verdict = verify(changed(tmp_path, base, {**FIX, ADD: "import absent\n" + FIX[ADD]}))
+    assert (verdict.exit_status, findings(verdict)) == (4, {"unseen": [ADD]})
+
+
+def test_a_test_that_leaves_a_deprecated_name_is_not_loosened(tmp_path):
+    source = "import warnings\n\n\ndef sub(a, b):\n    {}\n    return a - b\n".format
+    base = {**PYTEST.base(), "calc.py": source("pass"), "pytest.ini": "[pytest]\naddopts = -Werror"}
+    change = {
+        "calc.py": source("warnings.warn('Use -.', DeprecationWarning)"),
+        SUB: a_test("sub_works", "5 - 3 == 2"),
+    }
+    assert findings(verify(changed(tmp_path, base, change))) == {"changed": [SUB_WORKS]}
+
+
 def test_a_title_need_not_be_text(tmp_path):
     test = "describe(class Cart {}, () => test('7', () => expect(require('./n')).toBe(2)));"
     base = {**PROJECTS["jest"].files, "n.js": "module.exports = 1;", "a.test.js": test}
