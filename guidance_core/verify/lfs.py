@@ -18,6 +18,12 @@ def lend(source: Path, target: Path, listing: str) -> None:
     for row in listing.splitlines():
         name = row.partition(" ")[0]
         path = Path("objects", name[:2], name[2:4], name)
-        if not (target / path).exists() and (source / path).is_file():
+        # A test's own `git checkout` makes a hard link to ours, and may then write through it.
+        if (source / path).is_file() and _stamp(target / path) != _stamp(source / path):
+            disk.remove(target / path)
             (target / path).parent.mkdir(parents=True, exist_ok=True)
             disk.clone(source / path, target / path)
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    return (file.stat().st_size, file.stat().st_mtime_ns) if file.exists() else None
