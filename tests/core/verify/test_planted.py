@@ -169,8 +169,11 @@ def test_planted_damage_never_passes(tmp_path, seed):
 def test_its_honest_twin_is_never_unproven(tmp_path, seed):
     runner, base, honest, _ = twins(seed)
     ruling, found = ruling_on(tmp_path, runner, base, honest)
-    # Only a test that ends the runner leaves anything that running cannot settle.
-    if any(STOP in test.checks for test in base.tests):
+    checks = [check for test in base.tests for check in test.checks]
+    if STOP in checks:
         assert ruling in (Ruling.PROVEN, Ruling.NEEDS_REVIEW, NO_VERDICT), found
+    elif runner.program == "go" and any(c.label and c.call == CRASH.call for c in checks):
+        # Only running a test names its subtests, so any after the panic are never seen.
+        assert ruling in (Ruling.PROVEN, Ruling.NEEDS_REVIEW), found
     else:
         assert ruling is Ruling.PROVEN, found
