@@ -47,14 +47,16 @@ class Comparison:
         touched = sorted(self._touched)
         # A file that is added to a package can also change how the package's old tests run.
         has_old = any(f.old or unit_of(f.path) != f.path for f in change.tests)
-        if seen.now.failing or seen.now.cut_short or not seen.now.passing:
-            # All of it, since a test that needs another to run first would fail alone.
+        if not seen.now.passing:
             seen.see(Tree.BASE, None)
             self._check_that_tests_run()
         if change.tests and reach.may_affect_any_test(change, unit_of):
             seen.see(Tree.OLD_TESTS, None)
         elif has_old:
             seen.see(Tree.OLD_TESTS, touched)
+        if seen.now.failing or seen.now.cut_short:
+            # All of it, since a test that needs another to run first would fail alone.
+            seen.see(Tree.BASE, None)
         # Only the base can name a test that the source has made vanish.
         seen.see(Tree.BASE, touched + self._doubtful(), lists=True)
         seen.see(Tree.BASE, self._doubtful())
@@ -111,6 +113,10 @@ class Comparison:
     def record(self, test: Test) -> Record:
         seen, change = self.seen, self.seen.trials.change
         old_tests = seen.of(Tree.OLD_TESTS, test)
+
+        def is_cut_short(tree: Tree) -> bool:
+            return any(run.cut_short & {"", test.unit} for run in seen.runs(tree))
+
         wavers = [tree for tree in Tree if (tree, test) in self._wavering]
         if old_tests.fails:
             missing = names_not_found(old_tests.text)
@@ -127,6 +133,7 @@ class Comparison:
             wavers_on_new=any(not tree.has_old_source for tree in wavers),
             is_known_flaky=is_named(str(test), change.settings.flaky),
             lost_its_code=lost_its_code,
+            is_cut_off=all(map(is_cut_short, (Tree.BASE, Tree.CHANGED))),
             is_in_edited_file=Test(test.unit) in self._touched,
         )
 

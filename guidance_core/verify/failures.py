@@ -1,5 +1,6 @@
 """Read a failure: how it came about, its first lines, and the names that it did not find."""
 
+import os
 import re
 import textwrap
 from dataclasses import dataclass, field
@@ -48,35 +49,29 @@ class Failures:
         message, trace = self._relative(message), self._relative(trace or message)
         if not kind and (named := _KIND.search(message)):
             kind = named[0]
-        statements = [
-            statement
-            for path, line in _FRAME.findall(trace)
-            if (statement := self._statement(path, int(line), unit))
-        ]
+        found = (self._statement(path, int(line), unit) for path, line in _FRAME.findall(trace))
+        statements = sorted(filter(None, found))
         text = first_lines(message)
         # With no statement to go by, only the same words show the same failure.
-        way = statements or [GENERATED.sub("#", _FRAME.sub(r"\1", text))]
-        return Result(outcome, (kind, *sorted(way)), text)
+        way = [line for line, _ in statements] or [GENERATED.sub("#", _FRAME.sub(r"\1", text))]
+        return Result(outcome, (kind, *way), text, tuple(twins for _, twins in statements))
 
     def _relative(self, text: str) -> str:
         text = ESCAPE_CODE.sub("", text[:MOST_READ])
         return text.replace(f"{self.root.as_uri()}/", "").replace(f"{self.root}/", "")
 
-    def _statement(self, path: str, number: int, unit: str) -> str:
-        """Its text, as an edit above changes its number. The line before tells twins apart."""
+    def _statement(self, path: str, number: int, unit: str) -> tuple[str, int] | None:
+        """Its text and its twins above it, since any edit above would change its number."""
         if _LIBRARY.search(path) or not (sides.is_test(path) or path.endswith(".rs")):
-            return ""
+            return None
         for folder in (self.root / unit, self.root, self.folder):
-            if (file := folder / path).is_relative_to(self.root) and file.is_file():
+            if (file := folder / path).is_relative_to(self.root) and os.access(file, os.R_OK):
                 if file not in self._files:
-                    self._files[file] = file.read_text(errors="replace").split("\n")
-                lines = self._files[file]
-                line = "".join(lines[number - 1 : number])
-                before = "".join(lines[max(number - 2, 0) : number - 1])
-                # Above a block's first statement, or one at the margin, is something else.
-                is_sibling = _indent(before) == _indent(line) > 0
-                return (before.strip() if is_sibling else "") + line.strip()
-        return ""
+                    text = file.read_text(errors="replace") if file.is_file() else ""
+                    self._files[file] = [line.strip() for line in text.split("\n")]
+                *above, line = self._files[file][:number] or [""]
+                return line, above.count(line)
+        return None
 
 
 def readable_lines(text: str) -> list[str]:
@@ -97,7 +92,3 @@ def names_not_found(text: str) -> set[str]:
 def is_deprecation(result: Result) -> bool:
     """A suite that makes such warnings errors fails as if the name were already gone."""
     return bool(result.way and re.fullmatch(r"\w*(Deprecat|RemovedIn)\w*Warning", result.way[0]))
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())

@@ -74,7 +74,7 @@ WORDING = {
     Finding.UNSEEN: Wording(
         "run",
         "with tests unseen",
-        "it stopped early, did not load, or gave no result for each test",
+        "stopped early, did not load, or gave only its status",
     ),
     Finding.UNPARSED: Wording("file", "with a syntax error", "changed code that does not parse"),
     Finding.NO_SUITE: Wording("file", "in no suite", "changed code that no suite here runs"),

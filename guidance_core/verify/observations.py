@@ -20,6 +20,7 @@ class Observations:
     tests: dict[Test, Result] = field(default_factory=dict)
     # By the tree's id: what was asked for, and what came of it.
     _runs: dict[str, list[tuple[Wanted, Results]]] = field(default_factory=dict)
+    _old_names: dict[Test, Test] = field(default_factory=dict)
     _other_names: dict[Test, set[Test]] = field(default_factory=dict)
 
     @property
@@ -80,13 +81,23 @@ class Observations:
         if not self.tests and tree is Tree.CHANGED:
             self.tests = dict(results.tests)
             return results
-        change = self.trials.change
-        edited = {self.trials.runner.unit_of(file.path) for file in change.files}
+        trials = self.trials
+        edited = {trials.runner.unit_of(file.path) for file in trials.change.files}
+
+        def is_unedited(unit: str) -> bool:
+            if trials.runner.narrows or unit in edited:
+                return not (tree.has_old_tests and unit in edited)
+            return not (tree.has_old_tests and trials.change.tests)
+
+        # The base has the same tests as the run of the old ones, whose results tell more.
+        before = self._old_names if tree is Tree.BASE else {}
+        pairs = {test: before[test] for test in results.tests if test in before}
+        taken = set(pairs.values())
         known = self.tests if tree.has_old_tests else self.now.tests
-        pairs = identity.match(
-            results.tests,
-            {test: result for test, result in known.items() if self._covers(wanted, test)},
-            lambda unit: self.trials.runner.narrows and not (tree.has_old_tests and unit in edited),
+        pairs |= identity.match(
+            {test: result for test, result in results.tests.items() if test not in pairs},
+            {t: r for t, r in known.items() if t not in taken and self._covers(wanted, t)},
+            is_unedited,
         )
         named: dict[Test, Result] = {}
         taken = set(pairs.values())
@@ -95,6 +106,8 @@ class Observations:
             while test not in pairs and (name in taken or name in named):
                 name = name._replace(namesakes=name.namesakes + 1)
             named[name] = result
+            if tree is Tree.OLD_TESTS:
+                self._old_names[test] = name
             if name != test:
                 self._other_names.setdefault(name, set()).add(test)
             if tree.has_old_tests or not name.name:

@@ -22,6 +22,8 @@ class Result(NamedTuple):
     way: tuple[str, ...] = ()
     # The first lines of the failure.
     text: str = ""
+    # For each of those statements, how many just like it stand above it in its file.
+    twins: tuple[int, ...] = ()
 
     @property
     def passes(self) -> bool:

@@ -22,6 +22,8 @@ class Record:
     # Its old form fails for a name that the change removed or deprecated, or was part of it.
     lost_its_code: bool = False
     is_in_edited_file: bool = False
+    # Its runner stops early on both sides, which is a finding of its own.
+    is_cut_off: bool = False
 
 
 def finding_of(test: Record) -> Finding | None:
@@ -40,11 +42,13 @@ def _failing(test: Record) -> Finding:
         return Finding.BROKEN
     if not test.now.way or (test.now.outcome is Outcome.UNLOADED and test.is_in_edited_file):
         return Finding.UNSEEN
-    return Finding.STILL_FAILING if test.now.way == test.base.way else Finding.FAILS_DIFFERENTLY
+    is_same = test.base.way == test.old_tests.way == test.now.way
+    is_same = is_same and test.base.twins == test.old_tests.twins
+    return Finding.STILL_FAILING if is_same else Finding.FAILS_DIFFERENTLY
 
 
 def _silent(test: Record) -> Finding | None:
-    if not test.base.ran:
+    if not test.base.ran or (test.is_cut_off and test.now.outcome is Outcome.UNSEEN):
         return None
     if test.old_tests.passes:
         return Finding.DROPPED

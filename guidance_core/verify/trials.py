@@ -123,6 +123,11 @@ class Trials:
         if self.is_coarse is None:
             # A runner that we know has failed to start if it reports nothing.
             self.is_coarse = found is None and not self.runner.is_known
+        elif self.is_coarse and found and found.tests:
+            raise Refused(
+                "With the change, the command ends before it reports on any test. "
+                "Find what ends it early."
+            )
         results = Results() if self.is_coarse or found is None else found
         results.last_lines = _last_lines(run)
         if self.is_coarse and status in (126, 127):

@@ -44,7 +44,7 @@ def command(
 ) -> None:
     """Run the tests with and without your change, and say whether they prove it.
 
-    The tests run in a throwaway copy. With no COMMAND, it is the tests check of .condensate.toml,
+    The tests run in a copy. With no COMMAND, it is the tests check of .condensate.toml,
     or is detected from the project's files.
     Exits 0 if it is proven or has nothing to prove, 3 if unproven, 4 if it needs review, and 1 if
     the tests could not be run.

@@ -2,7 +2,12 @@
 const { told, write } = require("./rows.cjs");
 
 module.exports = class {
+  onTestStart({ path }) {
+    write("started", path);
+  }
+
   onTestResult(_, { testFilePath: file, testResults: tests, testExecError, failureMessage }) {
+    write("paused", file);
     for (const { ancestorTitles, title, status, failureMessages } of tests) {
       const event = status === "passed" || status === "failed" ? status : "skipped";
       write(event, file, [...ancestorTitles, title], event === "failed" ? told(failureMessages.join("\n")) : {});

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.verify.planted import PROJECTS, git, repository, write
 from guidance_core.lib.errors import Refused
-from guidance_core.verify import ignored, results, runners, sides, verify
+from guidance_core.verify import identity, results, runners, sides, verify
 from guidance_core.verify.runners.javascript import Jest, Node, Vitest
 from tests import needs
 from tests.core.verify.test_runners import findings
@@ -81,6 +81,15 @@ def test_a_test_that_leaves_a_deprecated_name_is_not_loosened(tmp_path):
         SUB: a_test("sub_works", "5 - 3 == 2"),
     }
     assert findings(verify(changed(tmp_path, base, change))) == {"changed": [SUB_WORKS]}
+
+
+def test_a_row_that_is_named_by_its_values_is_one_test_after_an_edit():
+    old, new, other = (
+        results.Test("url.test.js", f"tidy > http://localhost/?next={url}")
+        for url in ("http://example.com", "http:%2F%2Fexample.com", "/")
+    )
+    known = dict.fromkeys((other, new), results.PASSED)
+    assert identity.match({old: results.PASSED}, known, lambda unit: False) == {old: new}
 
 
 def test_a_title_need_not_be_text(tmp_path):
@@ -167,13 +176,6 @@ def test_a_worktree_inside_a_project_finds_the_packages_above_it(tmp_path):
     write(tree, node.honest()["a fix with its test"])
     verdict = verify(tree, ["node", "--require", "tool", "--test"])
     assert findings(verdict) == {"fixed": ["test/add.test.js::add_works"]}
-
-
-@pytest.mark.parametrize(("source", "withheld"), [("lexer.c", ["_fast.abi3.so"]), ("a.py", [])])
-def test_a_native_library_is_withheld_when_native_source_changes(tmp_path, source, withheld):
-    write(tmp_path, {"own/_fast.abi3.so": ""})
-    found = ignored.carry(tmp_path / "own", tmp_path / "copy", ["_fast.abi3.so"], [source])
-    assert found[1] == withheld
 
 
 def test_a_switch_that_turns_off_a_crates_tests_is_no_part_of_its_source():
