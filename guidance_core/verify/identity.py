@@ -43,10 +43,9 @@ def match(
 
 
 def _is_retitled(one: Test, other: Test) -> bool:
-    """A row of a table is often named by its values, so an edit to it changes its name a little."""
-    (group, _, title), (other_group, _, other_title) = (
-        t.name.rpartition(" > ") for t in (one, other)
-    )
+    """A table's row is often named by its values, so an edit changes its name a little."""
+    group, _, title = one.name.rpartition(" > ")
+    other_group, _, other_title = other.name.rpartition(" > ")
     if (one.unit, group) != (other.unit, other_group) or len(title) < _SHORTEST_TITLE:
         return False
     return SequenceMatcher(None, title[:200], other_title[:200]).ratio() > _ALIKE

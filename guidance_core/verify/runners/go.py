@@ -61,14 +61,23 @@ class Go(Runner):
     def unit_of(self, path: str) -> str:
         return posixpath.dirname(path) or "."
 
+    def choice_of(self, test: Test) -> Test:
+        return Test(test.unit, "" if self._chooses else test.name.partition("/")[0])
+
+    @property
+    def _chooses(self) -> bool:
+        return any(re.match("--?run", word) for word in self.command)
+
     def prepare(self, run: Run) -> Launch:
         start = self.command.index("test") + 1
         rest = [word for word in self.command[start:] if not re.match("--?failfast", word)]
-        units = run.units
-        if run.without and not any(re.match("--?run", word) for word in rest):
+        units, names = run.units, {test.name for test in run.wanted or ()}
+        if run.without and not self._chooses:
             # `-skip` came only with Go 1.20.
             units = [run.copy.root / unit for unit in sorted({test.unit for test in run.without})]
-            names = {name for unit in units for name in _functions(unit)} - _left_out(run)
+            every = {name for unit in units for name in _functions(unit)}
+            names = (names if names and all(names) else every) - _left_out(run) or {"$"}
+        if names and all(names):
             rest.append(f"-run=^({'|'.join(sorted(names))})$")
         packages = [
             f"./{os.path.relpath(unit, run.folder)}"
