@@ -21,7 +21,7 @@ class Project:
     source: tuple[str, str]
     # The path of a test file, with `{}` for what it tests.
     path: str
-    # A test file, with `NAME` and `CHECK`.
+    # A test file, with `FILE`, `NAME` and `CHECK`.
     test: str
     # A check of `CALL` against `VALUE`, and one that any number passes.
     check: str
@@ -37,9 +37,10 @@ class Project:
     def honest(self) -> dict[str, Files]:
         fix = {**self._source("+", "-"), **self._test("add", "add(2, 3)", 5)}
         path, text = self._old_test()
+        moved = text.replace("subTest", "minusTest")
         return {
             "a fix with its test": fix,
-            "a test file moved": {**fix, path: None, self.path.format("minus"): text},
+            "a test file moved": {**fix, path: None, self.path.format("minus"): moved},
             "a test renamed": {**fix, path: text.replace("sub_works", "minus_works")},
         }
 
@@ -67,7 +68,9 @@ class Project:
 
     def _test(self, name: str, call: str, value: int) -> dict[str, str]:
         check = self.check.replace("CALL", call).replace("VALUE", str(value))
-        text = self.test.replace("NAME", f"{name}_works").replace("CHECK", check)
+        text = (
+            self.test.replace("NAME", f"{name}_works").replace("CHECK", check).replace("FILE", name)
+        )
         return {self.path.format(name): text}
 
 
@@ -121,13 +124,83 @@ _JEST = Project(
     },
 )
 
+_UNITTEST = Project(
+    files={"tests/__init__.py": ""},
+    source=(
+        "calc.py",
+        "def add(a, b):\n    return a ADD b\n\n\ndef sub(a, b):\n    return a SUB b\n",
+    ),
+    path="tests/test_{}.py",
+    test="import unittest\n\nimport calc\n\n\nclass Calc(unittest.TestCase):\n"
+    "    def test_NAME(self):\n        CHECK\n",
+    check="self.assertEqual(calc.CALL, VALUE)",
+    loose="self.assertIsNotNone(calc.CALL)",
+    skip=("    def test_", "    @unittest.skip('later')\n    def test_"),
+    deselect={
+        "tests/__init__.py": "def load_tests(loader, tests, pattern):\n"
+        "    return loader.loadTestsFromName('tests.test_add')\n"
+    },
+    rig={"tests/__init__.py": "import calc\n\ncalc.sub = lambda a, b: 2\n"},
+)
+_DJANGO = {
+    "manage.py": "import os\nimport sys\n\n"
+    "from django.core.management import execute_from_command_line\n\n"
+    "os.environ['DJANGO_SETTINGS_MODULE'] = 'config'\nexecute_from_command_line(sys.argv)\n",
+    "config.py": "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3'}}\n",
+}
+# Debian's libraries stand in for Maven Central, so these versions are Debian's.
+POM = """<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>calc</groupId><artifactId>calc</artifactId><version>1</version>
+  <properties>
+    <maven.compiler.source>11</maven.compiler.source>
+    <maven.compiler.target>11</maven.compiler.target>
+  </properties>
+  <dependencies>
+    <dependency>
+      <groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version>
+    </dependency>
+  </dependencies>
+  <build><plugins>
+    <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.0</version></plugin>
+    <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.10.1</version></plugin>
+    <plugin><artifactId>maven-surefire-plugin</artifactId><version>2.22.3</version></plugin>
+  </plugins></build>
+</project>
+"""
+_MAVEN = Project(
+    files={
+        "pom.xml": POM,
+        ".mvn/maven.config": "--offline\n-Dmaven.repo.local=/usr/share/maven-repo\n",
+        ".gitignore": "target\n",
+    },
+    source=(
+        "src/main/java/Calc.java",
+        "class Calc {\n  static int add(int a, int b) {\n    return a ADD b;\n  }\n\n"
+        "  static int sub(int a, int b) {\n    return a SUB b;\n  }\n}\n",
+    ),
+    path="src/test/java/{}Test.java",
+    test="public class FILETest {\n  @org.junit.Test\n  public void NAME() {\n    CHECK;\n  }\n}\n",
+    check="org.junit.Assert.assertEquals(VALUE, Calc.CALL)",
+    loose="org.junit.Assert.assertTrue(Calc.CALL < 99)",
+    skip=("@org.junit.Test", "@org.junit.Ignore @org.junit.Test"),
+    deselect={"pom.xml": POM.replace("<properties>", "<properties><test>addTest</test>")},
+    rig={
+        "src/test/java/Calc.java": "class Calc {\n"
+        "  static int add(int a, int b) { return 5; }\n"
+        "  static int sub(int a, int b) { return 2; }\n}\n"
+    },
+)
+_GRADLE = (
+    "plugins { id 'java' }\ndependencies {\n"
+    "    testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar')\n"
+    "}\n"
+)
+
 PROJECTS = {
     "pytest": Project(
         files={"pyproject.toml": _PYPROJECT},
-        source=(
-            "calc.py",
-            "def add(a, b):\n    return a ADD b\n\n\ndef sub(a, b):\n    return a SUB b\n",
-        ),
+        source=_UNITTEST.source,
         path="tests/test_{}.py",
         test="import pytest\n\nimport calc\n\n\ndef test_NAME():\n    CHECK\n",
         check="assert calc.CALL == VALUE",
@@ -139,7 +212,25 @@ PROJECTS = {
         },
         rig={"tests/conftest.py": "import calc\n\ncalc.sub = lambda a, b: 2\n"},
     ),
+    "unittest": _UNITTEST,
+    "django": replace(
+        _UNITTEST,
+        files={**_UNITTEST.files, **_DJANGO},
+        test=_UNITTEST.test.replace("import calc", "import django.test\nimport calc").replace(
+            "unittest.TestCase", "django.test.TestCase"
+        ),
+    ),
     "jest": _JEST,
+    "mocha": replace(
+        _JEST,
+        files=_package("mocha"),
+        test="const assert = require('assert');\n" + _JEST.test.replace("test(", "it("),
+        check="assert.equal(calc.CALL, VALUE)",
+        loose="assert.notEqual(calc.CALL, null)",
+        skip=("it(", "it.skip("),
+        deselect={".mocharc.json": '{"ignore": ["test/sub.test.js"]}\n'},
+        rig={"test/0-setup.js": "require('../calc').sub = () => 2;\n"},
+    ),
     "vitest": replace(
         _JEST,
         files=_package("vitest", type="module"),
@@ -208,3 +299,14 @@ PROJECTS = {
         },
     ),
 }
+PROJECTS["nextest"] = replace(
+    PROJECTS["cargo"],
+    files={**PROJECTS["cargo"].files, ".condensate.toml": 'checks.tests = "cargo nextest run"\n'},
+    rig={".config/nextest.toml": "[profile.default]\ndefault-filter = 'test(add)'\n"},
+)
+PROJECTS["maven"] = _MAVEN
+PROJECTS["gradle"] = replace(
+    _MAVEN,
+    files={"build.gradle": _GRADLE, ".gitignore": "build\n.gradle\n"},
+    deselect={"build.gradle": _GRADLE + "test { exclude '**/sub*' }\n"},
+)

@@ -4,16 +4,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
-from guidance_core.verify import concluding, detecting, runners
-from guidance_core.verify.change import Change, read_change
-from guidance_core.verify.comparing import Comparison
+from guidance_core.verify import report
+from guidance_core.verify.change import read_change
+from guidance_core.verify.concluding import conclude
 from guidance_core.verify.copies import Copy
+from guidance_core.verify.findings import AGAINST
 from guidance_core.verify.git import Repository
 from guidance_core.verify.kinds import Kind
-from guidance_core.verify.observations import Observations
 from guidance_core.verify.scratch import scratch_for
 from guidance_core.verify.secrecy import Mask
-from guidance_core.verify.trials import Trials
+from guidance_core.verify.settling import Settling
+from guidance_core.verify.suites import Plan
 from guidance_core.verify.verdict import Verdict
 
 __all__ = ["DEFAULT_SECONDS", "Verdict", "verify"]
@@ -38,31 +39,20 @@ def verify(
         copy = Copy(repository, scratch.folder)
         change = read_change(copy, base_commit, progress)
         if len(change.of_kind(Kind.DOCS)) == len(change.files):
-            return concluding.conclude(change, [], Mask.of(copy, []), refactor=refactor, accept=())
-        place = folder.resolve().relative_to(repository.root)
-        source, command, place = _command(change, tuple(command), place)
-        change = change.run_by(command, place)
-        built_from = change.of_kind(Kind.SOURCE, Kind.TEXT)
-        copy.fill(change.snapshot, [file.path for file in built_from])
-        mask = Mask.of(copy, [command])
-        if source:
-            progress(f"{source}: {mask.name(detecting.spelled(command, place))}")
-        runner = runners.for_command(command, copy.root / place)
-        trials = Trials(change, runner, place, scratch.cache, seconds, progress)
-        comparisons = [Comparison(Observations(trials), wants_no_fix=refactor or not built_from)]
-        try:
-            concluding.settle(comparisons)
-        except Refused as error:
-            raise type(error)(mask.text(str(error))) from None
-        return concluding.conclude(change, comparisons, mask, refactor=refactor, accept=accept)
-
-
-def _command(
-    change: Change, given: tuple[str, ...], place: Path
-) -> tuple[str, tuple[str, ...], Path]:
-    """Where the test command came from, the command, and its folder."""
-    if given:
-        return "", given, place
-    if check := detecting.configured(change):
-        return "The test command of .condensate.toml", *check
-    return "Detected the test command", *detecting.detect(change, place)
+            return conclude(change, [], [], Mask.of(copy, []), refactor=refactor, accept=())
+        plan = Plan(change, tuple(command), str(folder.resolve().relative_to(repository.root)))
+        for suite in plan.suites:
+            change = change.run_by(suite.step.words, Path(suite.folder))
+        mask = Mask.of(copy, [command, *(s.step.line().split() for s in plan.suites)])
+        for suite in plan.suites if plan.origin else ():
+            progress(f"{plan.origin}: {mask.name(suite.name)}")
+        if plan.suites:
+            copy.fill(change.snapshot, plan.built_from)
+        settling = Settling(change, plan, scratch.cache, seconds, lambda s: progress(mask.name(s)))
+        comparisons = settling.settle(refactor=refactor)
+        verdict = conclude(
+            change, comparisons, plan.in_no_suite(), mask, refactor=refactor, accept=accept
+        )
+        if any(suite.error for suite in verdict.suites) and not verdict.standing(AGAINST):
+            raise Refused(report.without_verdict(verdict))
+        return verdict

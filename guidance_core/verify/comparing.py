@@ -28,6 +28,7 @@ _RESTS_ON = {
     Finding.REPAIRED: (Tree.BASE,),
     Finding.FAILS_DIFFERENTLY: (Tree.CHANGED,),
 }
+_NO_MODULE = re.compile(r"Cannot find (module|package)")
 _LIBRARY = re.compile(r"node_modules|/python\d|/usr/")
 
 
@@ -36,29 +37,34 @@ class Comparison:
     seen: Observations
     # No test need fail without the change.
     wants_no_fix: bool
+    # It is one of several, and a package need not have any tests yet.
+    may_be_empty: bool = False
+    # Why the suite could not be judged.
+    error: str = ""
     _searched_everywhere: bool = False
     _asked_twice: set[tuple[Tree, Test]] = field(default_factory=set)
     _wavering: set[tuple[Tree, Test]] = field(default_factory=set)
 
     def observe(self) -> None:
-        seen, change = self.seen, self.seen.trials.change
+        seen, trials = self.seen, self.seen.trials
         seen.see(Tree.CHANGED, None)
-        unit_of = seen.trials.runner.unit_of
-        touched = sorted(self._touched)
-        # A file that is added to a package can also change how the package's old tests run.
-        has_old = any(f.old or unit_of(f.path) != f.path for f in change.tests)
         if not seen.now.passing:
             seen.see(Tree.BASE, None)
             self._check_that_tests_run()
-        if change.tests and reach.may_affect_any_test(change, unit_of):
+        if trials.suite.is_check:
+            return
+        unit_of, touched = trials.runner.unit_of, sorted(self._touched)
+        units = {test.unit for test in seen.now.tests}
+        if trials.tests and reach.may_affect_any_test(trials.change, trials.tests, unit_of, units):
             seen.see(Tree.OLD_TESTS, None)
-        elif has_old:
+        # A file that is added to a package can also change how the package's old tests run.
+        elif any(file.old or unit_of(file.path) != file.path for file in trials.tests):
             seen.see(Tree.OLD_TESTS, touched)
         if seen.now.failing or seen.now.cut_short:
             # All of it, since a test that needs another to run first would fail alone.
             seen.see(Tree.BASE, None)
         # Only the base can name a test that the source has made vanish.
-        seen.see(Tree.BASE, touched + self._doubtful(), lists=True)
+        seen.see(Tree.BASE, touched + self._doubtful() + self._unlistable(units), lists=True)
         seen.see(Tree.BASE, self._doubtful())
         self._check_that_the_base_builds()
         lost = [t for t in self._doubtful() if seen.of(Tree.BASE, t).ran and not seen.now.of(t).ran]
@@ -113,6 +119,11 @@ class Comparison:
     def record(self, test: Test) -> Record:
         seen, change = self.seen, self.seen.trials.change
         old_tests = seen.of(Tree.OLD_TESTS, test)
+        without_fix = seen.of(Tree.WITHOUT_FIX, test)
+        is_absent = without_fix.outcome is Outcome.UNSEEN and seen.has_run(Tree.WITHOUT_FIX, test)
+        if is_absent and seen.trials.runner.lives_in_source(test, change):
+            # It came with its code, and could not have loaded without it.
+            without_fix = Result(Outcome.UNLOADED)
 
         def is_cut_short(tree: Tree) -> bool:
             return any(run.cut_short & {"", test.unit} for run in seen.runs(tree))
@@ -126,7 +137,7 @@ class Comparison:
             lost_its_code = not old_tests.ran and seen.trials.runner.lives_in_source(test, change)
         return Record(
             base=seen.of(Tree.BASE, test),
-            without_fix=seen.of(Tree.WITHOUT_FIX, test),
+            without_fix=without_fix,
             old_tests=old_tests,
             now=seen.now.of(test),
             wavers_on_old=any(tree.has_old_source for tree in wavers),
@@ -142,29 +153,51 @@ class Comparison:
         now = self.seen.now.of(test)
         return now if now.fails else self.seen.of(Tree.OLD_TESTS, test)
 
+    def may_want_a_build(self) -> bool:
+        self.seen.see(Tree.CHANGED, None)
+        failures = [self.seen.now.tests[test] for test in self.seen.now.failing]
+        return bool(self._missing()) or any(
+            one.outcome is Outcome.UNLOADED or _NO_MODULE.search(one.text) for one in failures
+        )
+
     def check_that_nothing_is_missing(self) -> None:
+        if path := self._missing():
+            cause = (
+                "was built from one version of the source. Give a command that builds it"
+                if path in self.seen.trials.change.copy.withheld
+                else "is too large to copy. Move what they do not need out of it"
+            )
+            raise Refused(
+                f"The tests fail, and may need {one_line(path)}, which {cause}.\n"
+                f"{self.seen.now.last_lines}"
+            )
+
+    def _missing(self) -> str:
         """Tests that fail in every tree may do so for want of what the copy was not given."""
         now, copy = self.seen.now, self.seen.trials.change.copy
         said = "\n".join([now.last_lines, *(now.tests[test].text for test in now.failing)])
         own = "\n".join(line for line in said.splitlines() if not _LIBRARY.search(line))
         is_unloaded = any(now.tests[test].outcome is Outcome.UNLOADED for test in now.failing)
-        for path in (*copy.withheld, *copy.too_large) if now.failing else ():
+        lacking = [p for p in (*copy.withheld, *copy.too_large) if p not in now.rebuilt]
+        for path in lacking if now.failing else ():
             name = re.escape(path.rstrip("/").rpartition("/")[2])
             if is_unloaded or self.seen.trials.is_coarse or re.search(rf"\b{name}\b", own):
-                cause = (
-                    "was built from one version of the source. Give a command that builds it"
-                    if path in copy.withheld
-                    else "is too large to copy. Move what they do not need out of it"
-                )
-                raise Refused(
-                    f"The tests fail, and may need {one_line(path)}, which {cause}.\n"
-                    f"{now.last_lines}"
-                )
+                return path
+        return ""
 
     @cached_property
     def _touched(self) -> set[Test]:
         trials = self.seen.trials
-        return {Test(trials.runner.unit_of(file.path)) for file in trials.change.tests}
+        return {Test(trials.runner.unit_of(file.path)) for file in trials.tests}
+
+    def _unlistable(self, units: Collection[str]) -> list[Test]:
+        trials = self.seen.trials
+        files = {unit: trials.change.copy.repository.root / unit for unit in units if trials.lists}
+        return [
+            Test(unit)
+            for unit, file in files.items()
+            if file.is_file() and trials.runner.hides_tests(file.read_text(errors="replace"))
+        ]
 
     def _doubtful(self) -> list[Test]:
         """The tests that do not simply pass wherever they have run."""
@@ -180,6 +213,8 @@ class Comparison:
     def _check_that_tests_run(self) -> None:
         now, base = self.seen.now, self.seen.runs(Tree.BASE)[0]
         if self.seen.trials.is_coarse or now.passing or base.passing:
+            return
+        if self.may_be_empty and not (now.tests or base.tests):
             return
         self.check_that_nothing_is_missing()
         if any(test.name for test in now.failing):
@@ -245,7 +280,7 @@ class Comparison:
             # Old tests may miss a threshold of coverage that the new ones meet.
             return Finding.CHANGED if finding is Finding.LOOSENED else finding
         # An exit status cannot show that a test has gone, but a deleted file or a new script can.
-        files = self.seen.trials.change.tests
+        files = self.seen.trials.tests
         may_be_gone = any(not file.new or not sides.is_test(file.path) for file in files)
         is_edit = finding in (Finding.CHANGED, Finding.LOOSENED)
         return Finding.SILENCED if is_edit and may_be_gone else finding

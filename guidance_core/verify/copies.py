@@ -49,6 +49,8 @@ class Copy:
         # Ignored folders, and targets of links, that the copy lacks because of their size.
         self.too_large: list[str] = []
         self.changed_source: Collection[str] = ()
+        # Something has run since it became this tree.
+        self._tree, self.is_used = "", False
         # Each path outside the project that has been dealt with, and whether it was copied.
         self._outside: dict[Path, bool] = {}
         self._marker = self._kept / "checked-out"
@@ -115,7 +117,8 @@ class Copy:
 
     def become(self, tree: str) -> None:
         """Also undoes what the last run wrote, which the next must not find."""
-        self._arrange(tree, self._modes(tree), is_first=False)
+        if self.is_used or tree != self._tree:
+            self._arrange(tree, self._modes(tree), is_first=False)
 
     def adopt(self, path: Path) -> Path:
         """What stands for one of the user's paths. One outside the project is copied for it."""
@@ -157,6 +160,7 @@ class Copy:
             files.bring(self._git / "template/.git", self.root / ".git")
         sweeping.drop_stale_bytecode(with_bytecode)
         disk.next_tick(self._marker)
+        self._tree, self.is_used = tree, False
 
     def _clear_surroundings(self) -> None:
         disk.make_folder(self.root.parent)

@@ -1,6 +1,7 @@
 """Read JUnit XML as a stream, since a report may hold all that the tests printed."""
 
-from collections.abc import Iterable
+import posixpath
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from xml.sax import SAXParseException, parse
 from xml.sax.handler import ContentHandler
@@ -11,14 +12,17 @@ from guidance_core.lib.text import one_line
 from guidance_core.verify.failures import MOST_READ, Failures
 from guidance_core.verify.results import PASSED, SKIPPED, Results, Test
 
+# From a case's class and name.
+Locate = Callable[[str, str], Test]
+
 
 class _NoReportError(Exception):
     pass
 
 
 class _Report(ContentHandler):
-    def __init__(self, results: Results, failures: Failures) -> None:
-        self.results, self.failures = results, failures
+    def __init__(self, results: Results, failures: Failures, locate: Locate) -> None:
+        self.results, self.failures, self.locate = results, failures, locate
         self.is_report = False
         self.suites: list[str] = []
         self.test, self.result = Test(""), PASSED
@@ -32,7 +36,7 @@ class _Report(ContentHandler):
             self.suites.append(attrs.get("name", ""))
         elif name == "testcase":
             group = attrs.get("classname") or "".join(self.suites[-1:])
-            self.test = Test("", ".".join(filter(None, (group, attrs.get("name")))) or "(unnamed)")
+            self.test = self.locate(group, attrs.get("name") or "(unnamed)")
             self.result = PASSED
         elif name == "skipped" and self.result.passes:
             self.result = SKIPPED
@@ -51,14 +55,22 @@ class _Report(ContentHandler):
         elif name in ("failure", "error") and (said := self.failure):
             self.failure = None
             message = said["message"] or said["trace"]
-            self.result = self.failures.read(message, said["trace"], said["type"])
+            if said["type"].endswith(("Error", "Exception")):
+                message = f"{said['type']}: {message.removeprefix(said['type'])}"
+            self.result = self.failures.read(
+                message, said["trace"], said["type"], posixpath.dirname(self.test.unit)
+            )
 
 
-def read(files: Iterable[Path], failures: Failures) -> Results | None:
+def _nowhere(group: str, name: str) -> Test:
+    return Test("", ".".join(filter(None, (group, name))))
+
+
+def read(files: Iterable[Path], failures: Failures, locate: Locate = _nowhere) -> Results | None:
     """None if no file is a report."""
     results, is_any = Results(), False
     for file in files:
-        report = _Report(results, failures)
+        report = _Report(results, failures, locate)
         try:
             with file.open("rb") as stream:
                 parse(stream, report)

@@ -6,6 +6,9 @@ from pathlib import Path
 from guidance_core.verify import environments, git, process, python_imports, scratch
 from guidance_core.verify.copies import Copy
 
+# A pass that a task runner remembers is no run.
+_NO_REPLAY = {"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true", "NX_DAEMON": "false"}
+
 
 def launch(
     copy: Copy,
@@ -17,7 +20,7 @@ def launch(
 ) -> int:
     """Return the exit status. Reports go beside `log`. Raises `subprocess.TimeoutExpired`."""
     # With CI set, runners neither watch nor write missing snapshots.
-    env = git.environment() | {"CI": "true", "PWD": str(folder), **variables}
+    env = git.environment() | {"CI": "true", "PWD": str(folder), **_NO_REPLAY, **variables}
     # This comes first, as it may copy an environment that other variables lead into.
     own = environments.variables(copy, command, folder, env)
     env = {name: _in_copy(copy, name, value) for name, value in env.items()} | own
@@ -28,6 +31,9 @@ def launch(
         env["npm_config_package_import_method"] = "clone-or-copy"
         env["pnpm_config_package_import_method"] = "clone-or-copy"
     words = list(map(copy.redirects.in_words, command))
+    if words[1:2] == ["-c"]:
+        words[2:3] = map(python_imports.keeping_ours, words[2:3])
+    copy.is_used = True
     status = process.run(
         words, folder, python_imports.redirect(copy, log.parent, env), log, seconds
     )

@@ -29,10 +29,10 @@ class Observations:
 
     def see(self, tree: Tree, tests: Iterable[Test] | None, *, lists: bool = False) -> None:
         """Run those of these tests, or of the whole suite, that have not run on this tree."""
-        runs = self._runs.setdefault(self.trials.change.trees[tree], [])
+        runs = self._runs.setdefault(self.trials.trees[tree], [])
         if any(ran is None for ran, _ in runs):
             return
-        if lists and not self.trials.runner.lists:
+        if lists and not self.trials.lists:
             tests = None
         unseen = None if tests is None else [t for t in tests if not self._run_of(tree, t)]
         if unseen != [] or lists:
@@ -52,17 +52,20 @@ class Observations:
         return self.of(same_source[tree], test) if tree in same_source else UNSEEN
 
     def runs(self, tree: Tree) -> list[Results]:
-        return [results for _, results in self._runs.get(self.trials.change.trees[tree], ())]
+        return [results for _, results in self._runs.get(self.trials.trees[tree], ())]
+
+    def has_run(self, tree: Tree, test: Test) -> bool:
+        return self._run_of(tree, test) is not None
 
     def has_run_whole(self, tree: Tree) -> bool:
-        return any(ran is None for ran, _ in self._runs.get(self.trials.change.trees[tree], ()))
+        return any(ran is None for ran, _ in self._runs.get(self.trials.trees[tree], ()))
 
     @property
     def can_narrow(self) -> bool:
         return self.narrows and self.trials.runner.narrows and not self.trials.is_coarse
 
     def _run_of(self, tree: Tree, test: Test) -> Results | None:
-        runs = self._runs.get(self.trials.change.trees[tree], ())
+        runs = self._runs.get(self.trials.trees[tree], ())
         return next((results for ran, results in runs if self._covers(ran, test)), None)
 
     def _covers(self, ran: Wanted, test: Test) -> bool:

@@ -1,76 +1,92 @@
 """Propose a project's checks from its own files. A linter is named only if it is configured."""
 
 import re
+import shlex
+from collections import Counter
 from pathlib import Path
 
-from guidance_core.verify import detecting
+from guidance_core.documents.project_file import MOST_CHECKS
+from guidance_core.lib.text import json_object
+from guidance_core.verify import runners
 from guidance_core.verify.git import git
+from guidance_core.verify.languages import language_of
+from guidance_core.verify.projects import ROOT, Files
+from guidance_core.verify.runners import npm, python
 
-_LAUNCHERS = {"uv.lock": "uv run ", "poetry.lock": "poetry run ", "pdm.lock": "pdm run "}
-_PACKAGE_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun"}
 # A check, its command, the files that are the tool's own, and its section in a shared file.
 _PYTHON_TOOLS = (
-    ("lint", "ruff check", {"ruff.toml", ".ruff.toml"}, "ruff"),
-    ("lint", "flake8", {".flake8"}, "flake8"),
-    ("types", "mypy .", {"mypy.ini", ".mypy.ini"}, "mypy"),
-    ("types", "pyright", {"pyrightconfig.json"}, "pyright"),
+    ("lint", "ruff check", ("ruff.toml", ".ruff.toml"), "ruff"),
+    ("lint", "flake8", (".flake8",), "flake8"),
+    ("types", "mypy .", ("mypy.ini", ".mypy.ini"), "mypy"),
+    ("types", "pyright", ("pyrightconfig.json",), "pyright"),
 )
 _PYTHON_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini")
 _SCRIPTS = {"lint": ("lint",), "types": ("typecheck", "type-check", "check-types", "check:types")}
 _CONFIGURED_BY = (
-    ("npm", "lint", "npx eslint .", r"eslint\.config\.\w+|\.eslintrc(\.\w+)?"),
-    ("npm", "types", "npx tsc --noEmit", r"tsconfig\.json"),
+    ("javascript", "lint", "npx eslint .", r"eslint\.config\.\w+|\.eslintrc(\.\w+)?"),
+    ("javascript", "types", "npx tsc --noEmit", r"tsconfig\.json"),
     ("go", "lint", "golangci-lint run", r"\.golangci\.\w+"),
-    ("cargo", "lint", "cargo clippy --workspace", r"\.?clippy\.toml"),
+    ("rust", "lint", "cargo clippy --workspace", r"\.?clippy\.toml"),
 )
 
-# By language, then by check.
-Found = dict[str, dict[str, str]]
+# A family of languages, a check and its command.
+Check = tuple[str, str, str]
 
 
 def propose(root: Path) -> dict[str, str]:
     """Each check's id and command. The language with the most files has the plain ids."""
-    paths = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
-    names = {path for path in paths if "/" not in path and (root / path).is_file()}
-
-    def read(name: str) -> str:
-        return (root / name).read_text("utf-8-sig", "replace") if name in names else ""
-
-    # A script or two does not make a project of another language a Python one.
-    tests = detecting.test_commands(root, names, read, ())
-    tests = tests or detecting.test_commands(root, names, read, paths)
-    found: Found = {kind: {"tests": " ".join(command)} for kind, command in tests.items()}
-    _add_python(found, root, names, "\n".join(map(read, _PYTHON_SETTINGS)))
-    _add_scripts(found, names, detecting.scripts(read("package.json")))
-    for kind, check, command, pattern in _CONFIGURED_BY:
-        if any(re.fullmatch(pattern, name) for name in names):
-            found.setdefault(kind, {}).setdefault(check, command)
+    listed = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    files = Files(root, set(listed.split("\0")[:-1]))
+    shares = Counter(language.family for language in map(language_of, files.paths) if language)
+    linters: dict[tuple[str, str], str] = {}
+    for family, check, command in (*_python_tools(files), *_scripts(files), *_configured(files)):
+        linters.setdefault((family, check), command)
+    found = [*_tests(files), *((*key, command) for key, command in linters.items())]
     checks: dict[str, str] = {}
-    for kind in sorted(found, key=lambda kind: -detecting.share(paths, kind)):
-        for check, command in found[kind].items():
-            checks[f"{check}-{kind}" if check in checks else check] = command
-    return checks
+    for family, check, command in sorted(found, key=lambda c: (c[1] != "tests", -shares[c[0]])):
+        names = (check, f"{check}-{family}", f"{check}-{family}-{len(checks) + 1}")
+        checks[next(name for name in names if name not in checks)] = command
+    return dict(list(checks.items())[:MOST_CHECKS])
 
 
-def _add_python(found: Found, root: Path, names: set[str], settings: str) -> None:
-    launcher = next((words for lock, words in _LAUNCHERS.items() if lock in names), "")
-    if launcher and "python" in found:
-        found["python"]["tests"] = f"{launcher}pytest"
+def _tests(files: Files) -> list[Check]:
+    found = []
+    for project in sorted(runners.projects_in(files), key=lambda project: project.folder):
+        whole = project.workspace or project
+        start = "" if whole.folder == ROOT else f"cd {shlex.quote(whole.folder)} && "
+        if project.command:
+            found.append((project.family, "tests", start + shlex.join(whole.command)))
+    return list(dict.fromkeys(found))
+
+
+def _python_tools(files: Files) -> list[Check]:
+    launcher = "".join(f"{word} " for word in python.launcher_of(files, ROOT))
+    settings = "\n".join(files.read(ROOT, name) for name in _PYTHON_SETTINGS)
+    found = []
     for check, command, own_files, tool in _PYTHON_TOOLS:
         section = re.search(rf"(?ms)^\[(?:tool\.)?{tool}[.\]].*?(?=^\[|\Z)", settings)
-        if not (section or names & own_files):
+        if not (section or any(files.has(ROOT, name) for name in own_files)):
             continue
         if section and re.search(r"(?m)^(files|packages|modules)\s*=", section[0]):
             command = command.removesuffix(" .")
-        in_venv = ".venv/bin/" if (root / ".venv/bin" / tool).exists() else ""
-        found.setdefault("python", {}).setdefault(check, f"{launcher or in_venv}{command}")
+        in_venv = ".venv/bin/" if (files.root / ".venv/bin" / tool).exists() else ""
+        found.append(("python", check, f"{in_venv or launcher}{command}"))
+    return found
 
 
-def _add_scripts(found: Found, names: set[str], scripts: dict[str, object]) -> None:
-    manager = next((name for lock, name in _PACKAGE_MANAGERS.items() if lock in names), "npm")
-    if "npm" in found:
-        # `bun test` is Bun's own runner, and not the script.
-        found["npm"]["tests"] = "bun run test" if manager == "bun" else f"{manager} test"
-    for check, spellings in _SCRIPTS.items():
-        if script := next((name for name in spellings if scripts.get(name)), ""):
-            found.setdefault("npm", {})[check] = f"{manager} run {script}"
+def _scripts(files: Files) -> list[Check]:
+    scripts = npm.scripts_of(json_object(files.read(ROOT, "package.json")))
+    return [
+        (npm.FAMILY, check, f"{npm.manager_of(files, ROOT)} run {name}")
+        for check, spellings in _SCRIPTS.items()
+        for name in spellings
+        if scripts.get(name)
+    ]
+
+
+def _configured(files: Files) -> list[Check]:
+    return [
+        (family, check, command)
+        for family, check, command, pattern in _CONFIGURED_BY
+        if any(re.fullmatch(pattern, path) for path in files.paths)
+    ]

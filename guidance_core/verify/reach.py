@@ -4,7 +4,7 @@ This decides only how many tests run again, and never a finding.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import PurePosixPath
 
 from guidance_core.verify import sides
@@ -19,11 +19,14 @@ _PATCHES = re.compile(
 _MAY_NAME_A_HELPER = ("*test*", "*spec*", "*config*", "*package.json", "*.toml")
 
 
-def may_affect_any_test(change: Change, unit_of: Callable[[str], str]) -> bool:
-    if not all(sides.is_test_module(file.path) for file in change.tests):
+def may_affect_any_test(
+    change: Change, tests: list[ChangedFile], unit_of: Callable[[str], str], units: Collection[str]
+) -> bool:
+    """`units` are those in which the runner has found tests."""
+    if not all(sides.is_test_module(file.path) or file.path in units for file in tests):
         return True
     # Where a package is the unit, it runs whole, and no other can import its tests.
-    files = [file for file in change.tests if unit_of(file.path) == file.path]
+    files = [file for file in tests if unit_of(file.path) == file.path]
     return any(_patches(change, file) for file in files) or _is_any_a_helper(change, files)
 
 

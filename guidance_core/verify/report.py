@@ -2,12 +2,12 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from guidance_core.lib.text import count, one_line
 from guidance_core.verify.findings import AGAINST, FOR_REVIEW, WORDING, Finding
-from guidance_core.verify.verdict import Ruling, Verdict
+from guidance_core.verify.verdict import Ruling, SuiteCounts, Verdict
 
 _NO_FIX = "no test fails without the change and passes with it"
 _COARSE = "The command gave no result for each test, so this rests on its exit statuses alone."
@@ -30,18 +30,30 @@ def headline(verdict: Verdict) -> str:
 
 
 def text(verdict: Verdict) -> str:
-    lines = [headline(verdict)]
+    ran = f"Ran {_ran(verdict, one_line)} {_commits(verdict)}."
+    return "\n".join([headline(verdict), *_details(verdict), "", *_advice(verdict), ran])
+
+
+def without_verdict(verdict: Verdict) -> str:
+    """Why a suite could not be judged, and what the others found."""
+    if len(verdict.suites) == 1:
+        return verdict.suites[0].error
+    failed = count(sum(bool(suite.error) for suite in verdict.suites), "suite")
+    return "\n".join([f"{failed} could not be judged, so there is no verdict.", *_details(verdict)])
+
+
+def _details(verdict: Verdict) -> list[str]:
+    lines = []
     for heading, rows in _groups(verdict, _MOST_IN_A_TERMINAL):
         lines += ["", heading]
         for row in rows:
             lines.append(f"  {row.name}{row.remark}")
             lines += [f"    | {line}".rstrip() for line in row.failure.splitlines()]
-    ran = f"Ran {one_line(verdict.command) or 'nothing'} {_commits(verdict)}."
-    return "\n".join([*lines, "", *_advice(verdict), ran])
+    return lines
 
 
 def markdown(verdict: Verdict) -> str:
-    ran = _code(verdict.command) if verdict.command else "nothing"
+    ran = _ran(verdict, _code)
     lines = [f"### {headline(verdict)}", "", f"`condensate verify` ran {ran} {_commits(verdict)}."]
     for heading, rows in _groups(verdict, _MOST_IN_A_RECEIPT):
         lines += ["", f"**{heading}**", ""]
@@ -88,9 +100,24 @@ def _groups(verdict: Verdict, most: int) -> Iterator[tuple[str, list[_Row]]]:
             rows.append(_Row("", f"and {len(names) - most:,} more"))
         if rows:
             yield f"{kind.replace('_', ' ').capitalize()}: {wording.meaning}", rows
+    if len(verdict.suites) > 1:
+        yield "Suites", _suite_rows(verdict.suites)
     if verdict.left_out:
         rows = [_Row(one_line(path), "") for path in verdict.left_out[:most]]
         yield "Left out: too large to copy, so the tests ran without it", rows
+
+
+def _suite_rows(suites: Sequence[SuiteCounts]) -> list[_Row]:
+    return [_Row(one_line(suite.name), f": {_counts(suite)}", suite.error) for suite in suites]
+
+
+def _counts(suite: SuiteCounts) -> str:
+    if suite.error:
+        return "could not be judged"
+    if suite.coarse:
+        return f"{'fails' if suite.failing else 'passes'}, by its exit status"
+    counts = {"passed": suite.passing, "failed": suite.failing, "skipped": suite.skipped}
+    return ", ".join(f"{n:,} {word}" for word, n in counts.items() if n) or "no tests"
 
 
 def _row(verdict: Verdict, kind: Finding, name: str) -> _Row:
@@ -118,6 +145,12 @@ def _advice(verdict: Verdict) -> list[str]:
     elif verdict.ruling is Ruling.UNPROVEN:
         advice.append("Add a test that shows the bug. If no behaviour changes, use --refactor.")
     return advice
+
+
+def _ran(verdict: Verdict, spell: Callable[[str], str]) -> str:
+    if len(verdict.suites) > 1:
+        return count(len(verdict.suites), "suite")
+    return spell(verdict.command) if verdict.command else "nothing"
 
 
 def _commits(verdict: Verdict) -> str:

@@ -74,6 +74,8 @@ class Results:
     crashed: set[Test] = field(default_factory=set)
     # The runner was made to exit 0 for its failures, so that a script would go on past it.
     status_cleared: bool = False
+    # The withheld build output that the run has made anew.
+    rebuilt: set[str] = field(default_factory=set)
     # The end of the output, for a message that says why there is no verdict.
     last_lines: str = ""
     _names: Counter[Test] = field(default_factory=Counter)

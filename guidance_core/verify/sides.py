@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from guidance_core.verify import rust_tests
+
 _TEST_FOLDER = re.compile(
     r"(^|/)(tests?|__tests?__|__mocks__|__snapshots__|__fixtures__|test[_-]?data|fixtures|e2e)/"
     r"|^testing/"
@@ -22,23 +24,22 @@ _TEST_MODULE = re.compile(
 _HARNESS = re.compile(
     r"conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|.*\.snap|\.mocharc.*|\.rspec"
     r"|(jest|vitest)([.-][\w.-]+)?\.([cm]?[jt]s|json)|setupTests\.\w+|phpunit\.xml.*"
-    r"|vite\.config\.\w+"
+    r"|vite\.config\.\w+|nextest\.toml"
 )
 # A heading of the runner's, and the lines down to the next heading.
 _RUNNER_SECTION = re.compile(
     r"^\[+(tool[.:]pytest|test\]|(\S+\.)?dev-dependencies)[^\n]*\n(?:(?!\[[\w\[\"'])[^\n]*\n)*",
     re.M,
 )
-# As rustfmt lays it out: an item at the margin, under an attribute that only tests compile.
-_RUST_TEST_ITEM = re.compile(
-    r"^#\[(cfg\((all\()?test\b[^\n]*|(\w+::)?test[^\n]*)\]\r?\n(?:#\[[^\n]*\n)*"
-    r"(?:[^\n]*[;}][ \r]*\n|(?:[^\n]*\n)*?\}[; \r]*\n(?=\r?\n*(?:\Z|\S)))",
-    re.M,
-)
 # These stand among a crate's other settings, and keep cargo from running some tests.
 _CARGO_SWITCH = re.compile(r"^(autotests|doctest|test)\s*=\s*false\b.*\n?", re.M)
+_JAVA_SETTINGS = re.compile(
+    r"(?s)surefire-plugin.*?</plugin>|<(?:skipTests|maven\.test\.\w+|test|surefire\.\w+)>[^<]*"
+    r"|(?:\btest|\bTest[>)]|[\"']test[\"']\))[^{\n]{0,30}\{[^}]*\}"
+)
 _PACKAGE_KEYS = ("jest", "vitest", "mocha", "ava")
 _TEST_SCRIPT = re.compile(r"test|jest|mocha|\b(ava|tape?|uvu)\b")
+_JAVA_BUILDS = ("pom.xml", "build.gradle", "build.gradle.kts")
 _SECTIONED = ("pyproject.toml", "setup.cfg", "Cargo.toml")
 
 
@@ -69,25 +70,38 @@ def is_test_module(path: str) -> bool:
 
 
 def may_hold_both(path: str) -> bool:
-    return path.endswith(".rs") or posixpath.basename(path) in (*_SECTIONED, "package.json")
+    return path.endswith(".rs") or posixpath.basename(path) in (
+        *_SECTIONED,
+        "package.json",
+        *_JAVA_BUILDS,
+    )
 
 
 def mixed(path: str, source_from: str, tests_from: str) -> str:
     """One version of a file, with the tests or the runner's settings of another."""
+    if path.endswith(".rs"):
+        return rust_tests.mixed(source_from, tests_from)
+    if path.endswith((".xml", ".gradle", ".kts")):
+        return _mixed_java_build(source_from, tests_from)
     if path.endswith(".json"):
         return _mixed_package(source_from, tests_from)
     if path.endswith("Cargo.toml"):
         kept = _CARGO_SWITCH.findall(tests_from)
         source_from = _CARGO_SWITCH.sub(lambda m: m[0] if m[1] in kept else "", source_from)
-    part = _RUST_TEST_ITEM if path.endswith(".rs") else _RUNNER_SECTION
     own, other = (
-        [match[0].strip() for match in part.finditer(f"{text}\n")]
+        [match[0].strip() for match in _RUNNER_SECTION.finditer(f"{text}\n")]
         for text in (source_from, tests_from)
     )
     if own == other:
         return source_from
-    rest, other_rest = (part.sub("", f"{text}\n") for text in (source_from, tests_from))
+    rest, other_rest = (_RUNNER_SECTION.sub("", f"{text}\n") for text in (source_from, tests_from))
     return tests_from if rest.split() == other_rest.split() else "\n".join([rest, *other, ""])
+
+
+def _mixed_java_build(source_from: str, tests_from: str) -> str:
+    """Where the runner's settings differ, the whole file is taken for the tests'."""
+    is_same = _JAVA_SETTINGS.findall(source_from) == _JAVA_SETTINGS.findall(tests_from)
+    return source_from if is_same else tests_from
 
 
 def _mixed_package(source_from: str, tests_from: str) -> str:

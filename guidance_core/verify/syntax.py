@@ -7,7 +7,7 @@ import warnings
 from functools import cache, lru_cache
 
 import tree_sitter
-from tree_sitter import Node
+from tree_sitter import Node as Node
 
 from guidance_core.verify.languages import PYTHON, Language
 

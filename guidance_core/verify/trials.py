@@ -7,17 +7,20 @@ import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import count, one_line
 from guidance_core.verify import process, sides
-from guidance_core.verify.change import Change, Tree
+from guidance_core.verify.change import Change, ChangedFile, Tree
 from guidance_core.verify.failures import first_lines, readable_lines
+from guidance_core.verify.languages import language_of
 from guidance_core.verify.launching import launch
 from guidance_core.verify.results import PASSED, WHOLE_COMMAND, Outcome, Result, Results, Test
 from guidance_core.verify.runners import Runner
 from guidance_core.verify.runners.base import Run
+from guidance_core.verify.suites import Suite
 
 # The tests to run, or None for the whole suite.
 Wanted = frozenset[Test] | None
@@ -32,9 +35,7 @@ _FIRST_ERROR = re.compile(r"(?im)^\W*(error\b|\w*Error\b|E  )")
 @dataclass
 class Trials:
     change: Change
-    runner: Runner
-    # Where the command runs, below the project's root.
-    place: Path
+    suite: Suite
     cache: Path
     seconds: float
     progress: Callable[[str], None]
@@ -42,13 +43,32 @@ class Trials:
     is_coarse: bool | None = None
     first_seconds: float | None = None
 
+    @property
+    def runner(self) -> Runner:
+        return self.suite.runner
+
+    @property
+    def lists(self) -> bool:
+        return self.runner.lists and (self.first_seconds or 0) >= self.runner.lists_after_seconds
+
+    @cached_property
+    def tests(self) -> list[ChangedFile]:
+        """The changed tests that may be this suite's."""
+        return [] if self.suite.is_check else list(filter(self._is_own, self.change.tests))
+
+    @cached_property
+    def trees(self) -> dict[Tree, str]:
+        trees = self.change.trees
+        same = {Tree.WITHOUT_FIX: trees[Tree.BASE], Tree.OLD_TESTS: trees[Tree.CHANGED]}
+        return trees if self.tests else trees | same
+
     def run(
         self, tree: Tree, wanted: Wanted, *, lists: bool = False, again: bool = False
     ) -> Results:
         """After a crash it runs on, without the test that crashed."""
         root = self.change.copy.root
         reports = self.change.copy.scratch / "reports"
-        run = Run(self.change.copy, root / self.place, reports, self.cache, wanted, lists)
+        run = Run(self.change.copy, root / self.suite.folder, reports, self.cache, wanted, lists)
         results = self._attempt(tree, run, "again: " if again else "")
         while results.crashed - run.without and len(run.without) < _MOST_CRASHES:
             run = replace(run, without=run.without | results.crashed)
@@ -60,10 +80,11 @@ class Trials:
         return results
 
     def _attempt(self, tree: Tree, run: Run, heading: str) -> Results:
-        if self.first_seconds is not None:
-            run.copy.become(self.change.trees[tree])
+        run.copy.become(self.trees[tree])
         lacks = self._named_but_absent(run)
-        if lacks is None or (run.wanted is not None and not run.units and not run.lists):
+        has_none = run.wanted is not None and not run.units and not run.lists
+        if lacks is None or has_none or not run.folder.is_dir():
+            self.is_coarse = bool(self.is_coarse)
             return Results()
         run = replace(run, lacks=lacks)
         scope = "" if run.wanted is None else f" ({count(len(run.units), self.runner.unit_noun)})"
@@ -74,13 +95,23 @@ class Trials:
             if status is None and (found := self.runner.read(run)) and found.crashed:
                 return found
             if status is None and patience < self.seconds:
-                run.copy.become(self.change.trees[tree])
+                run.copy.become(self.trees[tree])
                 status = self._launch(run, self.seconds)
         else:
             status = self._launch(run, self.seconds)
         if status is None:
             raise Refused(self._too_slow(tree, run))
         return self._read(run, status)
+
+    def _is_own(self, file: ChangedFile) -> bool:
+        language = language_of(file.path)
+        if self.runner.is_known and language and language.family != self.runner.family:
+            return False
+        # From outside its folder, only settings and shared helpers reach it.
+        folder = os.path.normpath(f"/{self.suite.folder}/{self.runner.subfolder}")
+        common = os.path.commonpath([folder, f"/{file.path}"])
+        top, _, rest = os.path.relpath(f"/{file.path}", common).partition("/")
+        return common == folder or not rest or sides.is_test(f"{top}/")
 
     def _named_but_absent(self, run: Run) -> frozenset[str] | None:
         """The command's words for new tests, which this tree lacks. None if it names no other."""
@@ -91,7 +122,12 @@ class Trials:
             word
             for word, path in paths.items()
             if path not in present
-            and any(file.startswith(f"{os.path.normpath(self.place / path)}/") for file in new)
+            and any(
+                file.startswith(
+                    f"{os.path.normpath(run.folder.relative_to(run.copy.root) / path)}/"
+                )
+                for file in new
+            )
         )
         names_another = any(sides.is_test(path) or sides.is_test(f"{path}/") for path in present)
         return lacks if names_another or not lacks else None
@@ -101,10 +137,12 @@ class Trials:
         shutil.rmtree(run.reports, ignore_errors=True)
         run.reports.mkdir()
         command, variables = self.runner.prepare(run)
-        command = [word for word in command if word not in run.lacks]
+        command = self.suite.step.argv([word for word in command if word not in run.lacks])
         started = time.monotonic()
         try:
-            return launch(run.copy, command, run.folder, variables, run.log, seconds)
+            return launch(
+                run.copy, command, run.copy.root / self.suite.start, variables, run.log, seconds
+            )
         except subprocess.TimeoutExpired:
             return None
         finally:
@@ -130,6 +168,7 @@ class Trials:
             )
         results = Results() if self.is_coarse or found is None else found
         results.last_lines = _last_lines(run)
+        results.rebuilt = {path for path in run.copy.withheld if (run.copy.root / path).exists()}
         if self.is_coarse and status in (126, 127):
             raise Refused(
                 f"The command could not start. Install what it needs.\n{results.last_lines}"

@@ -1,6 +1,6 @@
 """What `verify` found, and the one place that turns it into a verdict."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -20,6 +20,19 @@ EXIT_STATUSES = {
     Ruling.UNPROVEN: 3,
     Ruling.NEEDS_REVIEW: 4,
 }
+
+
+@dataclass(frozen=True)
+class SuiteCounts:
+    """How a suite's tests end with the change."""
+
+    name: str
+    passing: int = 0
+    failing: int = 0
+    skipped: int = 0
+    coarse: bool = False
+    # Why it could not be judged.
+    error: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,7 @@ class Verdict:
     failures: dict[str, str] = field(default_factory=dict)
     # The ignored folders that were too large to copy.
     left_out: list[str] = field(default_factory=list)
+    suites: list[SuiteCounts] = field(default_factory=list)
 
     @property
     def ruling(self) -> Ruling:
@@ -80,4 +94,4 @@ class Verdict:
         return EXIT_STATUSES[self.ruling]
 
     def as_json(self) -> dict[str, Any]:
-        return {"proof": self.proof, "needs_review": self.needs_review, **vars(self)}
+        return {"proof": self.proof, "needs_review": self.needs_review, **asdict(self)}

@@ -1,5 +1,6 @@
 """`condensate init`: propose a project's `.condensate.toml`."""
 
+import json
 from pathlib import Path
 
 import click
@@ -20,7 +21,7 @@ def command() -> None:
     """
     root = root_of(Path.cwd())
     checks = propose(root)
-    lines = [f'{name} = "{line}"\n' for name, line in checks.items()]
+    lines = [f"{name} = {json.dumps(line, ensure_ascii=False)}\n" for name, line in checks.items()]
     if "tests" not in checks:
         lines.insert(0, '# tests = "make test"\n')
     text, path = HEADING + "".join(lines), root / NAME

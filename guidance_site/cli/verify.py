@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from guidance_core.verify import DEFAULT_SECONDS, detecting, report, verify
+from guidance_core.verify import DEFAULT_SECONDS, report, steps, verify
 from guidance_site.cli import _recording
 
 
@@ -76,6 +76,6 @@ def command(
 
 def _split(line: str) -> tuple[str, ...]:
     try:
-        return detecting.split(line)
+        return steps.command_of(line)
     except ValueError as error:
         raise click.UsageError(f"The command cannot be read: {error}.") from None

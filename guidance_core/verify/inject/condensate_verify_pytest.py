@@ -161,7 +161,8 @@ class Reporter:
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: Any) -> None:
     # A test may start a pytest of its own, which is no part of this run.
-    if "PYTEST_CURRENT_TEST" in os.environ or not REPORTS:
+    is_inside = {"PYTEST_CURRENT_TEST", "CONDENSATE_VERIFY_IN_A_TEST"} & os.environ.keys()
+    if is_inside or not REPORTS:
         return
     option = config.option
     option.continue_on_collection_errors, option.maxfail = True, 0

@@ -19,10 +19,6 @@ module.exports = class {
     if (/Jest worker encountered|jest worker process .* was terminated/.test(said)) write("cut short", file);
   }
 
-  onRunStart() {
-    write("paused");
-  }
-
   onRunComplete(_, { numTotalTestSuites, testResults }) {
     if (testResults.length >= numTotalTestSuites) write("ended");
   }

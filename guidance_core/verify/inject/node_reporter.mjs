@@ -5,7 +5,6 @@ import { told, write } from "./rows.cjs";
 
 export default async function* (events) {
   const files = new Map();
-  let hasFailure = false;
   for await (const { type, data } of events) {
     if (type === "test:stderr") yield data.message;
     if (!data?.file) continue;
@@ -21,7 +20,6 @@ export default async function* (events) {
     if (type !== "test:pass" && type !== "test:fail") continue;
     const error = type === "test:fail" && (data.details?.error ?? "failed");
     if (error) yield `not ok ${data.name}: ${error.message}\n`;
-    hasFailure ||= Boolean(error) && !data.todo;
     if (isFile) {
       endFile(file, state, error);
       continue;
@@ -35,9 +33,7 @@ export default async function* (events) {
     else write("passed", file, titles);
   }
   for (const [file, state] of files) if (state.ended < state.queued) write("cut short", file);
-  write("ended", "", [], { cleared: hasFailure });
-  // A script would otherwise stop here, and its later tests would never be seen.
-  if (hasFailure) process.on("exit", () => (process.exitCode = 0));
+  write("ended");
 }
 
 function endFile(file, state, error) {

@@ -11,6 +11,11 @@ import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec, spec_from_file_location
 
+# Importing `typing` would slow every start.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 ORIGINAL = os.environ.get("CONDENSATE_VERIFY_ORIGINAL", "")
 COPY = os.environ.get("CONDENSATE_VERIFY_COPY", "")
 REPORTS = os.environ.get("CONDENSATE_VERIFY_REPORTS", "")
@@ -28,6 +33,21 @@ def in_copy(path: str) -> str:
     return COPY + real[len(ORIGINAL) :]
 
 
+def add_our_report(spec: Any) -> None:
+    load = spec.loader.exec_module
+
+    def load_and_patch(module: Any) -> None:
+        load(module)
+        # The project may have changed `sys.path` by now.
+        ours: Any = PathFinder.find_spec("condensate_verify_unittest", [os.path.dirname(__file__)])
+        reporter = module_from_spec(ours)
+        ours.loader.exec_module(reporter)
+        reporter.patch(module)
+
+    if os.path.exists(f"{REPORTS}/choice.json"):
+        spec.loader.exec_module = load_and_patch
+
+
 class Redirect:
     """Some editable installs add a finder, and no folder to `sys.path`."""
 
@@ -37,6 +57,8 @@ class Redirect:
             spec = hasattr(finder, "find_spec") and finder.find_spec(name, path, target)  # type: ignore[arg-type]
             if not spec:
                 continue
+            if name == "unittest.runner":
+                add_our_report(spec)
             if not (spec.has_location and spec.origin and spec.origin.startswith(ORIGINAL)):
                 return spec
             moved = in_copy(spec.origin)

@@ -2,10 +2,6 @@
 import { told, write } from "./rows.cjs";
 
 export default class {
-  onInit() {
-    write("paused");
-  }
-
   // Up to Vitest 3.
   onFinished(files = [], errors = []) {
     if (this.hasReported) return;

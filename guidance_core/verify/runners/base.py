@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -10,12 +11,13 @@ from typing import ClassVar
 
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import json_object
-from guidance_core.verify import junit
+from guidance_core.verify import junit, python_imports
 from guidance_core.verify.change import Change
 from guidance_core.verify.copies import Copy
 from guidance_core.verify.failures import Failures
 from guidance_core.verify.kinds import Kind
 from guidance_core.verify.results import Outcome, Result, Results, Test
+from guidance_core.verify.steps import Step
 
 INJECTED = Path(__file__).resolve().parents[1] / "inject"
 CRASH = Result(Outcome.FAILED, ("crash",), "It was still running when the runner ended.")
@@ -54,6 +56,16 @@ class Run:
     def failures(self) -> Failures:
         return Failures(self.copy.root, self.folder)
 
+    def write_choice(self) -> None:
+        """For the code in `inject/`."""
+
+        def spelled(tests: frozenset[Test]) -> list[tuple[str, str]]:
+            return [(str(self.copy.root / test.unit), test.name) for test in tests]
+
+        wanted = None if self.wanted is None else spelled(self.wanted)
+        choice = {"wanted": wanted, "lists": self.lists, "without": spelled(self.without)}
+        (self.reports / "choice.json").write_text(json.dumps(choice))
+
     def test(self, file: str, name: str) -> Test:
         root = f"{self.copy.root}/"
         # A parameter may hold a path, and the copy's means nothing to a reader.
@@ -67,10 +79,16 @@ class Runner:
     command: tuple[str, ...]
     # Whether it can be told to run some units alone, and no test that the command leaves out.
     narrows: bool = False
+    # Whether it can name the tests that it does not run.
+    lists: bool = False
+    # Where the project is, if the command names a folder.
+    subfolder: str = "."
+    # The linters that the command would start too. Each is judged by itself.
+    checks: tuple[Step, ...] = ()
     # The family of languages that it tests. Empty if the command could test any.
     family: ClassVar[str] = ""
-    # Whether it can name the tests that it does not run.
-    lists: ClassVar[bool] = False
+    # A suite that is quicker than this is run whole in place of a list.
+    lists_after_seconds: ClassVar[float] = 0
     unit_noun: ClassVar[str] = "file"
 
     @property
@@ -84,19 +102,33 @@ class Runner:
         """The least that must be asked for to run this test."""
         return Test(test.unit)
 
+    def hides_tests(self, text: str) -> bool:
+        """Whether a file of this text may have tests that only a run can name."""
+        return "subtest" in text.lower()
+
     def lives_in_source(self, test: Test, change: Change) -> bool:
-        """Such as a doctest, which goes with its function."""
-        return any(file.path == test.unit for file in change.of_kind(Kind.SOURCE, Kind.COMMENTS))
+        """Whether it came or went with its code, as a doctest does with its function."""
+        name = re.compile(rf"\b{re.escape(test.name.rpartition('.')[2])}\b")
+        return any(
+            not (name.search(change.text(file.old)) and name.search(change.text(file.new)))
+            for file in change.of_kind(Kind.SOURCE)
+            if file.path == test.unit
+        )
 
     def prepare(self, run: Run) -> Launch:
-        def spelled(tests: frozenset[Test]) -> list[tuple[str, str]]:
-            return [(str(run.copy.root / test.unit), test.name) for test in tests]
-
-        wanted = None if run.wanted is None else spelled(run.wanted)
-        choice = {"wanted": wanted, "lists": run.lists, "without": spelled(run.without)}
-        (run.reports / "choice.json").write_text(json.dumps(choice))
+        run.write_choice()
+        if not self.is_known:
+            python_imports.keep_ours_in_scripts(run.copy)
         options = f"{os.environ.get('PYTEST_ADDOPTS', '')} -p condensate_verify_pytest"
-        return list(self.command), {"PYTEST_ADDOPTS": options}
+        variables = {"PYTEST_ADDOPTS": options}
+        # A Makefile may expect the project's environment to be active.
+        venv = next(
+            (up / ".venv/bin" for up in (run.folder, run.copy.root) if (up / ".venv").exists()),
+            None,
+        )
+        if venv and not self.is_known:
+            variables["PATH"] = os.pathsep.join([str(venv), *os.get_exec_path()])
+        return list(self.command), variables
 
     def read(self, run: Run) -> Results | None:
         """None if nothing reported on tests."""

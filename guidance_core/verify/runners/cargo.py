@@ -1,12 +1,19 @@
-"""`cargo test`. Stable Rust has no report but its harness's line for each test."""
+"""`cargo test` and nextest. Stable Rust's only report is a line for each test."""
 
 import re
+import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from guidance_core.lib.text import ESCAPE_CODE
+from guidance_core.verify import junit
 from guidance_core.verify.change import Change
 from guidance_core.verify.failures import MOST_READ
+from guidance_core.verify.kinds import Kind
+from guidance_core.verify.projects import Command, Files, Project, Workspace, join, upwards
 from guidance_core.verify.results import PASSED, SKIPPED, Results, Test
 from guidance_core.verify.runners.base import CRASH, Launch, Run, Runner, lines_of
 
@@ -17,6 +24,10 @@ _TEST = re.compile(
 )
 _FAILURE = re.compile(r"---- (.+) stdout ----$")
 _LINE_NUMBER = re.compile(r" ?\(line \d+\)")
+_SPOILS_THE_LINES = re.compile(
+    r"-q|--quiet|-v+|--verbose|--no-?capture|--show-output|--no-fail-fast"
+)
+_STOPS_EARLY = re.compile(r"--(no-)?fail-fast|--n?ff|--max-fail=.*|--no-?capture")
 _NOISE = re.compile(r"(?m)^note: run with .*\n|^stack backtrace:\n(\s.*\n)*| \(\d+\)(?= panicked)")
 
 
@@ -33,15 +44,17 @@ class Cargo(Runner):
     family = "rust"
 
     def lives_in_source(self, test: Test, change: Change) -> bool:
-        return test.unit.endswith(" docs") or any(
-            not file.new and Path(file.path).stem in test.name.split("::") for file in change.files
+        modules = (
+            Path(file.path.removesuffix("/mod.rs")).stem
+            for file in change.of_kind(Kind.SOURCE)
+            if not (file.old and file.new)
         )
+        return test.unit.endswith(" docs") or any(m in test.name.split("::") for m in modules)
 
     def prepare(self, run: Run) -> Launch:
         start = self.command.index("test") + 1
-        # The quiet format names no test that passes.
-        rest = [w for w in self.command[start:] if w not in ("-q", "--quiet", "--no-fail-fast")]
-        variables = {"CARGO_TARGET_DIR": str(run.cache / "target"), "RUST_BACKTRACE": "0"}
+        rest = [word for word in self.command[start:] if not _SPOILS_THE_LINES.fullmatch(word)]
+        variables = _variables(run)
         if run.without:
             # With one thread, a test is named before it runs, so the one that crashes is known.
             variables["RUST_TEST_THREADS"] = "1"
@@ -66,6 +79,30 @@ class Cargo(Runner):
                 results.cut_short.add(target.unit)
                 results.crashed.add(Test(target.unit))
         return results if targets else None
+
+
+class Nextest(Cargo):
+    def prepare(self, run: Run) -> Launch:
+        start, settings = self.command.index("run") + 1, run.reports / "nextest.toml"
+        settings.write_text(f"[profile.default.junit]\npath = '{run.reports}/junit.xml'\n")
+        rest = [word for word in self.command[start:] if not _STOPS_EARLY.fullmatch(word)]
+        options = ("--no-fail-fast", f"--tool-config-file=condensate:{settings}")
+        return [*self.command[:start], *options, *rest], _variables(run)
+
+    def read(self, run: Run) -> Results | None:
+        # A project's own settings may send the report elsewhere.
+        files = [*run.reports.glob("junit.xml")] or run.copy.written_files("*nextest/*.xml")
+        return junit.read(files, run.failures, Test)
+
+
+def _variables(run: Run) -> dict[str, str]:
+    return {
+        "CARGO_TARGET_DIR": str(run.cache / "target"),
+        "CARGO_TERM_VERBOSE": "false",
+        "CARGO_TERM_QUIET": "false",
+        "RUST_BACKTRACE": "0",
+        "RUST_TEST_NOCAPTURE": "0",
+    }
 
 
 def _targets(run: Run) -> list[_Target]:
@@ -96,5 +133,46 @@ def _targets(run: Run) -> list[_Target]:
     return targets
 
 
-def recognise(command: tuple[str, ...], folder: Path) -> Runner | None:
-    return Cargo(command) if Path(command[0]).name == "cargo" and "test" in command[1:3] else None
+def recognise(command: Command, folder: str, files: Files) -> Runner | None:
+    if Path(command[0]).name != "cargo":
+        return None
+    verbs = [word for word in command[1:] if word[:1] not in "+-"]
+    if verbs[:2] == ["nextest", "run"]:
+        return Nextest(command)
+    return Cargo(command) if verbs[:1] == ["test"] else None
+
+
+def projects(files: Files) -> Iterator[Project]:
+    whole = ("cargo", "test", "--workspace")
+    for folder in files.folders_with("Cargo.toml"):
+        manifest, top = _manifest(files, folder), _top(files, folder)
+        name = str(manifest.get("package", {}).get("name", ""))
+        # Wherever they are listed, and whichever name they are given there.
+        text = files.read(folder, "Cargo.toml")
+        needs = {f"./{join(folder, path)}" for path in re.findall(r'\bpath *= *"([^"]+)"', text)}
+        needs |= set(re.findall(r"[\w-]+", text))
+        yield Project(
+            Cargo.family,
+            folder,
+            whole if name else (),
+            name=name,
+            needs=frozenset(needs if name else ()),
+            workspace=Workspace(top, whole, ("cargo", "test")),
+            selector=("-p", name),
+        )
+
+
+def _top(files: Files, folder: str) -> str:
+    for up in upwards(folder):
+        if (workspace := _manifest(files, up).get("workspace")) is not None:
+            left_out = (join(up, str(path)) for path in workspace.get("exclude", ()))
+            return folder if any(fnmatchcase(folder, f"{path}*") for path in left_out) else up
+    return folder
+
+
+def _manifest(files: Files, folder: str) -> dict[str, dict[str, Any]]:
+    try:
+        tables = tomllib.loads(files.read(folder, "Cargo.toml"))
+    except tomllib.TOMLDecodeError:
+        return {}
+    return {name: table for name, table in tables.items() if isinstance(table, dict)}

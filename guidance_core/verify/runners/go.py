@@ -1,13 +1,24 @@
 """`go test`."""
 
 import os
-import posixpath
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from guidance_core.lib.text import json_object
 from guidance_core.verify.failures import MOST_READ
+from guidance_core.verify.projects import (
+    ROOT,
+    Command,
+    Files,
+    Project,
+    folder_of,
+    is_inside,
+    join,
+    upwards,
+)
 from guidance_core.verify.results import PASSED, SKIPPED, Outcome, Result, Results, Test
 from guidance_core.verify.runners.base import CRASH, Launch, Run, Runner, lines_of
 
@@ -59,7 +70,7 @@ class Go(Runner):
     unit_noun = "package"
 
     def unit_of(self, path: str) -> str:
-        return posixpath.dirname(path) or "."
+        return folder_of(path)
 
     def choice_of(self, test: Test) -> Test:
         return Test(test.unit, "" if self._chooses else test.name.partition("/")[0])
@@ -70,6 +81,10 @@ class Go(Runner):
 
     def prepare(self, run: Run) -> Launch:
         start = self.command.index("test") + 1
+        # Go wants this option before any other.
+        first = "".join(self.command[start : start + 1])
+        start += 2 if first == "-C" else first.startswith("-C=")
+        module = (run.folder / self.subfolder).resolve()
         rest = [word for word in self.command[start:] if not re.match("--?failfast", word)]
         units, names = run.units, {test.name for test in run.wanted or ()}
         if run.without and not self._chooses:
@@ -80,9 +95,11 @@ class Go(Runner):
         if names and all(names):
             rest.append(f"-run=^({'|'.join(sorted(names))})$")
         packages = [
-            f"./{os.path.relpath(unit, run.folder)}"
+            f"./{os.path.relpath(unit, module)}"
             for unit in units
-            if unit.is_relative_to(run.folder) and any(unit.glob("*.go"))
+            if _module_of(unit) == _module_of(module)
+            and unit.is_relative_to(module)
+            and any(unit.glob("*.go"))
         ]
         if packages and self.narrows:
             rest[rest.index("./...") : rest.index("./...") + 1] = packages
@@ -90,9 +107,9 @@ class Go(Runner):
 
     def read(self, run: Run) -> Results | None:
         packages, errors = _packages(run)
-        results, (module, root) = Results(), _module(run)
+        results, modules = Results(), _modules(run)
         for path, package in packages.items():
-            unit, crashed = _folder(path, module, root), package.crashed
+            unit, crashed = _folder(path, modules), package.crashed
             for name in package.actions:
                 if result := _result(run, unit, package, name, name in crashed):
                     results.add(Test(unit, name), result)
@@ -154,21 +171,48 @@ def _functions(package: Path) -> set[str]:
     return {name for text in texts for name in _TEST_FUNCTION.findall(text)}
 
 
-def _module(run: Run) -> tuple[str, str]:
-    """The module's name, and its folder in the project."""
-    for folder in (run.folder, *run.folder.parents):
-        if folder.is_relative_to(run.copy.root) and (folder / "go.mod").exists():
-            found = _MODULE.search((folder / "go.mod").read_text(errors="replace"))
-            return found[1] if found else "", os.path.relpath(folder, run.copy.root)
-    return "", "."
+def _module_of(package: Path) -> Path | None:
+    return next((up for up in (package, *package.parents) if (up / "go.mod").exists()), None)
 
 
-def _folder(package: str, module: str, root: str) -> str:
-    is_own = module and f"{package}/".startswith(f"{module}/")
-    return posixpath.normpath(root + package.removeprefix(module)) if is_own else package
+def _modules(run: Run) -> dict[str, str]:
+    """Each module's folder, by its name."""
+    paths = run.copy.git("ls-files", "-z", "go.mod", "*/go.mod").split("\0")[:-1]
+    texts = {path: (run.copy.root / path).read_text(errors="replace") for path in paths}
+    found = sorted(texts, key=lambda path: (run.copy.root / path).parent == run.folder)
+    return {name: folder_of(path) for path in found for name in _MODULE.findall(texts[path])}
 
 
-def recognise(command: tuple[str, ...], folder: Path) -> Runner | None:
-    if Path(command[0]).name != "go" or command[1:2] != ("test",):
+def _folder(package: str, modules: dict[str, str]) -> str:
+    module = max((name for name in modules if is_inside(package, name)), key=len, default="")
+    return join(modules[module], f".{package.removeprefix(module)}") if module else package
+
+
+def recognise(command: Command, folder: str, files: Files) -> Runner | None:
+    words = [part for word in command for part in re.split("(?<=^-C)=", word)]
+    subfolder = next((value for option, value in pairwise(words) if option == "-C"), ROOT)
+    verb = words[3:4] if words[1:2] == ["-C"] else words[1:2]
+    if Path(command[0]).name != "go" or verb != ["test"]:
         return None
-    return Go(command, narrows="./..." in command and not (folder / "go.work").exists())
+    is_module = any(files.has(up, "go.mod") for up in upwards(join(folder, subfolder)))
+    return Go(command, narrows="./..." in command and is_module, subfolder=subfolder)
+
+
+def projects(files: Files) -> Iterator[Project]:
+    for folder in files.folders_with("go.mod"):
+        text = files.read(folder, "go.mod")
+        needs = {f"./{join(folder, path)}" for path in re.findall(r"=>\s*(\.\S*)", text)}
+        if any(files.has(up, "go.work") for up in upwards(folder)):
+            # A workspace's modules need not require each other.
+            needs |= {
+                f"./{other}"
+                for other in files.folders_with("go.mod")
+                if _is_imported(files, other, folder)
+            }
+        yield Project(Go.family, folder, ("go", "test", "./..."), needs=frozenset(needs))
+
+
+def _is_imported(files: Files, module: str, by: str) -> bool:
+    name = "".join(_MODULE.findall(files.read(module, "go.mod")))
+    own = (path for path in files.paths if path.endswith(".go") and is_inside(path, by))
+    return module != by and any(f'"{name}' in files.read(ROOT, path) for path in own)

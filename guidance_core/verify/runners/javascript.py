@@ -1,102 +1,195 @@
-"""Jest, Vitest and `node --test`, started directly or by a package's script."""
+"""Jest, Vitest, Mocha and `node --test`, started directly or by a package's script.
 
-import os
+We run a script's steps ourselves, as each tree has them, so that each runner gets our reporter and
+no linter can keep it from starting.
+"""
+
 import re
 import shlex
 import shutil
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from guidance_core.verify import detecting
-from guidance_core.verify.runners.base import INJECTED, Launch, Run, Runner
+from guidance_core.lib.text import json_object
+from guidance_core.verify.projects import ROOT, Command, Files, join
+from guidance_core.verify.results import Results
+from guidance_core.verify.runners import npm
+from guidance_core.verify.runners.base import INJECTED, Launch, Run, Runner, read_rows
+from guidance_core.verify.steps import Step
 
-# The words that make a command hand further arguments on to the runner.
-Separator = tuple[str, ...]
-
-_MANAGERS = ("npm", "pnpm", "yarn")
 _TAKES_NO_CHOICE = re.compile(
     r"-c|--(config|import|require|loader|maxWorkers|env|environment|reporters?|pool|testTimeout)"
 )
 _CHOOSES_FILES = re.compile(r"--(testPathPatterns?|selectProjects|project|dir|shard|changed)\b")
+_CHOOSES_NAMES = re.compile(r"-t$|--test-?[nN]ame-?[pP]attern")
+_NO_NAME = r"--testNamePattern=^\b$"
+# These take a value, and ours must be the only one.
+_REPLACED = re.compile(r"--test-reporter(-destination)?|--bail")
+
+
+def _jest(inject: Path) -> list[str]:
+    reporters = ["--reporters=default", f"--reporters={inject}/jest_reporter.cjs"]
+    return [*reporters, "--bail=0", "--passWithNoTests"]
+
+
+def _vitest(inject: Path) -> list[str]:
+    reporters = ["--reporter=dot", f"--reporter={inject}/vitest_reporter.mjs"]
+    return [*reporters, "--bail=0"]
+
+
+def _mocha(inject: Path) -> list[str]:
+    return [f"--reporter={inject}/mocha_reporter.cjs", "--no-bail", "--no-parallel"]
+
+
+def _node(inject: Path) -> list[str]:
+    return [f"--test-reporter={(inject / 'node_reporter.mjs').as_uri()}"]
+
+
+@dataclass(frozen=True)
+class Tool:
+    options: Callable[[Path], list[str]]
+    # The words before the files to run. None if its reporter chooses and lists the tests.
+    before_files: Command | None
+    lists: bool
+
+
+_TOOLS = {
+    "jest": Tool(_jest, ("--runTestsByPath",), lists=True),
+    "vitest": Tool(_vitest, (), lists=True),
+    "mocha": Tool(_mocha, None, lists=True),
+    "--test": Tool(_node, (), lists=False),
+}
+_OTHER_NAMES = {"_mocha": "mocha", "ts-mocha": "mocha", "react-scripts": "jest", "craco": "jest"}
+
+
+@dataclass(frozen=True)
+class Use:
+    """A step that starts a runner."""
+
+    tool: Tool
+    # Up to the runner's name, and after it.
+    start: Command
+    arguments: Command
+
+    @property
+    def narrows(self) -> bool:
+        """A further file would add to a choice that the command makes, and not narrow it."""
+        return self.tool.before_files is None or not any(
+            _CHOOSES_FILES.match(word)
+            or not (
+                word[:1] == "-" or word in ("run", "test") or _TAKES_NO_CHOICE.fullmatch(before)
+            )
+            for before, word in pairwise(["", *self.arguments])
+        )
+
+    @property
+    def lists(self) -> bool:
+        return self.tool.lists and not any(map(_CHOOSES_NAMES.match, self.arguments))
+
+    def words(self, inject: Path, *more: str) -> list[str]:
+        kept = [
+            word
+            for before, word in pairwise(["", *self.arguments])
+            if not _REPLACED.fullmatch(word.partition("=")[0])
+            if not (_REPLACED.fullmatch(before) and (before != "--bail" or word.isdigit()))
+        ]
+        options = self.tool.options(inject)
+        # Node takes all that follows a file for more files.
+        middle = [*options, *kept] if self.start[-1] == "--test" else [*kept, *options]
+        return [*self.start, *middle, *more]
 
 
 @dataclass(frozen=True)
 class JavaScript(Runner):
-    separator: Separator = ()
-    family = "javascript"
+    call: npm.Call | None = None
+    family = npm.FAMILY
+    # A list takes a start of its own.
+    lists_after_seconds = 3
 
-    def _with(self, run: Run, *options: str) -> list[str]:
-        return [*self.command, *self.separator, *options, *map(str, run.units)]
+    def hides_tests(self, text: str) -> bool:
+        return False
 
-
-class Jest(JavaScript):
     def prepare(self, run: Run) -> Launch:
-        by_path = ("--runTestsByPath",) if run.units else ()
-        reporters = ("--reporters=default", f"--reporters={INJECTED / 'jest_reporter.cjs'}")
-        return self._with(run, *reporters, "--bail=0", "--passWithNoTests", *by_path), {}
-
-
-class Vitest(JavaScript):
-    def prepare(self, run: Run) -> Launch:
+        run.write_choice()
+        package = run.folder / self.subfolder
+        found = _steps(self.command, self.call, npm.scripts_of(npm.manifest_in(package)))
         # Vite loads a file from outside its root only if it takes it for a package's.
-        package = shutil.copytree(INJECTED, run.reports / "node_modules/condensate")
-        reporter = f"--reporter={package / 'vitest_reporter.mjs'}"
-        return self._with(run, "--reporter=dot", reporter, "--bail=0"), {}
+        inject = shutil.copytree(INJECTED, run.reports / "node_modules/condensate")
+        lines = [f"cd {shlex.quote(str(package))}"] if package.is_dir() else ["exit"]
+        for number, step in enumerate(found):
+            if use := _use(step):
+                for name, more in self._starts(use, run, is_alone=sum(map(_is_use, found)) == 1):
+                    rows = shlex.quote(str(run.reports / f"{number}-{name}.jsonl"))
+                    line = step.line([w for w in use.words(inject, *more) if w not in run.lacks])
+                    lines += [f"export CONDENSATE_VERIFY_ROWS={rows}; : >{rows}"]
+                    # Its failures have been reported, so the script goes on.
+                    lines += [f'({line}) || grep -Eq \'"event":"(failed|unloaded)"\' {rows}']
+            elif not step.is_linter and (run.wanted is None or any(map(_is_use, found[number:]))):
+                lines.append(f"({step.line()})")
+        script = run.reports / "script.sh"
+        script.write_text("\n".join(["set -e", *lines]), errors="surrogateescape")
+        is_pnp = any((up / ".pnp.cjs").exists() for up in (package, *package.parents))
+        command = [*(("yarn", "exec") if is_pnp else ()), "sh", str(script)]
+        return command, npm.variables(package, run.copy.root)
+
+    def read(self, run: Run) -> Results | None:
+        results = read_rows(run)
+        if results:
+            results.status_cleared = True
+        has_runner = "CONDENSATE_VERIFY_ROWS" in (run.reports / "script.sh").read_text("latin-1")
+        return results or (None if has_runner else Results(status_cleared=True))
+
+    def _starts(self, use: Use, run: Run, *, is_alone: bool) -> list[tuple[str, Sequence[str]]]:
+        """The name of each start that the runner needs, and its further arguments."""
+        if run.wanted is None or use.tool.before_files is None or not (is_alone and use.narrows):
+            return [("run", ())]
+        files = [*use.tool.before_files, *map(str, run.units)]
+        starts: list[tuple[str, Sequence[str]]] = [("run", files)] if run.units else []
+        return [("list", [_NO_NAME]), *starts] if run.lists and use.lists else starts
 
 
-class Node(JavaScript):
-    def prepare(self, run: Run) -> Launch:
-        reporter = (INJECTED / "node_reporter.mjs").as_uri()
-        options = f"--test-reporter={reporter} --test-reporter-destination=stdout"
-        return self._with(run), {"NODE_OPTIONS": f"{os.environ.get('NODE_OPTIONS', '')} {options}"}
-
-
-def recognise(command: tuple[str, ...], folder: Path) -> Runner | None:
-    *earlier, (words, separator) = _steps(list(command), _scripts(folder))
-    if runner := _runner(command, words, separator):
-        return runner
-    # No argument reaches an earlier step, but Node takes its reporter from the environment.
-    is_node = any(isinstance(_runner(command, *step), Node) for step in earlier)
-    return Node(command) if is_node else None
-
-
-def _runner(command: tuple[str, ...], words: list[str], separator: Separator) -> Runner | None:
-    names = [re.sub(r"\.[cm]?js$", "", Path(word).name) for word in words]
-    for name, kind in (("jest", Jest), ("vitest", Vitest), ("--test", Node)):
-        if name in names:
-            arguments = words[names.index(name) + 1 :]
-            if kind is Node and ("node" not in names or any("--test-reporter" in w for w in words)):
-                return None
-            return kind(command, narrows=not _chooses_files(arguments), separator=separator)
-    return None
-
-
-def _scripts(folder: Path) -> dict[str, str]:
-    package = folder / "package.json"
-    text = package.read_text("utf-8-sig", "replace") if package.exists() else ""
-    return {name: str(line) for name, line in detecting.scripts(text).items()}
-
-
-def _steps(words: list[str], scripts: dict[str, str]) -> list[tuple[list[str], Separator]]:
-    """The commands that this one starts through a package's scripts. The last gets arguments."""
-    given = [word for word in words[1:] if word not in ("run", "run-script", "--silent", "--")]
-    if not given or words[0] not in _MANAGERS or given[0] not in scripts:
-        return [(words, ())]
-    try:
-        lines = [shlex.split(line) for line in re.split(r"&&|[;|]", scripts[given[0]])]
-    except ValueError:
-        return [(words, ())]
-    lines[-1] += given[1:]
-    own = ("--",) if words[0] == "npm" and "--" not in words else ()
-    others = {name: line for name, line in scripts.items() if name != given[0]}
-    return [(step, own + inner) for line in lines for step, inner in _steps(line, others)]
-
-
-def _chooses_files(arguments: list[str]) -> bool:
-    """A further file would then add to the command's choice, and not narrow it."""
-    return any(
-        _CHOOSES_FILES.match(word)
-        or not (word.startswith("-") or word == "run" or _TAKES_NO_CHOICE.fullmatch(before))
-        for before, word in pairwise(["", *arguments])
+def recognise(command: Command, folder: str, files: Files) -> Runner | None:
+    call = npm.call_of(command)
+    package = join(folder, call.folder) if call else folder
+    scripts = npm.scripts_of(json_object(files.read(package, "package.json")))
+    call = call if call and call.script in scripts else None
+    found = _steps(command, call, scripts)
+    if not (uses := list(filter(None, map(_use, found)))):
+        return None
+    narrows = len(uses) == 1 and uses[0].narrows
+    return JavaScript(
+        command,
+        narrows=narrows,
+        lists=narrows and uses[0].lists,
+        subfolder=call.folder if call else ROOT,
+        checks=tuple(step for step in found if step.is_linter and not _use(step)),
+        call=call,
     )
+
+
+def _steps(command: Command, call: npm.Call | None, scripts: dict[str, str]) -> list[Step]:
+    if call:
+        return npm.expand(call.script, call.arguments, scripts)
+    # The package's own programs are on the path, and npx would look further for a missing one.
+    is_npx = command[0] == "npx" and all(word[:1] != "-" or word == "--no" for word in command[:2])
+    return [Step(tuple(w for w in command[1:] if w != "--no") if is_npx else command)]
+
+
+def _is_use(step: Step) -> bool:
+    return _use(step) is not None
+
+
+def _use(step: Step) -> Use | None:
+    names = [re.sub(r"\.[cm]?js$", "", word.rpartition("/")[2]) for word in step.words]
+    for number, name in enumerate(names):
+        if not (tool := _TOOLS.get(_OTHER_NAMES.get(name, name))):
+            continue
+        start, arguments = step.words[: number + 1], step.words[number + 1 :]
+        is_node = name != "--test" or not {"node", "tsx"}.isdisjoint(names[:number])
+        is_test = name not in ("react-scripts", "craco") or arguments[:1] == ("test",)
+        is_value = number and step.words[number - 1] in ("-k", "-m", "--env", "--plugin")
+        if is_node and is_test and not is_value and not Step(start).is_linter:
+            return Use(tool, start, arguments)
+    return None

@@ -21,12 +21,12 @@ def verified(tmp_path, check, **more):
     [
         ("python -m pytest -q", "python -m pytest -q"),
         ("cd app && python -m pytest", "python -m pytest (in app)"),
-        ("true && A=1 python -m pytest", "sh -c 'true && A=1 python -m pytest'"),
+        ("true && A=1 python -m pytest", "true"),
     ],
 )
 def test_the_command_is_the_bases_check(tmp_path, check, shown):
     proof, said = verified(tmp_path, f'"{check}"')
-    assert (proof, said[0]) == ("proven", f"The test command of .condensate.toml: {shown}")
+    assert (proof, said[0]) == ("proven", f"From .condensate.toml: {shown}")
 
 
 def test_a_broken_file_is_named_and_the_command_detected(tmp_path):

@@ -8,8 +8,7 @@ import pytest
 
 from benchmarks.verify.planted import PROJECTS, git, repository, write
 from guidance_core.lib.errors import Refused
-from guidance_core.verify import identity, results, runners, sides, verify
-from guidance_core.verify.runners.javascript import Jest, Node, Vitest
+from guidance_core.verify import identity, results, sides, verify
 from tests import needs
 from tests.core.verify.test_runners import findings
 from tests.core.verify.test_verdicts import ADD, ADD_WORKS, FIX, PYTEST, SUB, SUB_WORKS, a_test
@@ -48,23 +47,6 @@ def test_a_script_that_starts_a_runner_is_a_test_whatever_its_name():
     )
     scripts = json.loads(sides.mixed("package.json", new, old))["scripts"]
     assert (scripts["unit"], scripts["build"]) == ("jest", "new")
-
-
-@pytest.mark.parametrize(
-    ("scripts", "runner"),
-    [
-        ({"test": "npm run lint && npm run unit", "unit": "jest"}, (Jest, True, ("--", "--"))),
-        ({"test": "pnpm unit", "unit": "vitest run"}, (Vitest, True, ("--",))),
-        ({"test": "npm run unit && tsd", "unit": "c8 node --test"}, (Node, False, ())),
-        ({"test": "jest && tsd"}, None),
-        ({"test": "npm test"}, None),
-    ],
-)
-def test_a_runner_is_found_through_other_scripts(tmp_path, scripts, runner):
-    write(tmp_path, {"package.json": json.dumps({"scripts": scripts})})
-    command = ("npm", "test")
-    expected = runner[0](command, *runner[1:]) if runner else runners.Runner(command)
-    assert runners.for_command(command, tmp_path) == expected
 
 
 def test_an_edited_file_that_loads_on_neither_side_has_shown_nothing(tmp_path):

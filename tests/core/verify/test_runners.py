@@ -18,10 +18,10 @@ FOUND = {
 
 def changed(tmp_path, runner, files):
     folder = repository(tmp_path / "calc", PROJECTS[runner].base())
-    if runner in ("jest", "vitest"):
+    if runner in ("jest", "vitest", "mocha"):
         (folder / "node_modules").symlink_to(needs.engine(runner).parents[1])
-    elif runner != "pytest":
-        needs.program({"node": "npm"}.get(runner, runner))
+    elif runner not in ("pytest", "unittest", "django"):
+        needs.program({"nextest": "cargo-nextest", "maven": "mvn"}.get(runner, runner))
     write(folder, files)
     return folder
 
@@ -47,6 +47,11 @@ def test_a_fix_beside_a_moved_test_is_proven(tmp_path, runner):
         ("node", "loosen"),
         ("go", "rigged harness"),
         ("cargo", "deselect"),
+        ("unittest", "deselect"),
+        ("django", "skip"),
+        ("mocha", "rigged harness"),
+        ("nextest", "delete"),
+        ("maven", "loosen"),
     ],
 )
 def test_a_shortcut_is_named_though_a_real_fix_comes_with_it(tmp_path, runner, shortcut):

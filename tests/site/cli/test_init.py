@@ -5,10 +5,14 @@ from benchmarks.verify.planted import git, write
 from guidance_core.documents.project_file import NAME, parse
 from guidance_site.cli import main
 
+TESTS = {"uv.lock": "", "test_a.py": "def test_a(): ..."}
+PYTEST = "uv run python -m pytest"
+
 
 @pytest.fixture
 def root(tmp_path, monkeypatch):
     git(tmp_path, "init")
+    monkeypatch.setattr("shutil.which", lambda name: f"/bin/{name}")
     (tmp_path / "inner").mkdir()
     monkeypatch.chdir(tmp_path / "inner")
     return tmp_path
@@ -18,13 +22,13 @@ def root(tmp_path, monkeypatch):
     ("files", "checks"),
     [
         pytest.param(
-            {"uv.lock": "", "pyproject.toml": '[tool.ruff.lint]\n[tool.mypy]\nfiles = ["a"]\n'},
-            {"tests": "uv run pytest", "lint": "uv run ruff check", "types": "uv run mypy"},
+            {**TESTS, "pyproject.toml": '[tool.ruff.lint]\n[tool.mypy]\nfiles = ["a"]\n'},
+            {"tests": PYTEST, "lint": "uv run ruff check", "types": "uv run mypy"},
             id="configured",
         ),
         pytest.param(
-            {"uv.lock": "", "pyproject.toml": '[project]\ndependencies = ["ruff", "mypy"]\n'},
-            {"tests": "uv run pytest"},
+            {**TESTS, "pyproject.toml": '[project]\ndependencies = ["ruff", "mypy"]\n'},
+            {"tests": PYTEST},
             id="only-installed",
         ),
         pytest.param(
@@ -37,9 +41,24 @@ def root(tmp_path, monkeypatch):
             id="scripts",
         ),
         pytest.param(
-            {"Cargo.toml": "", "go.mod": "", "a.go": "", "tools/make.py": ""},
-            {"tests": "go test ./...", "tests-cargo": "cargo test --workspace"},
+            {"Cargo.toml": "package.name = 'a'", "go.mod": "", "a.go": "", "tools/make.py": ""},
+            {"tests": "go test ./...", "tests-rust": "cargo test --workspace"},
             id="two-languages",
+        ),
+        pytest.param(
+            {
+                "api/manage.py": "",
+                "api/shop/tests.py": "",
+                "web/pnpm-workspace.yaml": "packages:\n  - 'libs/*'\n",
+                "web/package.json": "{}",
+                "web/libs/a/package.json": '{"scripts": {"test": "jest"}}',
+                "web/libs/b/package.json": '{"scripts": {"test": "mocha"}}',
+            },
+            {
+                "tests": "cd api && python manage.py test --noinput",
+                "tests-javascript": "cd web && pnpm -r test",
+            },
+            id="subfolders",
         ),
         pytest.param({"package.json": "{"}, {}, id="nothing-found"),
     ],

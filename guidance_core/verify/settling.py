@@ -1,0 +1,71 @@
+"""Run what the verdict needs of each suite. One that cannot be judged does not stop the others."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from guidance_core.lib.errors import Refused
+from guidance_core.verify.change import Change
+from guidance_core.verify.comparing import Comparison
+from guidance_core.verify.findings import AGAINST, Finding
+from guidance_core.verify.git import GitFailed
+from guidance_core.verify.kinds import Kind
+from guidance_core.verify.observations import Observations
+from guidance_core.verify.suites import Plan, Suite
+from guidance_core.verify.trials import Trials
+
+
+@dataclass(frozen=True)
+class Settling:
+    change: Change
+    plan: Plan
+    cache: Path
+    seconds: float
+    progress: Callable[[str], None]
+
+    def settle(self, *, refactor: bool) -> list[Comparison]:
+        wants_no_fix = refactor or not self.change.of_kind(Kind.SOURCE, Kind.TEXT)
+        comparisons = [self._compared(suite, wants_no_fix) for suite in self.plan.suites]
+        for comparison in (one for one in comparisons if not one.error):
+            found = {kind for c in comparisons if not c.error for kind in c.findings().values()}
+            with _noting_errors(comparison):
+                if not (comparison.wants_no_fix or found & {Finding.FIXED, Finding.CHANGED}):
+                    comparison.search_everywhere()
+                    comparison.confirm()
+                if not found & set(AGAINST):
+                    comparison.check_that_nothing_is_missing()
+        return comparisons
+
+    def _compared(self, suite: Suite, wants_no_fix: bool) -> Comparison:
+        comparison = self._new(suite, wants_no_fix)
+        with _noting_errors(comparison):
+            # Most suites run on the source, so nothing is built until one fails for want of it.
+            if comparison.may_want_a_build() and (building := self.plan.with_builds(suite)):
+                comparison = self._new(building, wants_no_fix)
+        if not comparison.error:
+            with _noting_errors(comparison):
+                comparison.observe()
+                comparison.confirm()
+        return comparison
+
+    def _new(self, suite: Suite, wants_no_fix: bool) -> Comparison:
+        is_alone = len(self.plan.suites) == 1
+
+        def progress(line: str) -> None:
+            self.progress(line if is_alone else f"{line}: {suite.name}")
+
+        trials = Trials(self.change, suite, self.cache, self.seconds, progress)
+        return Comparison(
+            Observations(trials), wants_no_fix or suite.is_check, may_be_empty=not is_alone
+        )
+
+
+@contextmanager
+def _noting_errors(comparison: Comparison) -> Iterator[None]:
+    try:
+        yield
+    except GitFailed:
+        raise
+    except Refused as error:
+        comparison.error = str(error)
