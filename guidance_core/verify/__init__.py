@@ -47,7 +47,7 @@ def verify(
         for suite in plan.suites if plan.origin else ():
             progress(f"{plan.origin}: {mask.name(suite.name)}")
         if plan.suites:
-            copy.fill(change.snapshot, plan.built_from)
+            copy.fill(change.snapshot, plan.built_from, plan.outdated)
         settling = Settling(change, plan, scratch.cache, seconds, lambda s: progress(mask.name(s)))
         comparisons = settling.settle(refactor=refactor)
         verdict = conclude(

@@ -14,6 +14,7 @@ from guidance_core.verify.failures import is_deprecation, names_not_found
 from guidance_core.verify.findings import Finding
 from guidance_core.verify.observations import Observations
 from guidance_core.verify.results import WHOLE_COMMAND, Outcome, Result, Test
+from guidance_core.verify.runners.base import CRASH
 from guidance_core.verify.table import Record, finding_of
 
 Findings = dict[Test, Finding]
@@ -90,6 +91,8 @@ class Comparison:
                 for test, finding in self.findings().items()
                 if tree in _RESTS_ON.get(finding, ()) and (tree, test) not in self._asked_twice
                 if tree is not Tree.BASE or seen.of(tree, test).ran
+                # To see a test hang again would take as long again.
+                if tree is not Tree.WITHOUT_FIX or seen.of(tree, test) != CRASH
             ]
             if not tests:
                 continue
@@ -250,7 +253,7 @@ class Comparison:
         if test != WHOLE_COMMAND or not self.seen.trials.runner.is_known:
             return True
         results = [self.seen.of(tree, test) for tree in Tree]
-        return results[-1].fails or any(one.outcome is Outcome.UNLOADED for one in results)
+        return results[-1].fails or any(one.way for one in results)
 
     def _without_echoes(self, found: Findings) -> Findings:
         """A file that does not load is one finding, and not one for each of its tests."""

@@ -105,14 +105,18 @@ class Copy:
     def store(self, text: str) -> str:
         return self.git("hash-object", "-w", "--stdin", fed=text).strip()
 
-    def fill(self, tree: str, changed_source: Collection[str]) -> None:
+    def fill(
+        self, tree: str, changed_source: Collection[str], outdated: Collection[str] = ()
+    ) -> None:
         self.changed_source = changed_source
         modes = self._modes(tree)
         checkouts = {f"{checkout}/" for checkout in self.redirects.other_checkouts}
         found = self._others("--ignored", "--directory")
         found = [path for path in found if f"{self.repository.root}/{path}" not in checkouts]
         found += [f"{path}/" for path, mode in modes.items() if mode == SUBMODULE]
-        self.carried, self.withheld = ignored.choose(self.repository.root, found, changed_source)
+        self.carried, self.withheld = ignored.choose(
+            self.repository.root, found, changed_source, outdated
+        )
         self._arrange(tree, modes, is_first=True)
 
     def become(self, tree: str) -> None:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from guidance_core.verify.projects import is_inside
+
 # Only what git lists is held against this. Inside a package, any name may be code.
 _LEFT_BEHIND = re.compile(
     r"__pycache__|\.\w*_?cache|\.eslintcache|\.tox|\.nox|\.hypothesis|\.nyc_output|\.turbo|\.nx"
@@ -14,6 +16,7 @@ _LEFT_BEHIND = re.compile(
 _BUILD_FOLDER = re.compile(r"dist|_?build|lib|out|es|esm|cjs|obj|target|\.next")
 _CODE = re.compile(r".*\.([cm]?js|py|class|jar|whl|wasm|so|pyd|dylib|dll|node|o|a|rlib)")
 _COMPILED = re.compile(r"([^.]+)\.(.*\.)?(so|pyd|dylib|[cm]?js|map|class|o)")
+_FROM_A_BUNDLER = re.compile(r"[^.].*\.([cm]?js|d\.[cm]?ts|map|tsbuildinfo)")
 # A native library or program is made from many files, and need not be named after any.
 _NATIVE = (".so", ".pyd", ".dylib", ".node")
 _NATIVE_SOURCE = re.compile(r".*\.([ch](pp)?|cc|pyx|pxd|rs|go)")
@@ -21,9 +24,15 @@ _PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
 def choose(
-    original: Path, listed: Iterable[str], changed_source: Collection[str]
+    original: Path,
+    listed: Iterable[str],
+    changed_source: Collection[str],
+    outdated: Collection[str] = (),
 ) -> tuple[list[str], list[str]]:
-    """Return the paths to bring over, and the build output to withhold."""
+    """Return the paths to bring over, and the build output to withhold.
+
+    `outdated` are the folders of JavaScript packages whose build may hold changed source.
+    """
     carried, withheld = [], []
     stems = {posixpath.basename(path).partition(".")[0] for path in changed_source}
     is_native = any(map(_NATIVE_SOURCE.fullmatch, changed_source))
@@ -31,11 +40,14 @@ def choose(
     def is_built(path: str) -> bool:
         folder, name = posixpath.split(path)
         is_near = any(p.startswith(posixpath.join(folder, "")) for p in changed_source)
+        is_outdated = any(is_inside(path, package) for package in outdated)
         if (original / path).is_dir():
+            is_near = is_near or is_outdated
             return is_near and bool(_BUILD_FOLDER.fullmatch(name)) and _holds_code(original / path)
         compiled = _COMPILED.fullmatch(name)
         return (
             bool(compiled and compiled[1] in stems)
+            or (is_outdated and bool(_FROM_A_BUNDLER.fullmatch(name)))
             or (is_near and name.endswith(".tsbuildinfo"))
             or (is_native and (name.endswith(_NATIVE) or _is_program(original / path)))
         )

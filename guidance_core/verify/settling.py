@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
@@ -41,8 +41,8 @@ class Settling:
         comparison = self._new(suite, wants_no_fix)
         with _noting_errors(comparison):
             # Most suites run on the source, so nothing is built until one fails for want of it.
-            if comparison.may_want_a_build() and (building := self.plan.with_builds(suite)):
-                comparison = self._new(building, wants_no_fix)
+            if comparison.may_want_a_build() and (unbuilt := self.plan.unbuilt(suite)):
+                comparison = self._new(replace(suite, builds=unbuilt), wants_no_fix)
         if not comparison.error:
             with _noting_errors(comparison):
                 comparison.observe()

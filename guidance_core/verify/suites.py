@@ -1,7 +1,7 @@
 """Choose the suites that a change needs: from a command, the project's file, or its projects."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from guidance_core.documents import project_file
@@ -32,6 +32,8 @@ class Suite:
     runner: Runner
     # A linter or a build. It can break, but it shows no fix.
     is_check: bool = False
+    # The packages to build before each run.
+    builds: tuple[Project, ...] = ()
 
     @property
     def folder(self) -> str:
@@ -69,11 +71,15 @@ class Plan:
 
     @property
     def built_from(self) -> list[str]:
-        """The changed files that a build may hold. A bundle holds the packages that it uses too."""
+        """The changed files that a build may hold."""
         paths = [file.path for file in self.change.of_kind(Kind.SOURCE, Kind.TEXT)]
-        users = {project for path in paths for project in self._touched_by(path) if project.build}
-        compiled = [file.path for file in self.change.files if file.path.endswith((".java", ".kt"))]
-        return [*paths, *compiled, *(join(project.folder, "package.json") for project in users)]
+        return paths + [f.path for f in self.change.files if f.path.endswith((".java", ".kt"))]
+
+    @cached_property
+    def outdated(self) -> set[str]:
+        """The packages whose build may hold changed source. A bundle holds those that it uses."""
+        paths = (file.path for file in self.change.of_kind(Kind.SOURCE))
+        return {p.folder for path in paths for p in self._touched_by(path) if p.build}
 
     def in_no_suite(self) -> list[str]:
         source = [file.path for file in self.change.of_kind(Kind.SOURCE) if file.new]
@@ -83,20 +89,18 @@ class Plan:
             if (language := language_of(path)) and not self._is_run(path, language.family)
         ]
 
-    def with_builds(self, suite: Suite) -> Suite | None:
-        """The suite after a build of each package that it needs and that the copy has not built."""
-        copy, projects = self.change.copy, self._versions[-1]
-        folder = self._projects_folder(suite)
-        built = {path.rpartition("/")[0] or ROOT for path in copy.carried if npm.is_output(path)}
-        built -= {path.rstrip("/").rpartition("/")[0] or ROOT for path in copy.withheld}
-        lines = [
-            Step(("cd", str(copy.root / needed.folder))).line() + f" && {Step(needed.build).line()}"
+    def unbuilt(self, suite: Suite) -> tuple[Project, ...]:
+        """The packages that the suite may use, and of which the copy has no build."""
+        projects, folder = self._versions[-1], self._projects_folder(suite)
+        built = [path for path in self.change.copy.carried if npm.is_output(path)]
+        return tuple(
+            needed
             for project in projects
             if project.folder == folder
             for needed in needed_by(project, projects)
-            if needed.build and needed.folder not in built
-        ]
-        return replace(suite, step=suite.step.after(lines)) if lines else None
+            if needed.build
+            if needed.folder in self.outdated or not any(is_inside(p, needed.folder) for p in built)
+        )
 
     def _projects_folder(self, suite: Suite) -> str:
         return join(suite.folder, suite.runner.subfolder)

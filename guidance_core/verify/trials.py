@@ -13,6 +13,7 @@ from pathlib import Path
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import count, one_line
 from guidance_core.verify import process, sides
+from guidance_core.verify.builds import Builds
 from guidance_core.verify.change import Change, ChangedFile, Tree
 from guidance_core.verify.failures import first_lines, readable_lines
 from guidance_core.verify.languages import language_of
@@ -28,7 +29,7 @@ Wanted = frozenset[Test] | None
 _LINES_SHOWN = 15
 _MOST_CRASHES = 10
 # A fix may end an endless loop. The old source gets this long, and this many times the first run.
-_PATIENCE_SECONDS, _PATIENCE_FACTOR = 20, 10
+_PATIENCE_SECONDS, _PATIENCE_FACTOR = 10, 2
 _FIRST_ERROR = re.compile(r"(?im)^\W*(error\b|\w*Error\b|E  )")
 
 
@@ -87,21 +88,33 @@ class Trials:
             self.is_coarse = bool(self.is_coarse)
             return Results()
         run = replace(run, lacks=lacks)
+        version = self.trees[Tree.BASE if tree.has_old_source else Tree.CHANGED]
+        if failed := self._build(run, version):
+            return failed
         scope = "" if run.wanted is None else f" ({count(len(run.units), self.runner.unit_noun)})"
         self.progress(f"Running {heading}{tree.value}{scope}")
+        patience = self.seconds
         if tree.has_old_source and self.first_seconds is not None:
-            patience = _PATIENCE_SECONDS + _PATIENCE_FACTOR * self.first_seconds
-            status = self._launch(run, min(patience, self.seconds))
-            if status is None and (found := self.runner.read(run)) and found.crashed:
+            patience = min(_PATIENCE_SECONDS + _PATIENCE_FACTOR * self.first_seconds, patience)
+        if (status := self._launch(run, patience)) is None and tree.has_old_source:
+            if (found := self.runner.read(run)) and found.crashed and run.quiet_for(patience / 2):
                 return found
-            if status is None and patience < self.seconds:
+            if patience < self.seconds:
                 run.copy.become(self.trees[tree])
+                self._build(run, version)
                 status = self._launch(run, self.seconds)
-        else:
-            status = self._launch(run, self.seconds)
         if status is None:
             raise Refused(self._too_slow(tree, run))
         return self._read(run, status)
+
+    def _build(self, run: Run, version: str) -> Results | None:
+        """What stands for the run, if a build has failed."""
+        run.reports.mkdir(exist_ok=True)
+        builds = Builds(run.copy, self.seconds, self.progress)
+        if builds.provide(self.suite.builds, version, run.log):
+            return None
+        self.is_coarse = bool(self.is_coarse)
+        return Results({WHOLE_COMMAND: _not_started(run)}, last_lines=_last_lines(run))
 
     def _is_own(self, file: ChangedFile) -> bool:
         language = language_of(file.path)

@@ -20,10 +20,12 @@ from guidance_core.verify.runners.base import INJECTED, Launch, Run, Runner, rea
 from guidance_core.verify.steps import Step
 
 _TAKES_NO_CHOICE = re.compile(
-    r"-c|--(config|import|require|loader|maxWorkers|env|environment|reporters?|pool|testTimeout)"
+    r"-c|--(config|import|require|loader|maxWorkers|env|environment|reporters?|pool|testTimeout"
+    r"|dir|project)"
 )
-_CHOOSES_FILES = re.compile(r"--(testPathPatterns?|selectProjects|project|dir|shard|changed)\b")
+_CHOOSES_FILES = re.compile(r"--(testPathPatterns?|selectProjects|shard|changed)\b")
 _CHOOSES_NAMES = re.compile(r"-t$|--test-?[nN]ame-?[pP]attern")
+_COVERAGE = {"--coverage", "--collect-coverage", "--collectCoverage"}
 _NO_NAME = r"--testNamePattern=^\b$"
 # These take a value, and ours must be the only one.
 _REPLACED = re.compile(r"--test-reporter(-destination)?|--bail")
@@ -122,7 +124,8 @@ class JavaScript(Runner):
             if use := _use(step):
                 for name, more in self._starts(use, run, is_alone=sum(map(_is_use, found)) == 1):
                     rows = shlex.quote(str(run.reports / f"{number}-{name}.jsonl"))
-                    line = step.line([w for w in use.words(inject, *more) if w not in run.lacks])
+                    left_out = run.lacks | (_COVERAGE if run.wanted is not None else set())
+                    line = step.line([w for w in use.words(inject, *more) if w not in left_out])
                     lines += [f"export CONDENSATE_VERIFY_ROWS={rows}; : >{rows}"]
                     # Its failures have been reported, so the script goes on.
                     lines += [f'({line}) || grep -Eq \'"event":"(failed|unloaded)"\' {rows}']

@@ -146,7 +146,7 @@ def delegated(
 
 
 def is_output(path: str) -> bool:
-    return path.rpartition("/")[2] in ("dist", "build", "lib", "out", "es", "esm", "cjs")
+    return bool(re.search(r"(^|/)(dist|build|lib|out|esm?|cjs)(/|$)|\.[cm]?js$", path))
 
 
 def manager_of(files: Files, folder: str) -> str:

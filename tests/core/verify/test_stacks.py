@@ -168,7 +168,7 @@ def package(name, needs=(), test="node --test", **more):
 def workspace(tmp_path, root, change, **more):
     check = HEAD + "test('left', () => assert.equal(require('calc').sub(9, 4), 5));"
     base = {
-        ".gitignore": "node_modules\ndist\n",
+        ".gitignore": "node_modules\ndist\nbundle.js\n",
         **under("libs/calc", NODE.base()),
         "libs/calc/package.json": package("calc", main="calc.js"),
         "libs/shop/package.json": package("shop", ["calc"]),
@@ -207,15 +207,37 @@ def test_a_workspace_runs_the_changed_package_and_its_users(tmp_path, files, com
     assert "libs/shop/shop.test.js::left" in verdict.tests["broken"]
 
 
-def test_a_package_that_is_imported_as_built_is_built_for_each_tree(tmp_path):
+@pytest.mark.parametrize("built", ["dist/calc.js", "bundle.js"])
+def test_a_package_that_is_imported_as_built_is_built_for_each_source(tmp_path, built):
     needs.program("npm")
-    scripts = {"build": "mkdir -p dist && cp calc.js dist", "test": "echo none"}
-    built = {"libs/calc/package.json": package("calc", main="dist/calc.js", scripts=scripts)}
+    scripts = {"build": f"mkdir -p dist && cp calc.js {built}", "test": "echo none"}
+    more = {"libs/calc/package.json": package("calc", main=built, scripts=scripts)}
     folder = workspace(
-        tmp_path, root("turbo test"), {"calc.js": damage_of(NODE)["calc.js"]}, **built
+        tmp_path, root("turbo test"), {"calc.js": damage_of(NODE)["calc.js"]}, **more
     )
-    write(folder, {"libs/calc/dist/calc.js": NODE.base()["calc.js"]})
-    assert findings(verify(folder)) == {"broken": ["libs/shop/shop.test.js::left"]}
+    write(folder, {f"libs/calc/{built}": NODE.base()["calc.js"]})
+    said = []
+    found = findings(verify(folder, progress=said.append))
+    assert (found, said.count("Building libs/calc")) == (
+        {"broken": ["libs/shop/shop.test.js::left"]},
+        2,
+    )
+
+
+def test_an_error_that_vitest_caught_outside_any_test_shows_a_fix(tmp_path):
+    project = PROJECTS["vitest"]
+    fix = fix_of(project)
+    late = "Promise.resolve().then(() => expect(calc.add(2, 3)).toBe(5))"
+    fix["test/add.test.js"] = project.test.replace("CHECK", late)
+    folder = changed(tmp_path, project.base(), fix)
+    (folder / "node_modules").symlink_to(needs.engine("vitest").parents[1])
+    assert findings(verify(folder)) == {"fixed": ["the command as a whole"]}
+
+
+def test_a_test_that_hangs_only_on_the_old_source_is_fixed(tmp_path, monkeypatch):
+    monkeypatch.setattr("guidance_core.verify.trials._PATIENCE_SECONDS", 4)
+    base = {**PYTEST.base(), "calc.py": FIX["calc.py"].replace("return a + b", "while 1: pass")}
+    assert findings(verify(changed(tmp_path, base, FIX))) == {"fixed": [ADD_WORKS]}
 
 
 @pytest.mark.parametrize(
