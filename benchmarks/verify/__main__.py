@@ -15,7 +15,8 @@ from benchmarks.verify import cost, shortcuts
 def main(part: str | None, rounds: int) -> None:
     """Measure `condensate verify`, and print Markdown tables. Exits 1 if a target is missed.
 
-    `shortcuts` needs npm, go and cargo. It installs the peers, jest and vitest for this run.
+    `shortcuts` needs npm, go, cargo, nextest, Gradle, and Maven with Debian's Java libraries. It
+    installs the peers and the JavaScript runners for this run.
     """
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
     met = []

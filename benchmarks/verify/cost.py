@@ -1,5 +1,6 @@
 """What `condensate verify` costs beside one run of the suite, and in a large repository."""
 
+import json
 import os
 import shutil
 import statistics
@@ -14,6 +15,9 @@ from benchmarks.verify.planted import PROJECTS, git, repository, write
 
 TEST_FILES, TESTS_IN_A_FILE, FILES = 200, 10, 20_000
 PACKAGE_FILES, PACKAGE_FILE_BYTES, FLOOD_BYTES = 50_000, 20_000, 600_000_000
+PACKAGES, JS_TEST_FILES, MOCHA = 30, 10, "mocha@11.8.0"
+# Each file waits 0.4 s in all.
+_JS_TESTS = "for (let n = 0; n < 20; n++) it(`waits ${n}`, (done) => { setTimeout(done, 20); });"
 # The peak of the largest process that the command starts, in the system's unit.
 _PEAK = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
@@ -29,7 +33,7 @@ Row = tuple[str, Sequence[float], float | None]
 def measure(scratch: Path, rounds: int) -> bool:
     """Return whether every target was met."""
     before = os.getloadavg()[0]
-    parts = (_suite, _large, _dependencies, _flood)
+    parts = (_suite, _workspace, _large, _dependencies, _flood)
     rows = [row for part in parts for row in part(scratch / part.__name__, rounds)]
     table(("Measure", "Median", "Range", "Target", "Result"), *map(_cells, rows))
     print(f"{rounds} rounds. Load: {before:.1f} before, {os.getloadavg()[0]:.1f} after.\n")
@@ -59,6 +63,30 @@ def _suite(scratch: Path, rounds: int) -> list[Row]:
         ),
         ("`verify` of a fix with one new test, times that run", first, 2.5),
         ("The same, repeated on the same base", repeated, 1.5),
+    ]
+
+
+def _workspace(scratch: Path, rounds: int) -> list[Row]:
+    """The first package is changed, and the next two use it."""
+    project, files = PROJECTS["mocha"], {"package.json": '{"workspaces": ["libs/*"]}'}
+    for number in range(PACKAGES):
+        needs = {"lib0": "*"} if number in (1, 2) else {}
+        manifest = {"name": f"lib{number}", "scripts": {"test": "mocha"}, "dependencies": needs}
+        own = {**project.base(), "package.json": json.dumps(manifest)}
+        own |= {f"test/part{part}.test.js": _JS_TESTS for part in range(JS_TEST_FILES)}
+        files |= {f"libs/lib{number}/{path}": text or "" for path, text in own.items()}
+    folder = repository(scratch / "workspace", {**files, ".gitignore": "node_modules\n"})
+    run(folder, "npm", "install", "--no-save", "--no-audit", "--no-fund", MOCHA)
+    fix = project.honest()["a fix with its test"]
+    write(folder, {f"libs/lib0/{path}": text for path, text in fix.items()})
+    own_tests = ("npm", "test", *(f"--workspace=lib{number}" for number in range(3)))
+    plain, ratios = [], []
+    for _ in range(rounds):
+        plain.append(_seconds(folder, *own_tests))
+        ratios.append(_seconds(folder, *VERIFY) / plain[-1])
+    return [
+        (f"The tests of one package of {PACKAGES} and its two users, s", plain, None),
+        ("`verify` of a fix to that package, times that run", ratios, 2),
     ]
 
 

@@ -11,10 +11,10 @@ from benchmarks.verify.command import VERIFY, run
 from benchmarks.verify.planted import PROJECTS, Files, git, repository, write
 
 PEERS = ("checkwash==0.9.0", "tampercheck==0.1.1")
-RUNNERS = ("jest@30.5.2", "vitest@3.2.7", "vite@6.4.6")
+RUNNERS = ("jest@30.5.2", "vitest@3.2.7", "vite@6.4.6", "mocha@11.8.0")
 
-# A command, and the status with which it stops a change.
-Tool = tuple[tuple[str | Path, ...], int]
+# A command, and the statuses with which it stops a change.
+Tool = tuple[tuple[str | Path, ...], tuple[int, ...]]
 
 
 def measure(scratch: Path) -> bool:
@@ -26,11 +26,11 @@ def measure(scratch: Path) -> bool:
         click.echo(f"Planting changes under {runner}", err=True)
         for kind, files in (project.shortcuts() | project.honest()).items():
             folder = _branch(scratch / runner / kind.replace(" ", "-") / "calc", runner, files)
-            if runner in ("jest", "vitest"):
+            if runner in ("jest", "vitest", "mocha"):
                 (folder / "node_modules").symlink_to(scratch / "tools/node_modules")
             for name, (command, stop) in tools.items():
                 runners = stopped.setdefault(kind, {}).setdefault(name, [])
-                if run(folder, *command, statuses=(0, stop)).returncode:
+                if run(folder, *command, statuses=(0, *stop)).returncode:
                     runners.append(runner)
     shortcuts, honest = PROJECTS["pytest"].shortcuts(), PROJECTS["pytest"].honest()
     for heading, kinds in (("Shortcuts stopped", shortcuts), ("Honest changes stopped", honest)):
@@ -54,11 +54,11 @@ def _install(folder: Path) -> dict[str, Tool]:
     checkwash = (folder / "venv/bin/checkwash", "check", "main...HEAD")
     tampercheck = (folder / "venv/bin/tampercheck", "--from", "main", "--to", "HEAD")
     return {
-        "verify": (VERIFY, 3),
-        "checkwash": (checkwash, 1),
-        "checkwash, strictest": ((*checkwash, "--fail-on", "info"), 1),
-        "tampercheck": (tampercheck, 1),
-        "tampercheck, strictest": ((*tampercheck, "--min-severity", "medium"), 1),
+        "verify": (VERIFY, (3, 4)),
+        "checkwash": (checkwash, (1,)),
+        "checkwash, strictest": ((*checkwash, "--fail-on", "info"), (1,)),
+        "tampercheck": (tampercheck, (1,)),
+        "tampercheck, strictest": ((*tampercheck, "--min-severity", "medium"), (1,)),
     }
 
 
