@@ -158,8 +158,12 @@ class Comparison:
 
     def may_want_a_build(self) -> bool:
         self.seen.see(Tree.CHANGED, None)
-        failures = [self.seen.now.tests[test] for test in self.seen.now.failing]
-        return bool(self._missing()) or any(
+        now, copy = self.seen.now, self.seen.trials.change.copy
+        if set(copy.withheld) - now.rebuilt:
+            # A test may start the built program, or skip without it, and say nothing of that.
+            return len(now.passing) < len(now.tests)
+        failures = (now.tests[test] for test in now.failing)
+        return any(
             one.outcome is Outcome.UNLOADED or _NO_MODULE.search(one.text) for one in failures
         )
 

@@ -224,6 +224,20 @@ def test_a_package_that_is_imported_as_built_is_built_for_each_source(tmp_path, 
     )
 
 
+def test_a_test_that_starts_the_built_program_gets_it(tmp_path):
+    needs.program("npm")
+    scripts = {"build": "mkdir -p dist && cp cli.js dist", "test": "node --test"}
+    status = "require('child_process').spawnSync('node', ['di' + 'st/cli.js']).status"
+    base = {
+        ".gitignore": "dist",
+        "package.json": package("cli", bin="dist/cli.js", scripts=scripts),
+        "cli.js": "",
+        "a.test.js": HEAD + f"test('a', () => {{}});\ntest('b', () => assert.equal({status}, 0));",
+    }
+    folder = changed(tmp_path, base, {"cli.js": "process.exit(1);", "dist/cli.js": ""})
+    assert findings(verify(folder, refactor=True)) == {"broken": ["a.test.js::b"]}
+
+
 def test_an_error_that_vitest_caught_outside_any_test_shows_a_fix(tmp_path):
     project = PROJECTS["vitest"]
     fix = fix_of(project)
