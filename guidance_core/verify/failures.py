@@ -12,7 +12,7 @@ from guidance_core.verify.identity import GENERATED
 from guidance_core.verify.results import Outcome, Result
 
 MOST_READ = 20_000
-_LINES_KEPT, _LONGEST_LINE = 8, 300
+LINES_KEPT, _LONGEST_LINE = 8, 300
 _KIND = re.compile(r"\b\w{0,80}(?:Error|Exception)\b")
 _FRAME = re.compile(r"(?<![\w@./+-])([\w@./+-]{1,400}\.\w+)(?::|\", line )(\d{1,9})")
 _LIBRARY = re.compile(r"node_modules/|-packages/")
@@ -80,7 +80,7 @@ def readable_lines(text: str) -> list[str]:
 
 
 def first_lines(message: str) -> str:
-    return textwrap.dedent("\n".join(readable_lines(message)[:_LINES_KEPT]))
+    return textwrap.dedent("\n".join(readable_lines(message)[:LINES_KEPT]))
 
 
 def names_not_found(text: str) -> set[str]:

@@ -9,7 +9,8 @@ from fnmatch import fnmatchcase
 from guidance_core.verify import rust_tests
 
 _TEST_FOLDER = re.compile(
-    r"(^|/)(tests?|__tests?__|__mocks__|__snapshots__|__fixtures__|test[_-]?data|fixtures|e2e)/"
+    r"(^|/)(tests?|__tests?__|__mocks__|__snapshots__|__fixtures__|test[_-]?data|fixtures|e2e"
+    r"|fuzz_targets)/"
     r"|^testing/"
     # In these languages, a package of such a name is source.
     r"|(^|/)(specs?/(?!.*\.(py|go|rs)$)|snapshots/(?!.*\.(go|rs)$))",

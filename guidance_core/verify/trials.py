@@ -15,7 +15,7 @@ from guidance_core.lib.text import count, one_line
 from guidance_core.verify import process, sides
 from guidance_core.verify.builds import Builds
 from guidance_core.verify.change import Change, ChangedFile, Tree
-from guidance_core.verify.failures import first_lines, readable_lines
+from guidance_core.verify.failures import LINES_KEPT, first_lines, readable_lines
 from guidance_core.verify.languages import language_of
 from guidance_core.verify.launching import launch
 from guidance_core.verify.results import PASSED, WHOLE_COMMAND, Outcome, Result, Results, Test
@@ -30,7 +30,7 @@ _LINES_SHOWN = 15
 _MOST_CRASHES = 10
 # A fix may end an endless loop. The old source gets this long, and this many times the first run.
 _PATIENCE_SECONDS, _PATIENCE_FACTOR = 10, 2
-_FIRST_ERROR = re.compile(r"(?im)^\W*(error\b|\w*Error\b|E  )")
+_FIRST_ERROR = re.compile(r"(?im)^\W*(error\b|\w*Error\b|E  |not ok\b|fail(ed|ure)?\b)")
 
 
 @dataclass
@@ -181,12 +181,16 @@ class Trials:
             )
         results = Results() if self.is_coarse or found is None else found
         results.last_lines = _last_lines(run)
-        results.rebuilt = {path for path in run.copy.withheld if (run.copy.root / path).exists()}
+        results.rebuilt = {
+            path
+            for path in run.copy.withheld
+            if self.runner.builds_itself or (run.copy.root / path).exists()
+        }
         if self.is_coarse and status in (126, 127):
             raise Refused(
                 f"The command could not start. Install what it needs.\n{results.last_lines}"
             )
-        red = Result(Outcome.FAILED, text=first_lines(results.last_lines))
+        red = Result(Outcome.FAILED, text=first_lines(_cause(run)))
         if self.is_coarse:
             results.add(WHOLE_COMMAND, red if status else PASSED)
         elif found is None or (results.cut_short and not results.tests):
@@ -202,8 +206,13 @@ def _last_lines(run: Run) -> str:
     return "\n".join(f"  {line}" for line in lines[-_LINES_SHOWN:])
 
 
-def _not_started(run: Run) -> Result:
-    output = process.tail(run.log)
+def _cause(run: Run) -> str:
+    """The output from its first error, else its end."""
+    output = process.tail(run.log).replace(f"{run.copy.root}/", "")
     error = _FIRST_ERROR.search(output)
-    said = output[error.start() :] if error else "\n".join(output.splitlines()[-_LINES_SHOWN:])
-    return run.failures.read(said.strip() or "It ended with no report.", outcome=Outcome.UNLOADED)
+    return output[error.start() :] if error else "\n".join(readable_lines(output)[-LINES_KEPT:])
+
+
+def _not_started(run: Run) -> Result:
+    said = _cause(run).strip() or "It ended with no report."
+    return run.failures.read(said, outcome=Outcome.UNLOADED)

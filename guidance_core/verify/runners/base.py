@@ -95,6 +95,8 @@ class Runner:
     family: ClassVar[str] = ""
     # A suite that is quicker than this is run whole in place of a list.
     lists_after_seconds: ClassVar[float] = 0
+    # It needs no build output that the copy lacks.
+    builds_itself: ClassVar[bool] = False
     unit_noun: ClassVar[str] = "file"
 
     @property

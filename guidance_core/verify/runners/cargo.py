@@ -13,7 +13,16 @@ from guidance_core.verify import junit
 from guidance_core.verify.change import Change
 from guidance_core.verify.failures import MOST_READ
 from guidance_core.verify.kinds import Kind
-from guidance_core.verify.projects import Command, Files, Project, Workspace, join, upwards
+from guidance_core.verify.projects import (
+    ROOT,
+    Command,
+    Files,
+    Project,
+    Workspace,
+    is_inside,
+    join,
+    upwards,
+)
 from guidance_core.verify.results import PASSED, SKIPPED, Results, Test
 from guidance_core.verify.runners.base import CRASH, Launch, Run, Runner, lines_of
 
@@ -28,6 +37,7 @@ _SPOILS_THE_LINES = re.compile(
     r"-q|--quiet|-v+|--verbose|--no-?capture|--show-output|--no-fail-fast"
 )
 _STOPS_EARLY = re.compile(r"--(no-)?fail-fast|--n?ff|--max-fail=.*|--no-?capture")
+_HOLDS_A_TEST = re.compile(r"#\[[\w:]*test|cfg\(test|```|include_str!")
 _NOISE = re.compile(r"(?m)^note: run with .*\n|^stack backtrace:\n(\s.*\n)*| \(\d+\)(?= panicked)")
 
 
@@ -42,6 +52,7 @@ class _Target:
 
 class Cargo(Runner):
     family = "rust"
+    builds_itself = True
 
     def lives_in_source(self, test: Test, change: Change) -> bool:
         modules = (
@@ -154,12 +165,18 @@ def projects(files: Files) -> Iterator[Project]:
         yield Project(
             Cargo.family,
             folder,
-            whole if name else (),
+            whole if name and _has_tests(files, folder) else (),
             name=name,
             needs=frozenset(needs if name else ()),
             workspace=Workspace(top, whole, ("cargo", "test")),
             selector=("-p", name),
         )
+
+
+def _has_tests(files: Files, folder: str) -> bool:
+    """A crate with none, such as a fuzzer's, may need a toolchain that nobody has installed."""
+    own = (path for path in files.paths if path.endswith(".rs") and is_inside(path, folder))
+    return any(_HOLDS_A_TEST.search(files.read(ROOT, path)) for path in own)
 
 
 def _top(files: Files, folder: str) -> str:

@@ -33,6 +33,7 @@ _ERROR = re.compile(r"\[ERROR\] .*\.java|.*\.java:\d+: error|(\[ERROR\])? +(symb
 
 class Java(Runner):
     family = "java"
+    builds_itself = True
 
     def read(self, run: Run) -> Results | None:
         sources = run.copy.git("ls-files", "-z", "*.java", "*.kt", "*.groovy").split("\0")

@@ -41,7 +41,14 @@ def root(tmp_path, monkeypatch):
             id="scripts",
         ),
         pytest.param(
-            {"Cargo.toml": "package.name = 'a'", "go.mod": "", "a.go": "", "tools/make.py": ""},
+            {
+                "Cargo.toml": "package.name = 'a'",
+                "a.rs": "#[test]",
+                "go.mod": "",
+                "a.go": "",
+                "b.go": "",
+                "tools/make.py": "",
+            },
             {"tests": "go test ./...", "tests-rust": "cargo test --workspace"},
             id="two-languages",
         ),
@@ -60,6 +67,7 @@ def root(tmp_path, monkeypatch):
             },
             id="subfolders",
         ),
+        pytest.param({"Cargo.toml": "package.name = 'a'", "a.rs": ""}, {}, id="no-tests"),
         pytest.param({"package.json": "{"}, {}, id="nothing-found"),
     ],
 )
