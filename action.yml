@@ -9,8 +9,13 @@ inputs:
   refactor:
     description: "`true` if no behaviour changes, so that no test need fail first."
     default: "false"
+  strict:
+    description: "`true` to ask for review unless tests hold every changed place."
+    default: "false"
   accept:
-    description: Tests or files whose findings a person has let through, one on each line.
+    description: Tests, files or places that a person has read and let through, one on each line.
+  budget:
+    description: The seconds after which no further place is tried.
   timeout:
     description: The limit for each run of the tests, in seconds.
 runs:
@@ -26,5 +31,7 @@ runs:
       env:
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_REFACTOR: ${{ inputs.refactor }}
+        INPUT_STRICT: ${{ inputs.strict }}
+        INPUT_BUDGET: ${{ inputs.budget }}
         INPUT_ACCEPT: ${{ inputs.accept }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}

@@ -8,18 +8,20 @@ from guidance_core.verify import report
 from guidance_core.verify.change import read_change
 from guidance_core.verify.concluding import conclude
 from guidance_core.verify.copies import Copy
-from guidance_core.verify.findings import AGAINST
+from guidance_core.verify.findings import AGAINST, Finding
 from guidance_core.verify.git import Repository
 from guidance_core.verify.kinds import Kind
+from guidance_core.verify.places.weighing import Terms, with_places
 from guidance_core.verify.scratch import scratch_for
 from guidance_core.verify.secrecy import Mask
 from guidance_core.verify.settling import Settling
 from guidance_core.verify.suites import Plan
 from guidance_core.verify.verdict import Verdict
 
-__all__ = ["DEFAULT_SECONDS", "Verdict", "verify"]
+__all__ = ["DEFAULT_BUDGET", "DEFAULT_SECONDS", "Verdict", "verify"]
 
 DEFAULT_SECONDS = 1800
+DEFAULT_BUDGET = 120
 
 
 def verify(
@@ -29,7 +31,9 @@ def verify(
     base: str | None = None,
     refactor: bool = False,
     accept: Sequence[str] = (),
+    strict: bool = False,
     seconds: float = DEFAULT_SECONDS,
+    budget: float = DEFAULT_BUDGET,
     progress: Callable[[str], None] = lambda line: None,
 ) -> Verdict:
     """Judge the working tree that holds `folder`. Raises `Refused` if it cannot be judged."""
@@ -55,4 +59,8 @@ def verify(
         )
         if any(suite.error for suite in verdict.suites) and not verdict.standing(AGAINST):
             raise Refused(report.without_verdict(verdict))
-        return verdict
+        may_be_proven = verdict.tests[Finding.FIXED] or verdict.tests[Finding.CHANGED]
+        if refactor or not may_be_proven or verdict.standing(AGAINST):
+            return verdict
+        terms = Terms(strict, accept, budget)
+        return with_places(verdict, change, comparisons, terms, mask, progress)

@@ -69,6 +69,12 @@ class Change:
             self._texts[entry[1]] = self.copy.read(entry[1])
         return self._texts[entry[1]] if entry else ""
 
+    def without_fix(self, file: ChangedFile) -> Entry | None:
+        return self._halves[file.path][0]
+
+    def with_old_tests(self, file: ChangedFile) -> Entry | None:
+        return self._halves[file.path][1]
+
     def of_kind(self, *wanted: Kind) -> list[ChangedFile]:
         return [file for file in self.files if self._kinds[file.path] in wanted]
 

@@ -50,22 +50,27 @@ class Comparison:
         seen, trials = self.seen, self.seen.trials
         seen.see(Tree.CHANGED, None)
         if not seen.now.passing:
+            trials.added = None
             seen.see(Tree.BASE, None)
             self._check_that_tests_run()
         if trials.suite.is_check:
-            return
-        unit_of, touched = trials.runner.unit_of, sorted(self._touched)
+            return None
+        unit_of = trials.runner.unit_of
+        touched = sorted(self._touched) if trials.added is None else []
         units = {test.unit for test in seen.now.tests}
-        if trials.tests and reach.may_affect_any_test(trials.change, trials.tests, unit_of, units):
+        if touched and reach.may_affect_any_test(trials.change, trials.tests, unit_of, units):
             seen.see(Tree.OLD_TESTS, None)
         # A file that is added to a package can also change how the package's old tests run.
-        elif any(file.old or unit_of(file.path) != file.path for file in trials.tests):
+        elif touched and any(file.old or unit_of(file.path) != file.path for file in trials.tests):
             seen.see(Tree.OLD_TESTS, touched)
         if seen.now.failing or seen.now.cut_short:
             # All of it, since a test that needs another to run first would fail alone.
             seen.see(Tree.BASE, None)
         # Only the base can name a test that the source has made vanish.
         seen.see(Tree.BASE, touched + self._doubtful() + self._unlistable(units), lists=True)
+        if trials.added and self._hides_old_tests():
+            trials.added = None
+            return self.observe()
         seen.see(Tree.BASE, self._doubtful())
         self._check_that_the_base_builds()
         lost = [t for t in self._doubtful() if seen.of(Tree.BASE, t).ran and not seen.now.of(t).ran]
@@ -76,6 +81,15 @@ class Comparison:
             seen.see(Tree.BASE, seen.runs(Tree.WITHOUT_FIX)[0].failing)
         elif mended or not self.wants_no_fix:
             seen.see(Tree.WITHOUT_FIX, touched + mended)
+        return None
+
+    def _hides_old_tests(self) -> bool:
+        """A new import, or a crash, can keep old tests from running on the old source."""
+        olds = [WHOLE_COMMAND, *(Test(file.path) for file in self.seen.trials.tests if file.old)]
+        return any(
+            run.cut_short or any(run.of(old).outcome is Outcome.UNLOADED for old in olds)
+            for run in self.seen.runs(Tree.BASE)
+        )
 
     def search_everywhere(self) -> None:
         """The changed tests nearly always hold the proof. If not, an old failure may be mended."""

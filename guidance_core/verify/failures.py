@@ -22,7 +22,7 @@ _NOT_FOUND = re.compile(
     (?: no\ attribute | have\ the\ attribute | import\ name | module\ named | keyword\ argument
       | export\ named | exported\ member | find\ module | load\ url | resolve\ import | undefined:
       | unknown\ field | cannot\ find\ \w+ | unresolved\ imports? | no\ [\w\ ]{1,30}\ named
-      | symbol:\ +\w+ ) \ ['"`]? ([\w./:@-]+)
+      | local\ variable | symbol:\ +\w+ ) \ ['"`]? ([\w./:@-]+)
     | \b(\w+) ['"`)]? \ (?: is\ not\ (?:a\ function|a\ constructor|defined)
       | undefined\ \( | does\ not\ exist )
     """

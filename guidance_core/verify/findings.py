@@ -19,6 +19,8 @@ class Finding(StrEnum):
     UNSEEN = "unseen"
     UNPARSED = "unparsed"
     NO_SUITE = "no_suite"
+    UNHELD = "unheld"
+    WRITTEN_FOR_TEST = "written_for_test"
     STILL_FAILING = "still_failing"
     FLAKY = "flaky"
 
@@ -35,6 +37,8 @@ FOR_REVIEW = (
     Finding.UNSEEN,
     Finding.UNPARSED,
     Finding.NO_SUITE,
+    Finding.UNHELD,
+    Finding.WRITTEN_FOR_TEST,
 )
 
 
@@ -78,6 +82,12 @@ WORDING = {
     ),
     Finding.UNPARSED: Wording("file", "with a syntax error", "changed code that does not parse"),
     Finding.NO_SUITE: Wording("file", "in no suite", "changed code that no suite here runs"),
+    Finding.WRITTEN_FOR_TEST: Wording(
+        "line",
+        "written for the test",
+        "answers just the test's input, or asks if a test is running",
+    ),
+    Finding.UNHELD: Wording("place", "not held", "no test was seen to notice if this is taken out"),
     Finding.FIXED: Wording("test", "fixed", "fails without the change, and passes with it"),
     Finding.STILL_FAILING: Wording("test", "still failing", "failed before too, in the same way"),
     Finding.FLAKY: Wording("test", "flaky", "passes and fails by turns, and counts for nothing"),

@@ -17,6 +17,7 @@ def launch(
     variables: Mapping[str, str],
     log: Path,
     seconds: float,
+    wrapper: Sequence[str] = (),
 ) -> int:
     """Return the exit status. Reports go beside `log`. Raises `subprocess.TimeoutExpired`."""
     # With CI set, runners neither watch nor write missing snapshots.
@@ -35,7 +36,7 @@ def launch(
         words[2:3] = map(python_imports.keeping_ours, words[2:3])
     copy.is_used = True
     status = process.run(
-        words, folder, python_imports.redirect(copy, log.parent, env), log, seconds
+        [*wrapper, *words], folder, python_imports.redirect(copy, log.parent, env), log, seconds
     )
     scratch.check_room(copy.scratch)
     python_imports.check(copy, log.parent)

@@ -8,7 +8,7 @@ from guidance_core.verify.change import Tree
 from guidance_core.verify.results import UNSEEN, Result, Results, Test
 from guidance_core.verify.trials import Trials, Wanted
 
-_MOST_UNITS = 200
+_MOST_UNITS, _MOST_CONFIRMED = 200, 50
 
 
 @dataclass
@@ -20,6 +20,7 @@ class Observations:
     tests: dict[Test, Result] = field(default_factory=dict)
     # By the tree's id: what was asked for, and what came of it.
     _runs: dict[str, list[tuple[Wanted, Results]]] = field(default_factory=dict)
+    _pass_alone: set[Test] = field(default_factory=set)
     _old_names: dict[Test, Test] = field(default_factory=dict)
     _other_names: dict[Test, set[Test]] = field(default_factory=dict)
 
@@ -42,10 +43,25 @@ class Observations:
 
     def again(self, tree: Tree, tests: Collection[Test] | None) -> Results:
         wanted = self._narrowed(tests)
-        return self._named(tree, self.trials.run(tree, wanted, again=True), wanted)
+        results = self._named(tree, self.trials.run(tree, wanted, again=True), wanted)
+        self._pass_alone.update(results.passing if tree is Tree.CHANGED else ())
+        return results
+
+    def on_knock_out(self, tree: str, tests: Collection[Test] | None) -> Results | None:
+        """None if it did not end in time."""
+        wanted = self._narrowed(tests)
+        results = self.trials.run_knock_out(tree, wanted)
+        return results and self._named(Tree.WITHOUT_FIX, results, wanted, adds=False)
+
+    def passing_alone(self, tests: Collection[Test]) -> list[Test]:
+        if not self._pass_alone.intersection(tests):
+            self.again(Tree.CHANGED, list(tests)[:_MOST_CONFIRMED])
+        return [test for test in tests if test in self._pass_alone]
 
     def of(self, tree: Tree, test: Test) -> Result:
         """A test that the change cannot have edited was not run in both of its forms."""
+        if tree.has_old_tests and self.trials.is_added(test):
+            return UNSEEN
         if results := self._run_of(tree, test):
             return results.of(test)
         same_source = {Tree.OLD_TESTS: Tree.CHANGED, Tree.WITHOUT_FIX: Tree.BASE}
@@ -80,7 +96,7 @@ class Observations:
             return None
         return frozenset(map(self.trials.runner.choice_of, names))
 
-    def _named(self, tree: Tree, results: Results, wanted: Wanted) -> Results:
+    def _named(self, tree: Tree, results: Results, wanted: Wanted, *, adds: bool = True) -> Results:
         if not self.tests and tree is Tree.CHANGED:
             self.tests = dict(results.tests)
             return results
@@ -113,6 +129,6 @@ class Observations:
                 self._old_names[test] = name
             if name != test:
                 self._other_names.setdefault(name, set()).add(test)
-            if tree.has_old_tests or not name.name:
+            if adds and (tree.has_old_tests or not name.name):
                 self.tests.setdefault(name, result)
         return replace(results, tests=named)

@@ -2,9 +2,11 @@
 
 import fcntl
 import os
+import resource
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +22,8 @@ _TEARDOWN_SECONDS = {signal.SIGINT: 3.0, signal.SIGTERM: 2.0}
 _POLL_SECONDS = 0.02
 # Its input closes when we die, even by `kill -9`, and it then ends its whole group.
 _WATCHDOG = ("/bin/sh", "-c", "trap '' INT TERM; read _; kill -s KILL 0")
+# Threads and numeric libraries reserve much that they never use.
+_SPARE_KILOBYTES = 2_000_000
 
 
 def run(
@@ -130,3 +134,10 @@ def _unwinding_when_ended() -> Iterator[None]:
     finally:
         for ending in unhandled:
             signal.signal(ending, signal.SIG_DFL)
+
+
+def within_memory() -> tuple[str, ...]:
+    """The start of a command that may take some more memory than any before it, and no more."""
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    kilobytes = _SPARE_KILOBYTES + 4 * (peak // 1024 if sys.platform == "darwin" else peak)
+    return "sh", "-c", f'ulimit -d {kilobytes} 2>/dev/null; exec "$@"', "sh"

@@ -27,10 +27,10 @@ def may_affect_any_test(
         return True
     # Where a package is the unit, it runs whole, and no other can import its tests.
     files = [file for file in tests if unit_of(file.path) == file.path]
-    return any(_patches(change, file) for file in files) or _is_any_a_helper(change, files)
+    return any(patches(change, file) for file in files) or _is_any_a_helper(change, files)
 
 
-def _patches(change: Change, file: ChangedFile) -> bool:
+def patches(change: Change, file: ChangedFile) -> bool:
     if not (file.new and file.path.endswith(".py")):
         return False
     old, new = (set(change.text(entry).splitlines()) for entry in (file.old, file.new))

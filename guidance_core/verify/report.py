@@ -11,6 +11,7 @@ from guidance_core.verify.verdict import Ruling, SuiteCounts, Verdict
 
 _NO_FIX = "no test fails without the change and passes with it"
 _COARSE = "The command gave no result for each test, so this rests on its exit statuses alone."
+_UNHELD = "No test notices if this is taken out"
 _MOST_IN_A_TERMINAL, _MOST_IN_A_RECEIPT = 8, 50
 
 
@@ -18,6 +19,7 @@ class _Row(NamedTuple):
     name: str
     remark: str
     failure: str = ""
+    code: str = ""
 
 
 def headline(verdict: Verdict) -> str:
@@ -27,6 +29,24 @@ def headline(verdict: Verdict) -> str:
     if verdict.dependencies_changed and verdict.command and verdict.exit_status == 0:
         said += " The installed versions of the dependencies ran."
     return said
+
+
+def so_far(verdict: Verdict) -> str:
+    """In lower case, so that nobody's script takes it for the verdict."""
+    return f"So far {verdict.ruling}: {_reason(verdict)}."
+
+
+def annotations(verdict: Verdict) -> str:
+    """GitHub's workflow commands, which mark lines on a pull request's diff."""
+    said = {place.name: _UNHELD for place in verdict.places if place.held is False}
+    said |= dict.fromkeys(verdict.tests[Finding.WRITTEN_FOR_TEST], "This is written for the test")
+    lines = []
+    for name, message in said.items():
+        file, _, line = name.rpartition(":")
+        escaped = re.sub(r"[%\r\n:,]", lambda letter: f"%{ord(letter[0]):02X}", file)
+        if name not in verdict.accepted:
+            lines.append(f"::warning file={escaped},line={line},title=Condensate::{message}.\n")
+    return "".join(lines)
 
 
 def text(verdict: Verdict) -> str:
@@ -47,7 +67,7 @@ def _details(verdict: Verdict) -> list[str]:
     for heading, rows in _groups(verdict, _MOST_IN_A_TERMINAL):
         lines += ["", heading]
         for row in rows:
-            lines.append(f"  {row.name}{row.remark}")
+            lines.append(f"  {row.name}{row.remark}{row.code and f'  {row.code}'}")
             lines += [f"    | {line}".rstrip() for line in row.failure.splitlines()]
     return lines
 
@@ -58,7 +78,8 @@ def markdown(verdict: Verdict) -> str:
     for heading, rows in _groups(verdict, _MOST_IN_A_RECEIPT):
         lines += ["", f"**{heading}**", ""]
         for row in rows:
-            lines.append(f"- {_code(row.name) if row.name else ''}{row.remark}")
+            name, code = (text and _code(text) for text in (row.name, row.code))
+            lines.append(f"- {name}{row.remark}{code and f': {code}'}")
             if row.failure:
                 lines.append(textwrap.indent(_folded(row.failure), "  "))
     return "\n".join([*lines, *(f"\n{line}" for line in _advice(verdict))])
@@ -68,7 +89,7 @@ def _reason(verdict: Verdict) -> str:
     if standing := verdict.standing(AGAINST) or verdict.standing(FOR_REVIEW):
         return ", ".join(_counted(verdict, kind, len(names)) for kind, names in standing.items())
     if verdict.ruling is Ruling.UNPROVEN:
-        return _NO_FIX
+        return "no test notices if any changed place is taken out" if verdict.hollow else _NO_FIX
     if not verdict.command:
         return "only docs changed"
     if verdict.ruling is Ruling.NOTHING_TO_PROVE:
@@ -76,11 +97,18 @@ def _reason(verdict: Verdict) -> str:
     elif verdict.refactor:
         before = "nothing was broken"
     elif verdict.coarse:
-        return "the command failed before, and passes now"
+        return f"the command failed before, and passes now{_holds(verdict)}"
     else:
         before = f"{count(len(verdict.tests[Finding.FIXED]), 'test')} failed before"
     verb = "passes" if verdict.passing == 1 else "pass"
-    return before if verdict.coarse else f"{before}, {verdict.passing:,} {verb} now"
+    said = before if verdict.coarse else f"{before}, {verdict.passing:,} {verb} now"
+    return said + _holds(verdict)
+
+
+def _holds(verdict: Verdict) -> str:
+    held, total = sum(bool(place.held) for place in verdict.places), len(verdict.places)
+    subject = "it holds" if verdict.coarse or verdict.passing == 1 else "they hold"
+    return f", and {subject} {held:,} of {count(total, 'changed place')}" if total else ""
 
 
 def _counted(verdict: Verdict, kind: Finding, number: int) -> str:
@@ -95,16 +123,32 @@ def _groups(verdict: Verdict, most: int) -> Iterator[tuple[str, list[_Row]]]:
         names = verdict.tests[kind]
         if kind is Finding.FIXED:
             names = [name for name in names if name not in verdict.tests[Finding.CHANGED]]
-        rows = [_row(verdict, kind, name) for name in names[:most]]
-        if len(names) > most:
-            rows.append(_Row("", f"and {len(names) - most:,} more"))
-        if rows:
-            yield f"{kind.replace('_', ' ').capitalize()}: {wording.meaning}", rows
+        heading = f"{kind.replace('_', ' ').capitalize()}: {wording.meaning}"
+        groups = _place_groups(verdict) if kind is Finding.UNHELD else {heading: names}
+        for heading, names in groups.items():
+            rows = [_row(verdict, kind, name) for name in names[:most]]
+            if len(names) > most:
+                rows.append(_Row("", f"and {len(names) - most:,} more"))
+            if rows:
+                yield heading, rows
     if len(verdict.suites) > 1:
         yield "Suites", _suite_rows(verdict.suites)
     if verdict.left_out:
         rows = [_Row(one_line(path), "") for path in verdict.left_out[:most]]
         yield "Left out: too large to copy, so the tests ran without it", rows
+
+
+def _place_groups(verdict: Verdict) -> dict[str, list[str]]:
+    """Every place that is not held is shown, and first those that ask for review."""
+    places = sorted(verdict.places, key=lambda p: p.name not in verdict.tests[Finding.UNHELD])
+    reach = "" if verdict.every_test_tried else " (the budget did not reach every test)"
+    cause = "the budget ran out, or " if verdict.places_left_out else ""
+    return {
+        f"{_UNHELD}{reach}": [place.name for place in places if place.held is False],
+        f"Not tried: {cause}it cannot be taken out alone": [
+            place.name for place in places if place.held is None
+        ],
+    }
 
 
 def _suite_rows(suites: Sequence[SuiteCounts]) -> list[_Row]:
@@ -122,10 +166,10 @@ def _counts(suite: SuiteCounts) -> str:
 
 def _row(verdict: Verdict, kind: Finding, name: str) -> _Row:
     if kind is not Finding.FIXED and name in verdict.accepted:
-        return _Row(one_line(name), " (accepted)")
+        return _Row(one_line(name), " (accepted)", code=verdict.code.get(name, ""))
     if kind is Finding.FIXED and name in verdict.not_loaded:
         return _Row(one_line(name), " (did not load without it: weaker than a failed check)")
-    return _Row(one_line(name), "", verdict.failures.get(name, ""))
+    return _Row(one_line(name), "", verdict.failures.get(name, ""), verdict.code.get(name, ""))
 
 
 def _advice(verdict: Verdict) -> list[str]:
@@ -142,6 +186,10 @@ def _advice(verdict: Verdict) -> list[str]:
         advice.append("A person must read what is listed, and can then --accept it.")
     elif verdict.ruling is Ruling.NOTHING_TO_PROVE:
         advice.append("No source changed, so no test need fail first.")
+    elif verdict.hollow:
+        advice.append(
+            "Add a test that shows what the new code does, and not only that it is there."
+        )
     elif verdict.ruling is Ruling.UNPROVEN:
         advice.append("Add a test that shows the bug. If no behaviour changes, use --refactor.")
     return advice

@@ -5,14 +5,14 @@ import re
 import shutil
 import subprocess
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import count, one_line
-from guidance_core.verify import process, sides
+from guidance_core.verify import additions, process, sides
 from guidance_core.verify.builds import Builds
 from guidance_core.verify.change import Change, ChangedFile, Tree
 from guidance_core.verify.failures import LINES_KEPT, first_lines, readable_lines
@@ -31,6 +31,7 @@ _MOST_CRASHES = 10
 # A fix may end an endless loop. The old source gets this long, and this many times the first run.
 _PATIENCE_SECONDS, _PATIENCE_FACTOR = 10, 2
 _FIRST_ERROR = re.compile(r"(?im)^\W*(error\b|\w*Error\b|E  |not ok\b|fail(ed|ure)?\b)")
+_KNOCK_OUT_SECONDS, _KNOCK_OUT_FACTOR = 5, 4
 
 
 @dataclass
@@ -43,6 +44,8 @@ class Trials:
     # Only exit statuses are known. The first run decides.
     is_coarse: bool | None = None
     first_seconds: float | None = None
+    # The seconds of the longest run of each choice of tests.
+    _longest: dict[Wanted, float] = field(default_factory=dict)
 
     @property
     def runner(self) -> Runner:
@@ -58,10 +61,21 @@ class Trials:
         return [] if self.suite.is_check else list(filter(self._is_own, self.change.tests))
 
     @cached_property
+    def added(self) -> frozenset[Test] | None:
+        """The new tests, if the old ones are as they were. Two trees then answer for four."""
+        return additions.added_tests(self.change, self.tests) if self.runner.narrows else None
+
+    def is_added(self, test: Test) -> bool:
+        parts = self.runner.choice_of(test).name.split("::")
+        names = ("::".join(parts[:length]) for length in range(len(parts) + 1))
+        return bool(self.added) and any(Test(test.unit, n) in (self.added or ()) for n in names)
+
+    @property
     def trees(self) -> dict[Tree, str]:
         trees = self.change.trees
-        same = {Tree.WITHOUT_FIX: trees[Tree.BASE], Tree.OLD_TESTS: trees[Tree.CHANGED]}
-        return trees if self.tests else trees | same
+        old = trees[Tree.WITHOUT_FIX if self.tests else Tree.BASE]
+        two = {tree: old if tree.has_old_source else trees[Tree.CHANGED] for tree in Tree}
+        return trees if self.tests and self.added is None else two
 
     def run(
         self, tree: Tree, wanted: Wanted, *, lists: bool = False, again: bool = False
@@ -80,6 +94,18 @@ class Trials:
             results = replace(rest, tests=results.tests | rest.tests | earlier)
         return results
 
+    def run_knock_out(self, tree: str, wanted: Wanted) -> Results | None:
+        """None past its time limit. Code that has lost a part may loop, or eat memory."""
+        copy = self.change.copy
+        run = Run(copy, copy.root / self.suite.folder, copy.scratch / "reports", self.cache, wanted)
+        copy.become(tree)
+        if failed := self._build(run, tree):
+            return failed
+        usual = self._longest.get(wanted) or max(self._longest.values())
+        limit = min(_KNOCK_OUT_SECONDS + _KNOCK_OUT_FACTOR * usual, self.seconds)
+        status = self._launch(run, limit, process.within_memory())
+        return None if status is None else self._read(run, status)
+
     def _attempt(self, tree: Tree, run: Run, heading: str) -> Results:
         run.copy.become(self.trees[tree])
         lacks = self._named_but_absent(run)
@@ -88,11 +114,12 @@ class Trials:
             self.is_coarse = bool(self.is_coarse)
             return Results()
         run = replace(run, lacks=lacks)
-        version = self.trees[Tree.BASE if tree.has_old_source else Tree.CHANGED]
+        version = self.change.trees[Tree.BASE if tree.has_old_source else Tree.CHANGED]
         if failed := self._build(run, version):
             return failed
         scope = "" if run.wanted is None else f" ({count(len(run.units), self.runner.unit_noun)})"
-        self.progress(f"Running {heading}{tree.value}{scope}")
+        shown = Tree.WITHOUT_FIX if self.added and tree is Tree.BASE else tree
+        self.progress(f"Running {heading}{shown.value}{scope}")
         patience = self.seconds
         if tree.has_old_source and self.first_seconds is not None:
             patience = min(_PATIENCE_SECONDS + _PATIENCE_FACTOR * self.first_seconds, patience)
@@ -145,21 +172,22 @@ class Trials:
         names_another = any(sides.is_test(path) or sides.is_test(f"{path}/") for path in present)
         return lacks if names_another or not lacks else None
 
-    def _launch(self, run: Run, seconds: float) -> int | None:
+    def _launch(self, run: Run, seconds: float, wrapper: Sequence[str] = ()) -> int | None:
         """The exit status, or None past the time limit."""
         shutil.rmtree(run.reports, ignore_errors=True)
         run.reports.mkdir()
         command, variables = self.runner.prepare(run)
         command = self.suite.step.argv([word for word in command if word not in run.lacks])
-        started = time.monotonic()
+        started, start = time.monotonic(), run.copy.root / self.suite.start
         try:
-            return launch(
-                run.copy, command, run.copy.root / self.suite.start, variables, run.log, seconds
-            )
+            return launch(run.copy, command, start, variables, run.log, seconds, wrapper)
         except subprocess.TimeoutExpired:
             return None
         finally:
-            self.first_seconds = self.first_seconds or time.monotonic() - started
+            took = time.monotonic() - started
+            self.first_seconds = self.first_seconds or took
+            if not wrapper:
+                self._longest[run.wanted] = max(took, self._longest.get(run.wanted, 0))
 
     def _too_slow(self, tree: Tree, run: Run) -> str:
         running = sorted((self.runner.read(run) or Results()).crashed)

@@ -36,6 +36,18 @@ class SuiteCounts:
 
 
 @dataclass(frozen=True)
+class TriedPlace:
+    file: str
+    line: int
+    # None if it could not be tried.
+    held: bool | None
+
+    @property
+    def name(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass(frozen=True)
 class Verdict:
     base: str
     head: str
@@ -60,6 +72,14 @@ class Verdict:
     # The ignored folders that were too large to copy.
     left_out: list[str] = field(default_factory=list)
     suites: list[SuiteCounts] = field(default_factory=list)
+    places: list[TriedPlace] = field(default_factory=list)
+    # By a place's name, its line of code.
+    code: dict[str, str] = field(default_factory=dict)
+    # The fixed tests hold no place, so they rest on nothing that the new code does.
+    hollow: bool = False
+    # How far the budget went: the places not reached, and whether each unheld one met every test.
+    places_left_out: int = 0
+    every_test_tried: bool = True
 
     @property
     def ruling(self) -> Ruling:
@@ -69,7 +89,7 @@ class Verdict:
             return Ruling.NEEDS_REVIEW
         if not self.source_changed:
             return Ruling.NOTHING_TO_PROVE
-        if self.tests[Finding.FIXED] or self.refactor:
+        if self.refactor or (self.tests[Finding.FIXED] and not self.hollow):
             return Ruling.PROVEN
         return Ruling.UNPROVEN
 

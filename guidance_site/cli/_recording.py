@@ -43,6 +43,8 @@ def _without_names(verdict: Verdict) -> Json:
         "refactor": verdict.refactor,
         "coarse": verdict.coarse,
         "passing": verdict.passing,
+        "places": len(verdict.places),
+        "places_held": sum(bool(place.held) for place in verdict.places),
         "accepted": len(verdict.accepted),
         **{kind.value: len(names) for kind, names in verdict.tests.items()},
     }

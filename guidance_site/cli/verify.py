@@ -3,10 +3,11 @@
 import json
 import sys
 from pathlib import Path
+from typing import TextIO
 
 import click
 
-from guidance_core.verify import DEFAULT_SECONDS, report, steps, verify
+from guidance_core.verify import DEFAULT_BUDGET, DEFAULT_SECONDS, report, steps, verify
 from guidance_site.cli import _recording
 
 
@@ -15,11 +16,22 @@ from guidance_site.cli import _recording
 @click.option("--base", metavar="REF", help="Compare with the merge base of REF. [default: main]")
 @click.option("--refactor", is_flag=True, help="No behaviour changes, so no test need fail first.")
 @click.option(
+    "--strict", is_flag=True, help="Ask for review unless tests hold every changed place."
+)
+@click.option(
     "--accept",
-    metavar="TEST",
+    metavar="NAME",
     multiple=True,
-    help="Let this test's finding through. Give its full name, its last part, its file or a "
-    "pattern with *. Repeat it for more.",
+    help="Let a finding through. Give a test's full name or its last part, a file, a place as "
+    "FILE:LINE, or a pattern with *. Repeat it for more.",
+)
+@click.option(
+    "--budget",
+    metavar="SECONDS",
+    type=click.FloatRange(0),
+    default=DEFAULT_BUDGET,
+    show_default=True,
+    help="The time after which no further place is tried.",
 )
 @click.option(
     "--timeout",
@@ -32,10 +44,19 @@ from guidance_site.cli import _recording
 @click.option("--session", metavar="KEY", help="Record the counts and commits on this session.")
 @click.option("--json", "as_json", is_flag=True, help="Print the verdict as JSON.")
 @click.option("--markdown", is_flag=True, help="Print a receipt for a pull request.")
+@click.option(
+    "--annotations",
+    metavar="FILE",
+    type=click.File("w", errors="replace"),
+    help="Write GitHub's workflow commands that mark each unheld place.",
+)
 def command(
     test_command: tuple[str, ...],
     base: str | None,
     refactor: bool,
+    strict: bool,
+    budget: float,
+    annotations: TextIO | None,
     accept: tuple[str, ...],
     timeout: float,
     session: str | None,
@@ -62,6 +83,8 @@ def command(
         base=base,
         refactor=refactor,
         accept=accept,
+        strict=strict,
+        budget=budget,
         seconds=timeout,
         progress=lambda line: click.echo(line, err=True),
     )
@@ -69,6 +92,8 @@ def command(
         click.echo(json.dumps(verdict.as_json()))
     else:
         click.echo(report.markdown(verdict) if markdown else f"\n{report.text(verdict)}")
+    if annotations:
+        annotations.write(report.annotations(verdict))
     if session:
         _recording.record(verdict, session)
     sys.exit(verdict.exit_status)

@@ -125,6 +125,8 @@ class Verification(Shape):
     coarse = Flag()
     passing = Count()
     accepted = Count()
+    places = Count(required=False)
+    places_held = Count(required=False)
 
     def get_fields(self) -> dict[str, Any]:
         # An older client, and a row that it left, know fewer kinds of finding.

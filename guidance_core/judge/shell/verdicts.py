@@ -11,7 +11,7 @@ from guidance_core.judge.shell.runs import read_run
 from guidance_core.judge.shell.tables import names
 
 STATUSES = {0: Said.EXIT_ZERO, 3: Said.UNPROVEN, 4: Said.NEEDS_REVIEW}
-_VALUE_OPTIONS = names("--base --accept --timeout --session")
+_VALUE_OPTIONS = names("--base --accept --timeout --session --budget --annotations")
 # A headline, or the advice that is left when `tail` has cut the headline off.
 _OPENINGS = {
     "Proven: ": Said.PROVEN,

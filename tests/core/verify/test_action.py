@@ -19,6 +19,9 @@ ROOT = Path(__file__).parents[3]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 PROJECT = PROJECTS["pytest"]
 FIX = PROJECT.honest()["a fix with its test"]
+GUARDED = FIX["calc.py"].replace(
+    "    return a - b", "    if a < -9:\n        a = 0\n    return a - b"
+)
 
 
 @pytest.fixture
@@ -54,9 +57,11 @@ def job(tmp_path):
         done = subprocess.run(
             shell, cwd=folder, env=os.environ | env, capture_output=True, text=True
         )
-        first, *log, last = done.stdout.splitlines()
+        first, *log = done.stdout.splitlines()
         word = re.fullmatch("::stop-commands::([0-9a-f]{32})", first)[1]
-        assert (last, done.stderr) == (f"::{word}::", "")
+        marks = log[log.index(f"::{word}::") + 1 :]
+        assert done.stderr == ""
+        assert all(mark.startswith("::warning file=") for mark in marks)
         return done.returncode, summary.read_text(), "\n".join(log)
 
     return run
@@ -67,7 +72,7 @@ def test_a_proven_change_passes_and_none_of_it_is_imported_by_us(job, tmp_path, 
     shadows = dict.fromkeys(("click.py", "guidance_site.py"), "raise SystemExit('imported')")
     status, summary, log = job(FIX | shadows)
     assert status == 0
-    assert summary.startswith("### Proven: 1 test failed before, 2 pass now.")
+    assert summary.startswith("### Proven: 1 test failed before, 2 pass now, and they hold")
     assert "`tests/test_add.py::test_add_works`" in summary
     assert "Running old source, new tests" in log
 
@@ -100,6 +105,13 @@ def test_only_a_need_for_review_asks_for_a_person(job, tmp_path, verdict, expect
     assert status == expected
     assert summary.startswith(heading)
     assert ("fails until a person has reviewed" in summary) is verdict.needs_review
+
+
+@pytest.mark.parametrize(("strict", "expected"), [("false", 0), ("true", 4)])
+def test_an_unheld_place_is_marked_on_the_diff(job, strict, expected):
+    status, _, log = job({**FIX, "calc.py": GUARDED}, strict=strict)
+    mark = "::warning file=calc.py,line=6,title=Condensate::No test notices if this is taken out."
+    assert (status, log.rpartition("::\n")[2]) == (expected, mark)
 
 
 def test_what_the_tests_print_stays_text(job):

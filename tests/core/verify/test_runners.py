@@ -16,8 +16,9 @@ FOUND = {
 }
 
 
-def changed(tmp_path, runner, files):
-    folder = repository(tmp_path / "calc", PROJECTS[runner].base())
+def changed(tmp_path, runner, files, base=None):
+    base = {**PROJECTS[runner].base(), **(base or {})}
+    folder = repository(tmp_path / "calc", {path: t for path, t in base.items() if t is not None})
     if runner in ("jest", "vitest", "mocha"):
         (folder / "node_modules").symlink_to(needs.engine(runner).parents[1])
     elif runner not in ("pytest", "unittest", "django"):

@@ -45,7 +45,8 @@ def test_an_old_failure_that_the_change_mends_is_fixed_and_one_that_stays_is_sho
         "still_failing": ["tests/test_old.py::test_old"],
     }
     assert report.headline(verdict) == (
-        "Proven: 1 test failed before, 2 pass now. 1 test still fails, as before."
+        "Proven: 1 test failed before, 2 pass now, and they hold 1 of 1 changed place. "
+        "1 test still fails, as before."
     )
 
 

@@ -146,3 +146,10 @@ def test_who_may_post(agent, make_caller, make_operator):
     assert make_operator("reader", "view_session").post(URL, PROVEN).status_code == 403
     assert agent.session()["outcome"] is None
     assert make_operator("steward", "change_session").post(URL, PROVEN).status_code == 200
+
+
+def test_the_page_counts_the_places_that_are_held(agent, viewer):
+    agent.post(URL, PROVEN | {"places": 5, "places_held": 4})
+    assert agent.session()["tasks"][-1]["verification"]["places_held"] == 4
+    page = viewer.get(f"/admin/profiles_app/session/{Session.objects.get().pk}/change/").text
+    assert "4 of 5 changed places held" in page

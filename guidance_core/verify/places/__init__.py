@@ -1,0 +1,1 @@
+"""Knock out each changed place in turn, and see whether a test notices."""

@@ -1,0 +1,39 @@
+"""A changed place, and its file with the place knocked out."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: bytes
+
+
+@dataclass(frozen=True)
+class Place:
+    file: str
+    line: int
+    # What knocks it out. With none, it cannot be tried.
+    edits: tuple[Edit, ...]
+    # The new function or file that it is part of. Empty in code that was there before.
+    novelty: str = ""
+    # The names that the knock-out takes away, or needs back. A failure to find one shows nothing.
+    names: frozenset[str] = frozenset()
+
+    @property
+    def name(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+def knocked_out(text: str, places: Iterable[Place]) -> str:
+    """Of two edits that overlap, the outer one is made."""
+    source, pieces, done = os.fsencode(text), [], 0
+    edits = {edit for place in places for edit in place.edits}
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end > edit.start, -edit.end)):
+        if edit.start >= done:
+            pieces += [source[done : edit.start], edit.text]
+            done = edit.end
+    return os.fsdecode(b"".join([*pieces, source[done:]]))
