@@ -33,7 +33,7 @@ Row = tuple[str, Sequence[float], float | None]
 def measure(scratch: Path, rounds: int) -> bool:
     """Return whether every target was met."""
     before = os.getloadavg()[0]
-    parts = (_suite, _workspace, _large, _dependencies, _flood)
+    parts = (_suite, _long_suite, _workspace, _large, _dependencies, _flood)
     rows = [row for part in parts for row in part(scratch / part.__name__, rounds)]
     table(("Measure", "Median", "Range", "Target", "Result"), *map(_cells, rows))
     print(f"{rounds} rounds. Load: {before:.1f} before, {os.getloadavg()[0]:.1f} after.\n")
@@ -63,6 +63,20 @@ def _suite(scratch: Path, rounds: int) -> list[Row]:
         ),
         ("`verify` of a fix with one new test, times that run", first, 2.5),
         ("The same, repeated on the same base", repeated, 1.5),
+    ]
+
+
+def _long_suite(scratch: Path, rounds: int) -> list[Row]:
+    project = PROJECTS["pytest"]
+    tests = (f"def test_{number}():\n    time.sleep(0.03)\n" for number in range(TESTS_IN_A_FILE))
+    text = "\n\n".join(["import time\n", *tests])
+    suite = {f"tests/test_part_{number}.py": text for number in range(TEST_FILES)}
+    folder = repository(scratch / "calc", {**project.base(), **suite})
+    write(folder, project.honest()["a fix with its test"])
+    plain = _seconds(folder, "python", "-m", "pytest")
+    return [
+        ("One run of a suite that waits, s", [plain], None),
+        ("`verify` of a small fix, times that run", [_seconds(folder, *VERIFY) / plain], 1.5),
     ]
 
 
