@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from guidance_core import project_file
 from guidance_core.doctor.server import Report
-from guidance_core.documents import project_file
 from guidance_core.hook import introduction
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.home import home

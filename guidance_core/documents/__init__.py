@@ -1,7 +1,6 @@
 """A profile as a JSON document. The API, forms and files are all validated here, without Django."""
 
 import json
-import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import lru_cache
@@ -11,9 +10,10 @@ from guidance_core.judge import custom_notes
 from guidance_core.judge.profile import Item, Profile
 from guidance_core.judge.prose import MARKS
 from guidance_core.judge.rules import SWITCHES
+from guidance_core.lib.ids import ID_PATTERN as ID_PATTERN
+from guidance_core.lib.ids import MAX_ID_LENGTH as MAX_ID_LENGTH
+from guidance_core.lib.ids import is_id as is_id
 
-MAX_ID_LENGTH = 40
-ID_PATTERN = f"[a-z0-9][a-z0-9_-]{{0,{MAX_ID_LENGTH - 1}}}"
 CUSTOM_PREFIX = custom_notes.RULE.signal
 _LONGEST_KEY_SHOWN = 40
 
@@ -39,10 +39,6 @@ class InvalidProfile(ValueError):
             entry = f"Entry {inner[0] + 1}: " if inner and isinstance(inner[0], int) else ""
             self.errors.setdefault(str(key)[:_LONGEST_KEY_SHOWN], entry + fault.message)
         super().__init__(" ".join(f"{key}: {message}" for key, message in self.errors.items()))
-
-
-def is_id(text: str) -> bool:
-    return re.fullmatch(ID_PATTERN, text) is not None
 
 
 def parse(document: object, *, will_save: Callable[[Profile], bool] = lambda _: True) -> Profile:

@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from guidance_core.documents import project_file
-from guidance_core.documents.project_file import ProjectFile
+from guidance_core import project_file
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line
+from guidance_core.project_file import ProjectFile
 from guidance_core.verify import kinds, sides, syntax
 from guidance_core.verify.copies import SUBMODULE, Copy, Entry
 from guidance_core.verify.kinds import Kind

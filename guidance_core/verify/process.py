@@ -83,10 +83,12 @@ def _start(
 def _wait(tests: subprocess.Popen[bytes], log: Path, seconds: float) -> int:
     deadline = time.monotonic() + seconds
     limit = min(MOST_OUTPUT_BYTES, shutil.disk_usage(log).free // 2)
+    # A wait with a time limit would sleep on for up to 50 ms after each run's end.
+    waiting = threading.Thread(target=tests.wait, daemon=True)
+    waiting.start()
     with log.open("rb") as output:
         while True:
-            with suppress(subprocess.TimeoutExpired):
-                tests.wait(_POLL_SECONDS)
+            waiting.join(_POLL_SECONDS)
             if os.fstat(output.fileno()).st_size > limit:
                 why = "the limit" if limit == MOST_OUTPUT_BYTES else "half of the free disk"
                 raise Refused(

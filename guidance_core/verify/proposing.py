@@ -5,8 +5,8 @@ import shlex
 from collections import Counter
 from pathlib import Path
 
-from guidance_core.documents.project_file import MOST_CHECKS
 from guidance_core.lib.text import json_object
+from guidance_core.project_file import MOST_CHECKS
 from guidance_core.verify import runners
 from guidance_core.verify.git import git
 from guidance_core.verify.languages import language_of

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from guidance_core.documents import project_file
+from guidance_core import project_file
 from guidance_core.lib.errors import Refused
 from guidance_core.verify import runners, steps
 from guidance_core.verify.change import Change

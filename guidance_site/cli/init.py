@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from guidance_core.documents.project_file import NAME
 from guidance_core.lib.errors import Refused
+from guidance_core.project_file import NAME
 from guidance_core.verify.git import root_of
 from guidance_core.verify.proposing import propose
 

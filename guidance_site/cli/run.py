@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
+from guidance_core import project_file
 from guidance_core.client import ClientError
-from guidance_core.documents import project_file
 from guidance_core.hook import introduction
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.judge.project_checks import EXEMPT

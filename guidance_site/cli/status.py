@@ -97,7 +97,7 @@ def _latest(client: Client) -> str:
 def _here() -> tuple[str, str]:
     """The project and branch that a session in this folder would have."""
     # Not at the top: the status line runs often, and needs neither.
-    from guidance_core.documents import project_file
+    from guidance_core import project_file
     from guidance_core.hook.introduction import gather
 
     told = gather(str(Path.cwd()))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from guidance_core.documents import project_file
+from guidance_core import project_file
 from guidance_core.engines.fields import Json, text
 from guidance_core.judge import State, set_project_checks
 from guidance_core.judge.events import Event, Prompt, SessionStart

@@ -1,7 +1,7 @@
 import pytest
 
-from guidance_core.documents.project_file import MOST_BYTES, ProjectFile, parse
 from guidance_core.lib.errors import Refused
+from guidance_core.project_file import MOST_BYTES, ProjectFile, parse
 
 FILE = 'name = "billing"\nprofile = "Build"\n\n[checks]\nTests = "pytest -q"\n'
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from guidance_core.documents import project_file
+from guidance_core import project_file
 from guidance_core.hook import introduction
 from guidance_core.hook.introduction import FIELD, gather
 from guidance_core.lib.errors import Refused

@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks.verify.planted import git, write
-from guidance_core.documents.project_file import NAME, parse
+from guidance_core.project_file import NAME, parse
 from guidance_site.cli import main
 
 TESTS = {"uv.lock": "", "test_a.py": "def test_a(): ..."}

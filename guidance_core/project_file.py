@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
-from guidance_core.documents import MAX_ID_LENGTH, is_id
 from guidance_core.lib.errors import Refused
+from guidance_core.lib.ids import MAX_ID_LENGTH, is_id
 from guidance_core.lib.text import one_line
 
 NAME = ".condensate.toml"
