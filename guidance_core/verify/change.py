@@ -97,7 +97,7 @@ class Change:
     def removed_names(self) -> set[str]:
         """The words that a source file has fewer of, and the names of deleted modules."""
         names: set[str] = set()
-        for file in self.of_kind(Kind.SOURCE):
+        for file in (file for file in self.of_kind(Kind.SOURCE) if language_of(file.path)):
             old, new = (Counter(re.findall(r"\w+", self.text(e))) for e in (file.old, file.new))
             names |= (old - new).keys() | (set() if file.new else set(re.split("[/.]", file.path)))
         return names

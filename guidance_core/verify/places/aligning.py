@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from guidance_core.verify.languages import Language
+from guidance_core.verify.places import matching
 from guidance_core.verify.places.statements import Statement, statements_in, text_of
 from guidance_core.verify.syntax import Node
 
@@ -94,12 +95,13 @@ def _paired(
     if not signs:
         yield from ((old_start + one, new_start + other) for one, other in _alike(old, new))
         return
-    matcher = SequenceMatcher(None, list(map(signs[0], old)), list(map(signs[0], new)))
-    for tag, a, a_end, b, b_end in matcher.get_opcodes():
-        if tag == "equal":
-            yield from ((old_start + a + n, new_start + b + n) for n in range(a_end - a))
-        else:
-            yield from _paired(old[a:a_end], new[b:b_end], old_start + a, new_start + b, signs[1:])
+    signed_old, signed_new = list(map(signs[0], old)), list(map(signs[0], new))
+    a = b = 0
+    for a_end, b_end in (*matching.equal(signed_old, signed_new), (len(old), len(new))):
+        yield from _paired(old[a:a_end], new[b:b_end], old_start + a, new_start + b, signs[1:])
+        if a_end < len(old):
+            yield old_start + a_end, new_start + b_end
+        a, b = a_end + 1, b_end + 1
 
 
 def _alike(old: list[Statement], new: list[Statement]) -> Iterator[tuple[int, int]]:

@@ -2,9 +2,9 @@
 
 import os
 import re
-from difflib import SequenceMatcher
 from itertools import accumulate
 
+from guidance_core.verify.places import matching
 from guidance_core.verify.places.place import Edit, Place
 
 _NO_CODE = re.compile(rb"\s*($|#|//|/\*|\*\s|\*/|--\s|;|(import|require|using|use)\b)")
@@ -14,14 +14,14 @@ def places(path: str, old: str, new: str) -> list[Place]:
     before, after = (os.fsencode(text).splitlines(keepends=True) for text in (old, new))
     starts = [0, *accumulate(map(len, after))]
     bare_before, bare_after = ([b"".join(one.split()) for one in both] for both in (before, after))
-    matcher = SequenceMatcher(None, bare_before, bare_after)
-    found = []
-    for tag, a, a_end, b, b_end in matcher.get_opcodes():
-        code = [n for n in range(b, b_end) if not _NO_CODE.match(after[n])]
-        if tag != "equal" and (code or not all(map(_NO_CODE.match, before[a:a_end]))):
+    found, known = [], set(re.findall(r"\w+", old))
+    for gone, added in matching.unequal(bare_before, bare_after):
+        restored, taken = before[gone.start : gone.stop], after[added.start : added.stop]
+        code = [number for number in added if not _NO_CODE.match(after[number])]
+        if code or not all(map(_NO_CODE.match, restored)):
+            edit = Edit(starts[added.start], starts[added.stop], b"".join(restored))
+            names = frozenset(re.findall(r"\w+", os.fsdecode(b"".join(taken)))) - known
+            line = (code or [added.start])[0] + 1
             # Without a grammar, a new file cannot keep its names.
-            edits = (Edit(starts[b], starts[b_end], b"".join(before[a:a_end])),) if old else ()
-            lost = set(re.findall(r"\w+", os.fsdecode(b"".join(after[b:b_end]))))
-            names = frozenset(lost - set(re.findall(r"\w+", old)))
-            found.append(Place(path, (code or [b])[0] + 1, edits, names=names))
+            found.append(Place(path, line, (edit,) if old else (), names=names))
     return found

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,6 +25,9 @@ from guidance_core.verify.syntax import Node
 _BRANCHES = ("if_statement", "if_expression", "elif_clause")
 # These only describe an object, mostly to whoever debugs it.
 _DESCRIBES = (b"__repr__", b"toString", b"String", b"GoString")
+
+# By a name that they bring: where statements stood, and their text.
+ByName = dict[bytes, list[tuple[int, bytes]]]
 
 
 @dataclass(frozen=True)
@@ -73,18 +77,17 @@ class Versions:
 
     def _of_stretch(self, stretch: Stretch) -> Iterator[Place]:
         old_scope, new_scope = (self._scope(b) for b in (stretch.old_block, stretch.new_block))
-        known, old_text = words(text_of(old_scope)), b"\n".join(one.text for one in stretch.old)
-        end = stretch.new[-1].node.end_byte if stretch.new else 0
-        later = words(self._new_bytes[end : new_scope.end_byte])
+        old_text, is_local = b"\n".join(s.text for s in stretch.old), new_scope != self._new_root
+        known = words(text_of(old_scope)) if is_local else self._old_words
         # New code keeps its names. Within a function, only those that later code reads.
-        is_local = new_scope != self._new_root
         kept = [one for one in stretch.new if one.bound - known or self._is_new_member(one)]
-        if is_local and stretch.old:
+        if is_local and stretch.old and kept:
+            later = words(self._new_bytes[stretch.new[-1].node.end_byte : new_scope.end_byte])
             kept = [one for one in kept if one.bound & later]
         taken = [one for one in stretch.new if one not in kept]
         back = stretch.old
         if not taken:
-            still_used = words(text_of(new_scope))
+            still_used = words(text_of(new_scope)) if is_local else self._new_words
             rebound = {name for one in kept for name in one.bound}
             back = [
                 s for s in back if not s.bound or (s.bound <= still_used and not s.bound & rebound)
@@ -112,9 +115,9 @@ class Versions:
         *,
         is_local: bool,
     ) -> Place:
-        last = [node for node in stretch.new_block.named_children if "comment" not in node.type]
-        beside = (taken[0] if taken else stretch.following) or None
-        anchor = beside.node if beside else last[-1] if last else None
+        beside = taken[0] if taken else stretch.following
+        own = () if beside else reversed(stretch.new_block.named_children)
+        anchor = beside.node if beside else next((n for n in own if "comment" not in n.type), None)
         gap = self._line_break(anchor)
         restored = gap.join(one.text for one in back)
         if not taken:
@@ -141,32 +144,37 @@ class Versions:
 
     def _needed_back(self, restored: set[bytes]) -> list[Edit]:
         """The imports and helpers that the change removed along with their last use."""
-        lost = restored - words(self._new_bytes)
-        imports = self.language.imports
-        old, new = (
-            list(outermost(root, lambda node: node.type in imports))
-            for root in (self._old_root, self._new_root)
+        if not (lost := restored - self._new_words):
+            return []
+        imports, helpers = (
+            [text for _, text in sorted({one for name in lost for one in table.get(name, ())})]
+            for table in self._old_imports_and_helpers
         )
-        own = [Statement(node, self.language) for node in self._old_root.named_children]
-        helpers = [s.text for s in own if (words(s.name) | s.bound) & lost and not s.is_inert]
-        # Go lists its imports under one keyword.
-        lines = [
-            b"import " * (node.type == "import_spec") + text_of(node)
-            for node in old
-            if words(text_of(node)) & lost
-            and (node.type == "import_spec" or not node.start_point[1])
-        ]
-        heads = [
-            node
-            for node in self._new_root.named_children
-            if node.type.startswith("package_") or (node in new and node.type != "import_spec")
-        ]
-        at = heads[-1].end_byte if heads else 0
-        edits = [Edit(at, at, b"\n".join([b"", *lines, b""]))] if lines else []
-        end = len(self._new_bytes)
+        at = self._end_of_imports
+        edits = [Edit(at, at, b"\n".join([b"", *imports, b""]))] if imports else []
         # Go wants every import above the first declaration, and Python a name above its use.
-        at = end if self.language.set_aside else at
+        at = len(self._new_bytes) if self.language.set_aside else at
         return edits + ([Edit(at, at, b"\n".join([b"\n" * 2, *helpers, b""]))] if helpers else [])
+
+    @cached_property
+    def _old_imports_and_helpers(self) -> tuple[ByName, ByName]:
+        imports: ByName = defaultdict(list)
+        helpers: ByName = defaultdict(list)
+        for node in outermost(self._old_root, lambda node: node.type in self.language.imports):
+            # Go lists its imports under one keyword.
+            keyword = b"import " * (node.type == "import_spec")
+            for name in words(text_of(node)) if keyword or not node.start_point[1] else ():
+                imports[name].append((node.start_byte, keyword + text_of(node)))
+        for statement in statements_in(self._old_root, self.language):
+            for name in words(statement.name) | statement.bound:
+                helpers[name].append((statement.node.start_byte, statement.text))
+        return imports, helpers
+
+    @cached_property
+    def _end_of_imports(self) -> int:
+        heads = self.language.imports | {"package_clause", "package_declaration"}
+        ends = (node.end_byte for node in self._new_root.named_children if node.type in heads)
+        return max(ends, default=0)
 
     def _of_new_functions(self, top: Node) -> Iterator[Place]:
         def is_function(node: Node) -> bool:
@@ -282,6 +290,10 @@ class Versions:
     @cached_property
     def _old_words(self) -> set[bytes]:
         return words(self._old_bytes)
+
+    @cached_property
+    def _new_words(self) -> set[bytes]:
+        return words(self._new_bytes)
 
 
 def body_of(body: Node) -> bytes:

@@ -1,17 +1,17 @@
 """Find the places of a whole change, and the code in it that was written for the test."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from functools import cached_property
 
 from guidance_core.verify import syntax
 from guidance_core.verify.change import Change, ChangedFile
 from guidance_core.verify.git import GitFailed
 from guidance_core.verify.kinds import Kind
-from guidance_core.verify.languages import language_of
-from guidance_core.verify.places import hunks, tailoring
+from guidance_core.verify.languages import Language, language_of
+from guidance_core.verify.places import hunks, matching, tailoring
 from guidance_core.verify.places.knock_outs import Versions, body_of
 from guidance_core.verify.places.place import Place
 from guidance_core.verify.places.statements import every, field, outermost, text_of
@@ -79,29 +79,23 @@ class Survey:
 
     @cached_property
     def _old_bodies(self) -> set[bytes]:
-        """Those that their own file no longer has twice over: a copy is new, and a move is not."""
-        old, new = self._bodies(is_old=True), self._bodies(is_old=False)
-        return {body for body in set(old) if old.count(body) >= new.count(body)}
-
-    def _bodies(self, *, is_old: bool) -> list[bytes]:
-        bodies = []
+        """Only those of which there are no more now: a copy is new code, and a move is not."""
+        old, new = Counter[bytes](), Counter[bytes]()
         for file in self.change.of_kind(Kind.SOURCE):
-            text = self.change.text(file.old if is_old else file.new)
-            if (language := language_of(file.path)) and len(text) <= syntax.MOST_CHARACTERS:
-                kinds = language.functions
-                functions = outermost(syntax.parse(language, text), lambda n: n.type in kinds)  # noqa: B023
-                bodies += [body_of(body) for one in functions if (body := field(one, "body"))]
-        return bodies
+            if language := language_of(file.path):
+                old.update(_bodies(language, self.change.text(file.old)))
+                new.update(_bodies(language, self.change.text(file.new)))
+        return {body for body in old if old[body] >= new[body]}
 
     def _tested_values(self, fixed: Collection[Test]) -> Iterator[str]:
         """The literals on the lines that were added to tests, and in each fixed test itself."""
         change = self.change
         for file in change.tests:
-            old, new = change.text(change.with_old_tests(file)), change.text(file.new)
-            if (language := language_of(file.path)) and len(new) <= syntax.MOST_CHARACTERS:
-                matcher = SequenceMatcher(None, old.split("\n"), new.split("\n"))
-                spans = (range(*code[3:]) for code in matcher.get_opcodes() if code[0] != "equal")
-                added = {line for span in spans for line in span}
+            language = language_of(file.path)
+            if language and len(new := change.text(file.new)) <= syntax.MOST_CHARACTERS:
+                old = change.text(change.with_old_tests(file))
+                spans = matching.unequal(old.split("\n"), new.split("\n"))
+                added = {line for _, span in spans for line in span}
                 yield from tailoring.values_in(syntax.parse(language, new), added)
         titles = {re.split(r"::| > ", re.split(r" ?\[|/", test.name)[0])[-1] for test in fixed}
         for path in self._files_of(fixed, titles):
@@ -126,3 +120,10 @@ class Survey:
         except GitFailed:
             found = ""
         return files | {path.partition(":")[2] for path in found.split("\0")[:-1]}
+
+
+def _bodies(language: Language, text: str) -> list[bytes]:
+    if len(text) > syntax.MOST_CHARACTERS:
+        return []
+    functions = outermost(syntax.parse(language, text), lambda n: n.type in language.functions)
+    return [body_of(body) for function in functions if (body := field(function, "body"))]

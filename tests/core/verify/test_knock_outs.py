@@ -153,6 +153,13 @@ def test_a_knock_out_puts_old_code_back_or_takes_behaviour_away(path, old, new, 
     assert knock_outs(path, old, new) == {line: squeezed(text) for line, text in expected.items()}
 
 
+@pytest.mark.parametrize("kept", ["g({})", "g()"])
+def test_a_long_file_in_which_every_other_line_changes_has_each_place(kept):
+    old, new = ("".join(f"{kept.format(n)}\n{name}({n})\n" for n in range(2500)) for name in "hk")
+    places = Versions("a.py", language_of("a.py"), old, new).places()
+    assert [place.line for place in places] == list(range(2, 5001, 2))
+
+
 def test_without_a_grammar_a_place_is_a_hunk():
     old, new = "a\nb\nc\nd\n", "A\nb\n# Why.\nc\n"
     found = {place.line: knocked_out(new, [place]) for place in hunks.places("a.rb", old, new)}
