@@ -109,7 +109,8 @@ class Results:
     @property
     def explains_status(self) -> bool:
         """Whether these results are cause enough for a command to fail."""
-        return bool(self.cut_short or (self.failing and not self.status_cleared))
+        is_explained = self.cut_short or WHOLE_COMMAND in self.tests
+        return bool(is_explained or (self.failing and not self.status_cleared))
 
     @cached_property
     def _unloaded(self) -> dict[Test, Result]:

@@ -101,7 +101,7 @@ class Trials:
         copy.become(tree)
         if failed := self._build(run, tree):
             return failed
-        usual = self._longest.get(wanted) or max(self._longest.values())
+        usual = self._longest.get(wanted) or max(self._longest.values(), default=0)
         limit = min(_KNOCK_OUT_SECONDS + _KNOCK_OUT_FACTOR * usual, self.seconds)
         status = self._launch(run, limit, process.within_memory())
         return None if status is None else self._read(run, status)
@@ -123,15 +123,15 @@ class Trials:
         patience = self.seconds
         if tree.has_old_source and self.first_seconds is not None:
             patience = min(_PATIENCE_SECONDS + _PATIENCE_FACTOR * self.first_seconds, patience)
-        if (status := self._launch(run, patience)) is None and tree.has_old_source:
-            if (found := self.runner.read(run)) and found.crashed and run.quiet_for(patience / 2):
+        while (status := self._launch(run, patience)) is None:
+            found = self.runner.read(run) if tree.has_old_source else None
+            if found and found.crashed and run.quiet_for(patience / 2):
                 return found
-            if patience < self.seconds:
-                run.copy.become(self.trees[tree])
-                self._build(run, version)
-                status = self._launch(run, self.seconds)
-        if status is None:
-            raise Refused(self._too_slow(tree, run))
+            if patience >= self.seconds:
+                raise Refused(self._too_slow(tree, run))
+            patience = min(2 * patience, self.seconds)
+            run.copy.become(self.trees[tree])
+            self._build(run, version)
         return self._read(run, status)
 
     def _build(self, run: Run, version: str) -> Results | None:
@@ -186,7 +186,7 @@ class Trials:
         finally:
             took = time.monotonic() - started
             self.first_seconds = self.first_seconds or took
-            if not wrapper:
+            if not wrapper and took < seconds:
                 self._longest[run.wanted] = max(took, self._longest.get(run.wanted, 0))
 
     def _too_slow(self, tree: Tree, run: Run) -> str:

@@ -363,6 +363,17 @@ def test_a_rust_test_may_be_deep_in_its_source(tmp_path, new, fixed):
     assert (findings(verdict), verdict.not_loaded) == ({"fixed": [fixed]}, [])
 
 
+def test_an_old_java_test_that_now_needs_a_new_name_shows_the_change(tmp_path):
+    needs.program("mvn")
+    (source, code), (test, text) = list(MAVEN.base().items())[-2:]
+    change = {
+        source: code.replace("{", "{ static final int TWO = 2;", 1),
+        test: text.replace("(2,", "(Calc.TWO,"),
+    }
+    verdict = verify(changed(tmp_path, MAVEN.base(), change))
+    assert verdict.tests["fixed"] == verdict.not_loaded == ["the command as a whole"]
+
+
 def test_a_maven_module_is_run_with_its_users_past_its_own_failure(tmp_path):
     needs.program("mvn")
     child = (
