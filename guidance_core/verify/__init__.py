@@ -21,7 +21,7 @@ from guidance_core.verify.verdict import Verdict
 __all__ = ["DEFAULT_BUDGET", "DEFAULT_SECONDS", "Verdict", "verify"]
 
 DEFAULT_SECONDS = 1800
-DEFAULT_BUDGET = 120
+DEFAULT_BUDGET = 60
 
 
 def verify(

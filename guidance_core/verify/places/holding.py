@@ -20,6 +20,8 @@ from guidance_core.verify.places.place import Place, knocked_out
 from guidance_core.verify.results import Outcome, Result, Test
 
 MOST_PLACES = 60
+# So quick a suite takes little longer than a part of it would.
+_QUICK_SECONDS = 3
 # Only a coarse command's output can tell this from a failed check.
 _NOT_BUILT = re.compile(
     r"(?i)syntax ?error|undefined (reference|method|local|symbol)|undeclared|unresolved reference"
@@ -46,7 +48,7 @@ class Holding:
         return family is not None and is_own and not trials.suite.is_check
 
     def try_all(self, places: Sequence[Place]) -> None:
-        """First the fixed tests. Then the others, once, on all that those did not hold."""
+        """The fixed tests come first. A place that survives them meets the nearest, then all."""
         self._deadline = time.monotonic() + self.seconds
         self.held = dict.fromkeys(places)
         waiting = _spread([place for place in places if place.edits])
@@ -56,13 +58,23 @@ class Holding:
                 break
             self.progress(f"Trying place {number + 1} of {len(waiting)}: {place.name}")
             self.held[place] = self._by_fixed_tests(place)
-        for comparison in sorted(self.comparisons, key=lambda one: not _proving(one)):
-            # Old code that is put back may no longer call a new function, so they go apart.
-            for is_new in (True, False):
-                if survivors := [
-                    p for p in self._survivors(comparison) if bool(p.novelty) is is_new
-                ]:
-                    self._by_other_tests(comparison, survivors)
+        # A suite that cannot run a part has run whole on each place already.
+        others = [one for one in self.comparisons if one.seen.can_narrow or not _proving(one)]
+        for comparison in others:
+            is_slow = (comparison.seen.trials.first_seconds or 0) > _QUICK_SECONDS
+            for place in (
+                self._survivors(comparison) if is_slow and comparison.seen.can_narrow else ()
+            ):
+                if self._seconds_left > 0 and (nearest := self._nearest(comparison, place)):
+                    self.progress(f"Trying the nearest tests on {place.name}")
+                    self.held[place] = bool(self._failing(comparison, place, nearest))
+        for comparison in others:
+            for place in self._survivors(comparison):
+                if self._seconds_left < (comparison.seen.trials.first_seconds or 0):
+                    self.is_thorough = False
+                    break
+                self.progress(f"Trying every test on {place.name}")
+                self.held[place] = bool(self._failing(comparison, place, None))
 
     def _by_fixed_tests(self, place: Place) -> bool | None:
         own = [one for one in self.comparisons if self.runs(one, place.file) and _proving(one)]
@@ -71,48 +83,17 @@ class Holding:
             if any(result.outcome is Outcome.FAILED for result in fails):
                 return True
         for comparison in own:
-            if (failing := self._failing(comparison, [place], _proving(comparison))) != []:
+            if (failing := self._failing(comparison, place, _proving(comparison))) != []:
                 return None if failing is None else True
         return False
 
-    def _by_other_tests(self, comparison: Comparison, survivors: list[Place]) -> None:
-        seen = comparison.seen
-        if _proving(comparison) and not seen.can_narrow:
-            # Every test has run on each of them already.
-            return
-        scope = (
-            None
-            if (seen.trials.first_seconds or 0) < self._seconds_left
-            else self._nearest(comparison, survivors)
-        )
-        self.is_thorough &= scope is None
-        if self._seconds_left <= 0 or scope == []:
-            self.is_thorough = False
-            return
-        self.progress(
-            f"Trying {'every test' if scope is None else 'the nearest tests'} on what none has held"
-        )
-        failing = self._failing(comparison, survivors, scope)
-        if failing and len(survivors) == 1:
-            self.held[survivors[0]] = True
-        elif failing != [] and len(survivors) > 1:
-            # Only a test that noticed them all can notice one.
-            tests = failing or self._nearest(comparison, survivors)
-            self.is_thorough &= bool(failing)
-            for place in survivors:
-                if self._seconds_left <= 0:
-                    self.is_thorough = False
-                elif tests:
-                    self.progress(f"Trying {place.name} alone")
-                    self.held[place] = bool(self._failing(comparison, [place], tests))
-
     def _failing(
-        self, comparison: Comparison, places: Collection[Place], tests: Collection[Test] | None
+        self, comparison: Comparison, place: Place, tests: Collection[Test] | None
     ) -> list[Test] | None:
-        """The tests that notice these knock-outs. None if the run shows nothing."""
+        """The tests that notice its knock-out. None if the run shows nothing."""
         seen = comparison.seen
         try:
-            results = seen.on_knock_out(self._tree_without(places), tests)
+            results = seen.on_knock_out(self._tree_without(place), tests)
         except GitFailed:
             raise
         except Refused:
@@ -120,23 +101,22 @@ class Holding:
         if results is None:
             # The time limit counts as a failure.
             return list(tests or seen.now.passing)
-        names = frozenset().union(*(place.names for place in places))
         failed = [test for test in seen.now.passing if results.of(test).fails]
         telling = [
-            test for test in failed if _tells(results.of(test), names, seen.trials.is_coarse)
+            test for test in failed if _tells(results.of(test), place.names, seen.trials.is_coarse)
         ]
         if telling and tests is not None and seen.can_narrow:
             # A test that needs another before it fails alone, whatever the source.
             telling = seen.passing_alone(telling)
         return telling or (None if failed or not results.passing else [])
 
-    def _tree_without(self, places: Collection[Place]) -> str:
-        entries = {}
-        for file in self.change.of_kind(Kind.SOURCE):
-            if file.new and (own := [place for place in places if place.file == file.path]):
-                text = knocked_out(self.change.text(file.new), own)
-                entries[file.path] = (file.new[0], self.change.copy.store(text))
-        return self.change.copy.tree_with(self.change.snapshot, entries)
+    def _tree_without(self, place: Place) -> str:
+        change = self.change
+        [entry] = (file.new for file in change.files if file.path == place.file and file.new)
+        text = knocked_out(change.text(entry), place)
+        return change.copy.tree_with(
+            change.snapshot, {place.file: (entry[0], change.copy.store(text))}
+        )
 
     def _is_the_old_source(self, place: Place) -> bool:
         """Then the run without the fix has already tried it."""
@@ -144,7 +124,7 @@ class Holding:
         if others:
             return False
         old = self.change.text(self.change.without_fix(file))
-        text, language = knocked_out(self.change.text(file.new), [place]), language_of(file.path)
+        text, language = knocked_out(self.change.text(file.new), place), language_of(file.path)
         is_same = syntax.is_same_code(language, old, text) if language else old == text
         return is_same and (bool(language) or not place.names)
 
@@ -152,15 +132,15 @@ class Holding:
         unheld = (place for place, held in self.held.items() if held is False)
         return [place for place in unheld if self.runs(comparison, place.file)]
 
-    def _nearest(self, comparison: Comparison, places: Collection[Place]) -> list[Test]:
+    def _nearest(self, comparison: Comparison, place: Place) -> list[Test]:
         """The changed files of tests, and those named like the source or in its folder."""
         trials = comparison.seen.trials
         units = {trials.runner.unit_of(file.path) for file in trials.tests}
-        units |= {trials.runner.unit_of(place.file) for place in places}
-        paths = [PurePosixPath(place.file) for place in places]
-        stems = {p.parent.name if p.stem in ("__init__", "index") else p.stem for p in paths}
+        units.add(trials.runner.unit_of(place.file))
+        path = PurePosixPath(place.file)
+        stem = (path.parent.name if path.stem in ("__init__", "index") else path.stem).strip("_")
         known = {test.unit for test in comparison.seen.now.passing}
-        near = {unit for unit in known if any(stem.strip("_") in unit for stem in stems if stem)}
+        near = {unit for unit in known if stem and stem in unit}
         return [Test(unit) for unit in sorted((units & known) | near)]
 
     @property

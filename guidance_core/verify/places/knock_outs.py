@@ -80,10 +80,10 @@ class Versions:
         old_text, is_local = b"\n".join(s.text for s in stretch.old), new_scope != self._new_root
         known = words(text_of(old_scope)) if is_local else self._old_words
         # New code keeps its names. Within a function, only those that later code reads.
-        kept = [one for one in stretch.new if one.bound - known or self._is_new_member(one)]
+        kept = [one for one in stretch.new if one.bound - known]
         if is_local and stretch.old and kept:
             later = words(self._new_bytes[stretch.new[-1].node.end_byte : new_scope.end_byte])
-            kept = [one for one in kept if one.bound & later]
+            kept = [one for one in kept if one.bound & later or self._is_new_member(one)]
         taken = [one for one in stretch.new if one not in kept]
         back = stretch.old
         if not taken:
@@ -240,7 +240,8 @@ class Versions:
         return node.type in _BRANCHES and not (field(node, "alternative") or is_pattern)
 
     def _is_new_member(self, statement: Statement) -> bool:
-        return bool(statement.bound - self._old_words)
+        is_member = statement.text.startswith((b"self.", b"this."))
+        return is_member and bool(statement.bound - self._old_words)
 
     def _scope(self, block: Node) -> Node:
         while block.parent and block.type not in self.language.functions:

@@ -1,7 +1,6 @@
 """A changed place, and its file with the place knocked out."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -28,12 +27,9 @@ class Place:
         return f"{self.file}:{self.line}"
 
 
-def knocked_out(text: str, places: Iterable[Place]) -> str:
-    """Of two edits that overlap, the outer one is made."""
+def knocked_out(text: str, place: Place) -> str:
     source, pieces, done = os.fsencode(text), [], 0
-    edits = {edit for place in places for edit in place.edits}
-    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end > edit.start, -edit.end)):
-        if edit.start >= done:
-            pieces += [source[done : edit.start], edit.text]
-            done = edit.end
+    for edit in sorted(place.edits, key=lambda edit: (edit.start, edit.end)):
+        pieces += [source[done : edit.start], edit.text]
+        done = max(done, edit.end)
     return os.fsdecode(b"".join([*pieces, source[done:]]))

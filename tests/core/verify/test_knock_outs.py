@@ -17,7 +17,7 @@ def squeezed(text):
 
 def knock_outs(path, old, new):
     language, old, new = language_of(path), dedent(old), dedent(new)
-    texts = {p.line: knocked_out(new, [p]) for p in Versions(path, language, old, new).places()}
+    texts = {p.line: knocked_out(new, p) for p in Versions(path, language, old, new).places()}
     assert all(syntax.parses(language, text) for text in texts.values()), texts
     return {line: squeezed(text) for line, text in texts.items()}
 
@@ -84,6 +84,13 @@ def test_what_changes_no_behaviour_is_no_place(path, old, new):
             f("b = g(a)", "if b:", "  return b", "return a"),
             {3: f("b = g(a)", "if ((b) and False):", "return b", "return a")},
             id="a new name and a new branch",
+        ),
+        pytest.param(
+            "a.py",
+            f("self.a = 0"),
+            f("self.b = []", "self.a = 1"),
+            {3: f("self.b = []", "self.a = 0")},
+            id="a new member",
         ),
         pytest.param(
             "a.py",
@@ -162,7 +169,7 @@ def test_a_long_file_in_which_every_other_line_changes_has_each_place(kept):
 
 def test_without_a_grammar_a_place_is_a_hunk():
     old, new = "a\nb\nc\nd\n", "A\nb\n# Why.\nc\n"
-    found = {place.line: knocked_out(new, [place]) for place in hunks.places("a.rb", old, new)}
+    found = {place.line: knocked_out(new, place) for place in hunks.places("a.rb", old, new)}
     assert found == {1: "a\nb\n# Why.\nc\n", 5: "A\nb\n# Why.\nc\nd\n"}
 
 
