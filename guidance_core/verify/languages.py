@@ -63,6 +63,7 @@ JAVASCRIPT = Language(
     bindings={
         "variable_declarator": "name",
         "assignment_expression": "left",
+        "pair": "key",
         "field_definition": "property",
         "public_field_definition": "name",
     },
@@ -70,7 +71,7 @@ JAVASCRIPT = Language(
     inert=_names(
         """empty_statement hash_bang_line interface_declaration type_alias_declaration decorator
         enum_declaration ambient_declaration function_signature method_signature export_clause
-        abstract_method_signature index_signature"""
+        abstract_method_signature index_signature shorthand_property_identifier"""
     ),
     exits=(("", "return undefined;"),),
     types=_names(

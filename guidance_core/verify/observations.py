@@ -104,6 +104,8 @@ class Observations:
         edited = {trials.runner.unit_of(file.path) for file in trials.change.files}
 
         def is_unedited(unit: str) -> bool:
+            if trials.added is not None and unit.endswith(".py"):
+                return True
             if trials.runner.narrows or unit in edited:
                 return not (tree.has_old_tests and unit in edited)
             return not (tree.has_old_tests and trials.change.tests)

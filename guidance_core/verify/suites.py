@@ -155,7 +155,7 @@ class Plan:
                 commands.append((project.folder, project.command))
                 continue
             members = [p for p in chosen.values() if p.workspace == workspace]
-            everyone = [p for p in self._versions[-1] if p.workspace == workspace and p.command]
+            everyone = [p for p in self._versions[-1] if p.workspace == workspace and p.selector]
             # A member that one of the trees lacks cannot be selected there.
             is_all = len(members) == len(everyone) or any(p.folder in old ^ new for p in members)
             selected = (*workspace.joint_command, *(w for p in members for w in p.selector))

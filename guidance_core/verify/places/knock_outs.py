@@ -96,14 +96,9 @@ class Versions:
         if (taken or back) and not is_lone_branch:
             yield self._replacing(taken, back, stretch, old_text, is_local=is_local)
         for statement in stretch.new:
-            if statement in kept and not is_local:
+            if statement in kept and (not is_local or statement.node.type == "pair"):
                 yield from self._of_new_functions(statement.node)
             else:
-                # Such as a method that was added to an object.
-                for function in every(statement.node):
-                    name = text_of(field(function, "name"))
-                    if function.type in self.language.functions and words(name) - self._old_words:
-                        yield from self._of_new_functions(function)
                 yield from self._of_new_branches(statement.node, old_text)
 
     def _replacing(

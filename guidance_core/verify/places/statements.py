@@ -18,6 +18,7 @@ _UNREMARKABLE = re.compile(
     | __(?:all|version|slots)__\b | if\ (?:\w+\.)?TYPE_CHECKING: | if\ __name__\ ==
     | \.\.\.$ | raise\ NotImplementedError\b | ["']use\ \w+["'] | export\ \* | mod\ \w+;
     | \w+\ =\ (?:\w+\.)?(?:TypeVar|NewType|ParamSpec)\( | \w+:\ (?:\w+\.)?TypeAlias\b
+    | (?:module\.exports\ =|export\ default)\ \{[\w\s,$]*\};?$
     | (?:const|let|var)\ [^=]+=\ require\([^()]*\)[\w.]*;?$
     )"""
 )
@@ -59,7 +60,7 @@ class Statement:
 
     @cached_property
     def blocks(self) -> list[Node]:
-        return list(outermost(self.node, lambda node: node.type in self.language.blocks))
+        return list(outermost(self.node, self._is_block))
 
     @cached_property
     def skeleton(self) -> tuple[bytes, ...]:
@@ -70,7 +71,7 @@ class Statement:
             node = waiting.pop()
             if isinstance(node, bytes):
                 tokens.append(node)
-            elif node.type in self.language.blocks:
+            elif self._is_block(node):
                 tokens.append(b"{}")
             elif node.type in self.language.types or node.type in _LAYOUT:
                 continue
@@ -100,6 +101,13 @@ class Statement:
         first = next(iter(self.node.named_children), self.node)
         is_listing = first.type == "export_clause"
         return self.core.type in kinds or is_listing or bool(_UNREMARKABLE.match(self.text))
+
+    def _is_block(self, node: Node) -> bool:
+        """An object that has methods is like a class."""
+        if node.type != "object":
+            return node.type in self.language.blocks
+        members = (field(member, "value") or member for member in node.named_children)
+        return any(member.type in self.language.functions for member in members)
 
     @property
     def _nests(self) -> bool:

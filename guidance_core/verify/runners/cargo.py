@@ -169,7 +169,7 @@ def projects(files: Files) -> Iterator[Project]:
             name=name,
             needs=frozenset(needs if name else ()),
             workspace=Workspace(top, whole, ("cargo", "test")),
-            selector=("-p", name),
+            selector=("-p", name) if name else (),
         )
 
 

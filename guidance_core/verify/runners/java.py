@@ -110,7 +110,7 @@ def projects(files: Files) -> Iterator[Project]:
             name="".join(own[:1]),
             needs=frozenset(re.findall(r"<artifactId>\s*(.*?)\s*<", pom)),
             workspace=Workspace(top, command, (*command, "--also-make")),
-            selector=("-pl", folder.removeprefix(f"{top}/")),
+            selector=() if "<modules>" in pom else ("-pl", folder.removeprefix(f"{top}/")),
         )
     builds = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
     folders = files.folders_with(*builds)

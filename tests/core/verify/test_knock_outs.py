@@ -127,6 +127,18 @@ def test_what_changes_no_behaviour_is_no_place(path, old, new):
             id="new functions in JavaScript",
         ),
         pytest.param(
+            "a.js",
+            "const o = {\nf() { g(); },\n};\nmodule.exports = { o };",
+            "const o = {\nf() { g(); },\nh() { g(); },\ni: () => 1,\n};\nmodule.exports = { o, p };",
+            {
+                3: "const o = { f() { g(); }, h() { return undefined; g(); }, i: () => 1, }; "
+                "module.exports = { o, p };",
+                4: "const o = { f() { g(); }, h() { g(); }, i: () => undefined, }; "
+                "module.exports = { o, p };",
+            },
+            id="new methods of an object",
+        ),
+        pytest.param(
             "a.go",
             GO("", "return a, nil"),
             GO('import "io"\n', "return a, io.EOF"),

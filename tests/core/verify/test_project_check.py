@@ -41,4 +41,4 @@ def test_an_open_quote_is_named(tmp_path):
 
 def test_uv_is_told_to_leave_the_users_environment_alone(tmp_path):
     check = "'test \"$UV_NO_SYNC\" = 1 && python -m pytest'"
-    assert verified(tmp_path, check, **{".venv/marker": "x"})[0] == "proven"
+    assert verified(tmp_path, check, **{".venv/pyvenv.cfg": ""})[0] == "proven"
