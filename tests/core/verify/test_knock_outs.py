@@ -129,7 +129,8 @@ def test_what_changes_no_behaviour_is_no_place(path, old, new):
         pytest.param(
             "a.js",
             "const o = {\nf() { g(); },\n};\nmodule.exports = { o };",
-            "const o = {\nf() { g(); },\nh() { g(); },\ni: () => 1,\n};\nmodule.exports = { o, p };",
+            "const o = {\nf() { g(); },\nh() { g(); },\ni: () => 1,\n};\n"
+            "module.exports = { o, p };",
             {
                 3: "const o = { f() { g(); }, h() { return undefined; g(); }, i: () => 1, }; "
                 "module.exports = { o, p };",
