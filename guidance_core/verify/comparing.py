@@ -6,9 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from guidance_core.lib.errors import Refused
-from guidance_core.lib.text import one_line
-from guidance_core.verify import reach, sides
+from guidance_core.verify import obstacles, reach, sides
 from guidance_core.verify.change import Tree
 from guidance_core.verify.failures import is_deprecation, names_not_found
 from guidance_core.verify.findings import Finding
@@ -29,8 +27,6 @@ _RESTS_ON = {
     Finding.REPAIRED: (Tree.BASE,),
     Finding.FAILS_DIFFERENTLY: (Tree.CHANGED,),
 }
-_NO_MODULE = re.compile(r"Cannot find (module|package)")
-_LIBRARY = re.compile(r"node_modules|/python\d|/usr/")
 
 
 @dataclass
@@ -49,10 +45,12 @@ class Comparison:
     def observe(self) -> None:
         seen, trials = self.seen, self.seen.trials
         seen.see(Tree.CHANGED, None)
-        if not seen.now.passing:
+        if seen.now.failing or not seen.now.passing:
+            # A new test may be what makes an old one fail, on either source.
             trials.added = None
+        if not seen.now.passing:
             seen.see(Tree.BASE, None)
-            self._check_that_tests_run()
+            obstacles.check_that_tests_run(seen, may_be_empty=self.may_be_empty)
         if trials.suite.is_check:
             return None
         unit_of = trials.runner.unit_of
@@ -72,7 +70,7 @@ class Comparison:
             trials.added = None
             return self.observe()
         seen.see(Tree.BASE, self._doubtful())
-        self._check_that_the_base_builds()
+        obstacles.check_that_the_base_builds(seen)
         lost = [t for t in self._doubtful() if seen.of(Tree.BASE, t).ran and not seen.now.of(t).ran]
         seen.see(Tree.OLD_TESTS, lost)
         mended = [test for test in self._doubtful() if seen.now.of(test).passes]
@@ -170,42 +168,6 @@ class Comparison:
         now = self.seen.now.of(test)
         return now if now.fails else self.seen.of(Tree.OLD_TESTS, test)
 
-    def may_want_a_build(self) -> bool:
-        self.seen.see(Tree.CHANGED, None)
-        now, copy = self.seen.now, self.seen.trials.change.copy
-        if set(copy.withheld) - now.rebuilt:
-            # A test may start the built program, or skip without it, and say nothing of that.
-            return len(now.passing) < len(now.tests)
-        failures = (now.tests[test] for test in now.failing)
-        return any(
-            one.outcome is Outcome.UNLOADED or _NO_MODULE.search(one.text) for one in failures
-        )
-
-    def check_that_nothing_is_missing(self) -> None:
-        if path := self._missing():
-            cause = (
-                "was built from one version of the source. Give a command that builds it"
-                if path in self.seen.trials.change.copy.withheld
-                else "is too large to copy. Move what they do not need out of it"
-            )
-            raise Refused(
-                f"The tests fail, and may need {one_line(path)}, which {cause}.\n"
-                f"{self.seen.now.last_lines}"
-            )
-
-    def _missing(self) -> str:
-        """Tests that fail in every tree may do so for want of what the copy was not given."""
-        now, copy = self.seen.now, self.seen.trials.change.copy
-        said = "\n".join([now.last_lines, *(now.tests[test].text for test in now.failing)])
-        own = "\n".join(line for line in said.splitlines() if not _LIBRARY.search(line))
-        is_unloaded = any(now.tests[test].outcome is Outcome.UNLOADED for test in now.failing)
-        lacking = [p for p in (*copy.withheld, *copy.too_large) if p not in now.rebuilt]
-        for path in lacking if now.failing else ():
-            name = re.escape(path.rstrip("/").rpartition("/")[2])
-            if is_unloaded or self.seen.trials.is_coarse or re.search(rf"\b{name}\b", own):
-                return path
-        return ""
-
     @cached_property
     def _touched(self) -> set[Test]:
         trials = self.seen.trials
@@ -230,29 +192,6 @@ class Comparison:
             or seen.of(Tree.BASE, test).fails
             if test != WHOLE_COMMAND or seen.now.of(test).fails or seen.trials.is_coarse
         ]
-
-    def _check_that_tests_run(self) -> None:
-        now, base = self.seen.now, self.seen.runs(Tree.BASE)[0]
-        if self.seen.trials.is_coarse or now.passing or base.passing:
-            return
-        if self.may_be_empty and not (now.tests or base.tests):
-            return
-        self.check_that_nothing_is_missing()
-        if any(test.name for test in now.failing):
-            cause = "No test passes, with or without the change. Mend that"
-        elif now.failing:
-            cause = "The tests did not load, or a step before them failed. Mend that"
-        else:
-            cause = "No test ran. Check the command"
-        raise Refused(f"{cause}, or give another command after `--`. It printed:\n{now.last_lines}")
-
-    def _check_that_the_base_builds(self) -> None:
-        for base in self.seen.runs(Tree.BASE):
-            if base.of(WHOLE_COMMAND).outcome is Outcome.UNLOADED:
-                raise Refused(
-                    "The old tree does not build, so nothing can be compared with it. Choose a "
-                    f"--base that does, or install what it needs. It printed:\n{base.last_lines}"
-                )
 
     def _differing(
         self, tree: Tree, tests: Iterable[Test], scope: Collection[Test] | None

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line
@@ -24,6 +25,13 @@ _POLL_SECONDS = 0.02
 _WATCHDOG = ("/bin/sh", "-c", "trap '' INT TERM; read _; kill -s KILL 0")
 # Threads and numeric libraries reserve much that they never use.
 _SPARE_KILOBYTES = 2_000_000
+
+
+class TimedOut(subprocess.TimeoutExpired):
+    def __init__(self, command: Any, seconds: float, quiet_seconds: float) -> None:
+        super().__init__(command, seconds)
+        # How long it was since a test had begun or ended.
+        self.quiet_seconds = quiet_seconds
 
 
 def run(
@@ -98,7 +106,12 @@ def _wait(tests: subprocess.Popen[bytes], log: Path, seconds: float) -> int:
             if tests.returncode is not None:
                 return tests.returncode
             if time.monotonic() > deadline:
-                raise subprocess.TimeoutExpired(tests.args, seconds)
+                raise TimedOut(tests.args, seconds, _quiet_seconds(log))
+
+
+def _quiet_seconds(log: Path) -> float:
+    files = list(log.parent.glob("*.jsonl")) or list(log.parent.glob(log.name))
+    return time.time() - max((file.stat().st_mtime for file in files), default=0)
 
 
 def _let_tear_down(group: int, log: Path) -> None:

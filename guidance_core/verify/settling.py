@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
+from guidance_core.verify import obstacles
 from guidance_core.verify.change import Change
 from guidance_core.verify.comparing import Comparison
 from guidance_core.verify.findings import AGAINST, Finding
@@ -34,14 +35,16 @@ class Settling:
                     comparison.search_everywhere()
                     comparison.confirm()
                 if not found & set(AGAINST):
-                    comparison.check_that_nothing_is_missing()
+                    obstacles.check_that_nothing_is_missing(comparison.seen)
         return comparisons
 
     def _compared(self, suite: Suite, wants_no_fix: bool) -> Comparison:
         comparison = self._new(suite, wants_no_fix)
         with _noting_errors(comparison):
             # Most suites run on the source, so nothing is built until one fails for want of it.
-            if comparison.may_want_a_build() and (unbuilt := self.plan.unbuilt(suite)):
+            if obstacles.may_want_a_build(comparison.seen) and (
+                unbuilt := self.plan.unbuilt(suite)
+            ):
                 comparison = self._new(replace(suite, builds=unbuilt), wants_no_fix)
         if not comparison.error:
             with _noting_errors(comparison):

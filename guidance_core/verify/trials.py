@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -44,6 +43,8 @@ class Trials:
     # Only exit statuses are known. The first run decides.
     is_coarse: bool | None = None
     first_seconds: float | None = None
+    # How long the last run that was ended had been at one test.
+    _quiet_seconds: float = 0
     # The seconds of the longest run of each choice of tests.
     _longest: dict[Wanted, float] = field(default_factory=dict)
 
@@ -125,7 +126,7 @@ class Trials:
             patience = min(_PATIENCE_SECONDS + _PATIENCE_FACTOR * self.first_seconds, patience)
         while (status := self._launch(run, patience)) is None:
             found = self.runner.read(run) if tree.has_old_source else None
-            if found and found.crashed and run.quiet_for(patience / 2):
+            if found and found.crashed and self._quiet_seconds > patience / 2:
                 return found
             if patience >= self.seconds:
                 raise Refused(self._too_slow(tree, run))
@@ -181,7 +182,8 @@ class Trials:
         started, start = time.monotonic(), run.copy.root / self.suite.start
         try:
             return launch(run.copy, command, start, variables, run.log, seconds, wrapper)
-        except subprocess.TimeoutExpired:
+        except process.TimedOut as error:
+            self._quiet_seconds = error.quiet_seconds
             return None
         finally:
             took = time.monotonic() - started

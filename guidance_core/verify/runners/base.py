@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -56,11 +55,6 @@ class Run:
     @cached_property
     def failures(self) -> Failures:
         return Failures(self.copy.root, self.folder)
-
-    def quiet_for(self, seconds: float) -> bool:
-        """Whether no test has begun or ended in that time."""
-        files = list(self.reports.glob("*.jsonl")) or [self.log]
-        return max(file.stat().st_mtime for file in files) < time.time() - seconds
 
     def write_choice(self) -> None:
         """For the code in `inject/`."""

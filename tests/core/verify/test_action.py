@@ -70,7 +70,7 @@ def job(tmp_path):
 def test_a_proven_change_passes_and_none_of_it_is_imported_by_us(job, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "calc"))
     shadows = dict.fromkeys(("click.py", "guidance_site.py"), "raise SystemExit('imported')")
-    status, summary, log = job(FIX | shadows)
+    status, summary, log = job(FIX | shadows, accept="\n".join(shadows))
     assert status == 0
     assert summary.startswith("### Proven: 1 test failed before, 2 pass now, and they hold")
     assert "`tests/test_add.py::test_add_works`" in summary

@@ -74,6 +74,15 @@ def test_a_row_that_is_named_by_its_values_is_one_test_after_an_edit():
     assert identity.match({old: results.PASSED}, known, lambda unit: False) == {old: new}
 
 
+def test_a_new_test_that_spoils_an_old_one_has_broken_it(tmp_path):
+    base = {**PYTEST.base(), SUB: "import os\n" + a_test("sub_works", "not os.path.exists('left')")}
+    change = {
+        **FIX,
+        ADD: FIX[ADD].replace("    assert", "    open('left', 'w').close()\n    assert"),
+    }
+    assert verify(changed(tmp_path, base, change)).tests["broken"] == [SUB_WORKS]
+
+
 def test_a_title_need_not_be_text(tmp_path):
     test = "describe(class Cart {}, () => test('7', () => expect(require('./n')).toBe(2)));"
     base = {**PROJECTS["jest"].files, "n.js": "module.exports = 1;", "a.test.js": test}

@@ -149,6 +149,7 @@ def test_the_environment_of_a_package_manager_is_used(tmp_path, monkeypatch, too
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     monkeypatch.setenv("POETRY_VIRTUALENVS_PATH", str(tmp_path / "environments"))
     manifest = '[project]\nname = "calc"\nversion = "1"\nrequires-python = ">=3.9"\n'
+    manifest += "[tool.uv]\npackage = false\n"
     base = {**PYTEST.base(), "pyproject.toml": manifest + "[tool.poetry]\npackage-mode = false\n"}
     folder = repository(tmp_path / "calc", base)
     start = [tool, "run", *(["--offline", "-p", sys.executable] if tool == "uv" else [])]

@@ -31,6 +31,7 @@ subprocess.run("git -c user.name=A -c user.email=a@example.com commit -qam Fix".
 def project(host, tmp_path):
     (host.project / "calc.py").write_text("SUM = -1")
     (host.project / "test_calc.py").write_text("import calc\ndef test_sum(): assert calc.SUM == 5")
+    (host.project / "test_other.py").write_text("def test_other(): pass")
     host.git("init", "-qb", "main")
     host.git("add", ".")
     host.git("commit", "-qm", "Start")
