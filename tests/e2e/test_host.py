@@ -128,6 +128,7 @@ def test_an_unproven_verdict_is_handed_back_and_the_next_is_the_outcome(hosting,
     # The judge sends it back once, and then the host does.
     host = hosting("claude", [READ, wrong, gives_up, gives_up, READ, FIX, checks, commits])
     host.environment["PATH"] += os.pathsep + str(Path(CONDENSATE).parent)
+    (host.agent.project / "test_other.py").write_text("def test_other(): pass")
     start = "git init -qb main && git config user.name A && git config user.email a@example.com"
     start += " && git add . && git commit -qm Start"
     subprocess.run(start, shell=True, check=True, cwd=host.agent.project, env=host.environment)
