@@ -20,6 +20,7 @@ class Observations:
     tests: dict[Test, Result] = field(default_factory=dict)
     # By the tree's id: what was asked for, and what came of it.
     _runs: dict[str, list[tuple[Wanted, Results]]] = field(default_factory=dict)
+    _listed: set[str] = field(default_factory=set)
     _pass_alone: set[Test] = field(default_factory=set)
     _old_names: dict[Test, Test] = field(default_factory=dict)
     _other_names: dict[Test, set[Test]] = field(default_factory=dict)
@@ -36,7 +37,9 @@ class Observations:
         if lists and not self.trials.lists:
             tests = None
         unseen = None if tests is None else [t for t in tests if not self._run_of(tree, t)]
+        lists = lists and self.trials.trees[tree] not in self._listed
         if unseen != [] or lists:
+            self._listed |= {self.trials.trees[tree]} if lists else set()
             wanted = self._narrowed(unseen)
             results = self.trials.run(tree, wanted, lists=lists and wanted is not None)
             runs.insert(0, (wanted, self._named(tree, results, None if lists else wanted)))

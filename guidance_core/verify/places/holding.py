@@ -17,7 +17,7 @@ from guidance_core.verify.git import GitFailed
 from guidance_core.verify.kinds import Kind
 from guidance_core.verify.languages import family_of, language_of
 from guidance_core.verify.places.place import Place, knocked_out
-from guidance_core.verify.results import Outcome, Result, Test
+from guidance_core.verify.results import WHOLE_COMMAND, Outcome, Result, Test
 
 MOST_PLACES = 60
 # So quick a suite takes little longer than a part of it would.
@@ -102,10 +102,13 @@ class Holding:
             # The time limit counts as a failure.
             return list(tests or seen.now.passing)
         failed = [test for test in seen.now.passing if results.of(test).fails]
+        # A runner may catch a failure after its test has ended.
+        if results.of(WHOLE_COMMAND).way and seen.now.of(WHOLE_COMMAND).passes:
+            failed.append(WHOLE_COMMAND)
         telling = [
             test for test in failed if _tells(results.of(test), place.names, seen.trials.is_coarse)
         ]
-        if telling and tests is not None and seen.can_narrow:
+        if telling and tests and WHOLE_COMMAND not in tests and seen.can_narrow:
             # A test that needs another before it fails alone, whatever the source.
             telling = seen.passing_alone(telling)
         return telling or (None if failed or not results.passing else [])

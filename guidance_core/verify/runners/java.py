@@ -1,6 +1,5 @@
 """Maven and Gradle, by the JUnit XML that they write."""
 
-import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -72,9 +71,7 @@ class Maven(Java):
         words = [word for word in self.command if word not in ("-ff", "--fail-fast")]
         names = [unit.stem for unit in run.units if _RUN_BY_DEFAULT.fullmatch(unit.stem)]
         chosen = [f"-Dtest={','.join(names) or 'NoSuchTest'}", *_MAY_BE_EMPTY] if run.wanted else []
-        # Maven's own JVM ends before an optimising compiler pays. The tests get another.
-        options = f"-XX:TieredStopAtLevel=1 {os.environ.get('MAVEN_OPTS', '')}"
-        return [*words, *_MAVEN_OPTIONS, *chosen], {"MAVEN_OPTS": options}
+        return [*words, *_MAVEN_OPTIONS, *chosen], {}
 
 
 class Gradle(Java):

@@ -149,8 +149,8 @@ def test_the_environment_of_a_package_manager_is_used(tmp_path, monkeypatch, too
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     monkeypatch.setenv("POETRY_VIRTUALENVS_PATH", str(tmp_path / "environments"))
     manifest = '[project]\nname = "calc"\nversion = "1"\nrequires-python = ">=3.9"\n'
-    manifest += "[tool.uv]\npackage = false\n"
-    base = {**PYTEST.base(), "pyproject.toml": manifest + "[tool.poetry]\npackage-mode = false\n"}
+    manifest += "[tool.poetry]\npackage-mode = false\n" if tool == "poetry" else ""
+    base = {**PYTEST.base(), "pyproject.toml": manifest}
     folder = repository(tmp_path / "calc", base)
     start = [tool, "run", *(["--offline", "-p", sys.executable] if tool == "uv" else [])]
     where = [*start, "python", "-c", "import site; print(site.getsitepackages()[0])"]
@@ -243,10 +243,12 @@ def test_an_error_that_vitest_caught_outside_any_test_shows_a_fix(tmp_path):
     project = PROJECTS["vitest"]
     fix = fix_of(project)
     late = "Promise.resolve().then(() => expect(calc.add(2, 3)).toBe(5))"
+    fix["calc.js"] += "export const unused = 1;\n"
     fix["test/add.test.js"] = project.test.replace("CHECK", late)
     folder = changed(tmp_path, project.base(), fix)
     (folder / "node_modules").symlink_to(needs.engine("vitest").parents[1])
-    assert findings(verify(folder)) == {"fixed": ["the command as a whole"]}
+    verdict = verify(folder)
+    assert (verdict.proof, findings(verdict)) == ("proven", {"fixed": ["the command as a whole"]})
 
 
 def test_a_test_that_hangs_only_on_the_old_source_is_fixed(tmp_path, monkeypatch):
