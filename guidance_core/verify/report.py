@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from guidance_core.lib.text import count, one_line
 from guidance_core.verify.findings import AGAINST, FOR_REVIEW, WORDING, Finding
-from guidance_core.verify.verdict import Ruling, SuiteCounts, Verdict
+from guidance_core.verify.verdict import Ruling, SuiteCounts, TriedPlace, Verdict
 
 _NO_FIX = "no test fails without the change and passes with it"
 _COARSE = "The command gave no result for each test, so this rests on its exit statuses alone."
@@ -38,7 +38,7 @@ def so_far(verdict: Verdict) -> str:
 
 def annotations(verdict: Verdict) -> str:
     """GitHub's workflow commands, which mark lines on a pull request's diff."""
-    said = {place.name: _UNHELD for place in verdict.places if place.held is False}
+    said = dict.fromkeys(_unheld(verdict, verdict.places), _UNHELD)
     said |= dict.fromkeys(verdict.tests[Finding.WRITTEN_FOR_TEST], "This is written for the test")
     lines = []
     for name, message in said.items():
@@ -138,13 +138,17 @@ def _groups(verdict: Verdict, most: int) -> Iterator[tuple[str, list[_Row]]]:
         yield "Left out: too large to copy, so the tests ran without it", rows
 
 
+def _unheld(verdict: Verdict, places: Sequence[TriedPlace]) -> list[str]:
+    return [p.name for p in places if p.held is False and p.name not in verdict.inner_places]
+
+
 def _place_groups(verdict: Verdict) -> dict[str, list[str]]:
-    """Every place that is not held is shown, and first those that ask for review."""
+    """The places that are not held, and first those that ask for review."""
     places = sorted(verdict.places, key=lambda p: p.name not in verdict.tests[Finding.UNHELD])
     reach = "" if verdict.every_test_tried else " (the budget did not reach every test)"
     cause = "the budget ran out, or " if verdict.places_left_out else ""
     return {
-        f"{_UNHELD}{reach}": [place.name for place in places if place.held is False],
+        f"{_UNHELD}{reach}": _unheld(verdict, places),
         f"Not tried: {cause}it cannot be taken out alone": [
             place.name for place in places if place.held is None
         ],

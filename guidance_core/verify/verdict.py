@@ -75,6 +75,8 @@ class Verdict:
     places: list[TriedPlace] = field(default_factory=list)
     # By a place's name, its line of code.
     code: dict[str, str] = field(default_factory=dict)
+    # The unheld places that lie inside another, and so are not shown by themselves.
+    inner_places: list[str] = field(default_factory=list)
     # The fixed tests hold no place, so they rest on nothing that the new code does.
     hollow: bool = False
     # How far the budget went: the places not reached, and whether each unheld one met every test.

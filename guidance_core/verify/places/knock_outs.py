@@ -195,7 +195,7 @@ class Versions:
             at = first.end_byte if is_chained else first.start_byte
             gap = self._line_break(first)
             edit = Edit(at, at, gap * is_chained + self._exit(function) + gap)
-            yield Place(self.path, line, (edit,))
+            yield Place(self.path, line, (edit,), last_line=body.end_point[0] + 1)
 
     def _exit(self, function: Node) -> bytes:
         result = field(function, "result", "return_type", "type")
@@ -226,7 +226,9 @@ class Versions:
             else:
                 never = self.language.never.format(os.fsdecode(text_of(condition)))
                 edit = Edit(condition.start_byte, condition.end_byte, os.fsencode(never))
-            yield Place(self.path, node.start_point[0] + 1, (edit,))
+            yield Place(
+                self.path, node.start_point[0] + 1, (edit,), last_line=then.end_point[0] + 1
+            )
 
     def _is_plain_branch(self, statement: Statement) -> bool:
         node = statement.node

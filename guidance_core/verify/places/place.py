@@ -21,6 +21,8 @@ class Place:
     novelty: str = ""
     # The names that the knock-out takes away, or needs back. A failure to find one shows nothing.
     names: frozenset[str] = frozenset()
+    # Of a function or a branch, whose knock-out takes the places down to this line with it.
+    last_line: int = 0
 
     @property
     def name(self) -> str:

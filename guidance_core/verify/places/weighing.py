@@ -48,6 +48,8 @@ def with_places(
         for place in (*holding.held, *tailored)
         if is_named(place.name, terms.accept) or is_named(place.file, terms.accept)
     ]
+    # The report shows an unheld function or branch in place of those inside it.
+    accepted += [p for p in holding.held if any(_is_inside(p, outer) for outer in accepted)]
     held = {place: found for place, found in holding.held.items() if found or place not in accepted}
     fails = (comparison.record(test).without_fix for test, comparison in fixed.items())
     is_shown = any(f.outcome is Outcome.FAILED and not names_not_found(f.text) for f in fails)
@@ -75,10 +77,19 @@ def with_places(
             )[:_LONGEST_LINE]
             for place in (*holding.held, *tailored)
         },
+        inner_places=_inner([place for place, found in held.items() if found is False]),
         hollow=is_hollow,
         places_left_out=holding.left_out,
         every_test_tried=holding.is_thorough,
     )
+
+
+def _is_inside(place: Place, outer: Place) -> bool:
+    return outer.file == place.file and outer.line < place.line <= outer.last_line
+
+
+def _inner(unheld: list[Place]) -> list[str]:
+    return [place.name for place in unheld if any(_is_inside(place, outer) for outer in unheld)]
 
 
 def _to_read(held: dict[Place, bool | None], *, strict: bool) -> list[Place]:

@@ -184,6 +184,15 @@ def test_strict_wants_every_place_held_or_accepted(one_branch_untested, accept, 
     assert verify(one_branch_untested, strict=True, accept=accept).exit_status == status
 
 
+def test_an_unheld_function_stands_for_the_branches_inside_it(tmp_path):
+    source = PYTHON.source(("tax", "a < 0", "0"), add="a + b", tax="a * b")
+    folder = PYTHON.changed(tmp_path, FIX, source)
+    verdict = verify(folder)
+    assert held(verdict) == [True, False, False]
+    assert "taken out\n  calc.py:7  def tax(a, b):\n\n" in report.text(verdict)
+    assert verify(folder, accept=["calc.py:7"]).proof == "proven"
+
+
 def test_an_old_test_elsewhere_can_hold_a_place(tmp_path):
     source = PYTHON.source(("sub", "a < -9", "0"), add="a + b", tax="a + -b")
     source = {"calc.py": source["calc.py"].replace("return a - b", "return tax(a, b)")}
