@@ -121,7 +121,7 @@ if CONDENSATE_PUBLIC_URL:
     SECURE_SSL_HOST = CONDENSATE_PUBLIC_URL.removeprefix("https://")
     # Probes and local agents come straight to the port, and a redirect would lose a POST's body.
     SECURE_REDIRECT_EXEMPT = [r"^(hooks|api)/", r"^(mcp|healthz|metrics)/?$"]
-AUTHENTICATION_BACKENDS = ["profiles_app.sign_in_limit.LimitedBackend"]
+AUTHENTICATION_BACKENDS = ["profiles_app.access.sign_in_limit.LimitedBackend"]
 CACHES = {
     "default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"},
     "failed-sign-ins": {
@@ -180,7 +180,7 @@ LOGGING = {
         # A client's mistake is reported to the client.
         "django.request": {"level": "ERROR"},
         "guidance_site.cli.serve": {"level": "INFO"},
-        "profiles_app.retention": {"level": "INFO"},
-        "host_app.steering": {"level": "INFO"},
+        "profiles_app.services.retention": {"level": "INFO"},
+        "host_app.running.steering": {"level": "INFO"},
     },
 }

@@ -1,1 +1,0 @@
-import guidance_core.moved  # noqa: F401

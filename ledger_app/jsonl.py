@@ -25,7 +25,7 @@ from guidance_core.lib.private_files import write_private
 from ledger_app.models import Intervention, UnwrittenRow
 from ledger_app.serializers import InterventionSerializer
 
-logger = logging.getLogger("ledger_app.writing")
+logger = logging.getLogger(__name__)
 
 # Far more than any line.
 _TAIL_BYTES = 1024 * 1024

@@ -25,7 +25,7 @@ from guidance_site.config import database
 from guidance_site.config.judge_settings import text
 from guidance_site.upkeep import facts, schema
 
-logger = logging.getLogger("guidance_site.cli._site")
+logger = logging.getLogger(__name__)
 
 LOCAL_CALLER = "local"
 # Any number will do, as long as every server uses the same.

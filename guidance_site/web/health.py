@@ -22,7 +22,7 @@ from profiles_app.db import storage
 from profiles_app.db.storage import Outage
 from profiles_app.models import Caller, Session
 
-logger = logging.getLogger("guidance_site.health")
+logger = logging.getLogger(__name__)
 
 VERSION = version("condensate-guidance")
 # Anyone may ask, so one write answers for this long.

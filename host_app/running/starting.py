@@ -16,7 +16,7 @@ from host_app.running import choice, steering, verifying, worktrees
 from host_app.status import Launch
 from host_app.threads import BRIEF, Thread
 
-logger = logging.getLogger("host_app.starting")
+logger = logging.getLogger(__name__)
 
 # The server's own settings, which an agent that it starts must neither see nor act on.
 _SERVER_ONLY = ("DATABASE_URL", "DJANGO_SETTINGS_MODULE")

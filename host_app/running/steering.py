@@ -11,7 +11,7 @@ from guidance_core.lib.text import one_line
 from host_app.loop.limits import within
 from host_app.threads import Thread
 
-logger = logging.getLogger("host_app.steering")
+logger = logging.getLogger(__name__)
 
 WAIT_SECONDS = 3
 KIND_OF_TYPE = {

@@ -46,7 +46,7 @@ from profiles_app.services import (
 from profiles_app.services.budget import OverBudget
 from profiles_app.services.reading import Source
 
-logger = logging.getLogger("profiles_app.judging")
+logger = logging.getLogger(__name__)
 _rule_faults = logging.LoggerAdapter(logger, {"counted_as": "rule_faults"})
 
 _JUDGED_FIELDS = (

@@ -35,7 +35,7 @@ from profiles_app.models import (
 )
 from profiles_app.services import sessions
 
-logger = logging.getLogger("profiles_app.mirror")
+logger = logging.getLogger(__name__)
 
 # Up to this size a change waits for the file. A larger one is written behind, by a thread.
 SMALL_BYTES = 16 * 1024

@@ -14,7 +14,7 @@ from ledger_app.models import Intervention
 from profiles_app.db.storage import write_transaction
 from profiles_app.models import PendingChange, Session
 
-logger = logging.getLogger("profiles_app.retention")
+logger = logging.getLogger(__name__)
 
 BATCH = 25
 PAUSE_SECONDS = 0.025

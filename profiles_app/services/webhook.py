@@ -17,7 +17,7 @@ from guidance_core.lib import home
 from guidance_core.lib.text import one_line
 from profiles_app.models import PendingChange
 
-logger = logging.getLogger("profiles_app.webhook")
+logger = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 5
 MOST_TRIES = 8

@@ -35,7 +35,7 @@ def run(agent, *words, status=0):
 
 def install(agent, server):
     """The server's files go to the default home, which the plugin must find by itself."""
-    where = "from profiles_app.home import home; print(home())"
+    where = "from guidance_core.lib.home import home; print(home())"
     home = Path(run(agent, "python", "-c", where).strip())
     home.mkdir(parents=True)
     for name in ("url", "token"):
