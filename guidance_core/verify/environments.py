@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from guidance_core.verify import git
+from guidance_core.lib import git
 from guidance_core.verify.copies import Copy
 
 _POETRY_SECONDS = 60

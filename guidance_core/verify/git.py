@@ -2,13 +2,13 @@
 
 import errno
 import os
-import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from guidance_core.lib.errors import Refused
+from guidance_core.lib.git import run_git
 from guidance_core.lib.text import one_line
 
 _MAIN_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk")
@@ -19,16 +19,6 @@ _UNDER_WAY = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
-# A hook of git's sets these, and the copy's tests would then work on the user's repository.
-_POINTERS = (
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_COMMON_DIR",
-    "GIT_CONFIG",
-)
 _DEEPEN = "Run `git fetch --unshallow`, or in GitHub Actions check out with `fetch-depth: 0`."
 
 
@@ -36,20 +26,9 @@ class GitFailed(Refused):
     pass
 
 
-def environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _POINTERS}
-
-
 def git(folder: Path, *arguments: str, fed: str = "", env: Mapping[str, str] = {}) -> str:
     try:
-        done = subprocess.run(
-            ["git", *arguments],
-            cwd=folder,
-            input=os.fsencode(fed),
-            capture_output=True,
-            env=environment() | {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C", **env},
-            check=False,
-        )
+        done = run_git(folder, *arguments, fed=os.fsencode(fed), env={"LC_ALL": "C", **env})
     except FileNotFoundError:
         raise Refused("git is not on PATH. Install it.") from None
     if done.returncode and os.strerror(errno.ENOSPC) in os.fsdecode(done.stderr):

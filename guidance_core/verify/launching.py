@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from guidance_core.verify import environments, git, process, python_imports, scratch
+from guidance_core.lib import git
+from guidance_core.verify import environments, process, python_imports, scratch
 from guidance_core.verify.copies import Copy
 
 # A pass that a task runner remembers is no run.

@@ -1,13 +1,10 @@
 """Run git for a thread's worktree."""
 
 import os
-import subprocess
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
-
-# Git sets these for its hooks, and they would turn a command on another checkout.
-_ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+from guidance_core.lib.git import run_git
 
 
 class Failed(Refused):
@@ -15,14 +12,9 @@ class Failed(Refused):
 
 
 def run(folder: str | Path, *arguments: str, stdin: str = "", index: str = "") -> str:
-    env = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE}
+    env = {"GIT_INDEX_FILE": index} if index else {}
     try:
-        result = subprocess.run(
-            ["git", "-C", folder, *arguments],
-            input=os.fsencode(stdin),
-            capture_output=True,
-            env=env | {"GIT_OPTIONAL_LOCKS": "0"} | ({"GIT_INDEX_FILE": index} if index else {}),
-        )
+        result = run_git(folder, *arguments, fed=os.fsencode(stdin), env=env)
     except FileNotFoundError:
         raise Refused("A worktree needs git. Install it, and try again.") from None
     if result.returncode:
