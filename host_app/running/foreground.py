@@ -7,6 +7,8 @@ import subprocess
 import time
 from dataclasses import dataclass
 
+import psutil
+
 from guidance_core.lib.errors import Refused
 from host_app import threads
 from host_app.running import descendants
@@ -40,7 +42,7 @@ class _Process(Record):
 
 def run(thread: Thread, launch: Launch) -> Status:
     stopped = False
-    commands: list[int] = []
+    commands: list[psutil.Process] = []
 
     def pass_on(number: int, frame: object) -> None:
         nonlocal stopped
@@ -96,7 +98,7 @@ def stop(thread: Thread) -> None:
     if not (pid and _is_live(thread)):
         return
     thread.write(_STOP_ASKED, "")
-    commands: list[int] = []
+    commands: list[psutil.Process] = []
     for number in (signal.SIGTERM, signal.SIGKILL):
         commands += descendants.of(pid)
         with contextlib.suppress(ProcessLookupError):

@@ -1,10 +1,9 @@
 """Wait for what other processes do."""
 
-import contextlib
-import os
 import time
 from collections.abc import Callable
-from pathlib import Path
+
+import psutil
 
 
 def wait_until(condition: Callable[[], object], seconds: float, step: float = 0.02) -> bool:
@@ -17,13 +16,8 @@ def wait_until(condition: Callable[[], object], seconds: float, step: float = 0.
 
 
 def is_running(pid: int) -> bool:
-    if pid <= 0:
-        return False
-    # A process that has ended but is not yet reaped still takes signals.
-    with contextlib.suppress(OSError):
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2][:1] != b"Z"
+    # A process that has ended but is not yet reaped still has its id.
     try:
-        os.kill(pid, 0)
-    except OSError:
+        return pid > 0 and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
         return False
-    return True

@@ -75,7 +75,7 @@ def test_a_command_in_a_group_of_its_own_is_found_and_ended():
         [command] = until(lambda: descendants.of(agent.pid))
         agent.kill()
     descendants.end([command])
-    assert not is_running(command)
+    assert not is_running(command.pid)
 
 
 @pytest.mark.parametrize(
