@@ -17,7 +17,8 @@ from host_app import forms, in_server, models, terminal, threads
 from host_app.running import choice, hub, losses, worktrees
 from host_app.status import State
 from host_app.threads import BRIEF, Thread
-from ledger_app.pages import ReadOnlyAdmin, posted, route
+from ledger_app.forms import posted
+from ledger_app.pages import ReadOnlyAdmin, route
 from ledger_app.writing import storable
 from profiles_app.models import Session
 

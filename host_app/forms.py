@@ -15,7 +15,7 @@ from guidance_core.lib.text import storable
 from host_app import agents, threads
 from host_app.running import choice, steering
 from host_app.running.starting import Order
-from ledger_app.pages import PlainForm
+from ledger_app.forms import PlainForm
 from profiles_app.models import Profile
 
 

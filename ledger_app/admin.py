@@ -13,7 +13,8 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from ledger_app import export, places, words
 from ledger_app.filters import LedgerFilter
 from ledger_app.models import Intervention, WrongMark
-from ledger_app.pages import ONE_ROW, ReadOnlyAdmin, listing, route
+from ledger_app.pages import ONE_ROW, ReadOnlyAdmin, route
+from ledger_app.paging import listing
 
 
 class MarkForm(forms.Form):

@@ -10,7 +10,7 @@ from django.db.models import Model, Q
 from django.utils import timezone
 
 from ledger_app import places
-from ledger_app.pages import PlainForm
+from ledger_app.forms import PlainForm
 
 SPANS = {
     "hour": ("Last hour", timedelta(hours=1)),

@@ -12,7 +12,9 @@ from django.utils import timezone
 
 from guidance_core.judge.builtin import DEFAULT_PROFILE_ID
 from guidance_core.lib.errors import Refused
-from ledger_app.pages import ONE_ROW, EditForm, GuardedAdmin, numbered, origin, posted, route
+from ledger_app.forms import EditForm, origin, posted
+from ledger_app.pages import ONE_ROW, GuardedAdmin, route
+from ledger_app.paging import numbered
 from profiles_app.access import credentials
 from profiles_app.db.storage import write_transaction
 from profiles_app.models import Caller, PendingChange, Profile, Proof

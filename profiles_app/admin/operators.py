@@ -9,7 +9,9 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from guidance_core.lib.errors import Refused
-from ledger_app.pages import ONE_ROW, GuardedAdmin, numbered, origin, posted, route
+from ledger_app.forms import origin, posted
+from ledger_app.pages import ONE_ROW, GuardedAdmin, route
+from ledger_app.paging import numbered
 from profiles_app.access import credentials, password_reset, sign_in_limit
 from profiles_app.access.roles import ROLES
 from profiles_app.admin.forms.operator_forms import (

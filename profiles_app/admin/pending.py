@@ -11,16 +11,9 @@ from django.utils import timezone
 
 from guidance_core.lib.errors import Conflict, Refused
 from ledger_app import words
-from ledger_app.pages import (
-    ONE_ROW,
-    PAGE_SIZE,
-    Listing,
-    ReadOnlyAdmin,
-    cursor,
-    numbered,
-    posted,
-    route,
-)
+from ledger_app.forms import posted
+from ledger_app.pages import ONE_ROW, ReadOnlyAdmin, route
+from ledger_app.paging import PAGE_SIZE, Listing, cursor, numbered
 from profiles_app.admin.display import pending_words
 from profiles_app.models import MAX_REASON_LENGTH, PendingChange, Status
 from profiles_app.models.changes import ENDED_AT

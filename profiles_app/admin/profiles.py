@@ -23,7 +23,8 @@ from guidance_core.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
 from guidance_core.judge.profile import Profile as Definition
 from guidance_core.judge.prose import MAX_ITEMS
 from guidance_core.lib.errors import Refused
-from ledger_app.pages import ONE_ROW, GuardedAdmin, numbered, route
+from ledger_app.pages import ONE_ROW, GuardedAdmin, route
+from ledger_app.paging import numbered
 from ledger_app.writing import storable
 from profiles_app.admin.display import profile_running, profile_trial
 from profiles_app.admin.display import profile_words as words

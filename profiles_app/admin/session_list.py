@@ -9,7 +9,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from ledger_app import places
-from ledger_app.pages import PAGE_SIZE, ReadOnlyAdmin, cursor, route
+from ledger_app.pages import ReadOnlyAdmin, route
+from ledger_app.paging import PAGE_SIZE, cursor
 from ledger_app.reach import EVERYTHING, Reach
 from profiles_app.admin import finding
 from profiles_app.admin.forms.session_filter import LIVE_FOR, SessionFilter

@@ -15,8 +15,9 @@ from guidance_core.judge import preexisting
 from guidance_core.judge.profile import Profile
 from guidance_core.judge.proof.linking import Why
 from guidance_core.lib.errors import Refused
+from ledger_app.forms import posted
 from ledger_app.models import Intervention
-from ledger_app.pages import ONE_ROW, posted, route
+from ledger_app.pages import ONE_ROW, route
 from profiles_app import models
 from profiles_app.admin.display import session_entries, session_story
 from profiles_app.admin.display.pending_words import TIER_MEANS

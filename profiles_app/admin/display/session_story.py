@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from django.utils.http import urlencode
 
 from ledger_app.models import Intervention
-from ledger_app.pages import cursor
+from ledger_app.paging import cursor
 from profiles_app.admin.display import session_entries
 from profiles_app.admin.display.session_entries import Entry, Happening
 from profiles_app.models import Session, Task

@@ -6,7 +6,7 @@ from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.models import Group, User
 from django.contrib.auth.validators import UnicodeUsernameValidator
 
-from ledger_app.pages import EditForm, PlainForm
+from ledger_app.forms import EditForm, PlainForm
 from profiles_app.access import credentials, password_reset
 from profiles_app.access.roles import ROLES
 

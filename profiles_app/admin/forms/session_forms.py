@@ -7,7 +7,7 @@ from django.utils.text import get_text_list
 
 from guidance_core.judge import standing
 from guidance_core.judge.profile import Tier
-from ledger_app.pages import PlainForm
+from ledger_app.forms import PlainForm
 from profiles_app.models import MAX_REASON_LENGTH, Profile, Proof, Session
 from profiles_app.services import sessions
 
