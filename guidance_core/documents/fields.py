@@ -9,13 +9,15 @@ import re2
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from guidance_core import documents
-from guidance_core.documents import CUSTOM_PREFIX, ID_PATTERN, InvalidProfile, Mistake, is_id
+from guidance_core.documents.mistakes import InvalidProfile, Mistake
+from guidance_core.judge import custom_notes
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.judge.keyboard import OFF
 from guidance_core.judge.profile import CustomNote, Item, Profile, Tier
 from guidance_core.judge.prose import MARKS, MAX_ITEMS, make_item
 from guidance_core.judge.prose.briefs import MAX_LABEL_LENGTH
 from guidance_core.judge.rules import SIGNALS, SWITCHES
+from guidance_core.lib.ids import ID_PATTERN, is_id
 
 MAX_TEXT_LENGTH = 1000
 MAX_ENTRIES = 50
@@ -237,7 +239,7 @@ def _idle_hold_out(profile: Profile) -> list[Mistake]:
         signal
         for signal in SIGNALS
         if (signal in profile.switches if signal in SWITCHES else profile.checklist is not None)
-    ] + [CUSTOM_PREFIX + note.id for note in profile.notes]
+    ] + [custom_notes.as_rule(note).signal for note in profile.notes]
     if not profile.hold_out_percent or profile.hold_out_signal in ("", *sent):
         return []
     message = (

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from guidance_core import documents
-from guidance_core.documents import Mistake, Place
+from guidance_core.documents.mistakes import Mistake, Place
 from guidance_core.judge.profile import Profile
 from guidance_core.lib.errors import Refused
 

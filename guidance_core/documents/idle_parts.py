@@ -6,7 +6,7 @@ They are refused when a profile is saved. One that is stored already still loads
 import re
 import shlex
 
-from guidance_core.documents import Mistake
+from guidance_core.documents.mistakes import Mistake
 from guidance_core.judge.profile import Profile
 from guidance_core.judge.shell import CHECKS, Ran, read_command
 from guidance_core.judge.shell.listed import commands_of

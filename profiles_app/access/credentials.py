@@ -1,7 +1,6 @@
 """Callers' tokens and operators' sign-in links. Only their hashes are stored."""
 
 import hashlib
-import re
 import secrets
 from datetime import timedelta
 from typing import Any
@@ -14,6 +13,7 @@ from django.utils import timezone
 
 from guidance_core.lib.errors import Refused
 from ledger_app.writing import storable
+from profiles_app.access.caller_names import check_caller_name
 from profiles_app.db import statements
 from profiles_app.db.storage import write_transaction
 from profiles_app.models import Caller, SignInLink
@@ -22,20 +22,10 @@ from profiles_app.services import consent
 LINK_LIFETIME = timedelta(hours=1)
 FIRST_OPERATOR = "operator"
 
-_CALLER_NAME = re.compile(r"\w[\w.@+-]{0,63}")
-
 
 def hash_secret(secret: str) -> str:
     # The secrets are 256 random bits, so a slow hash would add nothing but time.
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
-
-
-def check_caller_name(name: str) -> None:
-    if not _CALLER_NAME.fullmatch(name):
-        raise Refused(
-            f"{name!r} cannot name a caller. Use up to 64 letters, digits and . @ + - _, "
-            "starting with a letter or digit."
-        )
 
 
 def create_token(name: str, token: str = "") -> str:

@@ -16,6 +16,7 @@ from ledger_app.forms import EditForm, origin, posted
 from ledger_app.pages import ONE_ROW, GuardedAdmin, route
 from ledger_app.paging import numbered
 from profiles_app.access import credentials
+from profiles_app.access.caller_names import check_caller_name
 from profiles_app.db.storage import write_transaction
 from profiles_app.models import Caller, PendingChange, Profile, Proof
 from profiles_app.services import sessions
@@ -63,7 +64,7 @@ class NewCallerForm(CallerForm):
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
         try:
-            credentials.check_caller_name(name)
+            check_caller_name(name)
         except Refused as error:
             raise forms.ValidationError(str(error)) from None
         if Caller.objects.filter(name=name).exists():

@@ -23,7 +23,7 @@ from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.private_files import write_private
 from profiles_app import models
-from profiles_app.access import credentials
+from profiles_app.access.caller_names import check_caller_name
 from profiles_app.db.storage import write_transaction
 from profiles_app.models import (
     ASSIGNMENT_LIFETIME,
@@ -219,7 +219,7 @@ def _parse(data: object) -> _Contents:
     for number, entry in enumerate(data.get("assignments", []), 1):
         try:
             assignment = reader.run_validation(entry)
-            credentials.check_caller_name(assignment["session"]["caller"]["name"])
+            check_caller_name(assignment["session"]["caller"]["name"])
             sessions.check_key(assignment["session"]["key"])
         except serializers.ValidationError as error:
             raise ValueError(f"assignment {number}: {json.dumps(error.detail)}") from None
