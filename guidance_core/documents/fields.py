@@ -24,6 +24,7 @@ MAX_ENTRIES = 50
 
 # The validation context of a document that another build may have written.
 _STORED = "stored"
+_CUSTOM = custom_notes.RULE.signal
 # By pydantic's type of error. Its own words serve for the rest.
 _MESSAGES = {
     "missing": "This field is required.",
@@ -174,11 +175,11 @@ class _Settings(_Part):
     @classmethod
     def _is_a_signal(cls, signal: str, info: ValidationInfo) -> str:
         signal = signal.strip().lower()
-        is_custom = signal.startswith(CUSTOM_PREFIX) and is_id(signal.removeprefix(CUSTOM_PREFIX))
+        is_custom = signal.startswith(_CUSTOM) and is_id(signal.removeprefix(_CUSTOM))
         if is_custom or signal in ("", *SIGNALS) or info.context == _STORED:
             return signal
         raise ValueError(
-            f'Use "" for all guidance, {CUSTOM_PREFIX}ID for a note of the profile\'s own, '
+            f'Use "" for all guidance, {_CUSTOM}ID for a note of the profile\'s own, '
             f"or one of {', '.join(SIGNALS)}."
         )
 

@@ -6,8 +6,8 @@ from typing import Any, Self
 from django.http import QueryDict
 
 from guidance_core import documents
-from guidance_core.documents import Place
 from guidance_core.documents.idle_parts import STRAY_CONTROL
+from guidance_core.documents.mistakes import Place
 from guidance_core.judge.profile import Need, Profile
 from guidance_core.judge.prose import MARKS, make_item
 from guidance_core.judge.rules import SWITCHES
