@@ -8,7 +8,6 @@ import pydantic
 import re2
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
-from guidance_core import documents
 from guidance_core.documents.mistakes import InvalidProfile, Mistake
 from guidance_core.judge import custom_notes
 from guidance_core.judge.builtin import BUILTIN_PROFILES
@@ -17,7 +16,7 @@ from guidance_core.judge.profile import CustomNote, Item, Profile, Tier
 from guidance_core.judge.prose import MARKS, MAX_ITEMS, make_item
 from guidance_core.judge.prose.briefs import MAX_LABEL_LENGTH
 from guidance_core.judge.rules import SIGNALS, SWITCHES
-from guidance_core.lib.ids import ID_PATTERN, is_id
+from guidance_core.lib.ids import ID_PATTERN, MAX_ID_LENGTH, is_id
 
 MAX_TEXT_LENGTH = 1000
 MAX_ENTRIES = 50
@@ -68,7 +67,7 @@ def _id(text: str) -> str:
     if not is_id(text := text.strip().lower()):
         raise ValueError(
             f"An id starts with a letter or digit, has only letters, digits, - and _, "
-            f"and is at most {documents.MAX_ID_LENGTH} characters."
+            f"and is at most {MAX_ID_LENGTH} characters."
         )
     return text
 

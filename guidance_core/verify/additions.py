@@ -5,7 +5,8 @@ import os
 import re
 import warnings
 
-from guidance_core.verify import reach, sides
+from guidance_core.lib import path_kinds
+from guidance_core.verify import reach
 from guidance_core.verify.change import Change, ChangedFile
 from guidance_core.verify.results import Test
 
@@ -16,7 +17,7 @@ def added_tests(change: Change, files: list[ChangedFile]) -> frozenset[Test] | N
     """New files, and new functions and classes. None if anything else has changed."""
     added = set()
     for file in files:
-        is_module = file.path.endswith(".py") and sides.is_test_module(file.path)
+        is_module = file.path.endswith(".py") and path_kinds.is_test_module(file.path)
         if not (file.new and is_module) or reach.patches(change, file):
             return None
         names = _added(change.text(file.old), change.text(file.new)) if file.old else [""]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from guidance_core import project_file
+from guidance_core.lib import path_kinds
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line
 from guidance_core.project_file import ProjectFile
@@ -157,10 +158,10 @@ def read_change(copy: Copy, base: str, warn: Callable[[str], None]) -> Change:
     def is_test(path: str) -> bool:
         if (said := sides.by_patterns(path, settings.test_paths)) is not None:
             return said
-        if sides.is_test(path) or not (folder := sides.doubtful_folder(path)):
-            return sides.is_test(path)
+        if sides.goes_with_tests(path) or not (folder := path_kinds.doubtful_folder(path)):
+            return sides.goes_with_tests(path)
         listed = copy.git("ls-tree", "-r", "-z", "--name-only", snapshot, "--", folder)
-        return any(map(sides.is_test_module, listed.split("\0")))
+        return any(map(path_kinds.is_test_module, listed.split("\0")))
 
     fields = copy.git("diff-tree", "-r", "-z", "--no-renames", base, snapshot).split("\0")[:-1]
     files = []

@@ -241,7 +241,7 @@ class Comparison:
             return Finding.CHANGED if finding is Finding.LOOSENED else finding
         # An exit status cannot show that a test has gone, but a deleted file or a new script can.
         files = self.seen.trials.tests
-        may_be_gone = any(not file.new or not sides.is_test(file.path) for file in files)
+        may_be_gone = any(not file.new or not sides.goes_with_tests(file.path) for file in files)
         is_edit = finding in (Finding.CHANGED, Finding.LOOSENED)
         return Finding.SILENCED if is_edit and may_be_gone else finding
 

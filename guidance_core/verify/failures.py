@@ -6,8 +6,8 @@ import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from guidance_core.lib import path_kinds
 from guidance_core.lib.text import ESCAPE_CODE, plain
-from guidance_core.verify import sides
 from guidance_core.verify.identity import GENERATED
 from guidance_core.verify.results import Outcome, Result
 
@@ -62,7 +62,7 @@ class Failures:
 
     def _statement(self, path: str, number: int, unit: str) -> tuple[str, int] | None:
         """Its text and its twins above it, since any edit above would change its number."""
-        if _LIBRARY.search(path) or not (sides.is_test(path) or path.endswith(".rs")):
+        if _LIBRARY.search(path) or not (path_kinds.is_test(path) or path.endswith(".rs")):
             return None
         for folder in (self.root / unit, self.root, self.folder):
             if (file := folder / path).is_relative_to(self.root) and os.access(file, os.R_OK):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from guidance_core.verify import sides
+from guidance_core.lib import path_kinds
 from guidance_core.verify.languages import language_of
 
 ROOT = "."
@@ -44,7 +44,7 @@ class Files:
             folder
             for folder in folders
             if _NOT_OURS.isdisjoint(folder.split("/"))
-            and not sides.is_test(folder_of(folder) + "/")
+            and not path_kinds.is_test(folder_of(folder) + "/")
         )
 
 

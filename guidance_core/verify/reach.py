@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Collection
 from pathlib import PurePosixPath
 
-from guidance_core.verify import sides
+from guidance_core.lib import path_kinds
 from guidance_core.verify.change import Change, ChangedFile
 from guidance_core.verify.git import GitFailed
 
@@ -23,7 +23,7 @@ def may_affect_any_test(
     change: Change, tests: list[ChangedFile], unit_of: Callable[[str], str], units: Collection[str]
 ) -> bool:
     """`units` are those in which the runner has found tests."""
-    if not all(sides.is_test_module(file.path) or file.path in units for file in tests):
+    if not all(path_kinds.is_test_module(file.path) or file.path in units for file in tests):
         return True
     # Where a package is the unit, it runs whole, and no other can import its tests.
     files = [file for file in tests if unit_of(file.path) == file.path]

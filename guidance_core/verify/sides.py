@@ -6,27 +6,9 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from guidance_core.lib import path_kinds
 from guidance_core.verify import rust_tests
 
-_TEST_FOLDER = re.compile(
-    r"(^|/)(tests?|__tests?__|__mocks__|__snapshots__|__fixtures__|test[_-]?data|fixtures|e2e"
-    r"|fuzz_targets)/"
-    r"|^testing/"
-    # In these languages, a package of such a name is source.
-    r"|(^|/)(specs?/(?!.*\.(py|go|rs)$)|snapshots/(?!.*\.(go|rs)$))",
-    re.IGNORECASE,
-)
-# Such as `unit_tests/`, but also a shop's `ab_tests/`.
-_MAY_BE_TEST_FOLDER = re.compile(r"(.*/)?[\w.-]+[_.-]tests?/", re.IGNORECASE)
-_TEST_MODULE = re.compile(
-    r"test[_-].*\.(py|[cm]?[jt]sx?|rb)|tests?\.(py|[cm]?[jt]s|rs)|.*[_.-]tests?\.\w+"
-    r"|.*[_.-]spec\.([cm]?[jt]sx?|rb|lua|coffee)|\w+(Tests?|Spec)\.(java|kt|scala|cs|php|swift)"
-)
-_HARNESS = re.compile(
-    r"conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|.*\.snap|\.mocharc.*|\.rspec"
-    r"|(jest|vitest)([.-][\w.-]+)?\.([cm]?[jt]s|json)|setupTests\.\w+|phpunit\.xml.*"
-    r"|vite\.config\.\w+|nextest\.toml"
-)
 # A heading of the runner's, and the lines down to the next heading.
 _RUNNER_SECTION = re.compile(
     r"^\[+(tool[.:]pytest|test\]|(\S+\.)?dev-dependencies)[^\n]*\n(?:(?!\[[\w\[\"'])[^\n]*\n)*",
@@ -44,17 +26,6 @@ _JAVA_BUILDS = ("pom.xml", "build.gradle", "build.gradle.kts")
 _SECTIONED = ("pyproject.toml", "setup.cfg", "Cargo.toml")
 
 
-def is_test(path: str) -> bool:
-    name = posixpath.basename(path)
-    return bool(_TEST_FOLDER.search(path) or is_test_module(path) or _HARNESS.fullmatch(name))
-
-
-def doubtful_folder(path: str) -> str:
-    """The folder above this path that is the tests' only if it holds some, or ""."""
-    found = _MAY_BE_TEST_FOLDER.match(path)
-    return found[0] if found else ""
-
-
 def by_patterns(path: str, patterns: Sequence[str]) -> bool | None:
     """What a project's own list says. The last match stands, and `!` marks source."""
     for pattern in reversed(patterns):
@@ -65,9 +36,9 @@ def by_patterns(path: str, patterns: Sequence[str]) -> bool | None:
     return None
 
 
-def is_test_module(path: str) -> bool:
-    """A file that holds tests, and that other tests are unlikely to use."""
-    return bool(_TEST_MODULE.fullmatch(posixpath.basename(path)))
+def goes_with_tests(path: str) -> bool:
+    """Vite's settings may hold vitest's, which cannot be cut out as those of `mixed` can."""
+    return path_kinds.is_test(path) or posixpath.basename(path).startswith("vite.config.")
 
 
 def may_hold_both(path: str) -> bool:

@@ -10,8 +10,9 @@ from functools import cached_property
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
+from guidance_core.lib.path_kinds import is_test
 from guidance_core.lib.text import count, one_line
-from guidance_core.verify import additions, process, sides
+from guidance_core.verify import additions, process
 from guidance_core.verify.builds import Builds
 from guidance_core.verify.change import Change, ChangedFile, Tree
 from guidance_core.verify.failures import LINES_KEPT, first_lines, readable_lines
@@ -152,7 +153,7 @@ class Trials:
         folder = os.path.normpath(f"/{self.suite.folder}/{self.runner.subfolder}")
         common = os.path.commonpath([folder, f"/{file.path}"])
         top, _, rest = os.path.relpath(f"/{file.path}", common).partition("/")
-        return common == folder or not rest or sides.is_test(f"{top}/")
+        return common == folder or not rest or is_test(f"{top}/")
 
     def _named_but_absent(self, run: Run) -> frozenset[str] | None:
         """The command's words for new tests, which this tree lacks. None if it names no other."""
@@ -170,7 +171,7 @@ class Trials:
                 for file in new
             )
         )
-        names_another = any(sides.is_test(path) or sides.is_test(f"{path}/") for path in present)
+        names_another = any(is_test(path) or is_test(f"{path}/") for path in present)
         return lacks if names_another or not lacks else None
 
     def _launch(self, run: Run, seconds: float, wrapper: Sequence[str] = ()) -> int | None:

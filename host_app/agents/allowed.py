@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, StrictBool, StrictFloat, WrapValidat
 
 from guidance_core.lib.text import is_storable
 from host_app.agents import js_regex
-from host_app.agents.entries import NAME
+from host_app.agents.names import NAME
 
 _WORDS = "a list of 1 to 64 strings, each of at most 4096 characters and without NUL"
 

@@ -16,7 +16,8 @@ from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import is_storable
 from guidance_core.wiring.jsonc import Document
 from host_app.agents.engines import ENGINES
-from host_app.agents.entries import NAME, Agent, Preset, Settings, adapter, shape, shown, sift
+from host_app.agents.entries import Agent, Preset, Settings, adapter, shape, shown, sift
+from host_app.agents.names import NAME
 
 MAX_FILE_BYTES = 5_000_000
 MAX_AGENTS, MAX_PRESETS, MAX_VARIABLES = 50, 100, 100

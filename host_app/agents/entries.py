@@ -13,8 +13,6 @@ from guidance_core.lib.text import is_storable
 if TYPE_CHECKING:
     from host_app.agents import allowed
 
-NAME = "[A-Za-z0-9][A-Za-z0-9_.-]{0,31}"
-
 
 @dataclass(frozen=True, kw_only=True)
 class Agent:

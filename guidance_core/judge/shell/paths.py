@@ -1,16 +1,10 @@
-"""Tell source from tests, docs and scratch files by path alone."""
+"""Place a command's path within the project, by the path alone."""
 
 import posixpath
 import re
-from enum import StrEnum
 
-
-class PathKind(StrEnum):
-    SOURCE = "source"
-    TEST = "test"
-    SCRATCH = "scratch"
-    DOCS = "docs"
-
+from guidance_core.lib.path_kinds import PathKind as PathKind
+from guidance_core.lib.path_kinds import is_generated, kind_of
 
 # Stands for a path that `mktemp` or the like will choose.
 SOME_TEMPORARY_PATH = "/tmp/made"
@@ -24,49 +18,6 @@ _INNER_FOLDER = re.compile(
     r"/(src|lib|libs|pkg|packages|apps|crates|cmd|internal|services|modules|tests?|spec|docs"
     r"|frontend|backend|client|server|web|ui|api|scripts|examples|e2e)(?=/|$)"
 )
-_SCRATCH_FOLDER = re.compile(
-    r"(^|/)(node_modules|__pycache__|\.git|\.?venv|\.tox|\.nox|\.\w*_?cache|\.next|\.turbo|\.gradle"
-    r"|\.hypothesis|\.nyc_output|test-results|playwright-report"
-    r"|htmlcov|[^/]+\.egg-info|\.?scratch(pad)?|\.tmp|\.(claude|codex|gemini|opencode)/plans)(/|$)"
-    r"|^(tmp|temp|dist|_?build|\.build|out|target|obj|coverage|repro|reproduction)(/|$)"
-    r"|^(frontend|backend|client|server|web|ui|app)/(dist|build|coverage)(/|$)"
-    r"|^(packages|apps|crates)/[^/]+/(dist|build|target|coverage)(/|$)"
-)
-_GENERATED_NAME = re.compile(
-    r"\.(log|tmp|bak|backup|orig|rej|out|pid|pyc|o|prof|swp|tsbuildinfo)$"
-    r"|(^|/)(\.coverage(\.[^/]+)?|coverage\.(html|xml|txt)|junit\.xml|lcov\.info|\.ds_store)$"
-)
-_SCRATCH_NAME = re.compile(
-    r"\.(diff|patch)$"
-    r"|^(repro|reproduce|reproducer|reproduction|scratch|mre|poc)([_.\d-]|$)|[_-]repro\.\w+$"
-    r"|^(notes?|plan|todo)([_-][\w-]+)?(\.(md|txt))?$|[_-](plan|notes)\.(md|txt)$"
-    r"|^\.?(commit|pr)[_-]?(msg|message|body|description)\.txt$"
-    r"|^(out|output|results?|log)\d*\.txt$"
-)
-# Inside a package `debug.py` and `check_links.py` are source; only the top folder is a workbench.
-_SCRATCH_AT_TOP = re.compile(
-    r"(debug|tmp|temp|try|verify|demo|quick|minimal)[_-][^/]*\.\w+$"
-    r"|(debug|tmp|temp|bug|issue)\d*\.\w+$"
-    r"|(check|show)[_-](fix|bug|issue).*|edge[_-]cases?\.\w+$"
-    r"|(check|inspect|investigate|explore|diagnose|trace|analy[sz]e|validate|confirm|simple|final"
-    r"|comprehensive|example|issue|bug)_\w+\.py$|\w+_(debug|demo|bug|issue|verification)\d*\.py$"
-)
-_TEST_FOLDER = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|__mocks__|__snapshots__|test_?data|test-data|fixtures|e2e"
-    r"|test_?(app|project)|cypress|testutils?|androidtest|[\w.-]+[_.-]tests?)(/|$)"
-)
-_TEST_NAME = re.compile(
-    r"(?i:^test[_-]|^(tests?|conftest)\.|[_.-](tests?|spec|cy)\.\w+$|\.(snap|feature|bats)$)"
-    r"|[a-z0-9](Tests?|Spec|IT)\.(java|kt|scala|groovy|cs|fs|php|swift|cpp)$"
-)
-_DOCS_NAME = re.compile(
-    r"\.(md|mdx|markdown|rst|adoc)$"
-    r"|^(readme|changelog|changes|news|license|licence|notice|authors|contributing)(\.txt)?$"
-    # Like docs, these change nothing that a run could show.
-    r"|^(\.(gitignore|gitattributes|editorconfig|mailmap)|codeowners|\.env\.(example|sample))$"
-    r"|\.(png|jpe?g|gif|webp|ico|mp4|mov|webm|pdf)$"
-)
-_DOCS_FOLDER = re.compile(r"(docs?|documentation|changelog\.d|\.changeset)(/|$)")
 _LONGEST_PATH = 1024
 
 
@@ -84,30 +35,14 @@ def classify_path(path: str, cwd: str) -> PathKind:
     """Classify `path`, absolute or relative to `cwd`, which is "" when unknown."""
     cwd = absolute(cwd, "") if cwd else ""
     relative = _within_project(absolute(path, cwd), cwd)
-    if relative is None:
-        return PathKind.SCRATCH
-    name = posixpath.basename(relative)
-    relative, lower_name = relative.lower(), name.lower()
-    if _SCRATCH_FOLDER.search(relative) or _GENERATED_NAME.search(relative):
-        return PathKind.SCRATCH
-    if _TEST_FOLDER.search(relative):
-        return PathKind.TEST
-    if _SCRATCH_NAME.search(lower_name):
-        return PathKind.SCRATCH
-    if _DOCS_NAME.search(lower_name) or _DOCS_FOLDER.match(relative):
-        return PathKind.DOCS
-    if _TEST_NAME.search(name):
-        return PathKind.TEST
-    return PathKind.SCRATCH if _SCRATCH_AT_TOP.match(relative) else PathKind.SOURCE
+    return PathKind.SCRATCH if relative is None else kind_of(relative)
 
 
 def is_project_file(path: str, cwd: str) -> bool:
     """Whether the file lies in the project and is not generated. A reproduction script counts."""
     cwd = absolute(cwd, "") if cwd else ""
     relative = _within_project(absolute(path, cwd), cwd)
-    if relative is None:
-        return False
-    return not (_SCRATCH_FOLDER.search(relative) or _GENERATED_NAME.search(relative))
+    return relative is not None and not is_generated(relative)
 
 
 def _within_project(path: str, cwd: str) -> str | None:

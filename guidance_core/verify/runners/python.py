@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from guidance_core.verify import sides
+from guidance_core.lib.path_kinds import is_test, is_test_module
 from guidance_core.verify.projects import ROOT, Command, Files, Project, folder_of, upwards
 from guidance_core.verify.results import Test
 from guidance_core.verify.runners.base import Runner
@@ -40,12 +40,12 @@ def projects(files: Files) -> Iterator[Project]:
     for folder in files.folders_with("manage.py", "requirements.txt"):
         # Under a project's settings, these only belong to that project.
         is_site = files.has(folder, "manage.py") and not _has_pytest_for_django(files, folder)
-        if (is_site and not sides.is_test(f"{folder}/")) or folders.isdisjoint(upwards(folder)):
+        if (is_site and not is_test(f"{folder}/")) or folders.isdisjoint(upwards(folder)):
             folders.add(folder)
-    folders = {folder for folder in folders if not sides.is_test(f"{folder}/")}
+    folders = {folder for folder in folders if not is_test(f"{folder}/")}
     tests: dict[str, list[str]] = {folder: [] for folder in folders}
     for path in sorted(files.paths):
-        if path.endswith(".py") and sides.is_test_module(path):
+        if path.endswith(".py") and is_test_module(path):
             owner = next((up for up in upwards(folder_of(path)) if up in folders), ROOT)
             tests.setdefault(owner, []).append(path)
     for folder, own in tests.items():

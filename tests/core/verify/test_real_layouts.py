@@ -37,7 +37,7 @@ def changed(tmp_path, base, change):
     ],
 )
 def test_a_file_is_on_its_side(path, is_test):
-    assert sides.is_test(path) is is_test
+    assert sides.goes_with_tests(path) is is_test
 
 
 def test_a_script_that_starts_a_runner_is_a_test_whatever_its_name():

@@ -1,0 +1,3 @@
+"""What an agent or a preset may be named."""
+
+NAME = "[A-Za-z0-9][A-Za-z0-9_.-]{0,31}"
