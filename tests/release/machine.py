@@ -1,5 +1,6 @@
 """A user's machine in one folder, for a release to write into and for today's code to open."""
 
+import gzip
 import hashlib
 import json
 import os
@@ -8,6 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from base64 import b64encode
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -17,6 +19,13 @@ ENGINES = ("claude", "codex", "gemini", "opencode")
 TOKEN = "fake-token-of-local"
 COOKIE = "fakecookiefakecookiefakecookie00"
 PASSWORD = "fake-password-of-casey"
+CASEY = "Basic " + b64encode(f"casey:{PASSWORD}".encode()).decode()
+RED = (
+    "pytest -q",
+    "FAILED tests/test_cart.py::test_empty - assert 1 == 0\n1 failed, 5 passed in 0.41s",
+    1,
+)
+GREEN = ("pytest -q", "6 passed in 0.39s")
 
 
 def stored_as(name):
@@ -31,8 +40,10 @@ def receipt_name(path):
 def later(text, seconds):
     """Moves times on, so that assignments, pending changes and sign-ins have not run out."""
     text = re.sub(
-        r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d",
-        lambda found: str(datetime.fromisoformat(found[0]) + timedelta(seconds=seconds)),
+        r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d",
+        lambda found: (datetime.fromisoformat(found[0]) + timedelta(0, seconds)).isoformat(
+            found[1]
+        ),
         text,
     )
     return re.sub(r"\b1\d{9}(?=\.\d)", lambda found: str(int(found[0]) + seconds), text)
@@ -68,7 +79,9 @@ class Machine:
             target, content = self.root / name, path.read_bytes()
             if name.parts[0] == "receipts":
                 target = self.home / "connected" / receipt_name(self.root.joinpath(*name.parts[1:]))
-            if path.suffix != ".gz":
+            if path.suffix == ".gz":
+                content = gzip.compress(later(gzip.decompress(content).decode(), age).encode())
+            else:
                 content = later(content.decode(), age).encode()
                 for placeholder, value in self.placeholders.items():
                     content = content.replace(placeholder.encode(), value.encode())
@@ -121,7 +134,16 @@ class Machine:
         event = {"session_id": key, "hook_event_name": name, "cwd": "/srv/shop"}
         return self.call("/hooks/condensate", event | fields)
 
-    def shell(self, key, command, output, exit_code=0):
+    def prompt(self, key, text, **fields):
+        return self.event(key, "UserPromptSubmit", prompt=text, **fields)
+
+    def edit(self, key, path="cart.py", **texts):
+        return self.event(key, "PostToolUse", tool_name="edit", tool_input={"path": path} | texts)
+
+    def stop(self, key, reply="Fixed: an empty cart totals zero."):
+        return self.event(key, "Stop", last_assistant_message=reply)
+
+    def shell(self, key, command, output, exit_code=0, **fields):
         response = {"output": output, "exit_code": exit_code, "duration_ms": 900}
         tool = {"tool_name": "bash", "tool_input": {"command": command}, "tool_response": response}
-        return self.event(key, "PostToolUse", **tool)
+        return self.event(key, "PostToolUse", **tool, **fields)

@@ -13,7 +13,18 @@ from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, build_opener
 
-from tests.release.machine import COOKIE, ENGINES, PASSWORD, TOKEN, Machine, receipt_name, stored_as
+from tests.release.machine import (
+    CASEY,
+    COOKIE,
+    ENGINES,
+    GREEN,
+    PASSWORD,
+    RED,
+    TOKEN,
+    Machine,
+    receipt_name,
+    stored_as,
+)
 
 PROFILE = {
     "id": "release",
@@ -33,6 +44,19 @@ AGENTS = """{
   "envDenyList": ["AWS_*"]
 }
 """
+FIX = "profile: bugfix\nFix the empty cart."
+INTRODUCTION = {
+    "project": "shop",
+    "branch": "empty-cart",
+    "commit": "a" * 40,
+    "config": '[checks]\ntests = "pytest -q"\nlint = "ruff check"\n',
+}
+VERIFICATION = {
+    **{"proof": "proven", "base": "a" * 40, "head": "b" * 40, "passing": 6, "fixed": 1},
+    **dict.fromkeys(("uncommitted", "refactor", "coarse"), False),
+    **dict.fromkeys(("broken", "silenced", "loosened", "changed"), 0),
+    **dict.fromkeys(("still_failing", "flaky", "accepted"), 0),
+}
 
 
 def fill_in_the_console(machine):
@@ -51,9 +75,67 @@ def fill_in_the_console(machine):
     rows = machine.call("/api/sessions/mid-task/interventions")["results"]
     [note] = (row["id"] for row in rows if row["signal"] == "masked_exit")
     post(f"ledger_app/intervention/{note}/mark/", mark="wrong", reason="It was a dry run.")
+    # It stores what it has counted.
+    browser.open(f"{machine.url}/admin/profiles_app/effect/")
 
 
-def use(machine):
+def leave_in_mid_task(machine):
+    """Each session is named for where it was left."""
+    edited = ("after-green", "running", "skipped", "silenced", "sent-back", "second-task")
+    for key in ("after-red", *edited):
+        machine.prompt(key, FIX)
+        machine.shell(key, *RED)
+    for key in edited:
+        machine.edit(key)
+    machine.shell("after-green", *GREEN)
+    call = {"tool_name": "bash", "tool_input": {"command": "pytest -q"}, "tool_use_id": "call-1"}
+    machine.event("running", "PreToolUse", **call)
+    machine.shell("skipped", "pytest -q", "6 passed, 2 skipped in 0.39s")
+    machine.shell("silenced", "pytest -q", "5 passed, 1 skipped in 0.39s")
+    machine.stop("sent-back")
+    machine.shell("second-task", *GREEN)
+    machine.stop("second-task")
+    machine.prompt("second-task", "profile: bugfix\nNow fix the discount.")
+    machine.shell("second-task", *RED)
+
+    machine.prompt("never-red", FIX)
+    machine.edit("never-red")
+    machine.prompt("half-reviewed", "profile: review\nLook at the cart.")
+    machine.shell("half-reviewed", *GREEN)
+    machine.stop("half-reviewed", "correctness: sums are right.\nsecurity: it takes no input.")
+    machine.prompt(
+        "own-list", "profile: bugfix\nFix coupons.\n```checklist\n- docs: the page is updated\n```"
+    )
+    machine.edit("own-list")
+
+    machine.prompt("unheard", FIX)
+    machine.shell("unheard", *RED)
+    asked = machine.call("/api/set_mode", {"session": "unheard", "profile": "build"})
+    machine.call(f"/api/pending/{asked['id']}/reject", {"reason": "Prove it."}, Authorization=CASEY)
+
+
+def use_what_came_with_0_2_0(machine):
+    machine.prompt("verified", FIX)
+    machine.edit("verified")
+    machine.call("/api/sessions/verified/verification", VERIFICATION)
+    machine.prompt("half-checked", "Add coupons.", condensate_introduction=INTRODUCTION)
+    machine.edit("half-checked")
+    machine.shell("half-checked", *GREEN)
+    machine.prompt("paused", FIX)
+    machine.prompt("paused", "profile: off")
+
+
+def keep_answers(machine):
+    """What the API says, for later releases to be held to."""
+    with closing(sqlite3.connect(machine.database)) as database:
+        keys = database.execute("SELECT key FROM profiles_app_session ORDER BY id").fetchall()
+    sessions = [f"/api/sessions/{key}" for [key] in keys]
+    paths = [*sessions, *(f"{path}/interventions" for path in sessions)]
+    answers = (f"{json.dumps(path)}: {json.dumps(machine.call(path))}" for path in paths)
+    (machine.root / "answers.json").write_text("{\n" + ",\n".join(answers) + "\n}\n")
+
+
+def use(machine, version):
     profile_file = machine.root / "profiles.json"
     for documents in ([PROFILE | {"description": "A first draft."}], [PROFILE, TRIAL]):
         profile_file.write_text(json.dumps(documents))
@@ -63,18 +145,21 @@ def use(machine):
         machine.run("token", *arguments.split())
 
     for key in ("mid-task", "proven", "unproven", "waiting"):
-        machine.event(key, "UserPromptSubmit", prompt="profile: bugfix\nFix the empty cart.")
+        machine.prompt(key, FIX)
         machine.shell(key, "pytest -q", "1 failed, 5 passed in 0.41s", 1)
-        machine.event(key, "PostToolUse", tool_name="edit", tool_input={"path": "cart.py"})
+        machine.edit(key)
     machine.shell("mid-task", "pytest -q | head -1", "......")
     machine.shell("proven", "pytest -q", "6 passed in 0.39s")
     for key in ("proven", "unproven"):
-        machine.event(key, "Stop", last_assistant_message="Fixed: an empty cart totals zero.")
+        machine.stop(key)
     machine.call("/api/sessions/proven/outcome", {"success": True})
     machine.call("/api/set_mode", {"session": "waiting", "profile": "build", "reason": "One line."})
     machine.call("/api/set_mode", {"session": "held-out", "profile": "trial"})
     machine.shell("held-out", "pytest -q | head -1", "......")
     fill_in_the_console(machine)
+    leave_in_mid_task(machine)
+    if version != "0.1.0":
+        use_what_came_with_0_2_0(machine)
 
     (machine.home / "agents.json").write_text(AGENTS)
     machine.run("run", "Say hello.", "--agent", "echo", "--kind", "explore", "--detach")
@@ -84,6 +169,7 @@ def use(machine):
         machine.run("connect", engine)
         machine.run("connect", engine, "--project", cwd=machine.root / "project")
     (machine.root / "condensate.service").write_text(machine.run("service"))
+    keep_answers(machine)
 
 
 def dump(machine):
@@ -95,6 +181,7 @@ def dump(machine):
 
 
 def keep(machine, target):
+    shutil.rmtree(target, ignore_errors=True)
     files = [path for path in machine.root.rglob("*") if path.is_file()]
     # A receipt's name is a digest of its file's path, which differs from machine to machine.
     receipts = {receipt_name(path): path.relative_to(machine.root) for path in files}
@@ -128,7 +215,7 @@ def main(source, version):
         command = [sys.executable, "-P", "-m", "guidance_site", "serve", "--port", str(port)]
         with machine.serving(command):
             try:
-                use(machine)
+                use(machine, version)
             finally:
                 for path in machine.root.rglob("*"):
                     if path.is_socket():

@@ -1,19 +1,16 @@
 """The list, the page, the API and `status` agree on a session, whatever changes around it."""
 
 import re
-from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
-from django.apps import apps
-from django.db import connection
 from django.utils.html import strip_tags
 
 from guidance_core import documents
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_site.cli import status
-from profiles_app.models import Caller, Session
+from profiles_app.models import Caller
 from tests.profiles.api.events import EDIT, GREEN, RED, prompt, shell, stop
 
 LIST = "/admin/profiles_app/session/"
@@ -166,13 +163,3 @@ def test_a_proof_that_outlasts_an_assignment_keeps_its_task(agent, answer, wait)
     agent.send(RED)
     assert (answer(), agent.session()["checklist"]) == (before, items)
     assert [len(task["steps"]) for task in agent.session()["tasks"]] == [0, 1]
-
-
-@pytest.mark.parametrize("profile", ["bugfix", "fix"])
-def test_skips_from_before_an_upgrade_are_shown_everywhere(agent, answer, define, profile):
-    define(**FIX)
-    agent.send(prompt(f"profile: {profile}"), RED, EDIT, SKIPS, stop())
-    Session.objects.update(skipped=0)
-    migration = import_module("profiles_app.migrations.0009_skipped_from_state")
-    migration.read_skipped(apps, SimpleNamespace(connection=connection))
-    assert answer() == (profile, "proven", [], 122)

@@ -1,0 +1,1 @@
+{"created_file": true, "created_folders": ["@ROOT@/project/.opencode/plugins/condensate-tui", "@ROOT@/project/.opencode/plugins", "@ROOT@/project/.opencode"], "blank_text": null, "mode": null, "empties": {}}

@@ -1,0 +1,1 @@
+{"created_file": true, "created_folders": ["@ROOT@/user/.config/opencode/plugins", "@ROOT@/user/.config/opencode", "@ROOT@/user/.config"], "blank_text": null, "mode": null, "empties": {}}
