@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import pydantic
-import re2
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from guidance_core.documents.mistakes import InvalidProfile, Mistake
@@ -16,6 +15,7 @@ from guidance_core.judge.profile import CustomNote, Item, Profile, Tier
 from guidance_core.judge.prose import MARKS, MAX_ITEMS, make_item
 from guidance_core.judge.prose.briefs import MAX_LABEL_LENGTH
 from guidance_core.judge.rules import SIGNALS, SWITCHES
+from guidance_core.lib import re2_syntax
 from guidance_core.lib.ids import ID_PATTERN, MAX_ID_LENGTH, is_id
 
 MAX_TEXT_LENGTH = 1000
@@ -133,14 +133,13 @@ class Note(_Part):
 
     @pydantic.field_validator("pattern")
     @classmethod
-    def _compiles(cls, pattern: str) -> str:
-        options = re2.Options()
-        options.log_errors = False
+    def _compiles(cls, pattern: str, info: ValidationInfo) -> str:
+        # A stored pattern that is too large for this build costs its own note, not the profile.
+        if info.context == _STORED:
+            return pattern
         try:
-            re2.compile(pattern, options)
-        except re2.error as error:
-            cause = error.args[0]
-            cause = cause.decode(errors="replace") if isinstance(cause, bytes) else cause
+            re2_syntax.searcher(pattern)
+        except ValueError as cause:
             raise ValueError(
                 f"The pattern cannot be read ({cause}). Use RE2 syntax, which is that of most "
                 "regular expressions, less lookaround and backreferences."

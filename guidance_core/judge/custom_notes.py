@@ -2,17 +2,16 @@
 
 import functools
 from dataclasses import replace
-from typing import Any
-
-import re2
 
 from guidance_core.judge.events import ShellEnd, Stop
 from guidance_core.judge.moment import Moment, NoteRule
 from guidance_core.judge.profile import CustomNote
 from guidance_core.judge.state import remember
+from guidance_core.lib import re2_syntax
 from guidance_core.lib.text import LEFT_OUT, both_ends
 
 _CHARACTERS_SEARCHED = 128 * 1024
+_compile = functools.lru_cache(maxsize=256)(re2_syntax.searcher)
 
 
 def as_rule(note: CustomNote) -> NoteRule:
@@ -22,7 +21,7 @@ def as_rule(note: CustomNote) -> NoteRule:
 def matches(note: CustomNote, text: str) -> bool:
     # Each end by itself, or a pattern could match the mark between them.
     ends = both_ends(text, _CHARACTERS_SEARCHED).split(LEFT_OUT, 1)
-    return any(_compile(note.pattern).search(end.encode(errors="replace")) for end in ends if end)
+    return any(_compile(note.pattern)(end) for end in ends if end)
 
 
 def track(moment: Moment) -> None:
@@ -46,13 +45,6 @@ def _check(note: CustomNote, moment: Moment) -> str | None:
         case "reply":
             fires = note.id in moment.due_notes
     return note.text if fires else None
-
-
-@functools.lru_cache(maxsize=256)
-def _compile(pattern: str) -> Any:
-    options = re2.Options()
-    options.log_errors = False
-    return re2.compile(b"(?m)" + pattern.encode(), options)
 
 
 # What all such notes share. Each one's signal is this with its id added.
