@@ -19,7 +19,7 @@ from typing import Any
 import click
 
 from benchmarks.speed import story
-from guidance_core.engines.claude import ADAPTER
+from guidance_core.engines.claude.adapter import ADAPTER
 from guidance_core.judge import State, judge, keyboard_command, profile_line
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.judge.profile import CustomNote, Site

@@ -19,7 +19,8 @@ LIBRARIES = """
     django.core.management.commands.migrate django.core.serializers.python django.core.wsgi
     django.db.backends.postgresql.base django.db.backends.sqlite3.base django.template.defaulttags
     django.test django.utils.log django.views.generic rest_framework.compat whitenoise.middleware
-    guidance_core.engines guidance_core.judge guidance_core.wiring guidance_site.upkeep.start_up
+    guidance_core.engines.base guidance_core.judge guidance_core.wiring.known
+    guidance_site.upkeep.start_up
 """
 
 

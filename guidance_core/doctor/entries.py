@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 
 from guidance_core.doctor import round_trip
-from guidance_core.wiring import block, changes, opencode, spec
+from guidance_core.wiring import block, changes, spec
 from guidance_core.wiring.spec import File, Json, Server, SettingsFile, TextBlock
 
 NOT_AS_WRITTEN = "is not what this installation of Condensate writes"
@@ -17,43 +17,45 @@ NOT_AS_WRITTEN = "is not what this installation of Condensate writes"
 class Inspection:
     """`faults` are clauses to follow the file's path. Raises WiringError for an unreadable file."""
 
-    def __init__(self, file: File, server: Server, *, is_up: bool, is_project: bool) -> None:
+    def __init__(
+        self, engine: str, file: File, server: Server, *, is_up: bool, is_project: bool
+    ) -> None:
+        self.engine = engine
         self.file, self.server, self.is_up, self.is_project = file, server, is_up, is_project
         self.found = changes.entries(changes.plan_removal(file, server.home).before)
         self.got_through = self.is_outdated = False
 
     def faults(self) -> Iterator[str]:
         if isinstance(self.file, SettingsFile):
-            yield from self._hook_faults(self.file.hooks, self.file.later_hooks)
+            yield from self._hook_faults(self.file.hooks)
             fault = self._mcp_fault() if self.file.mcp_server else ""
         else:
             fault = self._plugin_fault(self.file) if self.file.hooks else self._mcp_fault()
         if fault:
             yield fault
 
-    def _hook_faults(self, wanted: dict[str, Json], later: tuple[str, ...]) -> Iterator[str]:
+    def _hook_faults(self, wanted: dict[str, Json]) -> Iterator[str]:
         hooks = [(event, entry) for section, event, entry in self.found if section == "hooks"]
         events = [event for event, _ in hooks]
-        missing = [event for event in wanted if event not in events]
-        self.is_outdated = bool(missing) and set(missing) <= set(later)
-        if missing and not self.is_outdated:
+        if missing := [event for event in wanted if event not in events]:
             yield (
                 f"hooks are missing for {', '.join(missing)}" if hooks else "the hooks are missing"
             )
-        starts = [entry for event, entry in hooks if event == "SessionStart"]
-        self.is_outdated |= not all(map(spec.introduces, starts))
         if doubled := [event for event in wanted if events.count(event) > 1]:
             yield f"hooks are there twice for {', '.join(doubled)}"
-        for handler in {json.dumps(entry): entry for _, entry in hooks}.values():
-            if fault := self._handler_fault(handler, wanted):
+        pairs = [(entry, wanted.get(event, {})) for event, entry in hooks]
+        for handler, ours in {json.dumps(pair): pair for pair in pairs}.values():
+            if fault := self._handler_fault(handler, ours):
                 yield f"a hook {fault}"
+            elif ours and handler.get("command") != ours.get("command"):
+                self.is_outdated = True
 
-    def _handler_fault(self, handler: Json, wanted: dict[str, Json]) -> str:
+    def _handler_fault(self, handler: Json, ours: Json) -> str:
         command = handler.get("command")
-        if fault := self._target_fault(handler, "/hooks/claude"):
+        if fault := self._target_fault(handler, f"/hooks/{self.engine}"):
             return fault
         # A project's file may come from a stranger, so only our own command is run from one.
-        if self.is_project and command is not None and not self._is_ours(command, wanted):
+        if self.is_project and command not in (None, ours.get("command")):
             return f"{NOT_AS_WRITTEN}, so it was not tried"
         if not self.is_up:
             return ""
@@ -78,22 +80,24 @@ class Inspection:
 
     def _plugin_fault(self, file: TextBlock) -> str:
         found = changes.plan_removal(file, self.server.home).before
-        plugin = (found and block.split(found.text, file)[1]) or ""
-        is_current = found is not None and block.is_current(found.text, file)
-        self.is_outdated = not is_current and opencode.is_released(plugin, self.server.home)
-        if not (is_current or self.is_outdated):
-            return f"the plugin {NOT_AS_WRITTEN if plugin else 'is missing'}"
-        if self.is_up and file.path.name != "tui.js" and (node := shutil.which("node")):
-            fault = self._tried(round_trip.by_plugin(node, plugin))
-            return fault and f"the plugin {fault}"
-        return ""
+        if not (found and (plugin := block.split(found.text, file)[1])):
+            return "the plugin is missing"
+        if block.is_current(found.text, file):
+            if not (self.is_up and file.forwarder):
+                return ""
+            fault = self._tried(round_trip.by_command(file.forwarder))
+            return fault and f"the plugin's forwarder {fault}"
+        # One that names this home and no program, as 0.3.0's does, posts by itself and still works.
+        names_home = json.dumps(str(self.server.home)) in plugin
+        self.is_outdated = names_home and spec.FORWARDER.name not in plugin
+        return "" if self.is_outdated else f"the plugin {NOT_AS_WRITTEN}"
 
     def _target_fault(self, entry: Json, route: str) -> str:
         """What shows without running anything. Nothing is ever sent to another address."""
         if (url := entry.get("url")) not in (None, self.server.url + route):
             shown = re.sub(r"(?<=//)[^/]*@|\?.*", "", str(url))
             return f"is wired to {shown}, not to {self.server.url}"
-        match _without_quick_try(_words(entry)):
+        match _words(entry):
             case [python, "-I", "-S", script, *arguments] if spec.FORWARDER.parent.name in script:
                 if not shutil.which(python):
                     return f"needs the Python {python}, which is gone"
@@ -106,20 +110,6 @@ class Inspection:
     def _tried(self, failure: str) -> str:
         self.got_through |= not failure
         return failure
-
-    def _is_ours(self, command: object, wanted: dict[str, Json]) -> bool:
-        """Also as 0.1.0 wrote it, with or without a first try by Perl."""
-        commands = [handler["command"] for handler in wanted.values() if "command" in handler]
-        arguments = shlex.split(commands[0])[4:6]
-        released = self.server.released_forwarder(arguments[0])
-        first_try = shlex.join([*spec.PERL, spec.QUICK_FORWARDER.as_posix(), *arguments])
-        return command in (*commands, released, f"{first_try} 2>/dev/null || {released}")
-
-
-def _without_quick_try(words: list[str]) -> list[str]:
-    """It fails at once, and the forwarder then takes the event."""
-    is_tried = tuple(words[: len(spec.PERL)]) == spec.PERL and "||" in words
-    return words[words.index("||") + 1 :] if is_tried else words
 
 
 def _words(entry: Json) -> list[str]:

@@ -23,20 +23,6 @@ EVENT = {
 }
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 PONG = {"jsonrpc": "2.0", "id": 1, "result": {}}
-# Loads OpenCode's plugin and calls it. Only the body is swapped: a real one would start a session.
-_PLUGIN_DRIVER = """
-const [source, body] = JSON.parse((await import("node:fs")).readFileSync(0, "utf8"))
-const send = globalThis.fetch
-globalThis.fetch = async (url, options) => {
-  const response = await send(url, { ...options, body })
-  if (response.status === 200) console.log(await response.clone().text())
-  return response
-}
-const plugin = await import("data:text/javascript," + encodeURIComponent(source))
-const client = { session: { get: async () => ({}) } }
-const hooks = await plugin.Condensate({ client, directory: "" })
-await hooks["tool.execute.before"]({ tool: "bash", sessionID: "doctor" }, { args: {} })
-"""
 
 
 def over_http(url: str, headers: Json, body: Json = EVENT) -> str:
@@ -54,11 +40,6 @@ def over_http(url: str, headers: Json, body: Json = EVENT) -> str:
 
 def by_command(command: str, **variables: str) -> str:
     return _run(["sh", "-c", command], json.dumps(EVENT), {}, **variables)
-
-
-def by_plugin(node: str, source: str) -> str:
-    words = [node, "--input-type=module", "--eval", _PLUGIN_DRIVER]
-    return _run(words, json.dumps([source, json.dumps(EVENT)]), {})
 
 
 def by_mcp_relay(words: list[str]) -> str:

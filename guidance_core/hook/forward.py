@@ -2,6 +2,7 @@
 
     python -I -S run_forward.py ENGINE [HOME]      forward one event
     python -I -S run_forward.py ENGINE HOME start  the same, for a session's start
+    python -I -S run_forward.py ENGINE HOME open   the same, for a first event that is no start
     python -I -S run_forward.py --headers [HOME]   print the request headers, for an MCP client
 
 Whatever goes wrong, it exits 0, so that the agent goes on. Only a session's start says so.
@@ -46,7 +47,6 @@ HEADER_VARIABLES = {
     "X-Condensate-Off": "CONDENSATE_OFF",
 }
 RECORD_FIELD = "condensate_record"
-RECORD_WAIT_SECONDS = 0.2
 MISSED_KEPT_SECONDS = 86_400
 
 
@@ -215,19 +215,20 @@ def sibling(name: str) -> "Any":
     return __import__(name, globals(), level=1 if __package__ else 0)
 
 
-def codex_record() -> "Any":
-    return sibling("codex_record")
+def record_reader(engine: str) -> str:
+    """The engine's folder, if it has a `record.py`. Its `facts(body)` is JSON to add, or empty."""
+    folder = f"{__file__[: -len('forward.py')]}../engines/{engine}"
+    return folder if access(f"{folder}/record.py", 0) else ""
 
 
-def recorded_command(body: bytes) -> bytes:
-    return bytes(codex_record().command(body, RECORD_WAIT_SECONDS))
-
-
-def with_codex_record(body: bytes) -> "list[memoryview]":
+def with_record(reader: str, body: bytes) -> "list[memoryview]":
     try:
-        facts = codex_record().facts(body, RECORD_WAIT_SECONDS)
+        sys.path.insert(0, reader)
+        facts = __import__("record").facts(body)
     except Exception:
         facts = b""  # The event is still worth sending.
+    finally:
+        sys.path.remove(reader)
     if not facts:
         return [memoryview(body)]
     added = b', "%s": %s}' % (RECORD_FIELD.encode(), facts)
@@ -247,9 +248,9 @@ def chunks(piece: bytes, deadline: Deadline) -> "Iterator[bytes]":
     yield b"0\r\n\r\n"
 
 
-def event_body(engine: str, first: bytes, deadline: Deadline) -> "Iterable[bytes | memoryview]":
-    if engine == "codex":
-        return with_codex_record(first)
+def event_body(reader: str, first: bytes, deadline: Deadline) -> "Iterable[bytes | memoryview]":
+    if reader:
+        return with_record(reader, first)
     return [first] if len(first) < PIECE_BYTES else chunks(first, deadline)
 
 
@@ -259,13 +260,14 @@ def forward(engine: str, home: str) -> None:
         if means_yes(variable("CONDENSATE_OFF")):
             return
         url = f"{server_url(home)}/hooks/{engine}"
-        # Codex's whole, since the call's id comes after its output.
-        first = read(deadline, -1 if engine == "codex" else PIECE_BYTES)
+        reader = record_reader(engine)
+        # A reader gets the event whole, since a call's id may come after its output.
+        first = read(deadline, -1 if reader else PIECE_BYTES)
         mark = deadline.undelivered = mark_path(home, first)
         fields, has_missed = headers(home), bool(mark) and access(mark, 0)
         if has_missed:
             fields["X-Condensate-Missed"] = "1"
-        if answer := post(url, fields, event_body(engine, first, deadline)).strip():
+        if answer := post(url, fields, event_body(reader, first, deadline)).strip():
             deadline.undelivered = ""
     finally:
         # Whatever became of the event, or the engine's write would meet a closed pipe.
@@ -299,8 +301,8 @@ def main(engine: str, home: str = "", occasion: str = "") -> None:
         import json
 
         print(json.dumps(headers(home)))
-    elif occasion == "start":
-        sibling("session_start").announce(engine, home)
+    elif occasion in ("start", "open"):
+        sibling("session_start").announce(engine, home, opens=occasion == "open")
     else:
         forward(engine, home)
     sys.stdout.flush()

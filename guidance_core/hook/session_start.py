@@ -22,24 +22,31 @@ else:
 WAIT_SECONDS = 2
 # In the home while it is joined to a team's server.
 JOINED = "while-joined"
+OFF = "Condensate: guidance is off. "
 
 
-def announce(engine: str, home: str) -> None:
+def announce(engine: str, home: str, *, opens: bool) -> None:
+    """With `opens`, any event carries the introduction. If it is not delivered, the answer has it.
+
+    The client then gives it with its next try, which so reads no commit that the agent has made.
+    """
     deadline = forward.Deadline()
     body = forward.read(deadline, -1)
     if forward.means_yes(forward.variable("CONDENSATE_OFF")):
         return
     deadline.at += introduction.MOST_SECONDS + WAIT_SECONDS
     event = json.loads(body)
-    is_start = event.get("hook_event_name") == "SessionStart"
-    if is_start:
+    is_start = opens or event.get("hook_event_name") == "SessionStart"
+    if is_start and introduction.FIELD not in event:
         event.update(introduction.field(str(event.get("cwd") or "."), home))
     outcome = _deliver(engine, home, json.dumps(event).encode())
     if isinstance(outcome, bytes) and forward.is_object(outcome):
         forward.show(outcome, deadline)
     elif is_start and event.get("source") != "compact":
-        line = f"Condensate: guidance is off. {_cause_and_cure(outcome, home)}"
-        forward.show(json.dumps({"systemMessage": line}).encode(), deadline)
+        answer = {"systemMessage": OFF + _cause_and_cure(outcome, home)}
+        if opens:
+            answer[introduction.FIELD] = event[introduction.FIELD]
+        forward.show(json.dumps(answer).encode(), deadline)
 
 
 def _deliver(engine: str, home: str, body: bytes) -> bytes | Exception:

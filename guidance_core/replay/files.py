@@ -10,12 +10,11 @@ from pathlib import Path
 import click
 
 from guidance_core.judge.decisions import RuleFault
-from guidance_core.lib.home import expanded
 from guidance_core.lib.text import count
 from guidance_core.replay import transcripts
 from guidance_core.replay.replaying import Replay, Setup
 from guidance_core.replay.text import say
-from guidance_core.replay.transcripts import Source, Unreadable, claude, codex
+from guidance_core.replay.transcripts import Source, Unreadable, engine_readers
 
 DEFAULT_DAYS = 7
 _ENDINGS = (".jsonl", ".traj", ".jsonl.gz", ".traj.gz", ".jsonl.zst")
@@ -104,13 +103,12 @@ def find(files: tuple[Path, ...], days: int | None) -> Reading:
 
 
 def own_folders() -> list[Path]:
-    claude_home = expanded("CLAUDE_CONFIG_DIR", os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
-    codex_home = expanded("CODEX_HOME", os.environ.get("CODEX_HOME") or "~/.codex")
-    return [claude_home / "projects", codex_home / "sessions", codex_home / "archived_sessions"]
+    return [folder for reader in engine_readers().values() for folder in reader.own_folders()]
 
 
 def in_folder(folder: Path, since: float, on_error: Callable[[OSError], None]) -> Iterator[Path]:
     """Transcripts written to since that time. A subagent's is read with its parent's."""
+    readers = engine_readers().values()
     for parent, folders, names in os.walk(folder, onerror=on_error):
         folders.sort()
         for path in (Path(parent, name) for name in sorted(names) if name.endswith(_ENDINGS)):
@@ -121,7 +119,7 @@ def in_folder(folder: Path, since: float, on_error: Callable[[OSError], None]) -
                 continue
             # A session that was opened and closed leaves an empty file.
             is_wanted = status.st_mtime >= since and status.st_size > 0
-            if is_wanted and not (claude.is_subagent_file(path) or codex.is_subagent_file(path)):
+            if is_wanted and not any(reader.is_subagent_file(path) for reader in readers):
                 yield path
 
 

@@ -1,4 +1,8 @@
-"""Put our lines into a text file between two marker comments, and take them out again."""
+"""Put our lines into a text file between two marker comments, and take them out again.
+
+TOML is edited by lines too. tomlkit deletes the user's comments below a table along with it, and
+reorders arrays of tables that are interleaved.
+"""
 
 import re
 import tomllib

@@ -13,9 +13,6 @@ Json = dict[str, Any]
 MCP_NAME = "condensate"
 FORWARDER = Path(__file__).resolve().parents[2] / "profiles_app/run_forward.py"
 MCP_BRIDGE = FORWARDER.with_name("mcp_bridge.py")
-# Commands that 0.1.0 wrote try this script first. It is gone, so they go on to the forwarder.
-PERL = ("/usr/bin/perl", "-T", "-C0")
-QUICK_FORWARDER = FORWARDER.with_name("forward.pl")
 START = "start"
 QUIETLY = " 2>/dev/null || true"
 STATUS_LINE = "statusLine"
@@ -38,26 +35,24 @@ class Server:
     # Without a token, settings name the forwarder, which looks one up each time it runs.
     token: str = field(default="", repr=False)
 
+    def forwarder_words(self, argument: str) -> list[str]:
+        return [python(), "-I", "-S", FORWARDER.as_posix(), argument, str(self.home)]
+
     def forwarder(self, argument: str, event: str = "") -> str:
         """A shell command that succeeds in silence even after Condensate is uninstalled.
 
         An interpreter exits 2 for a missing script, and engines read 2 as "block the agent".
         """
         occasion = [START] if event == "SessionStart" else []
-        return self._command(python(), argument, *occasion)
+        return shlex.join([*self.forwarder_words(argument), *occasion]) + QUIETLY
+
+    def bridge_words(self) -> list[str]:
+        return [python(), "-I", "-S", MCP_BRIDGE.as_posix(), str(self.home)]
 
     def status_command(self) -> str:
         """It needs no PATH, and is silent once Condensate is uninstalled."""
         home = f"CONDENSATE_HOME=${{CONDENSATE_HOME:-{shlex.quote(str(self.home))}}}"
         return f"{home} {shlex.quote(python())}{_STATUS}"
-
-    def released_forwarder(self, argument: str) -> str:
-        """The command as 0.1.0 wrote it."""
-        return self._command(Path(sys.executable).resolve().as_posix(), argument)
-
-    def _command(self, program: str, argument: str, *more: str) -> str:
-        words = [program, "-I", "-S", FORWARDER.as_posix(), argument, str(self.home), *more]
-        return shlex.join(words) + QUIETLY
 
 
 def python() -> str:
@@ -68,11 +63,6 @@ def python() -> str:
     return (running.with_name("python") if is_virtual else running).as_posix()
 
 
-def introduces(handler: Json) -> bool:
-    """Whether this SessionStart handler sends the introduction, as none of 0.1.0's does."""
-    return str(handler.get("command")).endswith(f" {START}{QUIETLY}")
-
-
 @dataclass(frozen=True)
 class SettingsFile:
     """Our part of one JSON file: a handler for each event, an MCP server, or both."""
@@ -81,8 +71,6 @@ class SettingsFile:
     hooks: dict[str, Json] = field(default_factory=dict)
     mcp_server: Json | None = None
     holds_token: bool = False
-    # Events that an earlier release did not wire. Its file still works without them.
-    later_hooks: tuple[str, ...] = ()
     # The command of Claude Code's status line.
     status_line: str = ""
 
@@ -95,6 +83,8 @@ class TextBlock:
     text: str = field(repr=False)
     comment: str = "#"
     holds_token: bool = False
+    # The command through which a plugin posts events.
+    forwarder: str = ""
 
     @property
     def hooks(self) -> bool:
@@ -112,11 +102,30 @@ class WholeFile:
     path: Path
     text: str = field(repr=False)
     mark: str
+    # How a remark names it.
+    title: str
+    # Something of the user's that does its job. The file is then taken out.
+    rival: Path | None = None
 
 
 @dataclass(frozen=True)
-class Engine:
-    title: str
+class Extras:
+    """What `connect` does for an engine besides its hooks and its MCP server."""
+
+    files: Sequence[WholeFile] = ()
+    remarks: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """Ours, installed by the engine's own means in place of `connect`."""
+
+    folder: Path
+    uninstall: str
+
+
+@dataclass(frozen=True)
+class Wiring:
     user_files: Callable[[Server], Sequence[File]]
     project_files: Callable[[Server, Path], Sequence[File]]
     # What only the user can do after a project is connected.
@@ -124,8 +133,14 @@ class Engine:
     reads_comments: bool
     # What only the user can do after their own settings are connected.
     user_step: str = ""
-    # Why the engine would skip correct wiring in this folder: sentences that name the fix.
-    faults: Callable[[Path], list[str]] = lambda _folder: []
+    # The user's files hold the token, so there must be one before they are written.
+    needs_token: bool = False
+    # Connected both for the user and in a project, it still sends each event once.
+    speaks_once: bool = False
+    # For a project's folder, or with None for the user.
+    extras: Callable[[Server, Path | None], Extras] = lambda _server, _project: Extras()
+    # The plugin that is enabled in this folder.
+    plugin: Callable[[Path], Plugin | None] = lambda _folder: None
 
     def scopes(self, server: Server, *, project: bool) -> tuple[Sequence[File], Sequence[File]]:
         """The files of this folder's scope or the user's, and then those of the other scope."""

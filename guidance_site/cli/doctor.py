@@ -2,11 +2,9 @@
 
 import click
 
-from guidance_core.client import Client
-from guidance_core.doctor import engine, server, versions
+from guidance_core.engines import ENGINES
 from guidance_core.lib import home
 from guidance_core.lib.text import count, one_line
-from guidance_core.wiring import ENGINES
 
 PATIENCE_SECONDS = 3
 
@@ -18,6 +16,9 @@ def command(name: str | None) -> None:
 
     Run it where you start the agent. It changes and records nothing, and exits 1 on any fault.
     """
+    from guidance_core.client import Client
+    from guidance_core.doctor import engine, versions
+
     try:
         client = Client(timeout=PATIENCE_SECONDS)
     except OSError as error:
@@ -25,16 +26,19 @@ def command(name: str | None) -> None:
             f"{home.home()} cannot be read: {error}. Mend that, or correct CONDENSATE_HOME."
         ) from None
     click.echo(f"Condensate {versions.own()}\n")
-    faults = sum(_show(title, report) for title, report in engine.examine_all(client, name))
+    faults = sum(
+        _show(title, report.facts, report.faults)
+        for title, report in engine.examine_all(client, name)
+    )
     click.echo(f"{count(faults, 'fault')}." if faults else "No faults.")
     if faults:
         raise SystemExit(1)
 
 
-def _show(title: str, report: server.Report) -> int:
-    faults = list(dict.fromkeys(report.faults))
+def _show(title: str, facts: list[str], faults: list[str]) -> int:
+    faults = list(dict.fromkeys(faults))
     click.secho(title, bold=True)
-    for fact in report.facts:
+    for fact in facts:
         click.echo(f"  {one_line(fact)}")
     for fault in faults:
         click.echo(f"  {click.style('FAULT', fg='red', bold=True)} {one_line(fault)}")

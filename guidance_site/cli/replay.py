@@ -55,8 +55,8 @@ def command(
 ) -> None:
     """Show what Condensate would have said on past work. Nothing is run, sent or stored.
 
-    With no FILE, it reads your own Claude Code and Codex transcripts. A FILE is a transcript of
-    Claude Code, Codex or SWE-agent, a file of runs, or a folder of those.
+    With no FILE, it reads your engines' own transcripts. A FILE is such a transcript or
+    SWE-agent's, a file of runs, or a folder of those.
     """
     if show is not None and as_json:
         raise click.UsageError("Use --show or --json, not both.")

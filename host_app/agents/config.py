@@ -11,12 +11,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from guidance_core.engines import ENGINES
 from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import is_storable
 from guidance_core.wiring.jsonc import Document
-from host_app.agents.engines import ENGINES
 from host_app.agents.entries import Agent, Preset, Settings, adapter, shape, shown, sift
+from host_app.agents.launchers import launchers
 from host_app.agents.names import NAME
 
 MAX_FILE_BYTES = 5_000_000
@@ -33,18 +34,19 @@ class ReadyMade(Agent):
     ready_made = True
 
 
-AGENTS: dict[str, Agent] = {
-    name: ReadyMade(command=(name,), working=engine.WORKING, waiting=engine.WAITING)
-    for name, engine in ENGINES.items()
-} | {
-    LOOP: ReadyMade(
+def _ready_made() -> dict[str, Agent]:
+    agents: dict[str, Agent] = {
+        name: ReadyMade(command=(name,), working=engine.WORKING, waiting=engine.WAITING)
+        for name, engine in launchers().items()
+    }
+    agents[LOOP] = ReadyMade(
         # -P keeps a project's own modules from shadowing ours.
         command=(sys.executable, "-P", "-m", "host_app.loop"),
         working=r"^working\.\.\.\s*\Z",
         waiting=r"^.*\[y/N\]\s*\Z",
         settle_ms=1000,
     )
-}
+    return agents
 
 
 def default_agent() -> str:
@@ -54,7 +56,7 @@ def default_agent() -> str:
 
 @dataclass
 class Config:
-    agents: dict[str, Agent] = field(default_factory=lambda: dict(AGENTS))
+    agents: dict[str, Agent] = field(default_factory=_ready_made)
     presets: dict[str, Preset] = field(default_factory=dict)
     settings: Settings = field(default_factory=Settings)
     problems: list[str] = field(default_factory=list)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from guidance_core.engines import ENGINES
 from guidance_core.lib import home
 from host_app.agents import workspace
 from host_app.agents.entries import Agent, Settings
@@ -19,12 +20,8 @@ _NEVER = """
     GHOSTTY_RESOURCES_DIR ZELLIJ ZELLIJ_* VSCODE_* KONSOLE_* ITERM_* KITTY_* WEZTERM_*
 """.split()  # noqa: SIM905
 # An engine marks its children so. One that saw the marks would act as a part of its parent.
-_OUTER_AGENT = """
-    CLAUDECODE CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_SSE_PORT CLAUDE_CODE_SESSION_ID
-    CLAUDE_CODE_CHILD_SESSION CLAUDE_CODE_EXECPATH CLAUDE_CODE_MESSAGING_* CLAUDE_PID
-    CLAUDE_PROJECT_DIR CLAUDE_ENV_FILE CODEX_THREAD_ID CODEX_SESSION_ID CODEX_CI
-    GEMINI_CLI GEMINI_CLI_NO_RELAUNCH OPENCODE OPENCODE_PID
-""".split()  # noqa: SIM905
+_MARKS = [mark for engine in ENGINES.values() for mark in engine.marks]
+_EDITOR_MARKS = [mark for engine in ENGINES.values() for mark in engine.editor_marks]
 
 
 def build(
@@ -42,7 +39,7 @@ def build(
             if name in settings.env_allow_list or not _is_among(name, settings.env_deny_list)
         }
 
-    base = _without(inherited, _OUTER_AGENT)
+    base = _without(inherited, _MARKS + _EDITOR_MARKS)
     if settings.inherit_env:
         base = permitted(workspace.entered(settings.workspace_env, thread.cwd, permitted(base)))
     else:
@@ -64,10 +61,7 @@ def build(
 
 
 def is_inside_an_agent(variables: Mapping[str, str]) -> bool:
-    # An editor sets the port in its terminals too, for a person.
-    return any(
-        _is_among(name, _OUTER_AGENT) for name in variables.keys() - {"CLAUDE_CODE_SSE_PORT"}
-    )
+    return any(_is_among(name, _MARKS) for name in variables)
 
 
 def _without(variables: Mapping[str, str], patterns: list[str]) -> dict[str, str]:

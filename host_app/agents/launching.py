@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from guidance_core.engines import ENGINES
 from guidance_core.lib.errors import Refused
 from host_app.agents import environment
 from host_app.agents.config import LOOP, Config
-from host_app.agents.engines import ENGINES
 from host_app.agents.entries import Agent
+from host_app.agents.launchers import launchers
 from host_app.status import Launch, can_run
 from host_app.threads import Thread
 
@@ -47,7 +48,7 @@ def launch(
     else:
         argv, aside = _for_engine(thread, task, env, headless=headless)
     _check_argv(argv, thread, env)
-    if engine := ENGINES.get(Path(argv[0]).name):
+    if engine := launchers().get(Path(argv[0]).name):
         argv = engine.wire(argv, env, thread)
     if headless and aside:
         thread.write(_TASK, aside)
@@ -69,7 +70,7 @@ def launch(
 def _for_engine(
     thread: Thread, task: str | None, env: dict[str, str], *, headless: bool
 ) -> tuple[list[str], str]:
-    engine = ENGINES[thread.agent]
+    engine = launchers()[thread.agent]
     if headless and not (task and task.strip()):
         raise Refused(f"The brief is empty, and {thread.agent} needs one to run headless.")
     argv = engine.command(thread, env, headless=headless)
@@ -125,7 +126,7 @@ def _check_argv(argv: list[str], thread: Thread, env: dict[str, str]) -> None:
     if not can_run(program, thread.cwd, env):
         engine = ENGINES.get(program)
         remedy = (
-            f"Install it with: npm install -g {engine.PACKAGE}"
+            f"Install it with: npm install -g {engine.package}"
             if engine
             else "Install it, or mend the agent's command."
         )

@@ -1,16 +1,20 @@
-"""Report events to the middleware, and collect what it says. No fault of its stops the loop."""
+"""Report events through the forwarder, and collect the answers. No fault there stops the loop."""
 
+import contextlib
+import json
+import subprocess
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from guidance_core.client import Json
-from guidance_core.hook import introduction
+from guidance_core.hook import introduction, session_start
 from guidance_core.hook.forward import means_yes
-from guidance_core.lib.home import home
-from host_app.loop.limits import within
+from guidance_core.lib.text import json_object
+from guidance_core.wiring import one_run
+from guidance_core.wiring.spec import Json
 from host_app.threads import Thread
 
-WAIT_SECONDS = 1
+# Only a backstop: the forwarder keeps its own deadline, which grows with the body.
+TIMEOUT_SECONDS = 10
 MOST_SEND_BACKS = 3
 
 
@@ -22,14 +26,22 @@ class Guidance:
         self._notes: list[str] = []
         self._sent_back: set[str] = set()
         self._failing = False
-        # Gathered before the agent can commit anything, and kept until the server has it.
-        self._untold = {} if self._off else introduction.field(thread.cwd, str(home()))
+        self._is_introduced = False
+        # The introduction that the forwarder gathered, until the server has it.
+        self._untold: Json = {}
+        self._forwarder = one_run.server(thread).forwarder_words("condensate")
+        own = {"CONDENSATE_URL": thread.url, "CONDENSATE_TOKEN": thread.token}
+        self._env = {**env, **{name: value for name, value in own.items() if value}}
+        # Each event names the session, in any script, where a header takes only ASCII.
+        self._env.pop("CONDENSATE_SESSION", None)
 
     def prompt(self, text: str) -> None:
         self._sent_back.clear()
-        self._report("UserPromptSubmit", prompt=text, **self._untold)
-        if not self._failing:
-            self._untold = {}
+        if self._is_introduced:
+            self._report("UserPromptSubmit", prompt=text)
+        else:
+            self._report("UserPromptSubmit", "open", prompt=text, **self._untold)
+            self._is_introduced = not self._failing
 
     def before(self, use_id: str, command: str) -> None:
         self._report("PreToolUse", **_tool(use_id, command))
@@ -54,24 +66,30 @@ class Guidance:
         is_new = bool(reason) and reason not in self._sent_back
         return is_new and len(self._sent_back) < MOST_SEND_BACKS and not self._never_continue
 
-    def _report(self, name: str, **fields: Any) -> Json:
+    def _forward(self, event: Json, *occasion: str) -> Json | None:
+        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+            done = subprocess.run(
+                [*self._forwarder, *occasion],
+                input=json.dumps(event).encode(),
+                capture_output=True,
+                env=self._env,
+                timeout=TIMEOUT_SECONDS,
+            )
+            if done.stdout:
+                return json_object(done.stdout.decode(errors="replace"))
+        return None
+
+    def _report(self, name: str, *occasion: str, **fields: Any) -> Json:
         if self._off:
             return {}
         thread = self._thread
         event = {"hook_event_name": name, "session_id": thread.session, "cwd": thread.cwd, **fields}
-        headers = {"X-Condensate-Never-Continue": "1"} if self._never_continue else {}
-        try:
-            answer = within(
-                WAIT_SECONDS,
-                lambda: thread.client(WAIT_SECONDS).call("/hooks/condensate", event, headers),
-            )
-        except Exception as error:
-            # The agent always goes on, and the user hears of an outage once.
-            if not self._failing:
-                cause = str(error) or f"The server did not answer within {WAIT_SECONDS} s."
-                self._warn(f"Going on without guidance. {cause}")
-            self._failing = True
-            return {}
+        answer = self._forward(event, *occasion)
+        if answer is None:
+            return self._go_on("The server did not take an event. Run `condensate doctor`.")
+        if introduction.FIELD in answer:
+            self._untold = {introduction.FIELD: answer[introduction.FIELD]}
+            return self._go_on(str(answer.get("systemMessage")).removeprefix(session_start.OFF))
         self._failing = False
         if isinstance(notice := answer.get("systemMessage"), str):
             self._warn(notice)
@@ -79,6 +97,13 @@ class Guidance:
             case {"hookSpecificOutput": {"additionalContext": str(note)}} if note.strip():
                 self._notes.append(note)
         return answer
+
+    def _go_on(self, cause: str) -> Json:
+        """The user hears of an outage once."""
+        if not self._failing:
+            self._warn(f"Going on without guidance. {cause}")
+        self._failing = True
+        return {}
 
 
 def _tool(use_id: str, command: str) -> Json:

@@ -10,7 +10,7 @@ from django.db.models.functions import Cast
 from django.http import HttpRequest
 from django.utils import timezone
 
-from guidance_core.wiring import ENGINES
+from guidance_core.engines import ENGINES
 from ledger_app import places
 from ledger_app.filter_form import SPANS
 from ledger_app.models import Intervention

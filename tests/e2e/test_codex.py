@@ -9,7 +9,9 @@ from dataclasses import replace
 
 import pytest
 
-from guidance_core.wiring import codex
+from guidance_core.doctor.engine import EngineReport
+from guidance_core.engines.codex import doctor
+from guidance_core.engines.codex import wiring as codex
 from tests import needs
 from tests.e2e.engines import FAKE_KEY
 from tests.e2e.engines.codex import options, trust_folder
@@ -155,7 +157,7 @@ def test_faults_agree_with_codex(agent, server, scope, monkeypatch):
 
     def check(states, words):
         assert {(hook["trustStatus"], hook["enabled"]) for hook in app.hooks()} == states
-        ours = " ".join(codex.ENGINE.faults(agent.project))
+        ours = " ".join(doctor.faults(agent.project, EngineReport()))
         assert words in ours if words else not ours
 
     if scope:

@@ -251,8 +251,10 @@ def test_the_agent_finishes_without_the_server(agent, stopped_server, state):
         run = agent.run(BUG_REPORT, [FIX, {"say": "I changed the operator."}])
 
     assert (run.status, len(run.turns)) == (0, 2), run.output
-    assert re.findall("Condensate.*", run.output) == [
-        "Condensate: guidance is off. "
-        f"No server answers at http://127.0.0.1:{stopped_server.port}. Run `condensate serve`."
-    ]
+    url = f"http://127.0.0.1:{stopped_server.port}"
+    cause = {
+        "stopped": f"No server answers at {url}. Run `condensate serve`.",
+        "never-answers": f"The server at {url} does not answer. Run `condensate doctor`.",
+    }[state]
+    assert re.findall("Condensate.*", run.output) == [f"Condensate: guidance is off. {cause}"]
     assert "a + b" in (agent.project / "calc.py").read_text()

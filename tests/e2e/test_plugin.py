@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from guidance_core.wiring import claude
+from guidance_core.engines.claude import wiring as claude
 from tests import needs
 from tests.e2e import model
 from tests.e2e.rig import CONDENSATE

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 import regex
 
+from guidance_core.engines.codex import trust
 from guidance_core.lib.errors import Refused
-from guidance_core.wiring import ENGINES, changes, codex_trust
+from guidance_core.wiring import changes
+from guidance_core.wiring.known import WIRINGS
 from guidance_core.wiring.spec import Server
 from host_app import agents
 from host_app.agents import js_regex, workspace
@@ -277,7 +279,7 @@ def test_a_connected_engine_gets_no_second_wiring(name):
     assert "CONDENSATE_OFF" in wiring_of(launched, of) or "/hooks/" in wiring_of(launched, of)
     assert "s3cret" not in " ".join(launched.argv)
     ours = Path("ours").absolute()
-    files = ENGINES[name].user_files(Server("http://127.0.0.1:1", ours, "t"))
+    files = WIRINGS[name].user_files(Server("http://127.0.0.1:1", ours, "t"))
     changes.apply([changes.plan_connect(file, ours) for file in files], ours)
     of = thread()
     assert wiring_of(launch(of, config=config), of) == f"{name} do it"
@@ -295,7 +297,7 @@ def codex_hook_commands(launched):
 
 def test_codex_hooks_that_were_never_trusted_give_way_to_the_runs_own():
     ours = Path("ours").absolute()
-    files = ENGINES["codex"].user_files(Server("http://127.0.0.1:1", ours))
+    files = WIRINGS["codex"].user_files(Server("http://127.0.0.1:1", ours))
     changes.apply([changes.plan_connect(file, ours) for file in files], ours)
     launched = launch(thread("codex"))
     assert Server("", ours).forwarder("codex") in codex_hook_commands(launched)
@@ -308,10 +310,10 @@ def test_codex_hooks_that_were_never_trusted_give_way_to_the_runs_own():
 
 def test_codex_hooks_that_are_trusted_are_not_added_again():
     ours = Path("ours").absolute()
-    hooks, config = files = ENGINES["codex"].user_files(Server("http://127.0.0.1:1", ours))
+    hooks, config = files = WIRINGS["codex"].user_files(Server("http://127.0.0.1:1", ours))
     changes.apply([changes.plan_connect(file, ours) for file in files], ours)
     with config.path.open("a") as file:
-        for _, key, digest in codex_trust.our_hooks(hooks.path):
+        for _, key, digest in trust.our_hooks(hooks.path):
             file.write(f'[hooks.state."{key}"]\ntrusted_hash = "{digest}"\n')
     assert Server("", ours).forwarder("codex") not in codex_hook_commands(launch(thread("codex")))
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from guidance_core.engines.codex import ADAPTER
+from guidance_core.engines.codex.adapter import ADAPTER
 from guidance_core.judge import events
 from tests.core.judge.play import CWD, Session
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 
 from benchmarks import cost
-from guidance_core.engines import codex
-from guidance_core.engines.claude import ADAPTER
+from guidance_core.engines.claude.adapter import ADAPTER
+from guidance_core.engines.codex import adapter as codex
 from guidance_core.judge import judge
 from guidance_core.judge.events import FileEdit, ToolStart
 from guidance_core.judge.shell import Result, grammar, read_command

@@ -2,7 +2,7 @@
 
 import pytest
 
-from guidance_core.engines.codex import ADAPTER as CODEX
+from guidance_core.engines.codex.adapter import ADAPTER as CODEX
 from guidance_core.engines.outside_tools import tool_end
 from guidance_core.judge.events import BackgroundTask, TodoChange
 from tests.core.judge.play import (

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from guidance_core.engines.claude import wiring as claude
 from guidance_core.hook.introduction import WITHHELD
-from guidance_core.wiring import claude, spec
+from guidance_core.wiring import spec
 from tests.core.wiring.test_connect import SETTINGS, connect, read, snapshot, write
 
 THEIRS = json.dumps({"statusLine": {"type": "command", "command": "./mine.sh"}})

@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from guidance_core.wiring import block, changes, codex
+from guidance_core.doctor.engine import EngineReport
+from guidance_core.engines.codex import doctor
+from guidance_core.wiring import block, changes
 from guidance_core.wiring.spec import TextBlock, WiringError
 from guidance_site.cli.connect import command
 
@@ -37,6 +39,7 @@ def connect(*options, status=0):
         pytest.param(THEIRS.rstrip().replace("\n", "\r\n"), id="crlf-no-final-newline"),
         pytest.param("\ufeff" + THEIRS, id="bom"),
         pytest.param(QUOTES_US, id="our-lines-in-a-string"),
+        pytest.param("[[hooks.A]]\n[[hooks.B]]\n[[hooks.A]]\n", id="interleaved-arrays"),
         pytest.param("", id="empty"),
         pytest.param("\n\n", id="blank"),
     ],
@@ -70,6 +73,7 @@ def test_new_files_hold_no_token_or_trust_and_go_again(tmp_path, monkeypatch, sc
     [
         pytest.param(TRUST + END, TRUST, id="inside"),
         pytest.param(END + TRUST, TRUST, id="after"),
+        pytest.param(f"{END}# Why\n{TRUST}", f"# Why\n{TRUST}", id="comment-below-ours"),
         pytest.param(TRUST, TRUST, id="marker-lost"),
         pytest.param(END + "[mcp_servers.condensate.tools.x]\na = 1\n", "", id="about-our-server"),
     ],
@@ -126,6 +130,6 @@ def test_a_block_that_lost_its_end_is_left_untouched(tmp_path):
 )
 def test_a_switch_that_is_off_is_a_fault(config, line, fault):
     connect()
-    assert fault not in " ".join(codex.ENGINE.faults(Path.cwd()))
+    assert fault not in " ".join(doctor.faults(Path.cwd(), EngineReport()))
     config.write_text(config.read_text() + line)
-    assert fault in " ".join(codex.ENGINE.faults(Path.cwd()))
+    assert fault in " ".join(doctor.faults(Path.cwd(), EngineReport()))

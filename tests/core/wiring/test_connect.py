@@ -10,7 +10,8 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guidance_core.wiring import claude, merge, spec
+from guidance_core.engines.claude import wiring as claude
+from guidance_core.wiring import merge, spec
 from guidance_core.wiring.jsonc import Document
 from guidance_site.cli.connect import command
 

@@ -1,6 +1,5 @@
 import contextlib
 import json
-import shlex
 import socket
 import ssl
 import subprocess
@@ -13,13 +12,13 @@ from pathlib import Path
 
 import pytest
 
+from guidance_core.engines.codex import record as codex_record
 from guidance_core.hook import forward
 from guidance_core.lib import home
-from guidance_core.wiring.spec import FORWARDER, MCP_BRIDGE, PERL, QUICK_FORWARDER, Server
+from guidance_core.wiring.spec import FORWARDER, MCP_BRIDGE, Server
 from tests import needs
 
 PYTHON = [sys.executable, "-I", "-S", FORWARDER]
-FIRST_TRY = shlex.join([*PERL, str(QUICK_FORWARDER), "claude", "/nowhere"]) + " 2>/dev/null || "
 EVENT = b'{"hook_event_name": "Stop"}'
 ANSWER = b'{"decision": "block"}'
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -243,9 +242,9 @@ def test_only_the_end_of_a_huge_record_is_read(tmp_path):
 def test_it_waits_for_a_late_record(tmp_path, monkeypatch):
     record = tmp_path / "record"
     record.touch()
-    monkeypatch.setattr(forward, "RECORD_WAIT_SECONDS", 60)
-    monkeypatch.setattr(forward.time, "sleep", lambda _: record.write_text(ended()))
-    assert json.loads(forward.recorded_command(codex_event(record))) == FACTS
+    monkeypatch.setattr(codex_record, "WAIT_SECONDS", 60)
+    monkeypatch.setattr(codex_record.time, "sleep", lambda _: record.write_text(ended()))
+    assert json.loads(codex_record.facts(codex_event(record))) == FACTS
 
 
 @pytest.mark.parametrize(
@@ -281,24 +280,22 @@ def test_the_usual_path_loads_no_slow_module(engine, tmp_path):
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
     assert result.stdout == ANSWER
     assert "_socket" in loaded
-    assert ("codex_record" in loaded) == (engine == "codex")
+    assert ("record" in loaded) == (engine == "codex")
     assert not loaded & {"os", "json", "re", "socket", "enum", "typing", "encodings.idna"}
 
 
 @pytest.mark.parametrize("response", [WHOLE, b""], ids=["answered", "hangs-up"])
-@pytest.mark.parametrize("first_try", ["", FIRST_TRY], ids=["today", "0.1.0"])
-def test_as_wired_an_event_is_sent_once(first_try, response):
+def test_as_wired_an_event_is_sent_once(response):
     with answering([response]) as (url, requests):
-        hook = first_try + Server(url, Path("/nowhere")).forwarder("claude")
+        hook = Server(url, Path("/nowhere")).forwarder("claude")
         assert printed_by(["/bin/sh", "-c"], url, hook) == (response and ANSWER)
     assert [body for _, _, body in requests] == [EVENT]
 
 
 @pytest.mark.parametrize("options", [["-I", "-S"], []], ids=["isolated", "plain"])
-@pytest.mark.parametrize("script", ["run_forward.py", "forward.py"])
-def test_either_launcher_forwards_with_codexs_record(script, options, tmp_path):
+def test_the_launcher_forwards_with_codexs_record(options, tmp_path):
     (tmp_path / "record").write_text(ended())
-    program = [sys.executable, *options, FORWARDER.with_name(script)]
+    program = [sys.executable, *options, FORWARDER]
     with answering([WHOLE]) as (url, requests):
         assert printed_by(program, url, "codex", body=codex_event(tmp_path / "record")) == ANSWER
     assert json.loads(requests[0][2])[forward.RECORD_FIELD] == FACTS

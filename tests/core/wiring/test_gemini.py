@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from guidance_core.wiring import gemini
+from guidance_core.doctor.engine import EngineReport
+from guidance_core.engines.gemini import doctor
 
 
 @pytest.mark.parametrize(
@@ -27,5 +28,5 @@ def test_it_names_why_gemini_would_skip_the_hooks(tmp_path, monkeypatch, file, c
     monkeypatch.delenv("GEMINI_CLI_TRUST_WORKSPACE", raising=False)
     (tmp_path / ".gemini").mkdir()
     (tmp_path / ".gemini" / file).write_text(f"// A comment.\n{json.dumps(content)}")
-    found = gemini.faults(tmp_path / "/srv/shop")
+    found = doctor.faults(tmp_path / "/srv/shop", EngineReport())
     assert [fix in fault for fault in found] == ([True] if fix else [])

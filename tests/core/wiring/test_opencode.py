@@ -12,6 +12,7 @@ from click.testing import CliRunner
 from guidance_core.engines import ADAPTERS
 from guidance_core.hook import introduction
 from guidance_core.judge.events import EditText
+from guidance_core.wiring.spec import python
 from guidance_site.cli.connect import command
 from tests import needs
 
@@ -195,5 +196,17 @@ def test_the_first_prompt_introduces_as_the_forwarder_does(play, tmp_path, conte
 def test_a_refused_token_is_told_once_and_the_introduction_is_tried_again(play):
     posts, (line,) = play([PROMPT, PROMPT], CONDENSATE_TOKEN="stale", TOASTS="1")
     assert line.startswith("Condensate: guidance is off.")
-    assert line.endswith("refuses your token. Run `condensate doctor`.")
+    assert line.endswith("refuses your token. Correct or unset CONDENSATE_TOKEN.")
     assert [body[introduction.FIELD] for _, body in posts] == [{}, {}]
+
+
+def test_the_server_is_told_of_an_event_that_did_not_arrive(play):
+    play([*reply(), IDLE], CONDENSATE_TOKEN="stale")
+    posts, _ = play([*reply(), IDLE])
+    assert [headers["X-Condensate-Missed"] for headers, _ in posts] == [None, "1"]
+
+
+def test_it_stays_silent_once_condensate_is_uninstalled(play, tmp_path):
+    plugin = tmp_path / "plugin.mjs"
+    plugin.write_text(plugin.read_text().replace(python(), "/gone/python"))
+    assert play([PROMPT, *reply(), IDLE], TOASTS="1") == ([], [])

@@ -12,8 +12,9 @@ from guidance_core import project_file
 from guidance_core.hook import introduction
 from guidance_core.hook.introduction import FIELD, gather
 from guidance_core.lib.errors import Refused
-from guidance_core.wiring import ENGINES, joining
-from guidance_core.wiring.spec import FORWARDER, Server, introduces
+from guidance_core.wiring import joining
+from guidance_core.wiring.known import WIRINGS
+from guidance_core.wiring.spec import FORWARDER, Server
 from tests.core.wiring.test_forward import ANSWER, OK, WHOLE, answering, printed_by, start
 
 CONFIG = '[checks]\ntests = "pytest -q"  # café\n'
@@ -134,7 +135,7 @@ def handler(engine, home):
     if engine == "plugin":
         hooks = json.loads((REPOSITORY / "plugin/hooks/hooks.json").read_text())["hooks"]
         return hooks["SessionStart"][0]["hooks"][0]
-    return ENGINES[engine].project_files(Server("", home), home)[0].hooks["SessionStart"]
+    return WIRINGS[engine].project_files(Server("", home), home)[0].hooks["SessionStart"]
 
 
 def begin(url, home, body, engine="claude", **variables):
@@ -149,7 +150,6 @@ def begin(url, home, body, engine="claude", **variables):
 
 @pytest.mark.parametrize("engine", ["claude", "codex", "gemini", "plugin"])
 def test_a_start_carries_the_introduction_unless_it_is_withheld(billing, tmp_path, engine):
-    assert introduces(handler(engine, tmp_path))
     with answering([WHOLE]) as (url, requests):
         assert begin(url, tmp_path, event(billing), engine) == ANSWER
         (tmp_path / introduction.WITHHELD).touch()
@@ -159,12 +159,17 @@ def test_a_start_carries_the_introduction_unless_it_is_withheld(billing, tmp_pat
     assert sent == [plain | {FIELD: told(billing)}, plain | {FIELD: {}}]
 
 
-def test_the_released_command_sends_nothing_new_and_stays_silent(billing, tmp_path):
-    command = Server("", tmp_path).released_forwarder("claude")
-    assert not introduces({"command": command})
-    with answering([REFUSAL]) as (url, requests):
-        assert printed_by(["/bin/sh", "-c"], url, command, body=event(billing), PATH=PATH) == b""
-    assert requests[0][2] == event(billing)
+def test_an_opening_event_that_is_not_delivered_hands_its_introduction_back(billing, tmp_path):
+    def open_with(url, **fields):
+        body = event(billing, hook_event_name="UserPromptSubmit", **fields)
+        program = [sys.executable, "-I", "-S", FORWARDER]
+        return printed_by(program, url, "condensate", tmp_path, "open", body=body, PATH=PATH)
+
+    with answering([REFUSAL]) as (url, _):
+        assert json.loads(open_with(url))[FIELD] == told(billing)
+    with answering([WHOLE]) as (url, requests):
+        assert open_with(url, **{FIELD: {"commit": "earlier"}}) == ANSWER
+    assert json.loads(requests[0][2])[FIELD] == {"commit": "earlier"}
 
 
 def test_other_events_load_none_of_this():

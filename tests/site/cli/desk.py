@@ -5,8 +5,9 @@ import shutil
 
 from click.testing import CliRunner
 
-from guidance_core.doctor import policies
-from guidance_core.wiring import claude
+from guidance_core.engines.claude import wiring as claude
+from guidance_core.engines.codex import doctor as codex
+from guidance_core.engines.gemini import doctor as gemini
 from guidance_site.cli import main
 
 
@@ -28,8 +29,8 @@ class Desk:
         monkeypatch.setenv("PATH", str(self.bin))
         monkeypatch.setenv("CONDENSATE_HOME", str(self.data))
         monkeypatch.setattr(claude, "MANAGED_FOLDER", folder / "managed")
-        monkeypatch.setattr(policies, "CODEX_REQUIREMENTS", folder / "managed/requirements.toml")
-        monkeypatch.setattr(policies, "GEMINI_FOLDER", folder / "managed")
+        monkeypatch.setattr(codex, "REQUIREMENTS", folder / "managed/requirements.toml")
+        monkeypatch.setattr(gemini, "SYSTEM_FOLDER", folder / "managed")
         monkeypatch.chdir(self.project)
 
     def install(self, *names, script=""):

@@ -1,6 +1,6 @@
 import pytest
 
-from guidance_core.wiring import ENGINES
+from guidance_core.wiring.known import WIRINGS
 from tests.site.cli.desk import Desk
 
 TOKEN = "token-that-must-stay-private"
@@ -36,16 +36,16 @@ def test_it_goes_on_past_a_bad_file(desk):
     "scope", [pytest.param([], id="user"), pytest.param(["--project"], id="project")]
 )
 def test_remove_finds_engines_that_have_since_been_uninstalled(desk, scope):
-    for name in ENGINES:
+    for name in WIRINGS:
         desk.run("connect", name, *scope)
-    assert desk.run("connect", "--remove", *scope).count("is disconnected") == len(ENGINES)
+    assert desk.run("connect", "--remove", *scope).count("is disconnected") == len(WIRINGS)
     assert [*desk.user.iterdir(), *desk.project.iterdir()] == []
     assert "No engine is connected" in desk.run("connect", "--remove", *scope)
 
 
-@pytest.mark.parametrize("name", ENGINES)
+@pytest.mark.parametrize("name", WIRINGS)
 def test_its_advice_is_for_the_engine_at_hand(desk, name):
     output = desk.run("connect", name)
     assert ("hook failed" in output) == (name == "claude")
-    assert ENGINES[name].user_step in output
+    assert WIRINGS[name].user_step in output
     assert TOKEN not in output

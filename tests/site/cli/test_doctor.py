@@ -4,17 +4,15 @@ import json
 import re
 import socket
 import subprocess
-import sys
 import threading
-from pathlib import Path
 
 import pytest
 
 from guidance_core.doctor import versions
-from guidance_core.wiring import ENGINES, claude
+from guidance_core.engines import ENGINES
+from guidance_core.engines.claude import wiring as claude
 from guidance_core.wiring.spec import FORWARDER, python
 from guidance_site.cli import doctor
-from tests import needs
 from tests.server import Installation
 from tests.site.cli.desk import Desk
 
@@ -49,8 +47,6 @@ def edit(path, change):
 )
 @pytest.mark.parametrize("name", ENGINES)
 def test_an_event_goes_through_the_handler_and_leaves_no_trace(desk, server, name, scope):
-    if name == "opencode":
-        needs.program("node")
     desk.run("connect", name, *scope)
     # Codex skips hooks until its user has trusted them.
     output = desk.run("doctor", name, status=name == "codex", CONDENSATE_SESSION="mine")
@@ -228,29 +224,22 @@ def test_a_projects_own_command_is_not_run(desk):
     assert not (desk.project / "ran").exists()
 
 
-@pytest.mark.parametrize("scope", [[], ["--project"]], ids=["user", "project"])
-def test_hooks_that_try_perl_first_are_sound_and_get_replaced_or_removed(desk, scope):
-    desk.run("connect", *scope)
-    path = (desk.project if scope else desk.user) / SETTINGS
+def test_a_hook_that_works_and_is_not_todays_is_no_fault(desk):
+    desk.run("connect")
+    path = desk.user / SETTINGS
     today = path.read_text()
-    status_line = {key: each for key, each in json.loads(today).items() if key == "statusLine"}
-    released, count = re.subn(
-        r'(?<="command": ")[^"]* -I -S (\S+)/run_forward.py ([^"]*? \|\| )',
-        r"/usr/bin/perl -T -C0 \1/forward.pl \2\g<0>",
-        today.replace(" start 2>", " 2>").replace(python(), str(Path(sys.executable).resolve())),
-    )
-    assert count
-    released = json.dumps(json.loads(released) | status_line)
-    path.write_text(released)
-    output = desk.run("doctor")
-    assert THROUGH in output
-    assert "no project name, checks or verdict line. Run: condensate connect claude" in output
-    desk.run("connect", *scope)
+    path.write_text(today.replace(" start 2>", " 2>"))
+    assert "An earlier release wired it" in desk.run("doctor")
+    desk.run("connect")
     assert "earlier release" not in desk.run("doctor")
     assert json.loads(path.read_text()) == json.loads(today)
-    path.write_text(released)
-    desk.run("connect", "--remove", *scope)
-    assert not path.exists()
+
+
+def test_an_opencode_plugin_that_names_a_moved_installation_is_a_fault(desk):
+    desk.run("connect", "opencode")
+    path = desk.user / ".config/opencode/plugins/condensate.js"
+    path.write_text(path.read_text().replace(python(), "/gone/python"))
+    assert "the plugin is not what" in faults(desk, "opencode")
 
 
 def test_an_unconnected_engine_is_a_fault_only_if_named_or_none_is_connected(desk):
@@ -366,18 +355,6 @@ def test_an_opencode_that_would_not_load_the_plugin_is_named(desk):
     assert "opencode upgrade" in faults(desk, "opencode")
     desk.install("opencode", script="echo 1.19.5")
     assert "loads no plugin" in faults(desk, "opencode", OPENCODE_PURE="1")
-
-    plugins = ".config/opencode/plugins"
-    stored = Path(__file__).parents[2] / "release/0.1.0/stored/user/dot-config/opencode/plugins"
-    released = (stored / "condensate.js").read_text()
-    released = re.sub("(?<=const HOME = ).*", json.dumps(str(desk.data)), released)
-    (desk.user / plugins / "condensate.js").write_text(released)
-    (desk.user / plugins / "condensate-tui/tui.js").unlink()
-    assert "no project name, checks or verdict line" in desk.run("doctor", "opencode")
-    desk.install("opencode2", script="echo opencode v2.2.5")
-    assert "OpenCode 2.2.5 does not load the plugin" in faults(desk, "opencode")
-    desk.run("connect", "opencode")
-    assert "earlier release" not in desk.run("doctor", "opencode")
 
 
 def test_a_project_file_counts_once_it_parses_and_is_committed(desk, monkeypatch):

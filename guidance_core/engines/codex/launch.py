@@ -1,37 +1,36 @@
-"""Codex."""
+"""How `run` starts Codex."""
 
 import re
 from pathlib import Path
 
-from guidance_core.wiring import codex as wiring
-from guidance_core.wiring.codex_trust import (
+from guidance_core.engines.codex import record, wiring
+from guidance_core.engines.codex.trust import (
     event_label,
     hook_digest,
     is_trusted,
     our_hooks,
     read_config,
 )
+from guidance_core.wiring import one_run
 from guidance_core.wiring.jsonc import value_at
+from guidance_core.wiring.one_run import Thread
 from guidance_core.wiring.spec import MCP_NAME, Json
-from host_app.agents.engines import common
-from host_app.threads import Thread
 
-PACKAGE = "@openai/codex"
-WORKING = common.near_the_end(r"esc to interrupt\)", 8)
-WAITING = common.dialog(r"\benter(?:/esc)? (?:to )?(?:confirm|continue|select|submit)\b", 1)
+WORKING = one_run.near_the_end(r"esc to interrupt\)", 8)
+WAITING = one_run.dialog(r"\benter(?:/esc)? (?:to )?(?:confirm|continue|select|submit)\b", 1)
 # The file that Codex names as the source of a hook given with -c.
 _FLAGS_SOURCE = "/<session-flags>/config.toml"
 _HEADLESS = ("exec", "e", "review")
 
 
 def command(thread: Thread, env: dict[str, str], *, headless: bool) -> list[str]:
-    known, _ = common.recorded(thread)
+    known, _ = one_run.recorded(thread)
     # The folder is the user's explicit choice. The sandbox and approvals stay as they set them.
     form = ["exec", "--skip-git-repo-check"] * headless + (["resume", known] if known else [])
     effort = (
         ["-c", f"model_reasoning_effort={wiring.toml(thread.thinking)}"] if thread.thinking else []
     )
-    return ["codex", *form, *common.option("--model", thread.model), *effort]
+    return ["codex", *form, *one_run.option("--model", thread.model), *effort]
 
 
 def task_arguments(task: str, *, headless: bool) -> list[str] | None:
@@ -40,13 +39,13 @@ def task_arguments(task: str, *, headless: bool) -> list[str] | None:
 
 def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
     named = env.get("CODEX_HOME")
-    home = Path(named).resolve() if named else common.user_home(env) / ".codex"
+    home = Path(named).resolve() if named else one_run.user_home(env) / ".codex"
     user, layers = read_config(home), [home]
     if is_trusted(Path(thread.cwd), user):
-        layers += [folder / ".codex" for folder in common.project_folders(thread)]
+        layers += [folder / ".codex" for folder in one_run.project_folders(thread)]
     settings = _hooks(thread, user, layers)
     if not any(value_at(read_config(layer), "mcp_servers", MCP_NAME) for layer in layers):
-        settings[f"mcp_servers.{MCP_NAME}"] = wiring.mcp_server(common.server(thread), env)
+        settings[f"mcp_servers.{MCP_NAME}"] = wiring.mcp_server(one_run.server(thread), env)
     added = [
         word for key, value in settings.items() for word in ("-c", f"{key}={wiring.toml(value)}")
     ]
@@ -71,11 +70,11 @@ def _hooks(thread: Thread, user: Json, layers: list[Path]) -> Json:
     }
     # Were the user to trust these during the run, their events would arrive twice.
     state: Json = {key: {"enabled": False} for event, key, _ in connected if event not in running}
-    server = common.server(thread)
+    server = one_run.server(thread)
     commands = {
         event: [server.forwarder("codex", event)] for event in wiring.EVENTS if event not in running
     }
-    commands.setdefault("SessionStart", []).append(common.recorder(thread))
+    commands.setdefault("SessionStart", []).append(one_run.recorder(thread))
     settings: Json = {}
     for event, lines in commands.items():
         label = event_label(event)
@@ -88,3 +87,7 @@ def _hooks(thread: Thread, user: Json, layers: list[Path]) -> Json:
             digest = hook_digest({"event_name": label, "hooks": [{"async": False} | handler]})
             state[f"{_FLAGS_SOURCE}:{label}:{group}:0"] = {"trusted_hash": digest}
     return settings | {"hooks.state": state}
+
+
+def last_reply(thread: Thread) -> str:
+    return one_run.last_said(one_run.recorded(thread)[1], record.reply)

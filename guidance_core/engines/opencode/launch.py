@@ -1,4 +1,4 @@
-"""OpenCode."""
+"""How `run` starts OpenCode."""
 
 import json
 import os
@@ -9,15 +9,14 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
+from guidance_core.engines.opencode import wiring
 from guidance_core.lib.errors import Refused
-from guidance_core.wiring import opencode as wiring
+from guidance_core.wiring import one_run
 from guidance_core.wiring.jsonc import Document
-from host_app.agents.engines import common
-from host_app.threads import Thread
+from guidance_core.wiring.one_run import Thread
 
-PACKAGE = "opencode-ai"
-WORKING = common.near_the_end(r"esc (?:again to )?interrupt", 2)
-WAITING = r"△ Permission required|" + common.near_the_end(
+WORKING = one_run.near_the_end(r"esc (?:again to )?interrupt", 2)
+WAITING = r"△ Permission required|" + one_run.near_the_end(
     r"enter (?:confirm|submit)|esc dismiss", 2
 )
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
@@ -56,34 +55,34 @@ def _major(path: str, installed_at: float, env: tuple[tuple[str, str], ...]) -> 
 
 
 def _command_2(thread: Thread, *, headless: bool) -> list[str]:
-    if not headless and common.conversation(thread):
-        return ["opencode", "--session", common.conversation(thread)]
+    if not headless and one_run.conversation(thread):
+        return ["opencode", "--session", one_run.conversation(thread)]
     if not headless and (thread.model or thread.thinking):
         raise Refused("OpenCode 2 takes --model and --thinking only headless. Choose them in it.")
     if thread.thinking and not thread.model:
         raise Refused("OpenCode 2 takes --thinking only with --model.")
-    if not common.conversation(thread):
+    if not one_run.conversation(thread):
         # It creates a session that does not exist.
-        thread.write(common.CONVERSATION, f"ses_{secrets.token_hex(13)}")
-    model = common.option("--model", "#".join(filter(None, (thread.model, thread.thinking))))
-    return ["opencode", *["run"] * headless, "--session", common.conversation(thread), *model]
+        thread.write(one_run.CONVERSATION, f"ses_{secrets.token_hex(13)}")
+    model = one_run.option("--model", "#".join(filter(None, (thread.model, thread.thinking))))
+    return ["opencode", *["run"] * headless, "--session", one_run.conversation(thread), *model]
 
 
 def command(thread: Thread, env: dict[str, str], *, headless: bool) -> list[str]:
     if _is_version_2("opencode", env):
         return _command_2(thread, headless=headless)
-    form = ["run", *common.option("--variant", thread.thinking)] if headless else []
-    session = common.option("--session", common.conversation(thread))
-    return ["opencode", *form, *session, *common.option("--model", thread.model)]
+    form = ["run", *one_run.option("--variant", thread.thinking)] if headless else []
+    session = one_run.option("--session", one_run.conversation(thread))
+    return ["opencode", *form, *session, *one_run.option("--model", thread.model)]
 
 
 def task_arguments(task: str, *, headless: bool) -> list[str] | None:
     # `run` puts quotes around a message that has a space, and escapes those inside.
-    return None if headless or common.is_quoted(task) else [f"--prompt={task}"]
+    return None if headless or one_run.is_quoted(task) else [f"--prompt={task}"]
 
 
 def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
-    record = str(thread.folder / common.CONVERSATION)
+    record = str(thread.folder / one_run.CONVERSATION)
     plugins = {"opencode-thread.js": _RECORDER % (json.dumps(thread.session), json.dumps(record))}
     is_2 = _is_version_2(argv[0], env)
     if is_2:
@@ -92,12 +91,11 @@ def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
             # Its background service would run the plugin with another session's variables.
             at = 2 if argv[1:2] == ["run"] else 1
             argv = [*argv[:at], "--standalone", *argv[at:]]
-    user = Path(env.get("XDG_CONFIG_HOME") or common.user_home(env) / ".config") / "opencode"
-    folders = [user, *(folder / ".opencode" for folder in common.project_folders(thread))]
+    user = Path(env.get("XDG_CONFIG_HOME") or one_run.user_home(env) / ".config") / "opencode"
+    folders = [user, *(folder / ".opencode" for folder in one_run.project_folders(thread))]
     if not any((folder / "plugins/condensate.js").exists() for folder in folders):
-        # It finds the server by CONDENSATE_HOME, which every agent has.
         name = "opencode-plugin/index.js" if is_2 else "opencode-plugin.js"
-        plugins[name] = wiring.PLUGIN.read_text(encoding="utf-8")
+        plugins[name] = wiring.plugin_source(one_run.server(thread))
     for name, source in plugins.items():
         thread.write(name, source)
     try:
@@ -113,3 +111,8 @@ def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
         ) from None
     env[_CONFIG] = json.dumps(settings)
     return argv
+
+
+def last_reply(thread: Thread) -> str:
+    """It keeps its conversations in a database."""
+    return ""

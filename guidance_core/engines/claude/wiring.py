@@ -6,14 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from guidance_core.hook.forward import HEADER_VARIABLES
-from guidance_core.wiring.jsonc import read_document, read_settings, value_at
+from guidance_core.wiring.jsonc import read_settings, value_at
 from guidance_core.wiring.spec import (
     STATUS_LINE,
-    Engine,
+    Extras,
     Json,
+    Plugin,
     Server,
     SettingsFile,
     WholeFile,
+    Wiring,
     is_our_status_line,
 )
 
@@ -29,7 +31,7 @@ HTTP_TIMEOUT_SECONDS = 2
 # Only a backstop: the forwarder keeps its own deadline, which grows with the body.
 COMMAND_TIMEOUT_SECONDS = 10
 PLUGIN = "condensate@condensate"
-COMMAND = Path(__file__).with_name("claude_command.md")
+COMMAND = Path(__file__).with_name("command.md")
 MANAGED_FOLDER = Path(
     {
         "darwin": "/Library/Application Support/ClaudeCode",
@@ -84,31 +86,42 @@ def user_files(server: Server) -> list[SettingsFile]:
     beside = _folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
     settings, mcp = _files(server, _folder() / "settings.json", beside / ".claude.json")
     is_in_place = is_our_status_line(read_settings(settings.path).get(STATUS_LINE))
-    if is_in_place or not own_status_line(Path.cwd()):
+    if is_in_place or not _own_status_line(Path.cwd()):
         settings = replace(settings, status_line=server.status_command())
     return [settings, mcp]
 
 
-def own_status_line(project: Path) -> Path | None:
+def _own_status_line(project: Path) -> Path | None:
     """The file in which the user has a status line that is not ours."""
-    for path in _settings(project):
+    for path in settings_layers(project):
         settings = read_settings(path)
         if STATUS_LINE in settings and not is_our_status_line(settings[STATUS_LINE]):
             return path
     return None
 
 
-def own_skill(project: Path | None) -> Path | None:
-    """The user's skill that `/condensate` already names."""
-    path = (project / ".claude" if project else _folder()) / "skills/condensate/SKILL.md"
-    return path if path.exists() else None
-
-
 def command_file(project: Path | None) -> WholeFile:
     """`/condensate`, for a project or else for the user."""
     folder = project / ".claude" if project else _folder()
     text = COMMAND.read_text(encoding="utf-8")
-    return WholeFile(folder / "commands/condensate.md", text, "# Condensate wrote this file")
+    skill = folder / "skills/condensate/SKILL.md"
+    return WholeFile(
+        folder / "commands/condensate.md",
+        text,
+        mark="# Condensate wrote this file",
+        title="/condensate",
+        rival=skill if skill.exists() else None,
+    )
+
+
+def _extras(server: Server, project: Path | None) -> Extras:
+    remarks = []
+    if theirs := _own_status_line(Path.cwd()):
+        remarks.append(
+            f"You have a status line in {theirs}, and it stays. To add the verdict, "
+            f"have it pass its input to:\n  {server.status_command()}"
+        )
+    return Extras([command_file(project)], remarks)
 
 
 def project_files(server: Server, project: Path) -> list[SettingsFile]:
@@ -117,9 +130,8 @@ def project_files(server: Server, project: Path) -> list[SettingsFile]:
     return _files(tokenless, project / ".claude/settings.json", project / ".mcp.json")
 
 
-def plugin_folder(project: Path) -> Path | None:
-    """Where our plugin is installed, if it is enabled in this project."""
-    layers = _settings(project).values()
+def plugin(project: Path) -> Plugin | None:
+    layers = settings_layers(project).values()
     switches = [each.get("enabledPlugins") for each in layers]
     if not next((s[PLUGIN] for s in switches if isinstance(s, dict) and PLUGIN in s), False):
         return None
@@ -130,27 +142,11 @@ def plugin_folder(project: Path) -> Path | None:
             case {"projectPath": str(other)} if not project.is_relative_to(other):
                 continue
             case {"installPath": str(folder)}:
-                return Path(folder)
+                return Plugin(Path(folder), f"claude plugin uninstall {PLUGIN}")
     return None
 
 
-def faults(project: Path) -> list[str]:
-    found = []
-    layers = _settings(project)
-    managed = {path: each for path, each in layers.items() if path.is_relative_to(MANAGED_FOLDER)}
-    for key, among in (("disableAllHooks", layers), ("allowManagedHooksOnly", managed)):
-        path = next((path for path, each in among.items() if key in each), None)
-        if path and among[path][key] is True:
-            fix = "Ask its administrator to take" if path in managed else "Take"
-            found.append(f'"{key}" in {path} switches our hooks off. {fix} that out.')
-    for path in layers:
-        document = read_document(path)
-        if document and document.has_comments and "condensate" in document.text.lower():
-            found.append(f"It skips {path}, which has comments. Take them out.")
-    return found
-
-
-def _settings(project: Path) -> dict[Path, Json]:
+def settings_layers(project: Path) -> dict[Path, Json]:
     """Each settings file, those that overrule others first."""
     paths = [
         *sorted(MANAGED_FOLDER.glob("managed-settings.d/*.json"), reverse=True),
@@ -162,11 +158,12 @@ def _settings(project: Path) -> dict[Path, Json]:
     return {path: read_settings(path, with_comments=False) for path in paths}
 
 
-ENGINE = Engine(
-    title="Claude Code",
+WIRING = Wiring(
     user_files=user_files,
     project_files=project_files,
     project_step='When it asks, trust this folder and approve the MCP server "condensate".',
     reads_comments=False,
-    faults=faults,
+    needs_token=True,
+    extras=_extras,
+    plugin=plugin,
 )

@@ -1,4 +1,4 @@
-"""Why Codex would skip our hooks. This only reads: trust is the user's to give.
+"""Which folders and hooks the user has told Codex to trust. This only reads.
 
 The user's `config.toml` has a table `hooks.state."FILE:EVENT:GROUP:HANDLER"` for each hook that was
 reviewed, with a digest of the hook as it was then.
@@ -12,8 +12,8 @@ import tomllib
 from pathlib import Path
 
 from guidance_core.wiring import merge
-from guidance_core.wiring.jsonc import BOM, read_document, value_at
-from guidance_core.wiring.spec import MCP_NAME, Json
+from guidance_core.wiring.jsonc import read_document, value_at
+from guidance_core.wiring.spec import Json
 
 _DEFAULT_TIMEOUT_SECONDS = 600
 
@@ -21,54 +21,6 @@ _DEFAULT_TIMEOUT_SECONDS = 600
 def codex_home() -> Path:
     named = os.environ.get("CODEX_HOME")
     return Path(named).resolve() if named else Path.home() / ".codex"
-
-
-def faults(folder: Path) -> list[str]:
-    home, project = codex_home(), folder / ".codex"
-    user = read_config(home)
-    found = _hook_faults(home / "hooks.json", user)
-    layers = [(home, user)]
-    if project.resolve() != home.resolve():
-        if is_trusted(folder, user):
-            layers.append((project, read_config(project)))
-            found += _hook_faults(project / "hooks.json", user)
-        elif our_hooks(project / "hooks.json"):
-            found.append(
-                f"Codex ignores {project} until you trust this folder: start `codex` here and "
-                "trust it, then trust the hooks under /hooks."
-            )
-    for keys, effect in (
-        (("features", "hooks"), "runs no hooks"),
-        (("mcp_servers", MCP_NAME, "enabled"), f'skips the MCP server "{MCP_NAME}"'),
-    ):
-        values = {layer: value_at(settings, *keys) for layer, settings in layers}
-        deciding = [layer for layer, value in values.items() if value is not None]
-        if deciding and values[deciding[-1]] is False:
-            where = deciding[-1] / "config.toml"
-            found.append(f"Codex {effect}: remove `{'.'.join(keys)} = false` from {where}.")
-    return found
-
-
-def _hook_faults(path: Path, user: Json) -> list[str]:
-    if (hooks := our_hooks(path)) and path.read_bytes().startswith(BOM.encode()):
-        return [f"Codex cannot read {path}: save it as UTF-8 without a byte order mark."]
-    events: dict[tuple[str, str], list[str]] = {}
-    for event, key, digest in hooks:
-        state = ("hooks", "state", key)
-        if value_at(user, *state, "enabled") is False:
-            fault = "are switched off", "switch them on"
-        elif (trusted := value_at(user, *state, "trusted_hash")) is None:
-            fault = "are not trusted", "trust them"
-        elif trusted != digest:
-            fault = "have changed since you trusted them", "trust them again"
-        else:
-            continue
-        events.setdefault(fault, []).append(event)
-    return [
-        f"Codex skips the hooks for {', '.join(names)} in {path}, which {state}: "
-        f"start `codex` and {fix} under /hooks."
-        for (state, fix), names in events.items()
-    ]
 
 
 def our_hooks(path: Path) -> list[tuple[str, str, str]]:

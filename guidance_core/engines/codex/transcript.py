@@ -5,17 +5,18 @@ differ in which of the two has a fact, and the oldest have only the first, with 
 """
 
 import functools
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
-from guidance_core.engines import ADAPTERS
-from guidance_core.engines.codex import RECORD_FIELD, SCRIPT_TOOLS
+from guidance_core.engines.codex import calls
+from guidance_core.engines.codex.adapter import ADAPTER, RECORD_FIELD, SCRIPT_TOOLS
 from guidance_core.engines.fields import Json, table, text, texts
 from guidance_core.judge.events import Event, Stop
-from guidance_core.replay.transcripts import codex_calls
+from guidance_core.lib.home import expanded
 from guidance_core.replay.transcripts.base import (
     PastRun,
     Timed,
@@ -29,6 +30,11 @@ _ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context")
 _ADDED_CONTEXT = ("<environment_context>", "<user_instructions>", "# AGENTS.md")
 _BEYOND_PATCHES = re.compile(r"\btools(\[|\.(?!apply_patch|update_plan)\w+\s*\()|exec_command")
 _SESSION_ID = re.compile(r"rollout-.*-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+
+
+def own_folders() -> list[Path]:
+    home = expanded("CODEX_HOME", os.environ.get("CODEX_HOME") or "~/.codex")
+    return [home / "sessions", home / "archived_sessions"]
 
 
 def recognises(record: Json) -> bool:
@@ -149,7 +155,7 @@ class _Session:
             "permission_mode": self.mode,
             "agent_id": "subagent" if self.subagent else "",
         }
-        return ADAPTERS["codex"].parse(payload | fields).event
+        return ADAPTER.parse(payload | fields).event
 
     def _shown(self, item: Json, envelope: str) -> Iterator[Event | None]:
         if envelope == "item_started":
@@ -169,9 +175,9 @@ class _Session:
             case "UserMessage":
                 yield from self._prompt("\n".join(texts(item, "content")))
             case "exec_command_end" | "CommandExecution" if item.get("source") != "user_shell":
-                yield self._ended(item, "Bash", codex_calls.shell_input(item))
+                yield self._ended(item, "Bash", calls.shell_input(item))
             case "patch_apply_end" | "FileChange":
-                yield self._ended(item, "apply_patch", codex_calls.patch_input(item))
+                yield self._ended(item, "apply_patch", calls.patch_input(item))
 
     def _item(self, item: Json) -> Iterator[Event | None]:
         call_id = text(item, "call_id")
@@ -188,9 +194,9 @@ class _Session:
                 self.reply = self.last_prompt = None
                 if call_id not in self.seen:
                     self.seen.add(call_id)
-                    self.calls[call_id] = _Call(call_id, *codex_calls.as_hook(item))
+                    self.calls[call_id] = _Call(call_id, *calls.as_hook(item))
             case "function_call_output" | "custom_tool_call_output" if call_id in self.calls:
-                yield self._answered(self.calls.pop(call_id), codex_calls.Output.of(item))
+                yield self._answered(self.calls.pop(call_id), calls.Output.of(item))
 
     def _prompt(self, prompt: str) -> Iterator[Event | None]:
         # Some versions record a message in both its old and its new shape.
@@ -222,9 +228,9 @@ class _Session:
             is_whole = tool == "Bash" or not _BEYOND_PATCHES.search(text(call.given, "script"))
             call.is_itemised = call.tool in SCRIPT_TOOLS and is_whole
         output = text(item, "aggregated_output") or text(item, "stdout")
-        return self._finish(_Call(call_id, tool, given, item), codex_calls.Output(output))
+        return self._finish(_Call(call_id, tool, given, item), calls.Output(output))
 
-    def _answered(self, call: _Call, output: codex_calls.Output) -> Event | None:
+    def _answered(self, call: _Call, output: calls.Output) -> Event | None:
         if call.is_itemised:
             return None
         if call.tool == "write_stdin":
@@ -239,8 +245,8 @@ class _Session:
             )
         return profile_set(call.tool, call.given, output.text) or self._finish(call, output)
 
-    def _finish(self, call: _Call, output: codex_calls.Output) -> Event | None:
-        facts = codex_calls.facts(call.record, output, call.given, self.cwd)
+    def _finish(self, call: _Call, output: calls.Output) -> Event | None:
+        facts = calls.facts(call.record, output, call.given, self.cwd)
         fields = {"tool_input": call.given, "tool_response": output.text, RECORD_FIELD: facts}
         if call.tool == "apply_patch":
             fields |= {"cwd": facts["cwd"], "workspace_cwd": self.cwd}

@@ -5,10 +5,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from guidance_core.engines.codex import trust
 from guidance_core.hook.forward import HEADER_VARIABLES
 from guidance_core.lib.home import joined_url
-from guidance_core.wiring import codex_trust
-from guidance_core.wiring.spec import MCP_NAME, Engine, File, Json, Server, SettingsFile, TextBlock
+from guidance_core.wiring.spec import MCP_NAME, File, Json, Server, SettingsFile, TextBlock, Wiring
 
 EVENTS = (
     "SessionStart",
@@ -56,12 +56,10 @@ def _files(server: Server, folder: Path) -> list[File]:
     ]
 
 
-ENGINE = Engine(
-    title="Codex",
-    user_files=lambda server: _files(server, codex_trust.codex_home()),
+WIRING = Wiring(
+    user_files=lambda server: _files(server, trust.codex_home()),
     project_files=lambda server, project: _files(server, project / ".codex"),
     project_step="Start `codex` here and trust this folder, then trust the hooks under /hooks.",
     reads_comments=False,
     user_step="Codex skips new hooks until you trust them: start `codex` and do so under /hooks.",
-    faults=codex_trust.faults,
 )

@@ -1,121 +1,47 @@
-// Posts OpenCode's callbacks to Condensate and delivers its answers.
+// Hands OpenCode's callbacks to Condensate's forwarder, and delivers its answers.
 // Whatever goes wrong, it throws nothing, so that the agent goes on.
 // One file serves OpenCode 1 and 2, which look for plugins in the same folder.
 import { execFile } from "node:child_process"
 import { createHash } from "node:crypto"
-import { existsSync, readFileSync, realpathSync } from "node:fs"
-import { homedir } from "node:os"
-import { basename, dirname, resolve } from "node:path"
 import { isMainThread } from "node:worker_threads"
 
-const HOME = "__CONDENSATE_HOME__"
-const DEFAULT_URL = "http://127.0.0.1:8765"
-const DEADLINE_MS = 1000
-const BYTES_PER_EXTRA_MS = 4000
-const MCP_TIMEOUT_MS = 10000
-const GIT_TIMEOUT_MS = 1500
+const PROGRAMS = "__PROGRAMS__"
+// Only a backstop: the forwarder keeps its own deadline, which grows with the body.
+const TIMEOUT_MS = 10000
+const LOOKUP_MS = 1000
 const TOAST_MS = 10000
-const MOST_CONFIG_BYTES = 16384
 const JUDGED_ARGUMENTS = ["command", "workdir", "filePath", "patchText", "todos", "oldString", "newString", "content", "edits"]
 
-const variable = (name) => (process.env[`CONDENSATE_${name}`] ?? "").trim()
-const isOff = () => /^(1|true|yes|on)$/i.test(variable("OFF"))
+const isOff = () => /^(1|true|yes|on)$/i.test((process.env.CONDENSATE_OFF ?? "").trim())
 
-const inHome = (name) => `${(variable("HOME") || HOME).replace(/^~(?=$|[/\\])/, homedir)}/${name}`
-
-function setting(name) {
-  try {
-    return variable(name.toUpperCase()) || readFileSync(inHome(name), "utf8").trim()
-  } catch {
-    return ""
-  }
-}
-
-const address = (path) => (setting("url").replace(/\/+$/, "") || DEFAULT_URL) + path
-
-function headers(neverContinue) {
-  const values = Object.entries({
-    Authorization: `Bearer ${setting("token")}`,
-    "X-Condensate-Session": variable("SESSION"),
-    "X-Condensate-Never-Continue": neverContinue ? "1" : variable("NEVER_CONTINUE"),
-  })
-  // fetch takes a header's bytes as Latin-1 characters.
-  const bytes = (value) => Buffer.from(value.replace(/[\r\n]/g, "")).toString("latin1")
-  return Object.fromEntries(values.filter(([, value]) => value).map(([name, value]) => [name, bytes(value)]))
-}
-
-async function request(path, options = {}, patience = DEADLINE_MS) {
-  try {
-    const deadline = patience + Math.ceil((options.body?.length ?? 0) / BYTES_PER_EXTRA_MS)
-    const signal = AbortSignal.timeout(deadline)
-    const response = await fetch(address(path), { ...options, signal, redirect: "error", proxy: false })
-    return { status: response.status, answer: response.status === 200 ? await response.json() : null }
-  } catch {
-    return {}
-  }
+// The answer, or nothing.
+function forward(event, variables, ...occasion) {
+  const [python, ...words] = PROGRAMS.forwarder
+  const options = { env: { ...process.env, ...variables }, timeout: TIMEOUT_MS }
+  return new Promise((done) => {
+    const forwarder = execFile(python, [...words, ...occasion], options, (_, printed) => done(printed))
+    forwarder.stdin.on("error", () => {}).end(JSON.stringify(event))
+  }).then(JSON.parse).catch(() => {})
 }
 
 // OpenCode holds the first prompt until each MCP server has answered or timed out.
 async function mcpServer() {
-  if ((await request("/healthz")).answer) return { type: "remote", url: address("/mcp"), headers: headers(), oauth: false }
-}
-
-// A partial clone would fetch what it lacks, by a program that its own settings may name.
-function git(cwd, words, fed) {
-  const env = { ...process.env, GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "none" }
-  for (const name of ["GIT_DIR", "GIT_WORK_TREE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"]) delete env[name]
-  const options = { env, timeout: GIT_TIMEOUT_MS, encoding: "buffer" }
-  return new Promise((done) => {
-    const ended = (error, output) => done(error ? Buffer.alloc(0) : output)
-    execFile("git", ["--no-replace-objects", "-C", cwd, ...words], options, ended).stdin.on("error", () => {}).end(fed)
-  })
-}
-
-// The same as the forwarder's, in guidance_core/hook/introduction.py.
-async function introduction(folder) {
-  if (existsSync(inHome("no-introduction"))) return {}
-  const text = async (words, fed) => String(await git(folder, words, fed)).replace(/\r?\n$/, "") || undefined
-  const [places, head, commit, entry] = await Promise.all([
-    text(["rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"]),
-    text(["symbolic-ref", "--quiet", "HEAD"]),
-    text(["rev-parse", "--quiet", "--verify", "HEAD"]),
-    text(["cat-file", "--batch-check", "--follow-symlinks"], "HEAD:.condensate.toml\n"),
-  ])
-  const unread = (place) => (existsSync(resolve(place, ".condensate.toml")) ? { config_unread: true } : {})
-  if (!places) return unread(folder)
-  const [root, own, common] = places.split("\n").map((place) => realpathSync(resolve(realpathSync(folder), place)))
-  const repository = basename(common).startsWith(".") ? basename(dirname(common)) : basename(common, ".git")
-  const found = { project: own === common ? basename(root) : repository, branch: head?.replace("refs/heads/", ""), commit }
-  const [blob, kind, size] = entry?.split(" ") ?? []
-  if (kind !== "blob") return { ...found, ...unread(root) }
-  if (size > MOST_CONFIG_BYTES) return { ...found, config_too_large: true }
-  return { ...found, config: new TextDecoder().decode(await git(folder, ["cat-file", "blob", blob])) }
-}
-
-function whyOff(status) {
-  const url = address("").replace(/\/\/[^/]*@/, "//")
-  const isLocal = !variable("URL") && !existsSync(inHome("while-joined"))
-  const cause = status === 401 ? `${url} refuses your token` : status ? `${url} answers with an error` : `No server answers at ${url}`
-  return `Condensate: guidance is off. ${cause}. Run \`condensate ${isLocal && !status ? "serve" : "doctor"}\`.`
+  const unjudged = { hook: "condensate.ping", input: { sessionID: "ping" } }
+  if (await forward(unjudged, { CONDENSATE_SESSION: "" })) return { type: "local", command: PROGRAMS.bridge }
 }
 
 // Posts one callback for the session `top`, and has `tell` show what is meant for the person.
 async function report(top, body, { neverContinue, tell }) {
   const opens = !top.isIntroduced && !body.parent && (body.hook === "chat.message" || body.source)
-  // Gathered once, so that a second try does not read a commit that the agent has made since.
-  const condensate_introduction = opens ? await (top.introduction ??= introduction(body.cwd).catch(() => ({}))) : undefined
-  const sent = {
-    method: "POST",
-    headers: { ...headers(neverContinue), "Content-Type": "application/json" },
-    body: JSON.stringify({ ...body, condensate_introduction }),
+  // By `session_id`, the forwarder remembers that an event of this session did not arrive.
+  const event = { session_id: top.id, ...body, condensate_introduction: opens ? top.untold : undefined }
+  const answer = await forward(event, neverContinue && { CONDENSATE_NEVER_CONTINUE: "1" }, ...(opens ? ["open"] : []))
+  if (opens && answer?.condensate_introduction) {
+    if (!top.untold) tell(answer.systemMessage, "warning")
+    top.untold = answer.condensate_introduction
+    return {}
   }
-  // A wrong "guidance is off" costs more than one longer wait.
-  const { status, answer } = await request("/hooks/opencode", sent, opens && !top.knowsItIsOff ? 2 * DEADLINE_MS : DEADLINE_MS)
-  if (opens) {
-    if (!answer && !top.knowsItIsOff) tell(whyOff(status), "warning")
-    top.isIntroduced = Boolean(answer)
-    top.knowsItIsOff = !answer
-  }
+  if (opens) top.isIntroduced = Boolean(answer)
   const sendBack = answer?.decision === "block" && answer.reason
   const line = [answer?.systemMessage, sendBack && `Condensate: ${sendBack}`].filter(Boolean).join("\n")
   if (line) tell(line, "info")
@@ -159,7 +85,7 @@ export const Condensate = async ({ client, directory }) => {
   async function root(id) {
     const known = session(id)
     if (known.parent === undefined) {
-      const found = await client.session.get({ path: { id }, signal: AbortSignal.timeout(DEADLINE_MS) })
+      const found = await client.session.get({ path: { id }, signal: AbortSignal.timeout(LOOKUP_MS) })
       known.parent = found.data?.parentID ?? ""
     }
     return known.parent ? root(known.parent) : known
@@ -240,7 +166,7 @@ export const Condensate = async ({ client, directory }) => {
   return {
     config: quiet(async (config) => {
       const server = !config.mcp?.condensate && (await mcpServer())
-      if (server) config.mcp = { ...config.mcp, condensate: { ...server, timeout: MCP_TIMEOUT_MS } }
+      if (server) config.mcp = { ...config.mcp, condensate: { ...server, timeout: TIMEOUT_MS } }
     }),
 
     "chat.message": quiet(async (input, { message, parts }) => {
@@ -364,7 +290,7 @@ async function setup(context) {
 
   const server = await mcpServer()
   await context.mcp.transform((servers) => {
-    const timeout = { startup: MCP_TIMEOUT_MS }
+    const timeout = { startup: TIMEOUT_MS }
     if (server && !servers.get("condensate")) servers.set("condensate", { ...server, timeout, codemode: false })
   })
 

@@ -1,4 +1,4 @@
-"""Gemini CLI.
+"""How `run` starts Gemini CLI.
 
 It has no option for settings, and reads a system file only if root owns it. So a thread gets a
 GEMINI_CLI_HOME of its own: links to all of the user's files, and a copy of `settings.json`.
@@ -7,16 +7,15 @@ GEMINI_CLI_HOME of its own: links to all of the user's files, and a copy of `set
 import contextlib
 from pathlib import Path
 
+from guidance_core.engines.gemini import wiring
 from guidance_core.lib.errors import Refused
-from guidance_core.wiring import gemini as wiring
+from guidance_core.wiring import one_run
 from guidance_core.wiring.jsonc import Document
+from guidance_core.wiring.one_run import Thread
 from guidance_core.wiring.spec import MCP_NAME, Json
-from host_app.agents.engines import common
-from host_app.threads import Thread
 
-PACKAGE = "@google/gemini-cli"
-WORKING = common.near_the_end(r"\(esc to cancel, \d", 14)
-WAITING = common.dialog(r"│ +● +\d+\. |│.*\bEnter to (?:select|submit)", 20)
+WORKING = one_run.near_the_end(r"\(esc to cancel, \d", 14)
+WAITING = one_run.dialog(r"│ +● +\d+\. |│.*\bEnter to (?:select|submit)", 20)
 _HOME = "GEMINI_CLI_HOME"
 _OWN_HOME = "gemini-home"
 _SETTINGS = ".gemini/settings.json"
@@ -25,31 +24,38 @@ _SIGN_IN = ("oauth_creds.json", "google_accounts.json")
 
 
 def _home(env: dict[str, str]) -> Path:
-    return Path(env.get(_HOME) or common.user_home(env)).absolute()
+    return Path(env.get(_HOME) or one_run.user_home(env)).absolute()
 
 
 def command(thread: Thread, env: dict[str, str], *, headless: bool) -> list[str]:
     # Not --session-id: Gemini restarts itself once a folder is trusted, and then rejects that id.
-    recorder = {"type": "command", "name": "condensate-thread", "command": common.recorder(thread)}
+    recorder = {"type": "command", "name": "condensate-thread", "command": one_run.recorder(thread)}
     _amend(thread, env, {"SessionStart": recorder})
-    known, transcript = common.recorded(thread)
+    known, transcript = one_run.recorded(thread)
     # It opens a transcript at once, but refuses to resume one that holds no exchange.
     session = ["--resume", known] if transcript and b'"gemini"' in transcript.read_bytes() else []
-    return ["gemini", *session, *common.option("--model", thread.model)]
+    return ["gemini", *session, *one_run.option("--model", thread.model)]
 
 
 def task_arguments(task: str, *, headless: bool) -> list[str] | None:
     name = "--prompt" if headless else "--prompt-interactive"
-    return None if common.is_quoted(task) else [f"{name}={task}"]
+    return None if one_run.is_quoted(task) else [f"{name}={task}"]
 
 
 def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
-    files, server = (_home(env) / _SETTINGS, Path(thread.cwd, _SETTINGS)), common.server(thread)
-    if not common.is_connected("hooks", *files):
+    files, server = (_home(env) / _SETTINGS, Path(thread.cwd, _SETTINGS)), one_run.server(thread)
+    if not one_run.is_connected("hooks", *files):
         _amend(thread, env, wiring.hooks(server))
-    if not common.is_connected("mcpServers", *files):
+    if not one_run.is_connected("mcpServers", *files):
         _amend(thread, env, {}, wiring.mcp_server(server))
     return argv
+
+
+def last_reply(thread: Thread) -> str:
+    return one_run.last_said(
+        one_run.recorded(thread)[1],
+        lambda record: record.get("content") if record.get("type") == "gemini" else None,
+    )
 
 
 def _amend(
@@ -60,11 +66,11 @@ def _amend(
     try:
         text = path.read_text(encoding="utf-8") if path.exists() else ""
         settings = Document(text.strip() or "{}").value
-        for event, groups in common.hook_groups(hooks).items():
+        for event, groups in one_run.hook_groups(hooks).items():
             settings.setdefault("hooks", {}).setdefault(event, []).extend(groups)
         if mcp_server:
             settings.setdefault("mcpServers", {})[MCP_NAME] = mcp_server
-        common.write_json(thread, f"{_OWN_HOME}/{_SETTINGS}", settings)
+        one_run.write_json(thread, f"{_OWN_HOME}/{_SETTINGS}", settings)
         if source != own:
             _link(source, own)
     except (OSError, ValueError, TypeError, AttributeError) as error:

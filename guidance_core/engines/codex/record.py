@@ -1,17 +1,45 @@
-"""What Codex's hooks leave out, read from the session's record, which only this machine has."""
+"""What Codex's hooks leave out, read from the session's record, which only this machine has.
+
+The forwarder loads this outside its package at each event, so it imports nothing slow.
+"""
 
 import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+WAIT_SECONDS = 0.2
 # How far back to look in the record. One line can hold a megabyte of output, escaped.
 TAIL_BYTES = (128_000, 8_000_000)
 
 
-def facts(body: bytes, wait_seconds: float) -> bytes:
+def facts(body: bytes) -> bytes:
     """A JSON object to add to this event, or nothing."""
     name = first_string(body, b"hook_event_name")
     if name == b"PostToolUse" and first_string(body, b"tool_name") == b"Bash":
-        return command(body, wait_seconds)
+        return command(body)
     return mode(body) if name in (b"UserPromptSubmit", b"Stop") else b""
+
+
+def ending(item: "dict[str, Any]") -> "dict[str, str | int]":
+    """How a recorded command ended. What is missing, or of the wrong type, is left out."""
+    kinds = {"exit_code": int, "status": str, "cwd": str}
+    found = {
+        key: item[key] for key in kinds if type(item.get(key)) is kinds[key] and item[key] != ""
+    }
+    match item.get("duration"):
+        case {"secs": int(seconds), "nanos": int(nanos)}:
+            found["duration_ms"] = seconds * 1000 + nanos // 1_000_000
+    return found
+
+
+def reply(line: "dict[str, Any]") -> object:
+    """The content of a message from the agent, or None for any other line."""
+    match line:
+        case {"payload": {"role": "assistant", "content": content}}:
+            return content
+    return None
 
 
 def first_string(source: bytes, key: bytes) -> bytes:
@@ -41,7 +69,7 @@ class Decoding:
     parse_float = parse_constant = float
 
 
-def command(body: bytes, wait_seconds: float) -> bytes:
+def command(body: bytes) -> bytes:
     # The core of `json`, without the `re` and `enum` that would add half to the whole run.
     import _json
 
@@ -49,19 +77,14 @@ def command(body: bytes, wait_seconds: float) -> bytes:
     event = scan(body.decode().lstrip(), 0)[0]
     mark = b'"type":"CommandExecution","id":%s' % quote(event["tool_use_id"]).encode()
     # Codex writes its record from another task, which may be behind.
-    give_up = time.monotonic() + wait_seconds
+    give_up = time.monotonic() + WAIT_SECONDS
     while not (line := last_line(event["transcript_path"], mark)):
         if time.monotonic() > give_up:
             return b""
         time.sleep(0.01)
-    item = scan(line.decode(), 0)[0]["payload"]["item"]
-    facts = {key: item.get(key) for key in ("exit_code", "status", "cwd")}
-    if duration := item.get("duration"):
-        facts["duration_ms"] = duration["secs"] * 1000 + duration["nanos"] // 1_000_000
     members = [
         f'"{key}": {quote(value) if isinstance(value, str) else value}'
-        for key, value in facts.items()
-        if type(value) in (str, int)
+        for key, value in ending(scan(line.decode(), 0)[0]["payload"]["item"]).items()
     ]
     return b"{%s}" % ", ".join(members).encode()
 

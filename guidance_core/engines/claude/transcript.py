@@ -1,16 +1,17 @@
 """Claude Code's transcripts, with those of the session's subagents."""
 
 import functools
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from guidance_core.engines import ADAPTERS
-from guidance_core.engines.claude import NOTIFICATION, STILL_GOING
+from guidance_core.engines.claude.adapter import ADAPTER, NOTIFICATION, STILL_GOING
 from guidance_core.engines.fields import Json, table, tables, text, texts, whole_number
 from guidance_core.judge.events import Event, Prompt, Stop
 from guidance_core.judge.keyboard import requested_profile
+from guidance_core.lib.home import expanded
 from guidance_core.replay.transcripts.base import (
     PastRun,
     Timed,
@@ -34,6 +35,11 @@ _NO_BARE_FAILURE = re.compile(
     r"|approval|unavailable|timed out|aborted|cancell?ed)\b)"
 )
 _TASK_ID = re.compile(r"<task-id>([^<]{1,200})</task-id>")
+
+
+def own_folders() -> list[Path]:
+    named = os.environ.get("CLAUDE_CONFIG_DIR")
+    return [expanded("CLAUDE_CONFIG_DIR", named or "~/.claude") / "projects"]
 
 
 def recognises(record: Json) -> bool:
@@ -153,7 +159,7 @@ class _Session:
             "cwd": self.cwd,
             "permission_mode": self.mode,
         }
-        return ADAPTERS["claude"].parse(common | {"hook_event_name": name} | fields).event
+        return ADAPTER.parse(common | {"hook_event_name": name} | fields).event
 
     def _message(self, record: Json) -> Iterator[Event | None]:
         message = table(record, "message")

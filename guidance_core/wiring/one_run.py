@@ -1,17 +1,41 @@
-"""What the engines' launches share."""
+"""What the engines' launches share: each is wired for one run, through its thread's folder."""
 
 import json
+import os
 import shlex
+from collections.abc import Callable
 from pathlib import Path
+from typing import Protocol
 
 from guidance_core.lib import home
+from guidance_core.lib.text import json_object
 from guidance_core.wiring import merge
 from guidance_core.wiring.jsonc import read_document
 from guidance_core.wiring.spec import Json, Server
-from host_app.threads import Thread
 
 CONVERSATION = "conversation"
 _START_EVENT = "start-event.json"
+_TAIL_BYTES = 2_000_000
+
+
+class Thread(Protocol):
+    """What a launch needs of the host's thread."""
+
+    cwd: str
+    model: str
+    thinking: str
+    url: str
+    token: str
+
+    @property
+    def folder(self) -> Path: ...
+
+    @property
+    def session(self) -> str: ...
+
+    def write(self, name: str, text: str) -> None: ...
+
+    def read(self, name: str) -> str: ...
 
 
 def server(thread: Thread) -> Server:
@@ -73,6 +97,24 @@ def recorded(thread: Thread) -> tuple[str, Path | None]:
     except (ValueError, LookupError, TypeError):
         return "", None
     return (known, transcript) if transcript.is_file() else ("", None)
+
+
+def last_said(transcript: Path | None, content_of: Callable[[Json], object]) -> str:
+    """`content_of` gives a record's text, or its parts, if it is a message of the agent's."""
+    if not transcript:
+        return ""
+    with transcript.open("rb") as file:
+        file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
+        lines = file.read(_TAIL_BYTES).decode(errors="replace").split("\n")
+    said = (_words(content_of(json_object(line))) for line in reversed(lines))
+    return next(filter(None, said), "")
+
+
+def _words(content: object) -> str:
+    if isinstance(content, list):
+        parts = (part.get("text") for part in content if isinstance(part, dict))
+        return "\n".join(part for part in parts if isinstance(part, str))
+    return content if isinstance(content, str) else ""
 
 
 def near_the_end(mark: str, lines: int) -> str:

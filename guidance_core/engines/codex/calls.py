@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from guidance_core.engines.codex import SCRIPT_TOOLS
+from guidance_core.engines.codex import record
+from guidance_core.engines.codex.adapter import SCRIPT_TOOLS
 from guidance_core.engines.fields import Json, seconds, table, text, texts, whole_number
 from guidance_core.lib.text import json_object
 
@@ -103,20 +104,14 @@ def _patch_lines(path: str, change: Json) -> Iterator[str]:
                 yield "@@" if line.startswith("@@") else line
 
 
-def facts(record: Json, output: Output, given: Json, cwd: str) -> Json:
-    """What the forwarder adds to a live hook."""
-    exit_code = whole_number(record, "exit_code")
-    if exit_code is None:
-        exit_code = output.exit_code
-    milliseconds = None if output.seconds is None else output.seconds * 1000
-    if duration := table(record, "duration"):
-        whole, nanos = (whole_number(duration, key) or 0 for key in ("secs", "nanos"))
-        milliseconds = whole * 1000 + nanos // 1_000_000
-    refused = exit_code is None and _NEVER_RAN.match(output.text)
+def facts(item: Json, output: Output, given: Json, cwd: str) -> Json:
+    """What the forwarder adds to a live hook. Older versions have it only in the call itself."""
     workdir = text(given, "workdir")
-    return {
-        "exit_code": exit_code,
-        "duration_ms": milliseconds,
-        "status": "declined" if refused else text(record, "status"),
-        "cwd": text(record, "cwd") or (posixpath.join(cwd, workdir) if workdir else cwd),
-    }
+    found: Json = {
+        "exit_code": output.exit_code,
+        "duration_ms": None if output.seconds is None else output.seconds * 1000,
+        "cwd": posixpath.join(cwd, workdir) if workdir else cwd,
+    } | record.ending(item)
+    if found["exit_code"] is None and _NEVER_RAN.match(output.text):
+        found["status"] = "declined"
+    return found
