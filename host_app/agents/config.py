@@ -19,6 +19,7 @@ from guidance_core.wiring.jsonc import Document
 from host_app.agents.entries import Agent, Preset, Settings, adapter, shape, shown, sift
 from host_app.agents.launchers import launchers
 from host_app.agents.names import NAME
+from host_app.loop import extra
 
 MAX_FILE_BYTES = 5_000_000
 MAX_AGENTS, MAX_PRESETS, MAX_VARIABLES = 50, 100, 100
@@ -79,6 +80,13 @@ class Config:
             )
 
     def resolve(self, name: str) -> Preset:
+        """What to start. Every start asks this first, so it refuses a loop that could not run."""
+        preset = self._preset(name)
+        if preset.agent == LOOP and self.agents[LOOP].ready_made:
+            extra.require()
+        return preset
+
+    def _preset(self, name: str) -> Preset:
         """An agent comes before a preset, so that a repository cannot redefine `claude`."""
         if name in self.agents:
             return Preset(name)

@@ -375,3 +375,14 @@ def test_no_agent_starts_until_what_is_withheld_reads(text):
 def test_nothing_is_cleaned_up_until_its_setting_reads(text):
     Path("ours/agents.json").write_text(text)
     assert agents.load("project").cleanup_days == 0
+
+
+def test_the_loop_is_refused_without_its_extra(tmp_path, monkeypatch):
+    config = agents.load(str(tmp_path))
+    config.presets["own"] = agents.Preset(agents.LOOP)
+    assert config.resolve("own").agent == agents.LOOP
+    monkeypatch.setitem(sys.modules, "openai", None)
+    for name in (agents.LOOP, "own"):
+        with pytest.raises(Refused, match=r"(?s)extra `loop`.*pip install .*'anthropic.*'openai"):
+            config.resolve(name)
+    assert config.resolve("claude").agent == "claude"
