@@ -55,30 +55,31 @@ def _statements(rows: int, vendor: str) -> list[str]:
     session = "((i - 1) / 50 * 5 + i % 5 + 1)"
     held = f"{session} % 2 = 0 AND i % 3 = 0"
     json_type = "TEXT" if vendor == "sqlite" else "jsonb"
-    missing = f"""CAST(CASE WHEN i % 3 = 2 THEN '["verified"]' ELSE '[]' END AS {json_type})"""
+    missing = f"""CAST(CASE WHEN id % 3 = 2 THEN '["verified"]' ELSE '[]' END AS {json_type})"""
 
-    def tasks(ended_at: str, which: str) -> str:
-        return f"""INSERT INTO profiles_app_task (session_id, profile, proof, missing, only_tests,
-        gap, started_at, ended_at, steps, steps_left_out)
-        SELECT id, profile_id, proof, missing, FALSE, FALSE, started_at, {ended_at},
-        '{json.dumps(_steps())}', 0 FROM profiles_app_session WHERE {which}"""
+    def tasks(first_id: int, ended_at: str, which: str) -> str:
+        return f"""INSERT INTO profiles_app_task (id, session_id, profile, proof, missing, items,
+        only_tests, gap, gap_times, started_at, ended_at, steps, steps_left_out)
+        SELECT id + {first_id}, id, profile_id, {_one_of(PROOFS, "id")}, {missing}, '[]', FALSE,
+        FALSE, '[]', started_at, {ended_at}, '{json.dumps(_steps())}', 0
+        FROM profiles_app_session WHERE {which}"""
 
     return [
         f"""{_numbers(sessions)} INSERT INTO profiles_app_session (id, caller_id, key, engine,
-        profile_id, tier, proof, missing, state_json, started_at, last_heard_at, success,
+        profile_id, tier, task_id, state_json, started_at, last_heard_at, success,
         project, branch, "commit", activity)
         SELECT i, i % {CALLERS} + 1, 'task-' || i, {_one_of(ENGINES, "i")},
-        {_one_of(PROFILES, "i")}, 'advise', {_one_of(PROOFS, "i")}, {missing},
+        {_one_of(PROFILES, "i")}, 'advise', i + {sessions},
         '{_state()}', {moment(sessions)}, {moment(sessions)}, i % 7 < 4,
         CASE WHEN i <= 30 THEN 'retired' ELSE {_one_of(PROJECTS, "i / 2")} END,
         CASE WHEN i % 4 = 0 THEN 'main' ELSE 'fix/' || (i / 10) END, 'c0ffee' || i,
         'stopped' FROM n""",
-        tasks("started_at", "id % 4 = 2"),
-        tasks("NULL", "TRUE"),
+        tasks(0, "started_at", "id % 4 = 2"),
+        tasks(sessions, "NULL", "TRUE"),
         """INSERT INTO profiles_app_enrolment (session_id, profile_id, signal, percent, held_out,
-        enrolled_at, stopped, proven, unbacked_claim, tool_calls)
-        SELECT id, 'trial', '', 50, id % 2 = 0, started_at, TRUE, id % 5 < 3, id % 11 = 0, id % 89
-        FROM profiles_app_session ORDER BY id""",
+        enrolled_at, stopped, proven, unbacked_claim, tool_calls, muted)
+        SELECT id, 'trial', '', 50, id % 2 = 0, started_at, TRUE, id % 5 < 3, id % 11 = 0, id % 89,
+        FALSE        FROM profiles_app_session ORDER BY id""",
         """INSERT INTO profiles_app_pendingchange (session_id, profile_id, trigger, reason,
         fingerprint, requested_at, expires_at, status, decided_by, decided_at, decision_reason)
         SELECT id, 'build', 'head-requested', '', '', started_at, started_at, 'confirmed',

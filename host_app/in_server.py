@@ -67,9 +67,8 @@ def sessions_of(listed: Iterable[Thread]) -> dict[str, Session]:
     wanted = {one.id: (one.session, credentials.hash_secret(one.token or local)) for one in listed}
     keys, hashes = ({pair[side] for pair in wanted.values()} for side in (0, 1))
     found = (
-        sessions.with_task_profile(Session.objects.filter(key__in=keys))
-        .filter(caller__token_hash__in=hashes)
-        .select_related("caller")
+        Session.objects.filter(key__in=keys, caller__token_hash__in=hashes)
+        .select_related("caller", "task")
         .defer("state_json")
         .annotate(in_force=sessions.profile_in_force(timezone.now()))
     )

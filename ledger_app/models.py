@@ -130,7 +130,7 @@ class WrongMark(models.Model):
 class UnwrittenRow(models.Model):
     """A row that a server still owes to its CONDENSATE_LEDGER_PATH."""
 
-    # No foreign key, which would stop an older server from pruning the row.
+    # No foreign key, so that pruning a row need not look here.
     row_id = models.BigIntegerField(primary_key=True)
     server = models.CharField(max_length=32)
 

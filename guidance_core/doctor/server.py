@@ -61,18 +61,14 @@ def _health_fault(client: Client, report: ServerReport) -> str:
 
 
 def _examine_version(theirs: str, client: Client, report: ServerReport) -> None:
-    """0.1.0 is the one release that tells none."""
     joined = ", which you joined" if _is_joined(client) else ""
-    report.facts.append(f"Version {theirs or '0.1.0'} answers at {client.url}{joined}.")
+    report.facts.append(f"Version {theirs or 'unknown'} answers at {client.url}{joined}.")
     server, own = versions.numbers(theirs)[:2], versions.numbers(versions.own())[:2]
-    if not theirs:
+    if server < own:
         fix = "Ask whoever runs it to upgrade it." if joined else "Upgrade it, and restart it."
-        report.faults.append(
-            f"A 0.1.0 server ignores .condensate.toml, and gives no verdict line. {fix}"
-        )
-    elif server != own:
-        behind = "server" if server < own else "installation"
-        report.facts.append(f"This installation is {versions.own()}. Upgrade the {behind}.")
+        report.faults.append(f"The server is older than this installation, {versions.own()}. {fix}")
+    elif server > own:
+        report.facts.append(f"This installation is {versions.own()}. Upgrade it.")
 
 
 def _local_fault(error: ClientError, client: Client) -> str:

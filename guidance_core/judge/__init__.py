@@ -1,6 +1,7 @@
 """The judge: (profile, state, event) -> (state, decisions), with no Django, I/O or clock."""
 
 from collections.abc import Container
+from dataclasses import replace
 
 from guidance_core.judge import (
     conversations,
@@ -8,6 +9,7 @@ from guidance_core.judge import (
     gaps,
     keyboard,
     noting,
+    scheduled,
     stopping,
     tasks,
     tracking,
@@ -17,7 +19,7 @@ from guidance_core.judge.checklist import Standing, standing
 from guidance_core.judge.decisions import Verdict
 from guidance_core.judge.events import Event, Prompt, Stop
 from guidance_core.judge.moment import Moment
-from guidance_core.judge.profile import Profile, Site
+from guidance_core.judge.profile import Profile, Site, Tier
 from guidance_core.judge.project_checks import set_project_checks
 from guidance_core.judge.rules import ALL_RULES
 from guidance_core.judge.state import State
@@ -28,6 +30,7 @@ __all__ = [
     "State",
     "Verdict",
     "assign_task",
+    "is_heeded",
     "judge",
     "keyboard_command",
     "profile_line",
@@ -48,22 +51,60 @@ def judge(
     never_continue: bool = False,
     held_out: bool = False,
     in_place: bool = False,
+    paused: bool = False,
+    may_answer: bool = False,
 ) -> Verdict:
-    """Judge one event. The verdict has the new state.
+    """Judge one event. The verdict has the new state, and all that is to be said.
 
-    `state` is left as it was, unless `in_place` gives it up to save the copy.
+    `state` is left as it was, unless `in_place` gives it up to save the copy. With `may_answer`,
+    the engine can keep a prompt that is meant for us from the agent.
     """
     verdict = Verdict(state if in_place else state.copy())
     event, is_cut = within_bounds(event)
-    moment = Moment(profile, site, verdict.state, event, now, held_out)
-    if tracking.is_repeat_delivery(moment):
+    verdict.is_nested = conversations.is_nested(state, event, site=site, now=now)
+    if not (verdict.is_nested or event.subagent):
+        _read_keyboard(verdict, event, site, may_answer=may_answer)
+    if verdict.is_answered:
+        # The agent's turn, and the notes that are due, stand.
         return verdict
-    if conversations.is_nested(state, event, site=site, now=now):
+    if not paused:
+        moment = Moment(profile, site, verdict.state, event, now, held_out)
+        _judge(moment, verdict, is_cut=is_cut, never_continue=never_continue)
+        return verdict
+    # Work is still followed, so that no proof goes stale and nothing counts as missed.
+    moment = Moment(replace(profile, tier=Tier.OBSERVE), site, verdict.state, event, now)
+    unsaid = replace(verdict, decisions=[], follow_ups=[], notices=[])
+    _judge(moment, unsaid, is_cut=is_cut, never_continue=never_continue)
+    verdict.state.watching = {}
+    return verdict
+
+
+def is_heeded(state: State, event: Event, *, site: Site, now: float) -> bool:
+    """Whether the event's words are the user's own."""
+    is_nested = conversations.is_nested(state, event, site=site, now=now)
+    return not (is_nested or event.subagent or scheduled.holds(state, event, site))
+
+
+def _read_keyboard(verdict: Verdict, event: Event, site: Site, *, may_answer: bool) -> None:
+    if isinstance(event, Stop):
+        scheduled.note(verdict.state, event, site)
+    elif scheduled.holds(verdict.state, event, site):
+        verdict.notices.append(scheduled.NOTICE)
+    elif isinstance(event, Prompt):
+        verdict.command = keyboard.requested_command(event.text)
+        verdict.is_answered = may_answer and bool(verdict.command or keyboard.is_bare(event.text))
+
+
+def _judge(moment: Moment, verdict: Verdict, *, is_cut: bool, never_continue: bool) -> None:
+    event, profile, now = moment.event, moment.profile, moment.now
+    if tracking.is_repeat_delivery(moment):
+        return
+    if verdict.is_nested:
         with verdict.guard("tracking"):
             tracking.track_nested(moment)
-        return verdict
+        return
     with verdict.guard("tracking"):
-        conversations.hand_over(verdict.state, event, site=site)
+        conversations.hand_over(verdict.state, event, site=moment.site)
         tracking.track(moment)
     if verdict.faults or is_cut:
         # The agent is not blamed for an event that the judge could not read.
@@ -87,7 +128,6 @@ def judge(
     if any(decision.watched for decision in verdict.decisions):
         verdict.state.record.told_at = now
     following.settle(moment, verdict)
-    return verdict
 
 
 def profile_line(event: Event, known: Container[str] = ()) -> str | None:

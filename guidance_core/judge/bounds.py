@@ -1,15 +1,16 @@
 """Cut an event down to what the judge reads, so that its size does not set its cost."""
 
 from dataclasses import replace
-from itertools import islice
+from itertools import accumulate, islice
 
-from guidance_core.judge.events import Event, FileEdit, Prompt, ShellEnd, Stop, TodoChange
+from guidance_core.judge.events import EditText, Event, FileEdit, Prompt, ShellEnd, Stop, TodoChange
 from guidance_core.lib.text import both_ends
 
-MOST_CHARACTERS = 1_000_000
+MOST_CHARACTERS = 128 * 1024
 MOST_ENTRIES = 1000
 LONGEST_PATH = 1024
 _LONGEST_BACKGROUND_COMMANDS = 8000
+_MOST_EDITED = 600_000
 
 
 def within_bounds(event: Event) -> tuple[Event, bool]:
@@ -24,8 +25,10 @@ def within_bounds(event: Event) -> tuple[Event, bool]:
         case TodoChange() if len(event.tasks) > MOST_ENTRIES:
             return replace(event, tasks=dict(islice(event.tasks.items(), MOST_ENTRIES))), False
         case FileEdit() if (paths := _paths(event.paths)) != event.paths:
-            texts = tuple(text for text in event.texts[:MOST_ENTRIES] if text.path in paths)
+            texts = tuple(text for text in _texts(event.texts) if text.path in paths)
             return replace(event, paths=paths, texts=texts), True
+        case FileEdit() if (texts := _texts(event.texts)) != event.texts:
+            return replace(event, texts=texts), False
         case ShellEnd() if event.changed_paths or len(event.output) > MOST_CHARACTERS:
             paths, output = _paths(event.changed_paths), both_ends(event.output, MOST_CHARACTERS)
             return replace(event, changed_paths=paths, output=output), paths != event.changed_paths
@@ -34,6 +37,12 @@ def within_bounds(event: Event) -> tuple[Event, bool]:
 
 def _paths(paths: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(path for path in paths[:MOST_ENTRIES] if len(path) <= LONGEST_PATH)
+
+
+def _texts(texts: tuple[EditText, ...]) -> tuple[EditText, ...]:
+    """An edit whose text is left out is still an edit, but harms no test."""
+    sizes = accumulate(len(text.old or "") + len(text.new or "") for text in texts[:MOST_ENTRIES])
+    return tuple(text for text, size in zip(texts, sizes, strict=False) if size <= _MOST_EDITED)
 
 
 def _stop(stop: Stop) -> Stop:

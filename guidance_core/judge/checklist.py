@@ -52,7 +52,7 @@ def items_in_force(profile: Profile, state: State) -> tuple[Item, ...]:
     """The task's own items, without the project's checks."""
     if profile.checklist is None:
         return ()
-    return brief_items(state) or profile.checklist
+    return brief_items(state) or (() if state.task.follows_proof else profile.checklist)
 
 
 def brief_items(state: State) -> tuple[Item, ...]:

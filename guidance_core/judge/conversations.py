@@ -10,7 +10,7 @@ from guidance_core.judge import shell_calls
 from guidance_core.judge.events import Event, Prompt, SessionStart, ShellEnd, Stop, ToolStart
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Site
-from guidance_core.judge.state import State, Task, Turn, digest, load_part, remember
+from guidance_core.judge.state import State, Task, Turn, digest, remember
 
 _AGENT = re.compile(
     r"(?<![\w.-])(?:claude(?:-code)?|codex|gemini(?:-cli)?|opencode(?:-ai)?)(?![\w./-])"
@@ -54,7 +54,7 @@ def hand_over(state: State, event: Event, *, site: Site) -> None:
     earlier, talk.displaced = talk.displaced, {}
     if speaker == earlier.get("owner") and not isinstance(event, Prompt | SessionStart):
         # It was at work all along, so what passed for its restart was an agent of its own.
-        state.turn, state.task = load_part(Turn, earlier["turn"]), load_part(Task, earlier["task"])
+        state.turn, state.task = Turn(**earlier["turn"]), Task(**earlier["task"])
         state.in_turn = True
         remember(talk.nested, talk.owner, True, _MOST_REMEMBERED)
     elif talk.owner and state.in_turn:

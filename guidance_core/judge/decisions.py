@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from guidance_core.judge.keyboard import KeyboardCommand
 from guidance_core.judge.state import State
 
 
@@ -64,6 +65,11 @@ class Verdict:
     faults: list[RuleFault] = field(default_factory=list)
     # For the person at the keyboard, and never for the agent.
     notices: list[str] = field(default_factory=list)
+    # The event is from an agent that the session's own agent started.
+    is_nested: bool = False
+    # What the user asked of us at the keyboard, and whether the agent never sees that prompt.
+    command: KeyboardCommand | None = None
+    is_answered: bool = False
 
     @property
     def sends_back(self) -> bool:

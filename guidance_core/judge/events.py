@@ -141,3 +141,5 @@ class Stop(Event):
     accumulated: bool = False
     # None where the engine does not say what is still running.
     background: tuple[BackgroundTask, ...] | None = None
+    # Prompts that the agent has arranged to be sent later.
+    scheduled: tuple[str, ...] = field(default=(), compare=False)

@@ -25,7 +25,7 @@ def without_fix(evidence: Evidence) -> bool:
 
 
 def record_edit(state: State, kind: PathKind) -> None:
-    state.repeats.clear()
+    state.changes += 1
     evidence = state.evidence
     if kind is PathKind.SCRATCH:
         for failure in evidence.failures.values():
@@ -50,7 +50,7 @@ def record_test_edit(evidence: Evidence) -> None:
 
 def record_move(state: State) -> None:
     """A checkout or a merge. What passed is no longer proof, but the agent may still report it."""
-    state.repeats.clear()
+    state.changes += 1
     state.project.results.clear()
     evidence = state.evidence
     evidence.old_code_seen |= evidence.source_edited
@@ -61,7 +61,7 @@ def record_move(state: State) -> None:
 
 
 def record_set_aside(state: State, *, stashed: bool) -> None:
-    state.repeats.clear()
+    state.changes += 1
     evidence = state.evidence
     if not stashed:
         evidence.weakened.clear()
@@ -76,7 +76,7 @@ def record_set_aside(state: State, *, stashed: bool) -> None:
 
 
 def record_restore(state: State) -> None:
-    state.repeats.clear()
+    state.changes += 1
     state.evidence.stashed = False
 
 
@@ -95,7 +95,7 @@ def record_run(
             remember(evidence.current, seen["id"], seen, _MOST_RUNS)
         return
     evidence.ran = True
-    evidence.only_plumbing_changed, evidence.claim_sent_at = False, None
+    evidence.only_plumbing_changed = False
     seen["before_fix"] = timing.before_fix
     evidence.old_code_seen |= (
         timing.before_fix and evidence.source_edited and run.result is not Result.PASSED
@@ -285,7 +285,7 @@ def _bears_on_proof(evidence: Evidence, run: SeenRun) -> tuple[bool, bool]:
 
 
 def _outdate_runs(state: State) -> None:
-    state.project.results, state.project.asked_under = {}, None
+    state.project.results = {}
     state.may_have_run, state.worked_since_line = False, True
     evidence = state.evidence
     evidence.edits += 1

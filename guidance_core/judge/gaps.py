@@ -3,7 +3,7 @@
 from guidance_core.judge import evidence
 from guidance_core.judge.events import Stop, ToolEvent
 from guidance_core.judge.moment import Moment
-from guidance_core.judge.state import Evidence, State, load_part
+from guidance_core.judge.state import Evidence, State
 
 _MOST_TIMES = 5
 
@@ -16,7 +16,7 @@ def record(state: State, now: float | None = None) -> None:
     state.maybe_missed = False
     evidence.record_gap(state.evidence)
     if state.record.finished_at is not None:
-        later = load_part(Evidence, state.record.since_finish)
+        later = Evidence(**state.record.since_finish)
         evidence.record_gap(later)
         state.record.since_finish = vars(later)
 

@@ -74,6 +74,11 @@ def without_request(message: str, known: Container[str] = ()) -> str:
     return message[request.end :] if request else message
 
 
+def is_bare(message: str) -> bool:
+    """Whether it is `/condensate` with no brief."""
+    return message.lstrip().startswith("/") and not without_request(message.strip()).strip()
+
+
 def near_miss(message: str, known: Container[str] = ()) -> str:
     """What to tell a person who seems to have meant a `profile:` line. It quotes nothing."""
     if _read(message, known):

@@ -1,7 +1,8 @@
 """Everything a rule may look at, and the two kinds of rule."""
 
-from collections.abc import Callable, Container
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
 
 from guidance_core.judge.decisions import Suppressed
 from guidance_core.judge.events import Event, Stop
@@ -22,6 +23,8 @@ class Moment:
     # The session is in the share that the profile's hold-out leaves without guidance.
     held_out: bool = False
     is_user_message: bool = False
+    # The user says that the fix did not work, so the proof begins afresh.
+    is_retry: bool = False
     # A shell event's command, as read.
     command: Command | None = None
     # The command's text, at the one event of its call where a note about it belongs.
@@ -35,14 +38,12 @@ class Moment:
     # The event skipped, deleted or emptied a failing test.
     weakened: bool = False
     seconds: float | None = None
-    # At a stop, what is wrong with the reply's claims.
-    unbacked_claim: str | None = None
-    # The ids of the profile's own notes that matched the last reply, if this event can carry them.
-    due_notes: Container[str] = ()
     # How many of `runs` came before the line's first edit.
     runs_before_edits: int = 0
     # The runs that began earlier, and whose end this event reports.
     background_runs: tuple[Ran, ...] = ()
+    # What a rule's `track` has worked out for its `check`, by signal.
+    found: dict[str, Any] = field(default_factory=dict)
 
     def digest(self, *parts: str) -> str:
         return digest(self.site.digest_key, *parts)

@@ -13,12 +13,11 @@ from guidance_core.judge.project_checks import Check
 from guidance_core.judge.proof import linking
 from guidance_core.judge.proof.linking import Why
 from guidance_core.judge.shell import Result, RunKind
-from guidance_core.judge.state import Evidence, JudgedItem, State
+from guidance_core.judge.state import SKIPS, Evidence, JudgedItem, State
 from guidance_core.lib.text import count
 
 Reason = dict[str, int]
 
-SKIPS = "skips"
 # In the order in which they are said. A code is stored, so it is never renamed.
 _SENTENCES: dict[str, str] = {
     "line": "A reply has a line for it.",
@@ -114,29 +113,16 @@ def judged_items(standing: Standing, state: State) -> list[JudgedItem]:
     ]
 
 
-def skipped_in_proof(standing: Standing, state: State) -> int:
-    if not skipped(state.evidence) or standing.proof != "proven":
-        return 0
-    return max(_reason(item, True, state).get(SKIPS, 0) for item, _ in standing.items)
-
-
 def are_alike(some: Sequence[JudgedItem], others: Sequence[JudgedItem]) -> bool:
     """Labels aside, since a profile's may have been edited."""
     return [one[:4] for one in some] == [one[:4] for one in others]
 
 
-def findings(proof: str, missing: Sequence[str], *kept: Sequence[JudgedItem]) -> list[Finding]:
-    """The first of these checklists that agrees with the verdict, or else the ids that it lacks."""
-    if proof == "none":
-        return []
-    for items in filter(None, kept):
-        found = [
-            Finding(Item(id, label, Need(need)), covered, reason)
-            for id, need, covered, reason, label, *_ in items
-        ]
-        if {one.item.id for one in found if not one.covered} == set(missing):
-            return found
-    return [Finding(Item(id, ""), False, {}) for id in missing]
+def findings(items: Sequence[JudgedItem]) -> list[Finding]:
+    return [
+        Finding(Item(id, label, Need(need)), covered, reason)
+        for id, need, covered, reason, label in items
+    ]
 
 
 def counted(sentence: str, tests: int, **more: str) -> str:

@@ -99,7 +99,7 @@ def report_background(moment: Moment, event: EnginePrompt) -> None:
         verdict = Verified(STATUSES[event.exit_code], found["refactor"], found["narrowed"])
         _record_verdict(moment, verdict, _timing(moment, call))
     runs = call.get("if_failed") if event.exit_code else call.get("if_ok")
-    for kind, result, narrowed, run_id, *covered in runs or ():
+    for kind, result, narrowed, seen in runs or ():
         run = Ran(
             kind=RunKind(kind),
             result=Result(result),
@@ -108,8 +108,6 @@ def report_background(moment: Moment, event: EnginePrompt) -> None:
             signature="",
             output_seen=False,
         )
-        # 0.1.0 kept nothing of what the run covered.
-        seen = covered[0] if covered else Marks(moment.digest).run(run, {}) | {"id": run_id}
         evidence.record_run(moment.state.evidence, run, seen, {}, _timing(moment, call))
         moment.background_runs += (run,)
 
@@ -207,15 +205,14 @@ def _launch(moment: Moment, command: Command, key: str, call: OpenCall) -> None:
     mark = Marks(moment.digest)
     call["if_ok"], call["if_failed"] = [
         [
-            (run.kind, run.result, run.narrowed, moment.digest(run.signature), mark.run(run, {}))
+            (run.kind, run.result, run.narrowed, mark.run(run, {}))
             for run in runs[-4:]
             if run.own_code
         ]
         for runs in (_runs_if(command, 0), _runs_if(command, 1))
     ]
     call["verdicts"] = {
-        # An older server that shares the database reads `proven`.
-        str(status): {"proven": not status, "refactor": one.refactor, "narrowed": one.narrowed}
+        str(status): {"refactor": one.refactor, "narrowed": one.narrowed}
         for status in STATUSES
         for one in command.effects("", status)
         if isinstance(one, Verified)

@@ -1,6 +1,7 @@
 """What the judge remembers of a session: counts, flags, keyed digests and checklist items.
 
-It is stored as JSON, so a field is never renamed or given a new meaning, and each has a default.
+It is stored as JSON. A new field has a default, and any other change needs a migration that raises
+`VERSION`. What one rule alone needs is in that rule's `Memory`.
 Every collection is capped, so an event costs the same however long the session has run.
 """
 
@@ -22,7 +23,7 @@ __all__ = [
     "Task",
     "Turn",
     "digest",
-    "load_part",
+    "recall",
     "remember",
 ]
 
@@ -33,7 +34,12 @@ Step = list[Any]
 # [id, need, covered, reason, label]. `reasons` makes and reads it.
 JudgedItem = list[Any]
 
+# The fields of each rule's `Memory`, by its signal.
+Memories = dict[str, dict[str, Any]]
+
+VERSION = 1
 KEPT_ENTRIES = 32
+SKIPS = "skips"
 
 
 @dataclass
@@ -43,7 +49,6 @@ class Turn:
     notes: dict[str, int] = field(default_factory=dict)
     # The digest of each send-back's text, and its signal.
     send_backs: dict[str, str] = field(default_factory=dict)
-    touched_todos: bool = False
     # From an answer given through a tool until the stop that follows it.
     gave_final_answer: bool = False
     # The length and digest of the last accumulated reply, with which the next one begins.
@@ -51,14 +56,9 @@ class Turn:
     reply_digest: str = ""
     # The keys of the shell calls that were already open at the message, joined by spaces.
     earlier_calls: str = ""
-    # The checklist has sent the agent back for want of a passing run.
-    asked_for_run: bool = False
     # A subagent's own tool calls have been seen, so its runs are too.
     saw_subagent: bool = False
-    # A teammate has been given work since the agent's own last edit.
-    handed_off: bool = False
-    # The session's count of tool calls when a list that lags behind the work was last updated.
-    lagging_todos_at: int = 0
+    memories: Memories = field(default_factory=dict)
 
 
 @dataclass
@@ -97,20 +97,20 @@ class Task:
     worked_under: str = ""
     # Once-only notes that have fired, and what each was about.
     noted: dict[str, str] = field(default_factory=dict)
-    # Each set of missing items that was sent back, and the user message it was sent under.
-    checklist_sent: dict[str, int] = field(default_factory=dict)
     # The user has written again since work began.
     followed_up: bool = False
+    # It is what the user asked for after a proven task, so the profile's checklist is spent.
+    follows_proof: bool = False
+    memories: Memories = field(default_factory=dict)
 
 
 @dataclass
 class Record:
-    """What is kept of a task after it has ended."""
+    """A task's verdict and steps, which are kept after it has ended."""
 
     profile: str = ""
     # A digest of the checklist that the profile had.
     terms: str = ""
-    # The verdict at the last stop. Until there is one, how the task stands.
     proof: str = "none"
     missing: list[str] = field(default_factory=list)
     items: list[JudgedItem] = field(default_factory=list)
@@ -127,6 +127,12 @@ class Record:
     # The last stop that left no work half done, and the `Evidence` of what came after it alone.
     finished_at: float | None = None
     since_finish: dict[str, Any] = field(default_factory=dict)
+    asked_since_finish: bool = False
+
+    @property
+    def skipped(self) -> int:
+        """The tests that were skipped in the runs that the verdict rests on."""
+        return max((item[3].get(SKIPS, 0) for item in self.items), default=0)
 
 
 @dataclass
@@ -150,10 +156,8 @@ class Project:
     checks: dict[str, str] = field(default_factory=dict)
     # Source has changed.
     due: bool = False
-    # Since the last edit: whether each part of a check passed, and the user message under which
-    # the agent was sent back for them.
+    # Since the last edit, whether each part of a check passed.
     results: dict[str, bool] = field(default_factory=dict)
-    asked_under: int | None = None
 
 
 @dataclass
@@ -164,8 +168,6 @@ class State:
     user_messages: int = 0
     tool_calls: int = 0
     stops: int = 0
-    # Whether the latest stop claimed a pass that the runs do not back.
-    unbacked_claim: bool = False
     # Signals that have fired, while it is still open whether the agent follows them.
     watching: dict[str, bool] = field(default_factory=dict)
     # False until a user's message arrives.
@@ -176,11 +178,8 @@ class State:
     open_calls: dict[str, OpenCall] = field(default_factory=dict)
     # Each background task seen at a stop, and the user message it was first seen under.
     background: dict[str, int] = field(default_factory=dict)
-    open_todos: dict[str, bool] = field(default_factory=dict)
-    # Each failing command's digest: the digest of its result, and how often in a row.
-    repeats: dict[str, tuple[str, int]] = field(default_factory=dict)
-    # A profile's own notes that matched a reply, and wait for an event that can carry them.
-    deferred_notes: dict[str, bool] = field(default_factory=dict)
+    # How often any file has changed, or git has moved the tree.
+    changes: int = 0
     record: Record = field(default_factory=Record)
     # The `Record` of each task that has ended, until the store takes it.
     ended_tasks: list[dict[str, Any]] = field(default_factory=list)
@@ -197,7 +196,6 @@ class State:
     # The host that started the agent found `condensate verify` ready for it to run.
     can_verify: bool = False
     complaint: Complaint = field(default_factory=Complaint)
-    had_masked_exit: bool = False
     project: Project = field(default_factory=Project)
     # Since the last edit, a command has run something, or may have, whatever came of it.
     may_have_run: bool = False
@@ -206,16 +204,20 @@ class State:
     worked_since_line: bool = False
     # As `Record.terms`, at the last event.
     terms: str = ""
-    # The checklist as it stands, where work since the stop has made it differ from the record's.
-    items_since_stop: list[JudgedItem] = field(default_factory=list)
+    # Digests of the prompts that the agent has scheduled, where they would speak for the user.
+    scheduled: str = ""
+    memories: Memories = field(default_factory=dict)
+    version: int = VERSION
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:
-        parts = {name: load_part(part, stored.get(name, {})) for name, part in _PARTS.items()}
-        return cls(**_known_fields(cls, stored) | parts)
+        if stored.get("version") != VERSION:
+            raise ValueError(f"A session's state has version {stored.get('version')}.")
+        parts = {name: part(**stored.get(name, {})) for name, part in _PARTS.items()}
+        return cls(**stored | parts)
 
     def dump(self) -> dict[str, Any]:
-        return vars(self) | {name: dict(vars(getattr(self, name))) for name in _PARTS}
+        return vars(self) | {name: vars(getattr(self, name)) for name in _PARTS}
 
     def copy(self) -> Self:
         # Several times faster than deepcopy, and it fails early on a value that JSON cannot hold.
@@ -233,16 +235,13 @@ _PARTS: dict[str, Any] = {
 }
 
 
-def load_part(part: type[V], stored: dict[str, Any]) -> V:
-    return part(**_known_fields(part, stored))
-
-
-def _known_fields(part: Any, stored: dict[str, Any]) -> dict[str, Any]:
-    """A newer server that shares the database may have stored fields that this one lacks."""
-    known = part.__dataclass_fields__
-    if stored.keys() <= known.keys():
-        return stored
-    return {name: value for name, value in stored.items() if name in known}
+def recall(memory: type[V], signal: str, lifetime: State | Task | Turn) -> V:
+    """A rule's own part of the state, which is forgotten with `lifetime`. Writes to it are kept."""
+    if signal not in lifetime.memories:
+        lifetime.memories[signal] = vars(memory())
+    view = object.__new__(memory)
+    view.__dict__ = lifetime.memories[signal]
+    return view
 
 
 def remember(entries: dict[str, V], key: str, value: V, most: int = KEPT_ENTRIES) -> None:

@@ -9,7 +9,7 @@ from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Item, Need, Profile
 from guidance_core.judge.prose import reports_fault, still_fails
 from guidance_core.judge.shell import PathKind, Ran, Result, RunKind, Said
-from guidance_core.judge.state import Evidence, Record, State, Step, Task, digest, load_part
+from guidance_core.judge.state import Evidence, Record, State, Step, Task, digest
 
 EDIT = "edit"
 # A step's result for what the agent's own `condensate verify` said.
@@ -49,39 +49,49 @@ def assign(state: State, profile: Profile, asked_at: float) -> None:
     """A new task, which takes along what was not finished when the change was asked for."""
     old, task = state.record, state.task
     if old.finished_at is not None and old.finished_at <= asked_at:
-        later = [step for step in old.steps if step[0] > old.finished_at]
-        old.steps = old.steps[: len(old.steps) - len(later)]
-        unfinished, calls = _since_finish(state), state.open_calls
-        owes_check = state.project.due and not project_checks.all_pass(state)
-        begin(state)
-        state.project.due = owes_check or unfinished.source_edited
-        state.evidence, state.record.steps = unfinished, later
-        for call in calls.values():
-            call["edits"], call["before_fix"] = unfinished.edits, evidence.without_fix(unfinished)
-        state.open_calls = calls
-        state.record.gap = state.missed_events
-        if not task.brief_spent:
-            state.task.brief_items, state.task.dropped_lines = task.brief_items, task.dropped_lines
-            state.task.answered = task.answered if old.proof == "none" else {}
+        _begin_at_finish(state, old.finished_at)
         # Else renewing an assignment would be a way out of a checklist that is not met.
         if old.proof == "unproven" and old.profile == profile.id:
             state.task.worked_under = task.worked_under
     elif not is_under(old, profile):
         _end_record(state)
         state.record.gap = old.gap
+    state.task.follows_proof = False
     state.terms = _terms(profile.checklist)
-    _take_standing(state, profile)
+    _take_verdict(state, profile)
+
+
+def _begin_at_finish(state: State, finished_at: float) -> None:
+    """A new task, with the work that came after the last one had finished."""
+    old, task = state.record, state.task
+    later = [step for step in old.steps if step[0] > finished_at]
+    old.steps = old.steps[: len(old.steps) - len(later)]
+    unfinished, calls = _since_finish(state), state.open_calls
+    owes_check = state.project.due and not project_checks.all_pass(state)
+    begin(state)
+    state.project.due = owes_check or unfinished.source_edited
+    state.evidence, state.record.steps = unfinished, later
+    for call in calls.values():
+        call["edits"], call["before_fix"] = unfinished.edits, evidence.without_fix(unfinished)
+    state.open_calls = calls
+    state.record.gap = state.missed_events
+    if not task.brief_spent:
+        state.task.brief_items, state.task.dropped_lines = task.brief_items, task.dropped_lines
+        state.task.answered = task.answered if old.proof == "none" else {}
 
 
 def at_user_message(moment: Moment, event: Prompt) -> None:
     state, record = moment.state, moment.state.record
+    record.asked_since_finish = True
     if state.evidence != Evidence() and still_fails(event.text):
         _forget_evidence(state)
-        state.task.checklist_sent = {}
-        record.was_proven = False
+        moment.is_retry = True
+        record.was_proven = state.task.follows_proof = False
         return
     items = checklist.items_in_force(moment.profile, state)
     is_over = record.was_proven or (record.stopped and not is_under(record, moment.profile))
+    if state.task.follows_proof:
+        items, is_over = items or moment.profile.checklist or (), is_over or not items
     asks_for_failure = any(item.need is Need.FAILING_RUN for item in items)
     if is_over and asks_for_failure and reports_fault(event.text):
         brief = state.task.brief_items
@@ -108,7 +118,19 @@ def track(moment: Moment) -> None:
     if state.record.finished_at is not None and isinstance(moment.event, ToolEnd):
         _track_since_finish(moment)
     if is_under(state.record, profile):
-        _take_standing(state, profile)
+        _keep_proof_apart(moment)
+        _take_verdict(state, profile)
+
+
+def _keep_proof_apart(moment: Moment) -> None:
+    """What the user asks for after a proven task is other work, and cannot undo that proof."""
+    state, record, task = moment.state, moment.state.record, moment.state.task
+    if record.proof != "proven" or record.finished_at is None or not record.asked_since_finish:
+        return
+    if checklist.standing(moment.profile, state).proof != "proven":
+        _begin_at_finish(state, record.finished_at)
+        state.task.follows_proof = task.follows_proof or record.was_proven
+        state.task.noted, state.task.worked_under = task.noted, task.worked_under
 
 
 def at_stop(moment: Moment, *, sent_back: bool) -> None:
@@ -120,6 +142,7 @@ def at_stop(moment: Moment, *, sent_back: bool) -> None:
     record.stopped, record.told_at = True, moment.now
     if not sent_back and not _is_half_done(moment):
         record.finished_at, record.since_finish = moment.now, {}
+        record.asked_since_finish = False
         has_only_checks = bool(state.project.checks) and not _coverage(moment)
         state.task.brief_spent |= record.proof != "none" and not has_only_checks
 
@@ -160,7 +183,7 @@ def _is_stashed(state: State) -> bool:
 
 
 def _since_finish(state: State) -> Evidence:
-    return load_part(Evidence, state.record.since_finish)
+    return Evidence(**state.record.since_finish)
 
 
 def _forget_evidence(state: State) -> None:
@@ -184,14 +207,7 @@ def _end_record(state: State) -> None:
 def take_ended(state: State) -> list[Record]:
     """The tasks that have ended since the last call, oldest first."""
     ended, state.ended_tasks = state.ended_tasks, []
-    return [load_part(Record, stored) for stored in ended]
-
-
-def _take_standing(state: State, profile: Profile) -> None:
-    if not state.record.stopped:
-        _take_verdict(state, profile)
-    elif items := reasons.judged_items(checklist.standing(profile, state), state):
-        state.items_since_stop = [] if reasons.are_alike(items, state.record.items) else items
+    return [Record(**stored) for stored in ended]
 
 
 def _take_verdict(state: State, profile: Profile) -> None:
@@ -201,8 +217,6 @@ def _take_verdict(state: State, profile: Profile) -> None:
     items = reasons.judged_items(standing, state)
     if not (record.stopped and reasons.are_alike(items, record.items)):
         record.items = items
-    if items:
-        state.items_since_stop = []
 
 
 def _steps(moment: Moment) -> list[Step]:

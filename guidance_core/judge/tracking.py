@@ -10,7 +10,6 @@ from guidance_core.judge.events import (
     SessionStart,
     ShellEnd,
     Stop,
-    TodoChange,
     ToolEnd,
     ToolEvent,
     ToolStart,
@@ -20,7 +19,6 @@ from guidance_core.judge.prose import answered_items, brief_checklist
 from guidance_core.judge.state import KEPT_ENTRIES, Turn, remember
 
 _DELIVERED_CHARACTERS = 13 * 200
-_MOST_TODOS = 200
 _MOST_ANSWERED = 120
 
 
@@ -47,15 +45,9 @@ def track(moment: Moment) -> None:
     match event:
         case SessionStart(source="clear"):
             tasks.begin(state)
-            state.open_todos, state.in_turn = {}, False
+            state.in_turn = False
         case Prompt():
             _user_message(moment, event)
-        case TodoChange() if not event.subagent:
-            _todos(moment, event)
-        case TodoChange(whole_list=False):
-            # Numbered tasks are shared with subagents, where a whole list is each agent's own.
-            for task in (task for task, is_open in event.tasks.items() if not is_open):
-                state.open_todos.pop(moment.digest(task), None)
         case FinalAnswer() if not event.subagent:
             state.turn.gave_final_answer = True
         case Stop():
@@ -111,19 +103,6 @@ def _user_message(moment: Moment, event: Prompt) -> None:
         state.task.brief_items = [[item.id, item.label, item.need] for item in brief.items]
         state.task.dropped_lines = dict(brief.dropped)
         state.task.brief_spent = False
-
-
-def _todos(moment: Moment, event: TodoChange) -> None:
-    state = moment.state
-    state.turn.touched_todos = True
-    state.turn.lagging_todos_at = state.tool_calls if event.lags else 0
-    if event.whole_list:
-        state.open_todos.clear()
-    for task, is_open in event.tasks.items():
-        if is_open:
-            remember(state.open_todos, moment.digest(task), True, _MOST_TODOS)
-        else:
-            state.open_todos.pop(moment.digest(task), None)
 
 
 def _item_lines(moment: Moment, event: Stop) -> None:

@@ -7,6 +7,7 @@ from guidance_core.judge import prose
 from guidance_core.judge.decisions import Decision, Kind
 from guidance_core.judge.events import Prompt, Stop
 from guidance_core.judge.state import State
+from guidance_core.judge.stops import claim_check
 from guidance_core.replay.replaying import Step
 from guidance_core.replay.text import excerpt
 
@@ -49,8 +50,9 @@ class Findings:
                 self._sent_back = found
 
     def _stop(self, stop: Stop, state: State) -> None:
-        self.unbacked_claims += state.unbacked_claim
-        self.claims += state.unbacked_claim or any(
+        is_unbacked = claim_check.memory_of(state).is_unbacked
+        self.unbacked_claims += is_unbacked
+        self.claims += is_unbacked or any(
             not claim.secondhand for claim in prose.claims(stop.reply)
         )
         if (fault := state.complaint).edited:

@@ -26,8 +26,7 @@ def line(session: Json) -> str:
 
 
 def _profile(session: Json) -> str:
-    # An older server does not say what the work came under.
-    worked, now = session.get("task_profile", session["profile"]), session["profile"]
+    worked, now = session["task_profile"], session["profile"]
     return now if worked == now else f"{worked} (now {now})"
 
 

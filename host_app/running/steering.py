@@ -90,11 +90,10 @@ class Guidance:
 def guidance(thread: Thread) -> Guidance:
     """Raises ClientError."""
     session = thread.client(WAIT_SECONDS).call(f"/api/sessions/{quote(thread.session, safe='')}")
-    # A team's server may be of an earlier release, which lacks some of these.
     return Guidance(
-        profile=session.get("task_profile") or session["profile"],
+        profile=session["task_profile"],
         proof=session["proof"],
         missing=tuple(session["missing"]),
-        project=session.get("project") or "",
-        branch=session.get("branch") or "",
+        project=session["project"] or "",
+        branch=session["branch"] or "",
     )

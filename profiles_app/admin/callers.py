@@ -189,12 +189,12 @@ def _reached_by_default(caller: Caller) -> dict[str, Any] | None:
         .filter(owner=caller.pk)
         .exclude(assigned_until__gt=now)
     )
-    is_unproven = Q(proof=Proof.UNPROVEN)
+    is_unproven = Q(task__proof=Proof.UNPROVEN)
     counts = found.aggregate(count=Count("pk"), unproven=Count("pk", filter=is_unproven))
     if not counts["count"]:
         return None
     named = found.alias(is_unproven=is_unproven).order_by("-is_unproven", "-last_heard_at")
     return counts | {
-        "named": named.defer("state_json")[:MOST_NAMED],
+        "named": named.select_related("task").defer("state_json")[:MOST_NAMED],
         "more": max(counts["count"] - MOST_NAMED, 0),
     }

@@ -34,7 +34,7 @@ def _latest_lacked_proof(now: datetime) -> Q:
     One that was sent back is still at work, and one that awaits its first message has done none.
     """
     is_silent = Q(activity=Activity.WORKING, last_heard_at__lt=now - sessions.RUNNING_FOR)
-    return Q(proof=Proof.UNPROVEN) & (Q(activity=Activity.STOPPED) | is_silent)
+    return Q(task__proof=Proof.UNPROVEN) & (Q(activity=Activity.STOPPED) | is_silent)
 
 
 def to_show(ids: list[int], now: datetime) -> list[Any]:
@@ -43,7 +43,7 @@ def to_show(ids: list[int], now: datetime) -> list[Any]:
     `latest_lacked_proof` is about the open task. `earlier_unproven` lists the ended ones that had
     no proof, newest first.
     """
-    found = sessions.with_task_profile(Session.objects.select_related("caller"))
+    found = Session.objects.select_related("caller", "task")
     found = found.annotate(latest_lacked_proof=_latest_lacked_proof(now))
     by_id: dict[int, Any] = found.defer("state_json").in_bulk(ids)
     for session in by_id.values():

@@ -61,7 +61,7 @@ def _sessions(request: HttpRequest, now: datetime) -> dict[str, Any]:
     total, ended = Counter[str](), Counter[str]()
     for counts in by_project.annotate(
         live=Count("pk", filter=Q(last_heard_at__gte=now - LIVE_FOR)),
-        proven=Count("pk", filter=Q(proof=Proof.PROVEN)),
+        proven=Count("pk", filter=Q(task__proof=Proof.PROVEN)),
         ended=Count("pk", filter=lacked_proof),
     ):
         ended += Counter({counts.pop("name") or places.NO_PROJECT: counts["ended"]})

@@ -1,9 +1,7 @@
 """The Profiles pages. A profile is a document, so they replace the stock model forms."""
 
 from dataclasses import replace
-from functools import partial
 from itertools import zip_longest
-from time import monotonic
 from typing import Any
 
 from django.conf import settings
@@ -32,7 +30,7 @@ from profiles_app.admin.forms import profile_steps
 from profiles_app.admin.forms.profile_form import Draft
 from profiles_app.admin.forms.profile_import import Import
 from profiles_app.models import Profile
-from profiles_app.services import budget, catalog
+from profiles_app.services import catalog
 
 PAGE = "admin:profiles_app_profile_"
 PROFILES_PER_PAGE = 10
@@ -290,15 +288,7 @@ class ProfileAdmin(GuardedAdmin):
         except Refused as error:
             faults.append(str(error))
         if definition and not faults:
-            # Hooks share this process, and would wait for a costly trial.
-            play, until = (
-                partial(profile_trial.run, definition, steps),
-                monotonic() + budget.SECONDS,
-            )
-            try:
-                context = budget.within(play, until=until, is_large=False)
-            except budget.OverBudget:
-                faults.append(f"It took over {budget.SECONDS} seconds. Try fewer or shorter steps.")
+            context = profile_trial.run(definition, steps)
         return render(request, "console/profile/trial_result.html", context)
 
     def _page(

@@ -31,7 +31,7 @@ from profiles_app.services import consent, sessions, tasks
 @admin.register(Session)
 class SessionAdmin(SessionListAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Session]:
-        return sessions.with_task_profile(Session.objects.select_related("caller", "assignment"))
+        return Session.objects.select_related("caller", "assignment", "task")
 
     def has_assign_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("profiles_app.change_session")
@@ -61,7 +61,7 @@ class SessionAdmin(SessionListAdmin):
             else:
                 messages.success(request, f"The session's next event is judged under {profile}.")
                 return redirect(request.path)
-        under = models.Profile.definition_of(session.task_profile)
+        under = models.Profile.definition_of(session.task.profile)
         may_assign = self.has_assign_permission(request)
         return self.page(
             request,
@@ -80,7 +80,7 @@ class SessionAdmin(SessionListAdmin):
 
 def _proof(session: Session) -> dict[str, Any]:
     state, task = session.state, tasks.latest(session)
-    checklist = tasks.checklist(session, state, task)
+    checklist = tasks.shown(session).findings
     lacks = [Why.NEEDS_REVIEW in one.reason for one in checklist if not one.covered]
     return {
         "checklist": checklist,

@@ -1,5 +1,6 @@
 import logging
 import traceback
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -11,19 +12,20 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from guidance_core.engines import ADAPTERS, BadPayload
-from guidance_core.engines.base import SIGNATURE
+from guidance_core.engines.base import INTRODUCTION_FIELD, SIGNATURE, without_paste_tags
+from guidance_core.judge.bounds import MOST_ENTRIES
+from guidance_core.judge.events import Stop
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line
 from ledger_app.writing import storable
 from profiles_app.access.credentials import hash_secret
-from profiles_app.api import modes, openapi, rate_limit, wire
+from profiles_app.api import crowding, modes, openapi, rate_limit, wire
 from profiles_app.api.access import CallerAuthentication, bearer_token, caller_of
 from profiles_app.db.storage import fault_of
 from profiles_app.models import MAX_KEY_LENGTH
 from profiles_app.services import gaps, own_calls
-from profiles_app.services.budget import OverBudget
-from profiles_app.services.judging import Incoming, Judged, record_event
-from profiles_app.services.reading import Source
+from profiles_app.services.incoming import Incoming, Outgoing
+from profiles_app.services.judging import Crowded, record_event
 
 logger = logging.getLogger(__name__)
 _unjudged = logging.LoggerAdapter(logger, {"counted_as": "unjudged_hooks"})
@@ -84,32 +86,32 @@ class HookView(APIView):
             wire.discard_body(request)
             return Response({})
         raw = wire.read_body(request)
-        source = Source(
-            adapter, partial(wire.parse_object, raw), len(raw), len(raw) > wire.LARGE_BYTES
-        )
+        if crowding.has_too_many_values(raw):
+            raise Crowded
+        payload = wire.parse_object(raw)
         try:
-            reading = source.read()
+            hook = adapter.parse(payload)
         except BadPayload as error:
             raise exceptions.ParseError(str(error)) from None
         caller, name = caller_of(request), wire.session_header(request)
-        hook = reading.hook
-        key = name or hook.session_id
-        if hook.event is None:
-            if not name and (call := reading.own_call):
+        key, event = name or hook.session_id, hook.event
+        if event is None:
+            if not name and (call := adapter.own_call(payload)):
                 rate_limit.spend_for_session(caller, key)
                 own_calls.hear(caller, key, call)
             return Response({})
+        if isinstance(event, Stop) and (prompts := adapter.scheduled_prompts(payload)):
+            event = replace(event, scheduled=tuple(map(without_paste_tags, prompts[:MOST_ENTRIES])))
+        told = payload.get(INTRODUCTION_FIELD)
         rate_limit.spend_for_session(caller, key)
         incoming = Incoming(
-            event=hook.event,
-            source=source,
+            event=event,
             is_abandoned=partial(wire.is_abandoned, request),
             engine=engine,
             hook_event=hook.name,
             never_continue=wire.flag_header(request, "NEVER_CONTINUE"),
             client_missed=wire.flag_header(request, "MISSED"),
-            introduction=reading.introduction,
-            scheduled=reading.scheduled,
+            introduction=told if isinstance(told, dict) else None,
             may_answer=adapter.answers_prompts,
         )
         judged = record_event(caller, key, incoming)
@@ -128,8 +130,8 @@ class HookView(APIView):
         _note_drop(self.request, exc)
         if isinstance(exc, exceptions.APIException | Refused):
             return super().handle_exception(exc)
-        if isinstance(exc, OverBudget):
-            _unjudged.error("A hook was not judged: it ran out of time or memory.")
+        if isinstance(exc, Crowded):
+            _unjudged.error("A hook was not judged: it had too many values, or too many rivals.")
             return Response({})
         if fault := fault_of(exc):
             _unjudged.error("A hook was not judged: the database is %s.", fault.name.lower())
@@ -156,7 +158,7 @@ def _note_drop(request: Request, error: Exception) -> None:
         gaps.note_drop(hash_secret(token), key)
 
 
-def _notice(request: Request, judged: Judged) -> str:
+def _notice(request: Request, judged: Outgoing) -> str:
     lines = list(judged.notices)
     if change := judged.waiting:
         url = modes.change_url(request, change)

@@ -14,7 +14,7 @@ from guidance_core.lib.errors import Refused
 from ledger_app.writing import storable
 from profiles_app.api import serializers, wire
 from profiles_app.api.access import caller_of
-from profiles_app.models import Caller, PendingChange, Session
+from profiles_app.models import Caller, PendingChange, Proof, Session
 from profiles_app.services import consent, keyboard, sessions, tasks
 
 
@@ -52,7 +52,7 @@ def set_mode(request: Request, arguments: dict[str, Any]) -> dict[str, Any]:
 
 def visible_sessions(request: Request) -> QuerySet[Session]:
     """A caller sees only its own. An operator sees anyone's, and may pick by `?caller=`."""
-    visible = sessions.with_task_profile(Session.objects.select_related("caller"))
+    visible = Session.objects.select_related("caller", "task")
     if isinstance(request.auth, Caller):
         visible = visible.filter(caller=request.auth)
     elif name := request.query_params.get("caller"):
@@ -76,7 +76,9 @@ def find_session(request: Request, key: str) -> Session:
 def _summary(request: Request, session: Session) -> dict[str, Any]:
     page = reverse("admin:profiles_app_session_change", args=[session.pk])
     url = request.build_absolute_uri(settings.CONDENSATE_PUBLIC_URL + page)
-    return vars(session) | {"caller": session.caller.name, "url": url}
+    skipped = session.task.skipped if session.task.proof == Proof.PROVEN else 0
+    shown = {"caller": session.caller.name, "url": url, "task": session.task, "skipped": skipped}
+    return vars(session) | shown
 
 
 def list_session(request: Request, session: Session) -> dict[str, Any]:
@@ -98,7 +100,7 @@ def describe_session(request: Request, session: Session) -> dict[str, Any]:
     values = _summary(request, session) | {
         "verdict": keyboard.verdict(session, definition, state),
         "profile_source": source,
-        "checklist": tasks.checklist(session, state, every_task[-1]),
+        "checklist": tasks.shown(session).findings,
         "tasks": every_task,
         "tool_calls": state.tool_calls,
         "outcome": None if session.success is None else session,

@@ -211,13 +211,15 @@ class ListedSession(Shape):
     caller = CharField()
     engine = CharField()
     profile = CharField(source="profile_id", help_text="What its next event is judged under.")
-    task_profile = CharField(help_text="What its latest work, and so its proof, came under.")
+    task_profile = CharField(
+        source="task.profile", help_text="What its latest work, and so its proof, came under."
+    )
     project = CharField()
     branch = CharField()
     commit = CharField()
     paused = BooleanField()
-    proof = ChoiceField(Proof.values)
-    missing = ListField(child=CharField())
+    proof = ChoiceField(Proof.values, source="task.proof")
+    missing = ListField(child=CharField(), source="task.missing")
     skipped = IntegerField(help_text="The tests that were skipped in the runs that prove it.")
     started_at = DateTimeField()
     last_heard_at = DateTimeField(allow_null=True)

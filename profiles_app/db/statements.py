@@ -13,12 +13,14 @@ from django.db.models import Model
 M = TypeVar("M", bound=Model)
 
 
-def find(model: type[M], *, lock: bool = False, **equal: str | int) -> M | None:
+def find(model: type[M], *, lock: bool = False, **equal: str | int | None) -> M | None:
     """The row with these values in the columns of a unique key."""
     connection = connections[DEFAULT_DB_ALIAS]
-    sql, names, conversions = _select(model, tuple(equal), lock)
+    given = tuple(name for name, value in equal.items() if value is not None)
+    empty = tuple(name for name in equal if name not in given)
+    sql, names, conversions = _select(model, given, empty, lock)
     with _cursor(connection) as cursor:
-        cursor.execute(sql, list(equal.values()))
+        cursor.execute(sql, [equal[name] for name in given])
         row = cursor.fetchone()
     if row is None:
         return None
@@ -33,22 +35,20 @@ def update(
     names: tuple[str, ...],
     *,
     wait_for_disk: bool = True,
-    if_still: dict[str, Any] | None = None,
+    version: int | None = None,
 ) -> bool:
-    """Like `row.save(update_fields=names)`, with no signals. False if `if_still` no longer holds.
+    """Like `row.save(update_fields=names)`, with no signals. False unless the row has `version`.
 
     Without the wait, a crash of PostgreSQL in the next moment undoes the whole transaction.
     """
-    connection, expected = connections[DEFAULT_DB_ALIAS], if_still or {}
-    sql, fields = _update(type(row), names, tuple(expected))
+    connection = connections[DEFAULT_DB_ALIAS]
+    sql, fields = _update(type(row), names)
+    stored = [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+    if version is not None:
+        sql, stored = f"{sql} AND version = %s", [*stored, version]
     if not wait_for_disk and connection.vendor == "postgresql":
         # SET LOCAL would cost a round trip of its own.
         sql += " RETURNING set_config('synchronous_commit', 'off', true)"
-    values = [*(getattr(row, name) for name in names), row.pk, *expected.values()]
-    stored = [
-        field.get_db_prep_save(value, connection)
-        for field, value in zip(fields, values, strict=True)
-    ]
     with _cursor(connection) as cursor:
         cursor.execute(sql, stored)
         return bool(cursor.rowcount)
@@ -67,12 +67,15 @@ def _cursor(connection: Any) -> Any:
 
 
 @cache
-def _select(model: Any, key: tuple[str, ...], lock: bool) -> tuple[str, list[str], list[Any]]:
+def _select(
+    model: Any, key: tuple[str, ...], empty: tuple[str, ...], lock: bool
+) -> tuple[str, list[str], list[Any]]:
     connection = connections[DEFAULT_DB_ALIAS]
     quote, meta = connection.ops.quote_name, model._meta
     columns = [field.cached_col for field in meta.concrete_fields]
     listed = ", ".join(quote(column.target.column) for column in columns)
     tests = " AND ".join(f"{quote(meta.get_field(name).column)} = %s" for name in key)
+    tests += "".join(f" AND {quote(meta.get_field(name).column)} IS NULL" for name in empty)
     sql = f"SELECT {listed} FROM {quote(meta.db_table)} WHERE {tests}"
     if lock and connection.features.has_select_for_update:
         sql += " FOR UPDATE"
@@ -86,12 +89,9 @@ def _select(model: Any, key: tuple[str, ...], lock: bool) -> tuple[str, list[str
 
 
 @cache
-def _update(model: Any, names: tuple[str, ...], tested: tuple[str, ...]) -> tuple[str, list[Any]]:
-    connection = connections[DEFAULT_DB_ALIAS]
-    quote, meta = connection.ops.quote_name, model._meta
-    fields, guards = ([meta.get_field(name) for name in each] for each in (names, tested))
+def _update(model: Any, names: tuple[str, ...]) -> tuple[str, list[Any]]:
+    quote, meta = connections[DEFAULT_DB_ALIAS].ops.quote_name, model._meta
+    fields = [meta.get_field(name) for name in names]
     changes = ", ".join(f"{quote(field.column)} = %s" for field in fields)
-    same = "IS" if connection.vendor == "sqlite" else "IS NOT DISTINCT FROM"
-    tests = "".join(f" AND {quote(field.column)} {same} %s" for field in guards)
-    sql = f"UPDATE {quote(meta.db_table)} SET {changes} WHERE {quote(meta.pk.column)} = %s{tests}"
-    return sql, [*fields, meta.pk, *guards]
+    sql = f"UPDATE {quote(meta.db_table)} SET {changes} WHERE {quote(meta.pk.column)} = %s"
+    return sql, [*fields, meta.pk]

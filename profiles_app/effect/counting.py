@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce, NullIf
 
-from guidance_core.judge.profile import Tier
 from guidance_core.judge.stops import STOP_RULES
 from ledger_app.models import Intervention, Outcome
 from profiles_app.models import Enrolment, Task
@@ -42,7 +41,7 @@ _GUIDANCE = Intervention.objects.filter(
 _FACTS = (
     *("id", "profile", "signal", "percent", "held_out", "enrolled_at", "muted"),
     *("away", "stopped", "proven", "unbacked_claim", "tool_calls", "kept_success", "kept_source"),
-    *("session__profile", "session__tier", "session__paused", "session__success"),
+    *("session__profile", "session__paused", "session__success"),
     *("owns_outcome", "is_verified", "guidance"),
 )
 
@@ -87,10 +86,9 @@ def _sums(row: Any) -> dict[str, int]:
     # Until guidance is due the arms are treated alike, so who leaves before that is no loss.
     if has_left and not row.guidance:
         return {}
-    # An older server enrolled a session at any event.
-    if row.muted is None and not (row.tool_calls or row.stopped or success is not None):
+    if row.muted is None:
         return {}
-    if _was_muted(row):
+    if row.muted:
         return {"muted": 1}
     if has_left:
         return {"entered": 1, "left": 1}
@@ -102,11 +100,3 @@ def _sums(row: Any) -> dict[str, int]:
         sums |= {"calls": row.tool_calls, "squares": row.tool_calls**2}
         sums |= {"checklists": int(row.proven is not None), "proofs": int(bool(row.proven))}
     return sums
-
-
-def _was_muted(row: Any) -> bool:
-    if row.muted is not None:
-        return bool(row.muted)
-    # Of an older server's row, only the session's tier is known.
-    needed = Tier.AUTONOMOUS if row.signal in SEND_BACKS else Tier.ADVISE
-    return row.session__profile == row.profile and Tier(row.session__tier).rank < needed.rank

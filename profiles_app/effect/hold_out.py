@@ -12,6 +12,7 @@ from guidance_core.judge import State, custom_notes, standing
 from guidance_core.judge.events import Event, Prompt, Stop, ToolEvent
 from guidance_core.judge.profile import Profile, Tier
 from guidance_core.judge.rules import SIGNALS, SWITCHES
+from guidance_core.judge.stops import claim_check
 from profiles_app.db import statements
 from profiles_app.effect.counting import OWNS_OUTCOME, SEND_BACKS
 from profiles_app.models import ASSIGNMENT_LIFETIME, Enrolment, Session
@@ -44,6 +45,10 @@ class Arm:
     tool_calls: int
     stops: int
 
+    @property
+    def is_unguided(self) -> bool:
+        return self.enrolment.held_out and not self.profile.hold_out_signal
+
     def measure(self, state: State, event: Event, now: datetime, *, never_continue: bool) -> None:
         """The session must be locked."""
         if not isinstance(event, Prompt | ToolEvent | Stop):
@@ -52,7 +57,7 @@ class Arm:
         row.tool_calls += state.tool_calls - self.tool_calls
         row.proven = None if proof == "none" else proof == "proven"
         if state.stops > self.stops:
-            row.stopped, row.unbacked_claim = True, state.unbacked_claim
+            row.stopped, row.unbacked_claim = True, claim_check.memory_of(state).is_unbacked
         if row.muted is not False:
             has_checks = bool(state.project.checks)
             row.muted = is_muted(self.profile, has_checks=has_checks, never_continue=never_continue)

@@ -22,7 +22,7 @@ class Enrolment(models.Model):
     proven = models.BooleanField(null=True)
     unbacked_claim = models.BooleanField(default=False)
     tool_calls = models.PositiveBigIntegerField(default=0)
-    # Its tier or the site let it be told nothing, in either arm. Null if an older server wrote it.
+    # Its tier or the site let it be told nothing, in either arm. Null before its first work.
     muted = models.BooleanField(null=True)
     # It was last heard paused or under another profile.
     away = models.BooleanField(default=False, db_default=False)

@@ -3,8 +3,9 @@
 import json
 import re
 from datetime import datetime
+from typing import Any
 
-from django.db import models
+from django.db import models, transaction
 from django.db.models import Q
 from django.db.models.functions import Coalesce
 from django.utils import timezone
@@ -51,10 +52,13 @@ class Session(models.Model):
     # Falls with the profile's tier, and rises only by an assignment.
     tier = models.CharField(max_length=16, choices=TIER_CHOICES)
     assigned_until = models.DateTimeField(null=True, blank=True)
-    proof = models.CharField(max_length=16, choices=Proof, default=Proof.NONE)
-    missing = models.JSONField(default=list, blank=True)
-    # The tests that were skipped in the runs that prove it.
-    skipped = models.PositiveBigIntegerField(default=0, db_default=0)
+    # The task whose verdict is the session's: the open one, or the last under an assignment that
+    # has run out.
+    task = models.ForeignKey(
+        "Task", models.DO_NOTHING, default=0, related_name="+", db_constraint=False, db_index=False
+    )
+    # Rises whenever the session is locked or an event is saved.
+    version = models.PositiveBigIntegerField(default=0, db_default=0, editable=False)
     # JSON as text, since jsonb refuses a NUL in a checklist's label.
     state_json = models.TextField(blank=True, editable=False)
     # From the state, for queries.
@@ -71,9 +75,9 @@ class Session(models.Model):
     # settles nothing withdraws an earlier one's, and `outcome_at` is then the time of that.
     success = models.BooleanField(null=True, blank=True)
     outcome_at = models.DateTimeField(null=True, blank=True)
-    # Equals `outcome_at` until an outcome is posted, even by a server that lacks this column.
+    # Equals `outcome_at` until an outcome is posted.
     verified_at = models.DateTimeField(null=True, editable=False)
-    # From its introduction. The database has the defaults, for a server that lacks these columns.
+    # From its introduction.
     introduced = models.BooleanField(default=False, db_default=False, editable=False)
     project = models.CharField(max_length=MAX_NAME_LENGTH, blank=True, default="", db_default="")
     branch = models.CharField(max_length=MAX_NAME_LENGTH, blank=True, default="", db_default="")
@@ -81,8 +85,6 @@ class Session(models.Model):
     project_profile = models.CharField(max_length=40, default="", db_default="", editable=False)
     # By the user's `profile: off`.
     paused = models.BooleanField(default=False, db_default=False, editable=False)
-    # Digests of the prompts that the agent has scheduled, where they would speak for the user.
-    scheduled = models.TextField(default="", db_default="", editable=False)
     # An operator has confirmed or rejected a change, and the agent has yet to be told.
     has_unheard_decision = models.BooleanField(default=False, db_default=False, editable=False)
 
@@ -97,11 +99,19 @@ class Session(models.Model):
             models.UniqueConstraint(name="one_session_per_key", fields=["caller", "key"]),
             models.CheckConstraint(name="session_has_a_key", condition=~Q(key="")),
             models.CheckConstraint(name="session_tier_is_known", condition=Q(tier__in=TIERS)),
-            models.CheckConstraint(name="proof_is_known", condition=Q(proof__in=Proof.values)),
         ]
 
     def __str__(self) -> str:
         return self.key
+
+    def save(self, *arguments: Any, **options: Any) -> None:
+        if not self._state.adding:
+            return super().save(*arguments, **options)
+        # A session always has a task.
+        with transaction.atomic():
+            super().save(*arguments, **options)
+            self.task = self.tasks.create(profile=self.profile_id, started_at=self.started_at)
+            return super().save(update_fields=["task"])
 
     @property
     def place(self) -> str:
@@ -147,7 +157,7 @@ class AnnouncedCall(models.Model):
 
     # A keyed digest of the caller, and of the call's id or else its arguments.
     mark = models.CharField(max_length=64, db_index=True)
-    # By value, since a server that lacks this table must still be able to delete a session.
+    # By name, since the session may not be stored yet.
     session = models.CharField(max_length=MAX_KEY_LENGTH)
     expires_at = models.DateTimeField()
 

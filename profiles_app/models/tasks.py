@@ -20,11 +20,13 @@ class Task(models.Model):
     profile = models.CharField(max_length=64)
     proof = models.CharField(max_length=16, choices=Proof, default=Proof.NONE)
     missing = models.JSONField(default=list, blank=True)
-    # As the judge's `Record.items`. Null where a server that kept none ended the task.
-    items = models.JSONField(null=True, blank=True)
+    # As the judge's `Record.items`.
+    items = models.JSONField(default=list, blank=True)
+    # The tests that were skipped in the runs that its verdict rests on.
+    skipped = models.PositiveBigIntegerField(default=0, db_default=0)
     only_tests = models.BooleanField(default=False)
     gap = models.BooleanField(default=False)
-    gap_times = models.JSONField(null=True, blank=True)
+    gap_times = models.JSONField(default=list, blank=True)
     started_at = models.DateTimeField()
     stopped_at = models.DateTimeField(null=True, blank=True)
     ended_at = models.DateTimeField(null=True, blank=True)
@@ -39,7 +41,8 @@ class Task(models.Model):
                 name="one_open_task_per_session",
                 fields=["session"],
                 condition=Q(ended_at__isnull=True),
-            )
+            ),
+            models.CheckConstraint(name="task_proof_is_known", condition=Q(proof__in=Proof.values)),
         ]
 
     def __str__(self) -> str:
@@ -47,13 +50,7 @@ class Task(models.Model):
 
     @property
     def findings(self) -> list[reasons.Finding]:
-        """A task that kept no items has only those that it lacks, with no label."""
-        return reasons.findings(self.proof, self.missing, self.items or ())
-
-    @property
-    def skipped(self) -> int:
-        """The tests that were skipped in the runs that its verdict rests on."""
-        return max((one.skipped for one in self.findings), default=0)
+        return reasons.findings(self.items)
 
     @property
     def is_edited_since_verify(self) -> bool:

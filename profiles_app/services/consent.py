@@ -213,10 +213,9 @@ def _apply(
     old_id, reason = session.profile_id, _stored_reason(reason)
     earlier = tasks.load_state(session)
     state = assign_task(earlier, new, asked_at=(asked_at or now).timestamp())
-    tasks.save(session, state, earlier.record, now)
     session.profile_id, session.tier = new.id, new.tier.value
     session.assigned_until = now + ASSIGNMENT_LIFETIME
-    sessions.update_proof(session, new, state, now)
+    tasks.save(session, state, earlier.record, now)
     session.save()
     Assignment.objects.update_or_create(
         session=session,

@@ -18,6 +18,7 @@ from django.utils import timezone
 from rest_framework import serializers
 
 from guidance_core import documents
+from guidance_core.judge import assign_task
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
@@ -33,7 +34,7 @@ from profiles_app.models import (
     Caller,
     Trigger,
 )
-from profiles_app.services import sessions
+from profiles_app.services import sessions, tasks
 
 logger = logging.getLogger(__name__)
 
@@ -242,6 +243,8 @@ def _restore(contents: _Contents) -> None:
         session.profile_id, session.tier = entry["profile_id"], entry["tier"]
         session.assigned_until = entry["assigned_at"] + ASSIGNMENT_LIFETIME
         now = timezone.now()
-        sessions.update_proof(session, sessions.settle(session, now), session.state, now)
+        earlier = session.state
+        state = assign_task(earlier, sessions.settle(session, now), asked_at=now.timestamp())
+        tasks.save(session, state, earlier.record, now)
         session.save()
         Assignment.objects.update_or_create(session=session, defaults=entry)

@@ -25,15 +25,16 @@ class Footing:
     missing: list[str]
 
     @classmethod
-    def of(cls, session: Session, state: State, last_heard_at: datetime | None) -> "Footing":
-        is_open = state.in_turn or session.proof == Proof.UNPROVEN
+    def of(cls, session: Session, state: State) -> "Footing":
+        last_heard_at = session.last_heard_at
+        is_open = state.in_turn or state.record.proof == Proof.UNPROVEN
         return cls(
             session.profile_id,
             session.tier,
             state.terms,
             was_assigned=last_heard_at is not None and session.is_assigned(last_heard_at),
             is_running=last_heard_at is not None and is_open,
-            missing=session.missing,
+            missing=state.record.missing,
         )
 
     def rows(self, session: Session, state: State, now: datetime) -> list[Intervention]:

@@ -1,15 +1,14 @@
-"""Locking a session, and working out the profile, tier and proof that it has now."""
+"""Locking a session, and working out the profile and tier that it has now."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db import IntegrityError, transaction
-from django.db.models import Case, CharField, F, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db import IntegrityError
+from django.db.models import Case, CharField, F, QuerySet, Value, When
 from django.db.models.functions import Coalesce, NullIf
 from django.utils import timezone
 
-from guidance_core.judge import State, reasons, standing, tasks
 from guidance_core.judge.builtin import DEFAULT_PROFILE_ID
 from guidance_core.judge.decisions import Kind
 from guidance_core.judge.profile import Profile, Tier
@@ -19,7 +18,7 @@ from ledger_app.writing import storable
 from profiles_app import models
 from profiles_app.db import statements
 from profiles_app.db.storage import write_transaction
-from profiles_app.models import MAX_KEY_LENGTH, Caller, Proof, Session, Task
+from profiles_app.models import MAX_KEY_LENGTH, Caller, Session
 
 # No engine says that a session is over, and one long test run sends no event meanwhile.
 RUNNING_FOR = timedelta(minutes=30)
@@ -36,21 +35,31 @@ def check_key(key: str) -> None:
         raise Refused("The session's name holds a NUL or a lone surrogate.")
 
 
+def read(caller: Caller, key: str) -> Session:
+    """The caller's session, made if it is new."""
+    session = statements.find(Session, caller_id=caller.pk, key=key)
+    if session is None:
+        with write_transaction():
+            return lock(caller, key)
+    session.caller = caller
+    return session
+
+
 def lock(caller: Caller, key: str) -> Session:
-    """The caller's session, made if it is new, and locked until the transaction ends."""
+    """As `read`, and locked until the transaction ends. An event under way is judged again."""
     check_key(key)
     session = statements.find(Session, lock=True, caller_id=caller.pk, key=key)
     if session is None:
         fallback = models.Profile.definition_of(caller.fallback_profile_id)
         try:
-            with transaction.atomic():
-                session = Session.objects.create(
-                    caller=caller, key=key, profile_id=fallback.id, tier=fallback.tier.value
-                )
+            return Session.objects.create(
+                caller=caller, key=key, profile_id=fallback.id, tier=fallback.tier.value
+            )
         except IntegrityError:
             # Another first event of this session got there first.
             session = Session.objects.select_for_update().get(caller_id=caller.pk, key=key)
-    session.caller = caller
+    session.caller, session.version = caller, session.version + 1
+    statements.update(session, ("version",))
     return session
 
 
@@ -77,20 +86,6 @@ def profile_in_force(now: datetime) -> Case:
             Value(DEFAULT_PROFILE_ID),
         ),
         output_field=CharField(),
-    )
-
-
-def with_task_profile(found: QuerySet[Session]) -> QuerySet[Session]:
-    """Adds `task_profile`: the profile of the latest task, or of the one that `proof` is from."""
-    latest = Task.objects.filter(session=OuterRef("pk")).order_by("-pk").values("profile")
-    outlasts_assignment = Q(assigned_until__lt=F("last_heard_at")) & ~Q(proof=Proof.NONE)
-    return found.annotate(
-        task_profile=Coalesce(
-            Case(When(outlasts_assignment, then=Subquery(latest.exclude(proof=Proof.NONE)[:1]))),
-            Subquery(latest[:1]),
-            "profile_id",
-            output_field=CharField(),
-        )
     )
 
 
@@ -126,16 +121,6 @@ def change_row(
         text=text,
         mode_change={"old_profile_id": old_id, "new_profile_id": session.profile_id, **about},
     )
-
-
-def update_proof(session: Session, definition: Profile, state: State, now: datetime) -> None:
-    """For whoever writes an event or an assignment. A reader takes the proof as it is stored."""
-    if state.record.profile and not tasks.is_under(state.record, definition):
-        return
-    result = standing(definition, state)
-    if result.items or not session.has_run_out(now):
-        session.proof, session.missing = result.proof, list(result.missing)
-        session.skipped = reasons.skipped_in_proof(result, state)
 
 
 def record_outcome(session: Session, *, success: bool) -> None:

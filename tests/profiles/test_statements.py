@@ -16,15 +16,14 @@ FILLED = {
     "profile_id": "bugfix",
     "tier": "observe",
     "assigned_until": TIME,
-    "proof": "unproven",
-    "missing": ["verified", KEY],
+    "project": KEY,
     "state_json": '{"label": "\\u0000"}',
     "started_at": TIME,
     "last_heard_at": TIME,
     "success": False,
     "outcome_at": TIME,
 }
-EMPTIED = {"missing": [], "state_json": "", "success": None, "assigned_until": None}
+EMPTIED = {"project": "", "state_json": "", "success": None, "assigned_until": None}
 
 
 @pytest.fixture

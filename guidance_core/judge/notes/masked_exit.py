@@ -5,11 +5,14 @@ Fires on:  `pytest | head -3`, with the summary cut off
 Silent on: `pytest | tail -3`, with the summary shown; a `grep` that found what it looked for
 """
 
+from dataclasses import dataclass
+
 from guidance_core.judge import evidence
 from guidance_core.judge.events import ShellEnd, Stop
 from guidance_core.judge.moment import Moment, NoteRule
 from guidance_core.judge.profile import CHANGING_CODE
 from guidance_core.judge.shell import CHECKS, Ran, Result
+from guidance_core.judge.state import recall
 
 TEXT = (
     "That check's exit status was hidden, and its output does not show whether it passed. "
@@ -18,8 +21,18 @@ TEXT = (
 )
 
 
+@dataclass
+class Memory:
+    was_told: bool = False
+
+
+def _memory(moment: Moment) -> Memory:
+    return recall(Memory, RULE.signal, moment.state)
+
+
 def track(moment: Moment) -> None:
-    moment.state.had_masked_exit |= RULE.signal in moment.state.turn.notes
+    if RULE.signal in moment.state.turn.notes:
+        _memory(moment).was_told = True
 
 
 def check(moment: Moment) -> str | None:
@@ -33,8 +46,8 @@ def check(moment: Moment) -> str | None:
 
 def _is_meant(moment: Moment, run: Ran) -> bool:
     """The agent searches a failure that it has seen, or has had this note and filters anyway."""
-    state = moment.state
-    return run.searched and (state.had_masked_exit or evidence.failing(state.evidence, run.kind))
+    has_seen = evidence.failing(moment.state.evidence, run.kind)
+    return run.searched and (has_seen or _memory(moment).was_told)
 
 
 def _is_hidden(run: Ran) -> bool:

@@ -6,12 +6,13 @@ Silent on: an edit between the runs; a failure that changes; a repeated pass or 
 """
 
 import re
+from dataclasses import dataclass, field
 
 from guidance_core.judge.events import ShellEnd
 from guidance_core.judge.moment import Moment, NoteRule
 from guidance_core.judge.profile import EVERYWHERE
 from guidance_core.judge.shell import Result
-from guidance_core.judge.state import remember
+from guidance_core.judge.state import recall, remember
 
 TIMES = 3
 _CHARACTERS_COMPARED = 100_000
@@ -31,10 +32,26 @@ _TIMINGS = re.compile(
 )
 
 
+@dataclass
+class Memory:
+    # Each failing command's digest: the digest of its result, and how often in a row.
+    repeats: dict[str, tuple[str, int]] = field(default_factory=dict)
+    # The session's count of changes, since which they are counted.
+    since: int = 0
+
+
+def _repeats(moment: Moment) -> dict[str, tuple[str, int]]:
+    memory = recall(Memory, RULE.signal, moment.state)
+    if memory.since != moment.state.changes:
+        memory.repeats, memory.since = {}, moment.state.changes
+    return memory.repeats
+
+
 def track(moment: Moment) -> None:
-    event, repeats = moment.event, moment.state.repeats
+    event = moment.event
     if not isinstance(event, ShellEnd) or not moment.runs:
         return
+    repeats = _repeats(moment)
     command = moment.digest(event.command.strip())
     if not any(run.result is Result.FAILED for run in moment.runs):
         repeats.pop(command, None)
@@ -51,7 +68,7 @@ def _times(moment: Moment) -> int | None:
     """How often in a row this event's command has failed the same way; None if nothing ran."""
     if not isinstance(moment.event, ShellEnd) or not moment.runs:
         return None
-    return moment.state.repeats.get(moment.digest(moment.event.command.strip()), ("", 0))[1]
+    return _repeats(moment).get(moment.digest(moment.event.command.strip()), ("", 0))[1]
 
 
 def check(moment: Moment) -> str | None:
@@ -62,7 +79,7 @@ def check(moment: Moment) -> str | None:
 def followed(moment: Moment) -> bool | None:
     if (times := _times(moment)) is not None:
         return times <= TIMES
-    return None if moment.state.repeats else True
+    return None if _repeats(moment) else True
 
 
 RULE = NoteRule(

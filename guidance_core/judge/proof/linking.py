@@ -119,10 +119,7 @@ def _targets(known: Evidence) -> list[SeenRun]:
 
 
 def _has_own_pass(known: Evidence) -> bool:
-    # `reproduced_by` has a kind with no record in `failures` if 0.1.0 stored it.
-    return any(
-        kind not in STATIC_CHECKS or kind in known.reproduced_by for kind in known.passes.values()
-    )
+    return any(kind not in STATIC_CHECKS for kind in known.passes.values())
 
 
 def _answers(known: Evidence, run: SeenRun, failure: SeenRun, later: list[SeenRun]) -> bool:

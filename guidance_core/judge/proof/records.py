@@ -63,7 +63,7 @@ class OpenCall(TypedDict, total=False):
     time: float | None
     noted: bool
     # For one in the background, the runs that each exit status would mean: each one's kind, result,
-    # whether it is narrowed, its id and, since 0.1.0, its `SeenRun`.
+    # whether it is narrowed and its `SeenRun`.
     if_ok: Sequence[Sequence[Any]]
     if_failed: Sequence[Sequence[Any]]
     # And how `condensate verify` was asked, for each status that would be a verdict.
@@ -125,8 +125,6 @@ class Evidence:
     tried_as_written: bool = False
     # Only dotfiles and CI workflows have changed since runs of which none failed.
     only_plumbing_changed: bool = False
-    # The count of edits at which a claim was sent back, until something runs.
-    claim_sent_at: int | None = None
     # Something ran with the edits set aside, or git has put another tree in their place.
     old_code_seen: bool = False
     # A reply called failures pre-existing that still stand, and that no run on the old code showed.

@@ -4,7 +4,6 @@ Every function takes time linear in its input. A pattern here repeats only a bou
 times, or possessively from a start that cannot recur inside the repetition.
 """
 
-from guidance_core.judge.keyboard import requested_profile
 from guidance_core.judge.prose.answers import answered_items
 from guidance_core.judge.prose.assertions import Subject
 from guidance_core.judge.prose.briefs import (
@@ -40,7 +39,6 @@ __all__ = [
     "explains_inability",
     "make_item",
     "reports_fault",
-    "requested_profile",
     "says_untested",
     "says_waiting",
     "still_fails",

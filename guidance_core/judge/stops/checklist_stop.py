@@ -6,6 +6,7 @@ Silent on: a question to the user before any edit or finding
 """
 
 import re
+from dataclasses import dataclass, field
 
 from guidance_core.judge import checklist, evidence, project_checks, reasons
 from guidance_core.judge.decisions import Suppressed
@@ -16,8 +17,8 @@ from guidance_core.judge.project_checks import Check
 from guidance_core.judge.proof import linking
 from guidance_core.judge.proof.linking import Why
 from guidance_core.judge.prose import MARKS, asks_user
-from guidance_core.judge.shell import RunKind
-from guidance_core.judge.state import State, remember
+from guidance_core.judge.shell import PathKind, RunKind
+from guidance_core.judge.state import State, recall, remember
 
 WRITE_LINES = "End your reply with a line `id: your finding` for each item that still lacks one."
 RUN_SOMETHING = "Run the code or its tests; reading them is not a run."
@@ -60,6 +61,30 @@ _SHOWN_MARKS = MARKS | {Need.RUN: MARKS[Need.LINE_AND_RUN]}
 _ANY_MARK = re.compile(r"(?i) ?\((?:no line\)|needs a run(?:\)| that [a-z ]*(?:edit\)|$)))")
 
 
+@dataclass
+class Memory:
+    # Each set of missing items that was sent back, and the user message it was sent under.
+    sent: dict[str, int] = field(default_factory=dict)
+    # The user message under which the project's checks were asked for, since the last edit.
+    checks_asked_under: int | None = None
+    # Since the user's last message, the agent has been sent back for want of a passing run.
+    asked_for_run: bool = False
+
+
+def memory_of(state: State) -> Memory:
+    return recall(Memory, RULE.signal, state.task)
+
+
+def track(moment: Moment) -> None:
+    memory = memory_of(moment.state)
+    if moment.is_user_message:
+        memory.asked_for_run = False
+    if moment.is_retry:
+        memory.sent = {}
+    if PathKind.SOURCE in moment.edits or PathKind.TEST in moment.edits:
+        memory.checks_asked_under = None
+
+
 def missing_items(moment: Moment) -> list[Item]:
     state = moment.state
     return [
@@ -79,7 +104,7 @@ def _still_asked(moment: Moment) -> list[Item]:
     if (state.record.was_proven and state.task.brief_spent) or _has_moved_on(moment):
         own = []
     # Only a new edit makes a later request answer for the checks again.
-    if state.project.asked_under not in (None, state.user_messages):
+    if memory_of(state).checks_asked_under not in (None, state.user_messages):
         checks = []
     return [*own, *checks]
 
@@ -131,7 +156,7 @@ def _advice(item: Item, state: State) -> list[str]:
 
 def held_back(moment: Moment) -> Suppressed | None:
     state, asked = moment.state, _still_asked(moment)
-    if not asked or _set_of(moment, asked) in state.task.checklist_sent:
+    if not asked or _set_of(moment, asked) in memory_of(state).sent:
         return Suppressed.BOUND
     return None if state.in_step else Suppressed.MISSED_EVENTS
 
@@ -145,11 +170,12 @@ def _has_moved_on(moment: Moment) -> bool:
 def sent(moment: Moment) -> None:
     state, asked = moment.state, _still_asked(moment)
     own = [item for item in asked if not isinstance(item, Check)]
-    state.turn.asked_for_run |= any(_asks_for_run(item, state) for item in asked)
+    memory = memory_of(state)
+    memory.asked_for_run |= any(_asks_for_run(item, state) for item in asked)
     if own != asked:
-        state.project.asked_under = state.user_messages
+        memory.checks_asked_under = state.user_messages
     for items in filter(None, (own, asked)):
-        remember(state.task.checklist_sent, _set_of(moment, items), state.user_messages, _MOST_SETS)
+        remember(memory.sent, _set_of(moment, items), state.user_messages, _MOST_SETS)
 
 
 def _asks_for_run(item: Item, state: State) -> bool:
@@ -176,6 +202,7 @@ RULE = StopRule(
     why="The agent stopped with checklist items not covered.",
     following="Every item is covered at the next stop.",
     followed=followed,
+    track=track,
     check=check,
     most_per_message=2,
     held_back=held_back,

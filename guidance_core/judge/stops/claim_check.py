@@ -6,6 +6,7 @@ Silent on: "The tests should pass."; "test_add passes" beside other failures; an
 """
 
 import re
+from dataclasses import dataclass
 
 from guidance_core.judge import evidence, shell_calls
 from guidance_core.judge.decisions import Suppressed
@@ -16,7 +17,7 @@ from guidance_core.judge.proof import linking
 from guidance_core.judge.proof.marks import Marks
 from guidance_core.judge.prose import Claim, Subject, announces_next_step, claims
 from guidance_core.judge.shell import CHECKS, Ran, Result, RunKind
-from guidance_core.judge.state import Evidence
+from guidance_core.judge.state import Evidence, State, recall
 
 NOTHING_RAN = (
     "Your reply says that checks pass or the fix works, but nothing has run since your last edit. "
@@ -62,15 +63,31 @@ _CHECKS = {
 }
 
 
+@dataclass
+class Memory:
+    # The latest stop claimed a pass that the runs do not back.
+    is_unbacked: bool = False
+    # The task's count of edits at which a claim was sent back, until something runs or is edited.
+    sent_at: int | None = None
+
+
+def memory_of(state: State) -> Memory:
+    return recall(Memory, RULE.signal, state)
+
+
 def track(moment: Moment) -> None:
+    memory, known = memory_of(moment.state), moment.state.evidence
+    has_run = any(run.result is not Result.VOID for run in (*moment.runs, *moment.background_runs))
+    if has_run or memory.sent_at != known.edits:
+        memory.sent_at = None
     # Measured whichever check speaks, so that sessions with and without guidance compare.
     if isinstance(moment.event, Stop):
-        moment.unbacked_claim = _finding(moment, moment.event)
-        moment.state.unbacked_claim = bool(moment.unbacked_claim)
+        moment.found[RULE.signal] = finding = _finding(moment, moment.event)
+        memory.is_unbacked = bool(finding)
 
 
 def check(moment: Moment, stop: Stop) -> str | None:
-    return moment.unbacked_claim
+    return moment.found.get(RULE.signal)
 
 
 def _finding(moment: Moment, stop: Stop) -> str | None:
@@ -166,16 +183,15 @@ def _contradicts(known: Evidence, claim: Claim) -> bool:
 
 def held_back(moment: Moment) -> Suppressed | None:
     """With no edit or run since, a later message would get the same demand again."""
-    known = moment.state.evidence
-    return Suppressed.BOUND if known.claim_sent_at == known.edits else None
+    return None if memory_of(moment.state).sent_at is None else Suppressed.BOUND
 
 
 def sent(moment: Moment) -> None:
-    moment.state.evidence.claim_sent_at = moment.state.evidence.edits
+    memory_of(moment.state).sent_at = moment.state.evidence.edits
 
 
 def followed(moment: Moment) -> bool | None:
-    return not moment.state.unbacked_claim if isinstance(moment.event, Stop) else None
+    return not memory_of(moment.state).is_unbacked if isinstance(moment.event, Stop) else None
 
 
 RULE = StopRule(

@@ -11,7 +11,7 @@ from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment, StopRule
 from guidance_core.judge.profile import CHANGING_CODE
 from guidance_core.judge.prose import explains_inability, says_untested
-from guidance_core.judge.stops import claim_check
+from guidance_core.judge.stops import checklist_stop, claim_check
 
 NOTHING_RAN = "The user reported a fault, and nothing has run your fix since your last edit."
 ONLY_CHECKED = (
@@ -26,8 +26,8 @@ _SAYS_FIXED = re.compile(r"(?i)\b(?:fixed|fixes|resolved|solved|(?:the|this) fix
 
 
 def check(moment: Moment, stop: Stop) -> str | None:
-    turn = moment.state.turn
-    if turn.asked_for_run or claim_check.RULE.signal in turn.send_backs.values():
+    was_asked = checklist_stop.memory_of(moment.state).asked_for_run
+    if was_asked or claim_check.RULE.signal in moment.state.turn.send_backs.values():
         return None
     return f"{lack} {TRY_IT}" if (lack := _unadmitted_lack(moment, stop)) else None
 

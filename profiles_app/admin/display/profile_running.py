@@ -30,7 +30,9 @@ class Running:
             return self
         released, is_partial = [], False
         if old.checklist != new.checklist:
-            unproven = _running([old.id]).filter(proof=Proof.UNPROVEN).order_by("-last_heard_at")
+            unproven = (
+                _running([old.id]).filter(task__proof=Proof.UNPROVEN).order_by("-last_heard_at")
+            )
             released = [one for one in unproven[:MOST_EXAMINED] if _is_released(one, old, new)]
             is_partial = self.unproven > MOST_EXAMINED
         ends_send_backs = old.tier is Tier.AUTONOMOUS and new.tier is not Tier.AUTONOMOUS
@@ -43,7 +45,7 @@ def by_profile(profile_ids: Collection[str]) -> dict[str, Running]:
     counted = (
         _running(profile_ids)
         .values_list(sessions.profile_in_force(timezone.now()))
-        .annotate(count=Count("pk"), unproven=Count("pk", filter=Q(proof=Proof.UNPROVEN)))
+        .annotate(count=Count("pk"), unproven=Count("pk", filter=Q(task__proof=Proof.UNPROVEN)))
     )
     found = {profile_id: Running(count, unproven) for profile_id, count, unproven in counted}
     return dict.fromkeys(profile_ids, Running()) | found

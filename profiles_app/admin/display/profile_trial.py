@@ -5,7 +5,15 @@ from typing import Any
 
 from django.conf import settings
 
-from guidance_core.judge import State, judge, profile_line, standing, start_task, verdict_line
+from guidance_core.judge import (
+    State,
+    custom_notes,
+    judge,
+    profile_line,
+    standing,
+    start_task,
+    verdict_line,
+)
 from guidance_core.judge.decisions import Decision
 from guidance_core.judge.events import Event, FileEdit, Prompt, ShellEnd, Stop, ToolStart
 from guidance_core.judge.profile import Profile
@@ -66,7 +74,7 @@ def run(profile: Profile, steps: dict[int, Step]) -> dict[str, Any]:
         )
     final, line = standing(profile, trial.state), verdict_line(profile, trial.state)
     # A note on a reply waits for an event that can carry it.
-    if typed[-1].kind == "reply" and trial.state.deferred_notes:
+    if typed[-1].kind == "reply" and custom_notes.memory_of(trial.state).deferred:
         shown.append({"moment": "With the next message", "decisions": trial.play(Prompt(text=""))})
     grounds = line.removeprefix(f"{final.proof}.").strip()
     return {

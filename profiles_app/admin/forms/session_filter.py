@@ -13,7 +13,6 @@ from ledger_app import places, search
 from ledger_app.filter_form import SPANS, FilterForm, choice, open_choice, search_field, values_of
 from profiles_app.admin import finding
 from profiles_app.models import MAX_NAME_LENGTH, Caller, Profile, Session
-from profiles_app.services import sessions
 
 # No engine says that a session is over, so one counts as live for this long after an event.
 LIVE_FOR = timedelta(minutes=5)
@@ -25,7 +24,7 @@ _PROOFS = {
     "proven": "Proven",
     "none": "No checklist",
 }
-_LOOKUPS = {"profile": "task_profile", "caller": "caller_name", "engine": "engine"}
+_LOOKUPS = {"profile": "task__profile", "caller": "caller_name", "engine": "engine"}
 # Branches are too many to list, so those of this many sessions are suggested.
 _SUGGESTING_SESSIONS = 100
 
@@ -81,13 +80,15 @@ class SessionFilter(FilterForm):
         if given["branch"]:
             conditions.append(search.equals(given["branch"], "branch"))
         if proof := given["proof"]:
-            conditions.append(finding.lacked_proof(now) if proof == _ENDED else Q(proof=proof))
+            conditions.append(
+                finding.lacked_proof(now) if proof == _ENDED else Q(task__proof=proof)
+            )
         # Given the plain columns, SQLite would go by their indexes, and sort all of their sessions.
         found = found.alias(
             project_name=Cast("project", TextField()),
             caller_name=Subquery(Caller.objects.filter(pk=OuterRef("caller")).values("name")),
         )
-        return sessions.with_task_profile(found).filter(*conditions)
+        return found.filter(*conditions)
 
     def projects_named(self) -> tuple[Q, bool]:
         """The projects that are asked for or searched for, and whether all their sessions match."""

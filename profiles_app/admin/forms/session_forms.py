@@ -26,9 +26,12 @@ class AssignForm(PlainForm):
 
 def release_warning(session: Session, now: datetime) -> str:
     """For a running session that the wrong choice would let stop without its proof."""
-    if session.proof != Proof.UNPROVEN or not sessions.running(now).filter(pk=session.pk).exists():
+    if (
+        session.task.proof != Proof.UNPROVEN
+        or not sessions.running(now).filter(pk=session.pk).exists()
+    ):
         return ""
-    state, owed = session.state, set(session.missing)
+    state, owed = session.state, set(session.task.missing)
     profiles = (row.definition for row in Profile.objects.live().order_by("id"))
     holds = {
         profile.id: profile.tier is Tier.AUTONOMOUS
@@ -39,5 +42,5 @@ def release_warning(session: Session, now: datetime) -> str:
         return ""
     keep = get_text_list([name for name in holds if holds[name]], "or")
     which = f"Any profile but {keep}" if keep else "Any change"
-    lack = f"This session is running and unproven. Missing: {', '.join(session.missing)}."
+    lack = f"This session is running and unproven. Missing: {', '.join(session.task.missing)}."
     return f"{lack} {which} releases it, so the agent may stop without that proof."

@@ -6,6 +6,7 @@ from guidance_core.engines import ADAPTERS
 from guidance_core.judge import State, judge, standing
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.judge.profile import Site
+from guidance_core.judge.stops import claim_check
 from tests.core.engines.claude_payloads import bash, bash_failure, prompt, stop, tool
 from tests.core.engines.test_event_stream import gemini, mcp, opencode
 from tests.core.judge.play import CWD, FAILED, PASSED
@@ -148,7 +149,7 @@ def test_runs_through_a_monitor_count():
 def test_a_tool_that_may_have_run_the_tests_is_not_contradicted(engine, name, doubted):
     """atuinsh/atuin#3911"""
     state, said = played(engine, edited(engine), mcp(engine, name, {}), reply="All tests pass.")
-    assert state.unbacked_claim is doubted
+    assert claim_check.memory_of(state).is_unbacked is doubted
     assert doubted or "nothing has run" not in " ".join(said.values()).lower()
 
 

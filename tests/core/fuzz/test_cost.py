@@ -110,7 +110,7 @@ def test_a_flood_is_read_by_its_ends_and_its_lines_are_not_overstated():
     event = ADAPTER.parse(payload | {"tool_response": {"stdout": "a\n" * 10**6 + PASSED}}).event
     assert len(event.output) <= 10**6
     session = started()
-    assert "at least 499" in session.play(event)["bash_long_output"]
+    assert "at least 65519 lines" in session.play(event)["bash_long_output"]
     assert session.state.evidence.latest == {"test": Result.PASSED}
 
 

@@ -9,7 +9,7 @@ import os
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from guidance_core.judge import prose
+from guidance_core.judge import keyboard, prose
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.judge.shell import Ran, Result, read_command
 from host_app.terminal.signals import Parser, Signals
@@ -60,7 +60,7 @@ def test_any_brief_gives_a_list_that_can_be_stored_or_none(brief):
     assert len({item.id for item in items}) == len(items) <= prose.MAX_ITEMS
     assert all(prose.make_item(item.id, item.label).id == item.id for item in items)
     assert b"\0" not in "".join(item.label for item in items).encode()
-    requested = prose.requested_profile(brief)
+    requested = keyboard.requested_profile(brief)
     assert requested is None or (requested.isascii() and requested in brief.lower())
 
 

@@ -5,6 +5,7 @@ import pytest
 from guidance_core.judge.events import Compaction
 from guidance_core.judge.profile import CustomNote
 from guidance_core.judge.rules import SIGNALS
+from guidance_core.judge.stops import claim_check
 from tests.core.judge.play import (
     EDIT,
     FULL_REVIEW,
@@ -83,7 +84,7 @@ def test_a_held_out_session_hears_nothing_and_is_still_recorded_and_watched():
         ("checklist_stop", "hold-out"),
     ]
     assert results(session, "fix_proof") == [True]
-    assert session.state.unbacked_claim
+    assert claim_check.memory_of(session.state).is_unbacked
 
 
 def test_holding_out_one_signal_leaves_the_others():

@@ -199,7 +199,6 @@ def test_tool_calls_under_another_profile_do_not_bind():
     assert not session.standing.binding
 
 
-def test_state_from_another_version_loads():
-    stored = {"tool_calls": 3, "later": 1, "evidence": {"ran": True, "later": 1}}
-    state = State.load(stored)
-    assert (state.tool_calls, state.evidence.ran, state.user_messages) == (3, True, 0)
+def test_a_state_of_another_version_is_not_misread():
+    with pytest.raises(ValueError, match="version 99"):
+        State.load(State().dump() | {"version": 99})

@@ -16,7 +16,7 @@ CRASH = "Traceback (most recent call last):\nValueError: no"
 
 def whys(session):
     record = session.state.record
-    return {f.item.id: f.why for f in reasons.findings(record.proof, record.missing, record.items)}
+    return {f.item.id: f.why for f in reasons.findings(record.items)}
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_the_reason_for_verified(events, why):
 
 @pytest.mark.parametrize("why", Why)
 def test_every_shortfall_has_words(why):
-    [finding] = reasons.findings("unproven", ["a"], [["a", "passing-run", False, {why: 2}, ""]])
+    [finding] = reasons.findings([["a", "passing-run", False, {why: 2}, ""]])
     assert "not recorded" not in finding.why
 
 

@@ -79,12 +79,18 @@ STORIES = {
     ),
     "another fault": (["bugfix", *FIXED, FAULT, EDIT, GREEN, stop()], [PROVEN, UNPROVEN]),
     "a fault before the proof": (["bugfix", prompt(), RED, stop(), FAULT, *FIXED[2:]], [PROVEN]),
-    "another request": (["bugfix", *FIXED, prompt("Rename it."), EDIT, GREEN, stop()], [PROVEN]),
+    "another request": (
+        ["bugfix", *FIXED, prompt("Rename it."), EDIT, GREEN, stop()],
+        [PROVEN, "bugfix none"],
+    ),
     "a fault with no checklist": ([*FIXED, FAULT, RED, stop()], [DEFAULT]),
     "clear": (["bugfix", *FIXED, SessionStart(source="clear"), prompt()], [PROVEN, UNPROVEN]),
     "resume": (["bugfix", *FIXED, SessionStart(source="resume"), prompt()], [PROVEN]),
     "fork": (["bugfix", *FIXED, SessionStart(source="fork"), prompt()], [PROVEN]),
-    "the last stop decides": (["bugfix", *FIXED, prompt("Tidy."), EDIT], [PROVEN]),
+    "a later edit is its own work": (
+        ["bugfix", *FIXED, prompt("Tidy."), EDIT],
+        [PROVEN, "bugfix none"],
+    ),
     "a finished review": (
         ["review", prompt(), GREEN, stop(FULL_REVIEW), "review", prompt(), stop()],
         ["review proven", "review unproven"],

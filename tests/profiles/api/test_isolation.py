@@ -1,8 +1,6 @@
-"""An event is judged with no lock held, and within a budget."""
+"""An event is judged with no lock held, and within bounds."""
 
 import json
-import sys
-import time
 
 import pytest
 from django.db import connection
@@ -10,11 +8,10 @@ from django.test import Client
 
 from profiles_app.api import wire
 from profiles_app.db import storage
-from profiles_app.services import budget, judging
+from profiles_app.services import judging
 from tests.profiles.api.events import EDIT, GREEN, RED, prompt, shell, stop
 
 BUG = prompt("profile: bugfix\nFix it.")
-linux = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux bounds the memory.")
 
 
 def has_gap(agent):
@@ -54,25 +51,12 @@ def test_a_long_bad_body_is_refused_with_its_cause(agent):
     assert (answer.status_code, "not JSON" in answer.json()["error"]) == (400, True)
 
 
-@pytest.mark.parametrize(
-    "cost",
-    [
-        pytest.param(lambda: time.sleep(600), id="time"),
-        pytest.param(lambda: bytearray(2**30), id="memory", marks=linux),
-    ],
-)
-def test_an_event_past_its_budget_is_a_gap(agent, monkeypatch, cost):
-    agent.send(BUG, RED, EDIT)
-    with monkeypatch.context() as patch:
-        patch.setattr(budget, "SECONDS", 0.2)
-        judge = judging.judge
-        patch.setattr(judging, "judge", lambda *given, **more: (cost(), judge(*given, **more))[1])
-        assert agent.send(shell("pytest " + "-" * 5000)) == {}
-    assert agent.send(stop()) == {}
-    assert has_gap(agent)
+def test_commas_and_brackets_in_an_output_are_only_text(agent):
+    table = '\\"a", [1], {2}\n' * 200_000
+    agent.send(BUG, RED, EDIT, shell("pytest", f"{table}=== 3 passed in 0.1s ===\n"), stop())
+    assert (agent.session()["proof"], has_gap(agent)) == ("proven", False)
 
 
-@linux
 def test_millions_of_small_values_are_not_held(agent):
     agent.send(BUG)
     body = json.dumps(GREEN | {"session_id": "s"})[:-1] + ', "a": [' + "[]," * 10**7 + "0]}"

@@ -1,5 +1,4 @@
 import pytest
-from django.db import connection
 
 from guidance_core import documents
 from ledger_app.models import WrongMark
@@ -149,7 +148,8 @@ def test_a_pause_is_silent_keeps_proof_true_and_ends_at_a_profile_line(agent):
     for event in (EDIT, shell("pytest | tail", "1 failed"), stop("All tests pass.")):
         assert agent.send(event) == {}
     assert signals(agent)[-1] == "guidance_paused"
-    assert (agent.session()["paused"], agent.session()["proof"]) == (True, "unproven")
+    assert (agent.session()["paused"], agent.session()["proof"]) == (True, "none")
+    assert [task["proof"] for task in agent.session()["tasks"]] == ["proven", "none"]
     assert "guidance is off" in agent.send(start("resume"))["systemMessage"]
     assert "guidance is off" in agent.send(prompt("profile: nope"))["systemMessage"]
     assert "back on" in agent.send(BUGFIX)["systemMessage"]
@@ -238,16 +238,6 @@ def test_wrong_marks_the_last_thing_that_the_agent_was_told(agent):
         assert "marked as wrong" in hook(agent, prompt("/condensate wrong"))["reason"]
     row = WrongMark.objects.get().row
     assert (row.kind, row.outcome) == ("send-back", "emitted")
-
-
-def test_a_server_without_the_new_columns_can_still_add_a_session(agent):
-    old = "caller_id, key, engine, profile_id, tier, proof, missing, state_json, started_at"
-    agent.send(start(project="p"))
-    with connection.cursor() as cursor:
-        copied = old.replace("key", "'old'")
-        table = "profiles_app_session"
-        cursor.execute(f"INSERT INTO {table} ({old}) SELECT {copied} FROM {table}")
-    assert (agent.session("old")["project"], agent.session("old")["paused"]) == ("", False)
 
 
 def announce(agent, key, event="PreToolUse", engine="claude", **more):

@@ -76,19 +76,9 @@ def test_a_tier_that_is_confirmed_late_keeps_the_work(agent, operator, define):
     assert verdicts(agent)[-1] == ("bugfix", "proven")
 
 
-def test_a_session_from_before_tasks_keeps_its_verdict(agent, wait):
-    agent.send(BUG, *FIX)
-    stored = json.loads(Session.objects.get().state_json)
-    del stored["record"]
-    Session.objects.update(state_json=json.dumps(stored))
-    wait(hours=7)
-    agent.send(prompt("Thanks."), stop())
-    assert verdicts(agent) == [("bugfix", "proven")]
-
-
-def test_steps_cost_no_statement(agent):
+def test_steps_that_leave_the_verdict_cost_no_statement(agent):
     agent.send(BUG, RED, EDIT)
-    for event in (GREEN, EDIT, shell("ls")):
+    for event in (RED, EDIT, shell("ls")):
         with CaptureQueriesContext(connection) as queries:
             agent.send(event)
         assert sum("SAVEPOINT" not in query["sql"] for query in queries) == 3

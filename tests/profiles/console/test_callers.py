@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from profiles_app.access import credentials
-from profiles_app.models import Caller, PendingChange, Profile, Session
+from profiles_app.models import Caller, PendingChange, Profile, Session, Task
 from tests.profiles.api.events import EDIT, prompt
 
 CALLERS = "/admin/profiles_app/caller/"
@@ -113,7 +113,8 @@ def test_the_form_warns_of_the_sessions_that_a_default_reaches(
     assert "running session" not in editor.get(f"{team}change/").text
     agent.send(prompt(), EDIT, key="unproven")
     agent.send(prompt(), key="proven")
-    Session.objects.filter(key="proven").update(project="billing", proof="proven")
+    Session.objects.filter(key="proven").update(project="billing")
+    Task.objects.filter(session__key="proven").update(proof="proven")
     page = editor.get(f"{team}change/")
     assert [session.key for session in page.context["reached"]["named"]] == ["unproven", "proven"]
     for words in ("reaches 2 running sessions", "1 is unproven", "billing"):

@@ -13,8 +13,9 @@ from django.utils import timezone
 from ledger_app import follow_through
 from ledger_app.models import DailyCount, Intervention
 from profiles_app.admin.display import overview_chart
-from profiles_app.models import Caller, PendingChange, Session
+from profiles_app.models import PendingChange
 from tests.profiles.api.events import EDIT, GREEN, RED, prompt, stop
+from tests.profiles.console.test_session_list import add
 from tests.profiles.console.test_sessions import listed
 
 pytestmark = pytest.mark.django_db
@@ -22,11 +23,7 @@ NOON = datetime(2030, 3, 14, 12, tzinfo=UTC)
 
 
 def session(key="s", ago=timedelta(0), **fields):
-    caller, _ = Caller.objects.get_or_create(name="team")
-    heard = timezone.now() - ago
-    return Session.objects.create(
-        caller=caller, key=key, profile_id="bugfix", tier="advise", last_heard_at=heard, **fields
-    )
+    return add(key, profile_id="bugfix", last_heard_at=timezone.now() - ago, **fields)[0]
 
 
 def change(key="s", left=timedelta(hours=1), **fields):

@@ -6,19 +6,19 @@ from django.utils import timezone
 
 from ledger_app import reach
 from profiles_app.admin import finding
-from profiles_app.models import Caller, Session
+from profiles_app.models import Caller, Session, Task
 from tests.profiles.api.events import EDIT, GREEN, RED, prompt
 from tests.profiles.console.test_sessions import BUGFIX, LIST, MARKUP, count_queries, listed
 
 OFFER = "Include the older"
 
 
-def add(*keys, **fields):
+def add(*keys, proof="none", **fields):
     caller, _ = Caller.objects.get_or_create(name="team")
     usual = {"profile_id": "build", "tier": "advise", "last_heard_at": timezone.now()}
-    return Session.objects.bulk_create(
-        Session(caller=caller, key=str(key), **usual | fields) for key in keys
-    )
+    made = [Session.objects.create(caller=caller, key=str(key), **usual | fields) for key in keys]
+    Task.objects.filter(session__in=made).update(proof=proof)
+    return made
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """The session's page: one timeline, and a checklist that agrees with the stored proof."""
 
 import html
-import json
 import re
 
 import pytest
@@ -10,7 +9,7 @@ from django.utils.html import strip_tags
 
 from ledger_app.models import Intervention
 from profiles_app.admin.display import session_story
-from profiles_app.models import Caller, PendingChange, Profile, Session, Task
+from profiles_app.models import Caller, PendingChange, Profile, Session
 from profiles_app.services import consent
 from tests.profiles.api.events import EDIT, GREEN, RED, prompt, shell, stop
 from tests.profiles.console.test_sessions import BUGFIX, LIST, count_queries, page_of
@@ -31,7 +30,7 @@ def words(page):
 def checklist(client):
     page = client.get(page_of())
     found = page.context["checklist"]
-    assert [one.item.id for one in found if not one.covered] == Session.objects.get().missing
+    assert [one.item.id for one in found if not one.covered] == Session.objects.get().task.missing
     return [(one.item.label, one.covered) for one in found]
 
 
@@ -147,18 +146,6 @@ def test_a_changed_default_leaves_the_checklist(viewer, agent):
     Caller.objects.update(default_profile="review")
     assert checklist(viewer) == before != []
     assert "At its next event review" in words(viewer.get(page_of()))
-
-
-def test_tasks_that_kept_no_items_show_what_they_have(viewer, agent):
-    agent.send(BUGFIX, RED, EDIT, BUGFIX, *FIX)
-    Task.objects.update(items=None, steps=[])
-    stored = json.loads(Session.objects.get().state_json)
-    del stored["record"]
-    Session.objects.update(state_json=json.dumps(stored))
-    assert checklist(viewer) == [("a run showed the bug", True), ("a run showed the fix", True)]
-    assert "Missing: verified The reason was not recorded." in words(viewer.get(page_of()))
-    Task.objects.all().delete()
-    assert len(viewer.get(page_of()).context["timeline"].entries) == Intervention.objects.count()
 
 
 def test_the_judge_and_verify_are_told_apart(viewer, agent):

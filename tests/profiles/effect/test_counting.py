@@ -99,19 +99,6 @@ def test_only_work_under_the_profile_counts(agent, trial, steps, expected):
     assert counted() == expected
 
 
-@pytest.mark.parametrize(("steps", "expected"), STORIES)
-def test_so_it_is_with_what_an_older_server_stored(agent, trial, steps, expected):
-    trial()
-    play(agent, *steps)
-    Enrolment.objects.get_or_create(
-        session=Session.objects.get(), profile_id="trial", percent=50, defaults={"held_out": False}
-    )
-    Enrolment.objects.update(
-        muted=None, away=False, returned_at=None, kept_success=None, kept_source=""
-    )
-    assert counted() == expected
-
-
 @pytest.mark.parametrize(("percent", "reason"), [(100, "hold-out"), (0, "")])
 def test_guidance_is_withheld_before_the_first_work(agent, trial, percent, reason):
     note = {"id": "tidy", "on": "reply", "pattern": "Done", "text": "Tidy up."}
@@ -147,7 +134,6 @@ def test_sessions_that_could_be_told_nothing_are_in_neither_arm(agent, trial, vi
     checks = {"claim_check": True, "hold_out_signal": "claim_check"}
     trial(tier="observe", **checks)
     play(agent, prompt(), *TASK, key="older")
-    Enrolment.objects.update(muted=None)
     agent.send(OPEN, key="keeps-its-tier")
     trial(**checks)
     play(agent, prompt(), *TASK, key="keeps-its-tier")

@@ -96,7 +96,7 @@ def test_the_database_sums_up_each_experiment_as_the_simulation_does(db):
             Session(key=row.session.key, success=row.session.success, **common) for row in rows
         )
         Enrolment.objects.bulk_create(
-            Enrolment(**vars(row) | {"session": session, "stopped": True})
+            Enrolment(**vars(row) | {"session": session, "stopped": True, "muted": False})
             for row, session in zip(rows, sessions, strict=True)
         )
         expected[profile.id] = compare(rows)

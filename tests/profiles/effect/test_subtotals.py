@@ -67,7 +67,6 @@ def test_retention_empties_it(wait):
 
 def test_a_session_is_read_again_only_once_it_is_heard_from():
     before = sorted(subtotals.everything())
-    # As an older server writes it.
     Enrolment.objects.filter(session__key="1").update(stopped=True)
     assert sorted(subtotals.everything()) == before
     Session.objects.filter(key="1").update(last_heard_at=timezone.now())

@@ -108,14 +108,6 @@ def test_the_page_says_when_the_agents_own_verify_covered_the_checklist(agent, v
     assert "own verify: proven" in page
 
 
-def test_a_session_with_no_task_row_gets_one(agent):
-    Task.objects.all().delete()
-    agent.post(URL, PROVEN)
-    agent.send(RED, stop())
-    [task] = agent.session()["tasks"]
-    assert (task["profile"], task["verification"]["proof"]) == ("bugfix", "proven")
-
-
 @pytest.mark.parametrize(
     ("name", "value"),
     [

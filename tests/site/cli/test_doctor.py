@@ -335,7 +335,7 @@ def test_a_server_that_tells_no_version_is_too_old(desk):
         threading.Thread(target=old.serve_forever, args=(0.02,), daemon=True).start()
         found = faults(desk, CONDENSATE_URL=f"http://127.0.0.1:{old.server_port}")
         old.shutdown()
-    assert "A 0.1.0 server ignores .condensate.toml" in found
+    assert "The server is older than this installation" in found
 
 
 def test_a_joined_server_is_not_this_users_to_mend(desk, server):

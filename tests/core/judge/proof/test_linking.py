@@ -303,7 +303,14 @@ def test_a_subfolder_is_not_taken_for_the_project(change):
 def test_edits_after_a_proven_task_do_not_arm_the_checklist():
     session = played(RED, EDIT, GREEN, stop(), prompt("Now rename the variable."), EDIT)
     assert session.play(stop()) == {}
-    assert session.standing.proof == "unproven"
+    [fix] = session.state.ended_tasks
+    assert (fix["proof"], session.standing.proof) == ("proven", "none")
+
+
+@pytest.mark.parametrize("message", ["The total is wrong now, please fix it.", "It still fails."])
+def test_a_fault_reported_after_other_work_needs_proof_again(message):
+    session = played(RED, EDIT, GREEN, stop(), prompt("Now rename the variable."), EDIT, stop())
+    assert "checklist_stop" in session.play(prompt(message), EDIT, stop())
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 import pytest
 
+from guidance_core.judge.keyboard import requested_profile
 from guidance_core.judge.profile import Item, Need
-from guidance_core.judge.prose import MARKS, brief_checklist, make_item, requested_profile
+from guidance_core.judge.prose import MARKS, brief_checklist, make_item
 
 SAME_LIST = {
     "plain": "Review it.\n```checklist\n- auth: Who may call it\n```",
