@@ -46,6 +46,9 @@ ALLOWED_HOSTS = environment.allowed_hosts()
 #:   database that it names.
 DATABASES = {"default": database.configuration(CONDENSATE_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+#: CONDENSATE_WORKERS (1 on SQLite; on PostgreSQL one for each core, up to 6): How many
+#:   [processes](operations.md#workers) answer requests.
+CONDENSATE_WORKERS = environment.workers(DATABASES["default"]["ENGINE"])
 # `serve` sets CONDENSATE_LISTENS_ON to its --host.
 CONDENSATE_SHARED = sharing.why_shared(
     judge_settings.text("CONDENSATE_LISTENS_ON"),
@@ -179,6 +182,8 @@ LOGGING = {
         "django": {"handlers": [], "level": "WARNING"},
         # A client's mistake is reported to the client.
         "django.request": {"level": "ERROR"},
+        # It warns of every request that waits for a thread.
+        "waitress.queue": {"level": "ERROR"},
         "guidance_site.cli.serve": {"level": "INFO"},
         "profiles_app.services.retention": {"level": "INFO"},
         "host_app.running.steering": {"level": "INFO"},

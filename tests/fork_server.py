@@ -12,7 +12,7 @@ import socket
 import sys
 
 LIBRARIES = """
-    click environ granian platformdirs prometheus_client psycopg regex requests yaml
+    click environ platformdirs prometheus_client psycopg regex requests waitress yaml
     pydantic.dataclasses pydantic.json_schema pydantic.main pydantic.type_adapter pydantic.types
     django.contrib.admin django.contrib.auth.hashers django.contrib.auth.password_validation
     django.contrib.postgres.fields django.contrib.postgres.search django.contrib.staticfiles.finders

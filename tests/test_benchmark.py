@@ -5,8 +5,9 @@ from itertools import islice
 import pytest
 
 from benchmarks.speed import story
-from benchmarks.speed.report import Run, percentile
-from benchmarks.speed.server import ROOT, Invalid, serving
+from benchmarks.speed.client import Invalid, play
+from benchmarks.speed.report import percentile
+from benchmarks.speed.server import ROOT, serving
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The benchmark reads /proc.")
 
@@ -19,12 +20,13 @@ def server():
 
 @pytest.mark.process
 def test_a_tiny_run_reports_on_every_part():
-    words = ["-m", "benchmarks.speed", "--scale=0.01", "--no-peers", "--postgres=none"]
+    words = ["-m", "benchmarks.speed", "--scale=0.01", "--no-peers", "--no-postgres"]
     result = subprocess.run([sys.executable, *words], cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert "| Load on SQLite: failed requests | 0 | at most 0 | met |" in result.stdout
-    assert "| Isolation on SQLite: ordinary events dropped | 0 | at most 0 | met |" in result.stdout
-    for row in ("Empty view", "Forwarder", "Event 100 against", "A reply", "Refusing 1,000 MB"):
+    # The load and the isolation each send their events, and lose none.
+    assert "| SQLite | 5 | 0 |" in result.stdout
+    assert "| SQLite | 1 | 0 |" in result.stdout
+    for row in ("Empty view", "Forwarder", "SQLite, this checkout", "Event 100 against", "A reply"):
         assert f"\n| {row}" in result.stdout
 
 
@@ -62,8 +64,7 @@ def test_a_percentile_is_the_nearest_rank(percent, value):
     assert percentile(range(200, 0, -1), percent) == value
 
 
-def test_a_missed_target_says_so():
-    run = Run(scale=1, postgres="none", has_peers=False)
-    run.at_most("slow", 3.1, 3)
-    run.at_least("quick", 4.0, 4)
-    assert [target[-1] for target in run.targets] == ["**not met**", "met"]
+def test_a_failed_request_is_not_timed(server):
+    with server.connections(2) as connections:
+        scripts = [islice(story.events("good"), 3), iter([b"{", b"{"])]
+        assert len(play(connections, scripts)) == 3

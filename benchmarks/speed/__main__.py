@@ -1,14 +1,17 @@
 import os
 import platform
+from subprocess import CalledProcessError
 
 import click
 
-from benchmarks.speed import bodies, growth, isolation, latency, load
-from benchmarks.speed.report import Run, table
-from benchmarks.speed.server import Invalid
+from benchmarks.speed import bodies, capacity, growth, isolation, latency, load
+from benchmarks.speed.client import Invalid
+from benchmarks.speed.report import Run
+from benchmarks.speed.server import ROOT, check_out
 
 PARTS = {
     "latency": latency,
+    "capacity": capacity,
     "load": load,
     "isolation": isolation,
     "growth": growth,
@@ -18,12 +21,8 @@ PARTS = {
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option(
-    "--postgres",
-    default="",
-    metavar="URL",
-    help="An empty database to fill, or `none`. By default a throwaway server is started.",
-)
+@click.option("--beside", metavar="REVISION", help="Also time this revision, in alternate rounds.")
+@click.option("--postgres/--no-postgres", default=True, help="Whether to start a PostgreSQL too.")
 @click.option("--peers/--no-peers", default=True, help="Whether to install and time the peers.")
 @click.option(
     "--scale",
@@ -31,17 +30,20 @@ PARTS = {
     type=click.FloatRange(0, 1, min_open=True),
     help="Shrink every count and size by this factor, for a quick look.",
 )
-def main(parts: tuple[str, ...], postgres: str, peers: bool, scale: float) -> None:
+def main(
+    parts: tuple[str, ...], beside: str | None, postgres: bool, peers: bool, scale: float
+) -> None:
     """Measure the hook path, and print Markdown tables. With no part named, all run."""
-    run = Run(scale, postgres, peers)
+    run = Run(scale, postgres, peers, {"this checkout": ROOT})
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
     try:
+        if beside:
+            run.checkouts[beside] = check_out(beside)
         for name, part in PARTS.items():
             if name in parts or not parts:
                 part.measure(run)
-    except (Invalid, OSError) as error:
+    except (Invalid, OSError, CalledProcessError) as error:
         raise click.ClickException(str(error)) from None
-    table(("Measure", "Figure", "Target", "Result"), *run.targets)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@ from itertools import count, repeat
 from pathlib import Path
 
 from benchmarks.speed import story
-from benchmarks.speed.server import ROOT, Invalid, Server, scratch_environment
+from benchmarks.speed.client import Invalid
+from benchmarks.speed.server import ROOT, Server, scratch_environment
 from guidance_core.wiring.spec import QUIETLY, START, python
 
 BARE_START = "Python, a bare start"

@@ -12,8 +12,9 @@ from itertools import islice
 from statistics import mean, median
 
 from benchmarks.speed import story
+from benchmarks.speed.client import Connection
 from benchmarks.speed.report import Run, table
-from benchmarks.speed.server import Connection, Server, serving
+from benchmarks.speed.server import Server, serving
 
 ROUNDS = 40
 LATE_EVENT = 10_000
@@ -37,25 +38,24 @@ def measure(run: Run) -> None:
     turns_before = run.scaled(LATE_EVENT // story.EVENTS_PER_TURN + 1)
     rows = run.scaled(LEDGER_ROWS)
     rounds = range(run.scaled(ROUNDS))
-    with serving() as small, serving() as large, small.connect() as one, large.connect() as other:
+    with serving() as small, serving() as large:
         _fill_ledger(large, rows)
-        ledger = [
-            _side_by_side((one, story.events(f"{n}")), (other, story.events(f"{n}")))
-            for n in rounds
-        ]
+        with small.connect() as one, large.connect() as other:
+            ledger = [
+                _side_by_side((one, story.events(f"{n}")), (other, story.events(f"{n}")))
+                for n in rounds
+            ]
+            late = story.events("late")
+            for body in islice(late, turns_before * story.EVENTS_PER_TURN):
+                one.post(body)
+            age = [_side_by_side((one, story.events(f"young-{n}")), (one, late)) for n in rounds]
         large.check("0")
-        late = story.events("late")
-        for body in islice(late, turns_before * story.EVENTS_PER_TURN):
-            one.post(body)
-        age = [_side_by_side((one, story.events(f"young-{n}")), (one, late)) for n in rounds]
         small.check("late")
     pairs = {
         f"Event {run.scaled(LATE_EVENT):,} against event 10": _costs(age, AROUND_THE_TENTH),
         f"Beside {rows:,} more ledger rows": _costs(ledger, slice(None)),
     }
     table(("Growth", "Before, ms", "After, ms"), *((name, *pair) for name, pair in pairs.items()))
-    for name, (before, after) in pairs.items():
-        run.at_most(f"{name}: ratio", after / before, 1.2)
 
 
 def _side_by_side(*sides: tuple[Connection, Iterator[bytes]]) -> list[list[float]]:

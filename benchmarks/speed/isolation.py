@@ -5,20 +5,18 @@ events take their shapes in turn.
 """
 
 import json
-import random
 import select
 import socket
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import cycle, islice
+from itertools import cycle
 from statistics import median
 
 from benchmarks.speed import bodies, load, story
 from benchmarks.speed.report import Run, percentile, table
-from benchmarks.speed.server import Invalid, Server, serving
+from benchmarks.speed.server import Server, databases, serving
 
 SESSIONS = 100
 PAUSED = 50
@@ -63,35 +61,25 @@ SHAPES: dict[str, Callable[[str, int], bytes]] = bodies.SHAPES | {
 def measure(run: Run) -> None:
     costly = {name: shape(_KEY, run.scaled(SIZE)) for name, shape in SHAPES.items()}
     costs: dict[str, list[float]] = defaultdict(list)
-    rows = [_on(run, "SQLite", "", costly, costs)]
-    if run.postgres != "none":
-        with load.postgres(run.postgres) as url:
-            rows.append(_on(run, "PostgreSQL", url, costly, costs))
+    rows = [(name, *_on(run, new_url(), costly, costs)) for name, new_url in databases(run)]
     times = ("Median, ms", "99th percentile, ms", "Slowest, ms")
     large = ("Large events", "Stopped at their budget")
-    table(("Isolation", "Events", "Dropped", *times, *large, "Memory, MB"), *rows)
+    table(("Isolation", "Events", "Lost", *times, *large, "Memory, MB"), *rows)
     table(("Large event", "Slowest, ms"), *((name, max(each)) for name, each in costs.items()))
 
 
 def _on(
-    run: Run, database: str, url: str, costly: dict[str, bytes], costs: dict[str, list[float]]
+    run: Run, url: str, costly: dict[str, bytes], costs: dict[str, list[float]]
 ) -> tuple[object, ...]:
-    chance, seconds, done = random.Random(0), run.scaled(SECONDS), threading.Event()
+    seconds, done = run.scaled(SECONDS), threading.Event()
     keys = [f"ordinary-{number}" for number in range(run.scaled(SESSIONS))]
-    stories = [story.events(key) for key in keys]
-    with serving(url) as server, ThreadPoolExecutor(len(keys) + 2) as pool:
-        with server.connect() as connection:
-            for events in [*stories, story.events(_KEY)]:
-                for body in islice(events, 1 + chance.randrange(story.EVENTS_PER_TURN)):
-                    connection.post(body)
-        scripts = [list(islice(events, seconds)) for events in stories]
+    with serving(url) as server, ThreadPoolExecutor(2) as pool:
+        *scripts, _ = load.begin(server, [*keys, _KEY], seconds)
         with server.sampling_memory() as memory:
             pausing = pool.submit(_pause, server, run.scaled(SIZE) // 30, done)
             sending = pool.submit(_send_costly, server, costly, costs, done)
-            start = time.perf_counter() + 0.5
             try:
-                sent = [pool.submit(load.send, server, s, start + chance.random()) for s in scripts]
-                times = [each for session in sent for each in session.result()]
+                times = load.each_second(server, scripts)
             finally:
                 done.set()
             pausing.result()
@@ -102,16 +90,10 @@ def _on(
                 connection.post(story.event(key, "PermissionRequest"))
             tasks = [connection.get(f"/api/sessions/{key}")["tasks"] for key in keys]
         gaps = sum(any(task["gap"] for task in each) for each in tasks)
-        dropped = len(keys) * seconds - len(times) + gaps + len(server.faults())
+        lost = len(keys) * seconds - load.in_time(times) + gaps + len(server.faults())
         stopped = len(server.errors()) - len(server.faults())
-    if not times:
-        raise Invalid(f"Every request failed on {database}.")
-    slow, peak = percentile(times, 99), max(memory)
-    run.at_most(f"Isolation on {database}: ordinary events dropped", dropped, 0)
-    run.at_most(f"Isolation on {database}: 99th percentile, ms", slow, 250)
-    run.at_most(f"Isolation on {database}: server's memory, MB", peak, 600)
-    figures = (median(times), slow, max(times), large, stopped, peak)
-    return database, len(keys) * seconds, dropped, *figures
+    figures = (median(times), percentile(times, 99), max(times), large, stopped, max(memory))
+    return len(keys) * seconds, lost, *figures
 
 
 def _send_costly(

@@ -1,53 +1,50 @@
 """One event at a time. Every contender runs in each round, so noise falls on all alike.
 
 In a round, a new session's events go to the empty view and to the hook on one connection, and then
-each process runs twice. The peers' lowest median is the mark for this part and for `load`.
-
-By a profile of one event in process, the judge and the three statements take about a fifth each,
-Django and DRF a quarter, and loading and saving the state a tenth.
+each process runs twice.
 """
 
 from collections import defaultdict
-from itertools import islice
+from contextlib import ExitStack
+from itertools import islice, product
 from statistics import median
 
 from benchmarks.speed import commands, story
+from benchmarks.speed.client import HOOK
 from benchmarks.speed.report import Run, percentile, table
 from benchmarks.speed.server import serving
 
 ROUNDS = 20
 TURNS_PER_SESSION = 8
 PROCESSES_PER_ROUND = 2
-HOOK = "HTTP hook"
-ROUTES = {"Empty view": "/empty", HOOK: "/hooks/claude"}
+ROUTES = {"Empty view": "/empty", "HTTP hook": HOOK}
 
 
 def measure(run: Run) -> None:
     times: dict[str, list[float]] = defaultdict(list)
-    with serving() as server, server.connect() as connection:
-        first = connection.post(next(story.events("first")))
-        peers = commands.peers(server.folder / "peers") if run.has_peers else {}
-        processes = commands.forwarders(server) | peers
+    with ExitStack() as stack:
+        servers = {
+            name: stack.enter_context(serving("", checkout))
+            for name, checkout in run.checkouts.items()
+        }
+        ours = next(iter(servers.values()))
+        peers = commands.peers(ours.folder / "peers") if run.has_peers else {}
+        processes = commands.forwarders(ours) | peers
         for command in processes.values():
             command.time()  # The first run may fill a cache.
         for number in range(run.scaled(ROUNDS)):
             session = f"session-{number}"
             bodies = list(islice(story.events(session), TURNS_PER_SESSION * story.EVENTS_PER_TURN))
-            for name, route in ROUTES.items():
-                times[name] += [connection.post(body, route) for body in bodies]
+            for (view, route), (name, server) in product(ROUTES.items(), servers.items()):
+                with server.connect() as connection:
+                    times[f"{view}, {name}"] += [connection.post(body, route) for body in bodies]
             for name, command in [*processes.items()] * PROCESSES_PER_ROUND:
                 times[name].append(command.time())
-        server.check(session)
-    table(
-        ("One event", "Runs", "Median, ms", "99th percentile, ms"),
-        *((name, len(each), median(each), percentile(each, 99)) for name, each in times.items()),
-        ("HTTP hook, a new server's first event", 1, first, ""),
+        for server in servers.values():
+            server.check(session)
+    hook = median(times["HTTP hook, this checkout"])
+    rows = (
+        (name, len(each), median(each), percentile(each, 99), median(each) / hook)
+        for name, each in times.items()
     )
-    if peers:
-        run.peer = min(median(times[name]) for name in peers)
-        run.at_least(f"{HOOK}: times below the faster peer", run.peer / median(times[HOOK]), 25)
-    for name in (name for name in times if name.startswith("Forwarder")):
-        ratio = median(times[name]) / median(times[commands.BARE_START])
-        run.at_most(f"{name}: times a bare start of Python", ratio, 1.5)
-    spread = percentile(times[HOOK], 99) / median(times[HOOK])
-    run.at_most(f"{HOOK}: 99th percentile over median", spread, 3)
+    table(("One event", "Runs", "Median, ms", "99th percentile, ms", "In HTTP hooks"), *rows)

@@ -1,92 +1,64 @@
 """Many sessions at once. The loop is open: a late answer does not put the next event off.
 
-Each session has a connection of its own. An error that the server logs counts as a failed request.
-PostgreSQL has stock settings, with `fsync` on.
+Each session has a connection of its own. An event is lost if its request fails, if the server logs
+an error, or if its answer comes after the second that the forwarder would wait.
 """
 
 import random
-import tempfile
-import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from http.client import HTTPException
-from importlib import import_module
 from itertools import islice
-from pathlib import Path
 from statistics import median
 
 from benchmarks.speed import story
+from benchmarks.speed.client import Invalid, play
 from benchmarks.speed.report import Run, percentile, table
-from benchmarks.speed.server import Invalid, Server, serving
+from benchmarks.speed.server import Server, databases, serving
 
 SESSIONS = 500
 SECONDS = 10
+_PATIENCE_MS = 1000
 
 
 def measure(run: Run) -> None:
-    rows = [_on(run, "SQLite", "")]
-    if run.postgres != "none":
-        with postgres(run.postgres) as url:
-            rows.append(_on(run, "PostgreSQL", url))
-    title = f"{run.scaled(SESSIONS)} sessions"
+    rows = [(database, *_on(run, new_url())) for database, new_url in databases(run)]
     times = ("Median, ms", "99th percentile, ms", "CPU per event, ms")
-    table((title, "Events", "Failed", *times, "Memory, MB"), *rows)
+    table((f"{run.scaled(SESSIONS)} sessions", "Events", "Lost", *times, "Memory, MB"), *rows)
 
 
-@contextmanager
-def postgres(url: str) -> Iterator[str]:
-    if url:
-        yield url
-        return
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        import_module("tests.postgres").cluster(Path(folder)) as cluster,
-    ):
-        yield cluster.url
-
-
-def _on(run: Run, database: str, url: str) -> tuple[object, ...]:
-    chance = random.Random(0)
-    stories = [story.events(f"load-{number}") for number in range(run.scaled(SESSIONS))]
-    seconds = run.scaled(SECONDS)
+def _on(run: Run, url: str) -> tuple[object, ...]:
+    keys, seconds = [f"load-{n}" for n in range(run.scaled(SESSIONS))], run.scaled(SECONDS)
     with serving(url) as server:
         with server.connect() as connection:
             for body in islice(story.events("probe"), story.EVENTS_PER_TURN):
                 connection.post(body)
-            server.check("probe")
-            # Real sessions are not in step, so each starts at its own place in the turn.
-            for events in stories:
-                for body in islice(events, chance.randrange(story.EVENTS_PER_TURN)):
-                    connection.post(body)
-        scripts = [list(islice(events, seconds)) for events in stories]
-        cpu_before, start = server.cpu_seconds(), time.perf_counter() + 1
-        with ThreadPoolExecutor(len(scripts)) as pool:
-            sent = [pool.submit(send, server, each, start + chance.random()) for each in scripts]
-        times = [each for session in sent for each in session.result()]
-        failed = len(scripts) * seconds - len(times) + len(server.errors())
-        cpu = (server.cpu_seconds() - cpu_before) * 1000 / (len(scripts) * seconds)
-        memory = server.peak_megabytes()
-    if not times:
-        raise Invalid(f"Every request failed on {database}.")
-    slow = percentile(times, 99)
-    run.at_most(f"Load on {database}: failed requests", failed, 0)
-    if run.peer:
-        run.at_most(f"Load on {database}: 99th percentile, ms", slow, run.peer)
-    run.at_most(f"Load on {database}: server's memory, MB", memory, 250)
-    return database, len(scripts) * seconds, failed, median(times), slow, cpu, memory
+        server.check("probe")
+        scripts = begin(server, keys, seconds)
+        cpu = server.cpu_seconds()
+        times = each_second(server, scripts)
+        cpu = (server.cpu_seconds() - cpu) * 1000 / len(times)
+        lost = len(keys) * seconds - in_time(times) + len(server.errors())
+        memory = server.megabytes()
+    return len(keys) * seconds, lost, median(times), percentile(times, 99), cpu, memory
 
 
-def send(server: Server, bodies: list[bytes], start: float) -> list[float]:
-    """The milliseconds from when each event was due, for those that were answered."""
-    times = []
+def begin(server: Server, keys: list[str], seconds: int) -> list[Iterator[bytes]]:
+    """Real sessions are not in step, so each is taken to its own place. Returns what follows."""
+    chance, stories = random.Random(0), [story.events(key) for key in keys]
     with server.connect() as connection:
-        for second, body in enumerate(bodies):
-            time.sleep(max(0, start + second - time.perf_counter()))
-            try:
+        for events in stories:
+            for body in islice(events, 1 + chance.randrange(story.EVENTS_PER_TURN)):
                 connection.post(body)
-            except (OSError, HTTPException, Invalid):
-                connection.close()
-            else:
-                times.append((time.perf_counter() - start - second) * 1000)
+    return [iter([*islice(events, seconds)]) for events in stories]
+
+
+def each_second(server: Server, scripts: list[Iterator[bytes]]) -> list[float]:
+    chance = random.Random(0)
+    with server.connections(len(scripts)) as connections:
+        times = play(connections, scripts, [0.5 + chance.random() for _ in scripts])
+    if not times:
+        raise Invalid("Every request failed.")
     return times
+
+
+def in_time(times: list[float]) -> int:
+    return sum(each < _PATIENCE_MS for each in times)

@@ -1,8 +1,9 @@
-"""Figures, targets and their Markdown."""
+"""Figures and their Markdown."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
 
 
 def percentile(values: Sequence[float], percent: int) -> float:
@@ -26,20 +27,10 @@ class Run:
     """What the parts of one run share."""
 
     scale: float
-    postgres: str
+    has_postgres: bool
     has_peers: bool
-    # The lowest median of any peer, once `latency` has measured it.
-    peer: float | None = None
-    targets: list[tuple[str, float, str, str]] = field(default_factory=list)
+    # By name. This one is first.
+    checkouts: dict[str, Path]
 
     def scaled(self, number: int) -> int:
         return max(1, round(number * self.scale))
-
-    def at_most(self, what: str, figure: float, limit: float) -> None:
-        self._note(what, figure, f"at most {_cell(limit)}", figure <= limit)
-
-    def at_least(self, what: str, figure: float, limit: float) -> None:
-        self._note(what, figure, f"at least {_cell(limit)}", figure >= limit)
-
-    def _note(self, what: str, figure: float, target: str, is_met: bool) -> None:
-        self.targets.append((what, figure, target, "met" if is_met else "**not met**"))

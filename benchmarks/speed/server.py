@@ -1,6 +1,5 @@
-"""A scratch `condensate serve`, and a timed connection to it."""
+"""A scratch `condensate serve`, of this checkout or of another."""
 
-import json
 import os
 import re
 import resource
@@ -9,48 +8,20 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from http.client import HTTPConnection
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+
+from benchmarks.speed.client import Connection, Invalid
+from benchmarks.speed.report import Run
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
-class Invalid(Exception):
-    """What was timed did not do its work, so there is no figure to report."""
-
-
 def scratch_environment(folder: Path) -> dict[str, str]:
     return {"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8"}
-
-
-class Connection:
-    def __init__(self, port: int, token: str) -> None:
-        self.http = HTTPConnection("127.0.0.1", port, timeout=60)
-        self.headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-
-    def post(self, body: bytes, route: str = "/hooks/claude") -> float:
-        """The milliseconds until the whole answer is read."""
-        start = time.perf_counter()
-        self._ask("POST", route, body)
-        return (time.perf_counter() - start) * 1000
-
-    def get(self, route: str) -> Any:
-        return json.loads(self._ask("GET", route, None))
-
-    def close(self) -> None:
-        self.http.close()
-
-    def _ask(self, method: str, route: str, body: bytes | None) -> bytes:
-        self.http.request(method, route, body, self.headers)
-        response = self.http.getresponse()
-        answer = response.read()
-        if response.status != 200:
-            raise Invalid(f"{route} answered {response.status}: {answer[:200]!r}")
-        return answer
 
 
 @dataclass(frozen=True)
@@ -63,6 +34,11 @@ class Server:
 
     def connect(self) -> closing[Connection]:
         return closing(Connection(self.port, self.token))
+
+    @contextmanager
+    def connections(self, count: int) -> Iterator[list[Connection]]:
+        with ExitStack() as stack:
+            yield [stack.enter_context(self.connect()) for _ in range(count)]
 
     def errors(self) -> list[str]:
         """A hook that fails inside the server still gets a 200. Only the log tells."""
@@ -82,7 +58,6 @@ class Server:
 
     @contextmanager
     def sampling_memory(self) -> Iterator[list[float]]:
-        """A process that reads one event is gone before its peak could be asked for."""
         samples, done = [self.megabytes()], threading.Event()
 
         def sample() -> None:
@@ -105,9 +80,6 @@ class Server:
             raise Invalid(f"The session {session} earned no note under bugfix.")
         if errors := self.errors():
             raise Invalid(f"The server logged: {errors[0]}")
-
-    def peak_megabytes(self) -> float:
-        return sum(_kilobytes(pid, "VmHWM") for pid in _family(self.pid)) / 1024
 
     def cpu_seconds(self) -> float:
         stats = [Path(f"/proc/{pid}/stat").read_text() for pid in _family(self.pid)]
@@ -133,16 +105,47 @@ def _kilobytes(pid: int, field: str, file: str = "status") -> int:
     return int(Path(f"/proc/{pid}/{file}").read_text().partition(f"{field}:")[2].split()[0])
 
 
+def databases(run: Run) -> Iterator[tuple[str, Callable[[], str]]]:
+    """Each kind's name, and a maker of empty ones. PostgreSQL has stock settings, `fsync` too."""
+    yield "SQLite", str
+    if run.has_postgres:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            import_module("tests.postgres").cluster(Path(folder)) as cluster,
+        ):
+            yield "PostgreSQL", cluster.new_database
+
+
+def check_out(revision: str) -> Path:
+    """Another revision, with the packages that it pins."""
+    commit = subprocess.check_output(["git", "rev-parse", revision], cwd=ROOT, text=True).strip()
+    folder, uv = ROOT / ".tools/checkouts" / commit, ROOT / ".tools/uv"
+    folder.mkdir(parents=True, exist_ok=True)
+    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+    for step in (
+        ["venv", "--allow-existing", "--python", sys.executable],
+        ["pip", "install", "--python=.venv", "-r", "requirements.txt"],
+        ["pip", "install", "--python=.venv", "--no-deps", "-e", "."],
+    ):
+        subprocess.run([uv, "--quiet", *step], cwd=folder, check=True)
+    return folder
+
+
 @contextmanager
-def serving(database_url: str = "") -> Iterator[Server]:
+def serving(database_url: str = "", checkout: Path = ROOT) -> Iterator[Server]:
+    python = sys.executable if checkout == ROOT else str(checkout / ".venv/bin/python")
     with tempfile.TemporaryDirectory() as name, (Path(name) / "log").open("w") as log:
         folder = Path(name)
         environment = scratch_environment(folder) | {
             "CONDENSATE_HOME": str(folder / "home"),
             "DATABASE_URL": database_url,
+            # Still counted, but out of the way of a client at full speed.
+            "CONDENSATE_RATE_LIMIT": "1000000",
+            "CONDENSATE_WORKERS": os.environ.get("CONDENSATE_WORKERS", ""),
         }
-        words = [sys.executable, "-m", "benchmarks.speed.floor", "serve", "--port", "0"]
-        process = subprocess.Popen(words, cwd=ROOT, env=environment, stdout=log, stderr=log)
+        words = [python, "-m", "benchmarks.speed.floor", "serve", "--port", "0"]
+        process = subprocess.Popen(words, cwd=checkout, env=environment, stdout=log, stderr=log)
         try:
             port = _wait_for_port(process, folder)
             token = (folder / "home/token").read_text().strip()

@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import sys
 import tempfile
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from django.core.exceptions import ImproperlyConfigured
 
 from guidance_core.lib.addresses import is_web_address
 from guidance_core.lib.home import expanded, home
-from guidance_site.config.judge_settings import BadSetting, text
+from guidance_site.config.database import POSTGRESQL
+from guidance_site.config.judge_settings import BadSetting, positive_number, text
 
 
 def web_address(name: str) -> str:
@@ -41,6 +43,13 @@ def limit(name: str, *, default: int, most: int) -> int:
     if not (re.fullmatch("[0-9]{1,18}", value) and int(value) <= most):
         raise BadSetting(name, f"use a whole number from 1 to {most}, or 0 for no limit")
     return int(value)
+
+
+def workers(database_engine: str) -> int:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    # SQLite has one writer at a time. Two servers of six fit PostgreSQL's stock 100 connections.
+    default = min(cores, 6) if database_engine == POSTGRESQL else 1
+    return positive_number("CONDENSATE_WORKERS", default)
 
 
 def log_format() -> str:

@@ -1,6 +1,6 @@
 """Finds out whether any server was listening before this one, and publishes this one's drops.
 
-Every server holds a shared lock, which ends with its process however that ends. One that can take
+Every worker holds a shared lock, which ends with its process however that ends. One that can take
 the lock for itself at its start is alone, so nobody was listening.
 """
 
@@ -29,21 +29,23 @@ _starting = threading.Lock()
 _started_in: int | None = None
 
 
-def start() -> None:
+def start(*, after_a_death: bool = False) -> None:
     """Once in each process. Returns when an outage is on record, or the database is too slow."""
     global _started_in
     if _started_in == os.getpid():
         return
     with _starting:
         if _started_in != os.getpid():
-            listener = _Listener()
+            listener = _Listener(after_a_death)
             threading.Thread(target=listener.run, daemon=True).start()
             listener.tried.wait(_START_WAIT_SECONDS)
             _started_in = os.getpid()
 
 
 class _Listener:
-    def __init__(self) -> None:
+    def __init__(self, after_a_death: bool) -> None:
+        # The other workers kept the lock, but the dead one took its events with it.
+        self.owes_outage = after_a_death
         self.tried = threading.Event()
         self.has_joined = False
         # What holds the lock: a connection to PostgreSQL, or a file beside SQLite's.
@@ -58,6 +60,9 @@ class _Listener:
             try:
                 gaps.has_news.clear()
                 self._hold_lock()
+                if self.owes_outage:
+                    gaps.note_outage()
+                    self.owes_outage = False
                 gaps.publish()
                 is_failing = False
             except Exception as error:

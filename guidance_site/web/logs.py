@@ -15,11 +15,7 @@ _SECRET = re.compile(r"(/login/|cnd_)[\w-]{20,}")
 
 
 def _message(record: logging.LogRecord) -> str:
-    message = record.getMessage()
-    if (record.name or "").startswith("_granian"):
-        # Granian writes a whole traceback, with the exception's message, below its first line.
-        message = message.partition("\n")[0]
-    return _SECRET.sub(r"\1...", message)
+    return _SECRET.sub(r"\1...", record.getMessage())
 
 
 class DiscreetFormatter(logging.Formatter):

@@ -1,85 +1,59 @@
-"""Runs the site under Granian."""
+"""`condensate serve`: opens the port, and keeps its workers running."""
 
 import errno
-import gc
+import logging
 import multiprocessing
 import os
+import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
+from importlib import import_module
+from multiprocessing.connection import wait
 from typing import Any
 
 from django.conf import settings
-from granian.constants import Interfaces
-from granian.log import LogLevels
-from granian.server import MPServer
 
 from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.private_files import write_private
 from guidance_site.upkeep import start_up
+from profiles_app import shared_memory
+
+logger = logging.getLogger(__name__)
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _MOST_DEATHS_IN_A_MINUTE = 10
-
-
-class _Server(MPServer):
-    """Granian gives up when two workers die within 5.5 s, and has no setting for that."""
-
-    deaths: tuple[float, ...] = ()
-
-    def _respawn_workers(self, *arguments: Any, **options: Any) -> None:
-        super()._respawn_workers(*arguments, **options)
-        now = time.monotonic()
-        self.deaths = (*(death for death in self.deaths if now - death < 60), now)
-        if len(self.deaths) < _MOST_DEATHS_IN_A_MINUTE:
-            self.respawned_wrks.clear()
+_STOP_SECONDS = 3
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 def serve(host: str, port: int, announce: Callable[[str], None]) -> None:
     name = _EVERY_ADDRESS.get(host, host)
     name = f"[{name}]" if ":" in name else name
-    # Through the environment, since the worker may be a fresh process.
+    # Through the environment, since a worker may be a fresh process.
     os.environ["CONDENSATE_ALLOWED_HOSTS"] = (
         f"{os.environ.get('CONDENSATE_ALLOWED_HOSTS', '')},{name}"
     )
     os.environ["CONDENSATE_LISTENS_ON"] = host
     with start_up.opened():
-        address, port = _free_address(host, port)
-        url = f"http://{name}:{port}"
+        listener = _listen(host, port)
+        url = f"http://{name}:{listener.getsockname()[1]}"
         start_up.prepare_to_serve()
         write_private(home.url_file(), url + "\n")
         announce(url)
-    server = _Server(
-        "guidance_site.wsgi:application",
-        address=address,
-        port=port,
-        interface=Interfaces.ASGINL,
-        workers=1,
-        websockets=False,
-        log_level=LogLevels.error,
-        # Granian's own handler would print an exception's message, which may quote a body.
-        log_dictconfig={"loggers": {"_granian": {"handlers": [], "propagate": True}}},
-        respawn_failed_workers=True,
-        # An agent's idle keep-alive connection must not hold up a shutdown.
-        workers_kill_timeout=3,
-    )
-    # Else this process spends most of a shutdown collecting Django, piece by piece.
-    gc.freeze()
-    server.serve(target_loader=_load_application, wrap_loader=False)
+    # Loaded before the workers fork, so that they share its memory.
+    import_module("guidance_site.wsgi")
+    _supervise(listener, shared_memory.allocate())
 
 
-def _free_address(host: str, port: int) -> tuple[str, int]:
-    """Granian binds with SO_REUSEPORT, and so would silently share a port with another server."""
+def _listen(host: str, port: int) -> socket.socket:
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, _, _, _, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
-        with socket.socket(family) as probe:
-            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            probe.bind(address)
-            bound = probe.getsockname()
-            return bound[0], bound[1]
+        return socket.create_server(address, family=family, dualstack_ipv6=host == "::")
     except UnicodeError:
         raise Refused(f"--host {host!r} is not a host name or an address.") from None
     except OSError as error:
@@ -91,20 +65,63 @@ def _free_address(host: str, port: int) -> tuple[str, int]:
         raise Refused(f"Cannot listen on --host {host} --port {port}: {error.strerror}.") from None
 
 
-def _load_application() -> Any:
+def _supervise(listener: socket.socket, memory: dict[str, Any]) -> None:
+    workers: dict[int, multiprocessing.Process] = {}
+    deaths: list[float] = []
+
+    def start(number: int) -> None:
+        arguments = (listener, memory, number, number in workers)
+        workers[number] = multiprocessing.Process(target=_work, args=arguments)
+        workers[number].start()
+
+    for each in _STOP_SIGNALS:
+        signal.signal(each, lambda *_: sys.exit(0))
+    try:
+        for number in range(settings.CONDENSATE_WORKERS):
+            start(number)
+        while len(deaths) < _MOST_DEATHS_IN_A_MINUTE:
+            numbers = {worker.sentinel: number for number, worker in workers.items()}
+            number = numbers[wait(numbers)[0]]  # type: ignore[index]
+            workers[number].join()
+            logger.error("A worker ended with status %s.", workers[number].exitcode)
+            now = time.monotonic()
+            deaths = [*(death for death in deaths if now - death < 60), now]
+            start(number)
+        sys.exit(1)
+    finally:
+        listener.close()
+        _stop([worker for worker in workers.values() if worker.pid])
+
+
+def _stop(workers: list[multiprocessing.Process]) -> None:
+    for each in _STOP_SIGNALS:
+        signal.signal(each, signal.SIG_IGN)
+    for worker in workers:
+        worker.terminate()
+    deadline = time.monotonic() + _STOP_SECONDS
+    for worker in workers:
+        worker.join(max(0, deadline - time.monotonic()))
+        worker.kill()
+
+
+def _work(listener: socket.socket, memory: dict[str, Any], number: int, replaces: bool) -> None:
+    stopping = threading.Event()
+    for each in _STOP_SIGNALS:
+        signal.signal(each, lambda *_: stopping.set())
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     from guidance_site.wsgi import application
 
     # isort: split
     # These need Django, which the import above has set up.
     from guidance_site.upkeep import listening
-    from guidance_site.web import gateway, metrics
+    from guidance_site.web import metrics, worker
     from profiles_app.services import retention
 
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    listening.start()
-    if days := settings.CONDENSATE_RETENTION_DAYS:
+    shared_memory.adopt(memory)
+    listening.start(after_a_death=replaces)
+    if (days := settings.CONDENSATE_RETENTION_DAYS) and number == 0:
         threading.Thread(target=retention.keep_pruning, args=[days], daemon=True).start()
-    return gateway.Gateway(metrics.measured(application))
+    worker.Worker(metrics.measured(application, number), listener).serve_until(stopping)
 
 
 def _exit_with_parent() -> None:

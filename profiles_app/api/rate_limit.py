@@ -1,21 +1,19 @@
-"""Keeps a runaway client from filling the database. Each server counts alone, in memory."""
+"""Keeps a runaway client from filling the database. Each server counts alone."""
 
-import threading
 from time import monotonic
 
 from django.conf import settings
 from rest_framework import exceptions
 
-from profiles_app.models import Caller
+from profiles_app.models import MAX_KEY_LENGTH, Caller
+from profiles_app.shared_memory import Times
 
 # Far more than an agent sends, and far less than a server can answer.
 SESSION_RATE = 20
 SESSION_BURST = 20_000
-_MOST_REMEMBERED = 10_000
 
-_lock = threading.Lock()
-# For each caller and session, the requests that it had left, and when. The latest used is last.
-_allowances: dict[object, tuple[float, float]] = {}
+# For each caller and session, when its allowance will be whole again.
+_allowances = Times("allowances", groups=2048)
 
 
 class TooManyRequests(exceptions.APIException):
@@ -35,8 +33,8 @@ def spend(caller: Caller) -> None:
 
 def spend_for_session(caller: Caller, key: str) -> None:
     """One runaway can fill a server while its caller sends no more than a large team does."""
-    # Hashed, since the key's length has not been checked yet.
-    session = (caller.name, hash(key))
+    # Its length has not been checked yet.
+    session = (caller.name, key[:MAX_KEY_LENGTH])
     if settings.CONDENSATE_RATE_LIMIT and not _take(session, SESSION_RATE, SESSION_BURST):
         raise TooManyRequests(
             f"This session is over its limit of {SESSION_RATE} events a second "
@@ -46,11 +44,9 @@ def spend_for_session(caller: Caller, key: str) -> None:
 
 def _take(whose: object, rate: int, burst: int) -> bool:
     """A token bucket."""
-    with _lock:
-        now = monotonic()
-        left, then = _allowances.pop(whose, (burst, now))
-        left = min(burst, left + (now - then) * rate)
-        _allowances[whose] = (left - 1 if left >= 1 else left, now)
-        if len(_allowances) > _MOST_REMEMBERED:
-            del _allowances[next(iter(_allowances))]
-        return left >= 1
+    now = monotonic()
+    whole_at = max(now, _allowances.get(whose, now))
+    if round((whole_at - now) * rate, 3) > burst - 1:
+        return False
+    _allowances[whose] = whole_at + 1 / rate
+    return True

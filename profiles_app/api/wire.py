@@ -22,9 +22,8 @@ _CONTAINERS = (dict, list)
 _READ_SO_FAR = "condensate.chunked_body"
 HEAD_BYTES = 64 * 1024
 LARGE_BYTES = 1024 * 1024
-# What `serve` adds to a request: a test of whether its client has hung up, and that its body
-# never ended.
-IS_ABANDONED, INCOMPLETE = "condensate.is_abandoned", "condensate.incomplete"
+# What `serve` adds to a request: a test of whether its client has hung up.
+IS_ABANDONED = "waitress.client_disconnected"
 # Outside a hook. Each value takes up to 30 times its bytes in memory.
 _MOST_VALUES = 200_000
 _SESSION_ID = re.compile(rb'"session_id"\s*:\s*("(?:[^"\\]|\\.){1,600}")')
@@ -111,20 +110,20 @@ def session_of_unread(request: Request) -> str:
 
 
 def read_body(request: Request) -> bytes:
-    if INCOMPLETE in request.META:
-        raise Incomplete
     limit: int = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     try:
         if "chunked" in request.META.get("HTTP_TRANSFER_ENCODING", "").lower():
-            # Django reads no further than Content-Length, which a chunked request lacks.
+            # Another WSGI server may give no Content-Length, and Django reads no further.
             body = request.META[_READ_SO_FAR] = bytearray()
             while len(body) <= limit and (chunk := request.META["wsgi.input"].read(_CHUNK)):
                 body += chunk
             if len(body) > limit:
                 raise TooLarge
             return bytes(body)
-        if int(request.META.get("CONTENT_LENGTH") or 0) > limit:
+        if (length := int(request.META.get("CONTENT_LENGTH") or 0)) > limit:
             raise TooLarge
+        if len(request._request.body) < length:
+            raise Incomplete
         return request._request.body
     except (OSError, ValueError, RawPostDataException):
         raise exceptions.ParseError("The body could not be read as JSON.") from None

@@ -15,6 +15,8 @@ from django.core.signals import request_started
 from django.db import Error, InterfaceError, OperationalError, connection, transaction
 from django.dispatch import receiver
 
+from profiles_app.shared_memory import Times
+
 # The forwarder gives up after a second, and what is recorded later never reaches the agent.
 LOCK_WAIT_MS = 500
 # Once a wait has run out, requests have queued behind it. For a while they barely wait at all.
@@ -57,7 +59,7 @@ _POSTGRESQL_FAULTS = {
     "58030": Outage.UNWRITABLE,
     "25006": Outage.UNWRITABLE,
 }
-_last_seen = dict.fromkeys(Outage, -math.inf)
+_last_seen = Times("outages", groups=1)
 _session: ContextVar[object] = ContextVar("session", default=None)
 # When each session's wait ran out. It is replaced whole, so threads need no lock.
 _stuck: dict[object, float] = {}
@@ -77,7 +79,7 @@ def fault_of(error: BaseException) -> Outage | None:
 
 
 def seen_within(fault: Outage, seconds: float) -> bool:
-    return time.monotonic() - _last_seen[fault] < seconds
+    return time.monotonic() - _last_seen.get(fault, -math.inf) < seconds
 
 
 @contextmanager
@@ -110,8 +112,8 @@ def on_behalf_of(session: object) -> Iterator[None]:
 
 
 def _is_hurried() -> bool:
-    since = max(_last_seen[Outage.LOCKED], _stuck.get(_session.get(), -math.inf))
-    return time.monotonic() - since < _HURRY_SECONDS
+    is_stuck = time.monotonic() - _stuck.get(_session.get(), -math.inf) < _HURRY_SECONDS
+    return is_stuck or seen_within(Outage.LOCKED, _HURRY_SECONDS)
 
 
 def _note_long_wait(vendor: str, sql: str) -> None:

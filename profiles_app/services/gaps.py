@@ -1,6 +1,7 @@
 """Events that a server could not record, until their sessions know of it.
 
-A drop is noted in memory, since the database may be its cause. `publish` tells the other servers.
+A drop is noted in shared memory, since the database may be its cause. `publish` tells the other
+servers.
 """
 
 import threading
@@ -12,6 +13,7 @@ from django.utils import timezone
 from guidance_core.judge import State, gaps
 from profiles_app.db.storage import write_transaction
 from profiles_app.models import Caller, Session
+from profiles_app.shared_memory import Times
 
 _MOST_REMEMBERED = 10_000
 # A session that is first heard of so soon after an outage may have begun during it.
@@ -20,23 +22,24 @@ _FIRST_EVENT_WITHIN = timedelta(hours=1)
 # A token's hash and a session's key. With no key, it is any session of that token.
 _Sender = tuple[str, str]
 _lock = threading.Lock()
-_dropped: dict[_Sender, datetime] = {}
+_dropped = Times("drops", groups=2048)
 _unpublished: dict[_Sender, datetime] = {}
 has_news = threading.Event()
 
 
 def note_drop(token_hash: str, key: str) -> None:
+    sender, now = (token_hash, key), timezone.now()
     with _lock:
-        for drops in (_dropped, _unpublished):
-            drops.pop((token_hash, key), None)
-            drops[token_hash, key] = timezone.now()
-            if len(drops) > _MOST_REMEMBERED:
-                del drops[next(iter(drops))]
+        _dropped[sender] = now.timestamp()
+        _unpublished.pop(sender, None)
+        _unpublished[sender] = now
+        if len(_unpublished) > _MOST_REMEMBERED:
+            del _unpublished[next(iter(_unpublished))]
     has_news.set()
 
 
 def note_outage() -> None:
-    """No server was listening until now."""
+    """No server was listening until now, or a worker has died with the events that it held."""
     with write_transaction():
         if Session.objects.exists():
             Caller.objects.update(missed_at=timezone.now())
@@ -61,11 +64,11 @@ def account_for(session: Session, state: State, now: datetime, *, client_missed:
     token_hash = session.caller.token_hash or ""
     known = state.accounted_until or (now - _FIRST_EVENT_WITHIN).timestamp()
 
-    def since(*times: datetime | None) -> list[float]:
-        return [time.timestamp() for time in times if time and time.timestamp() > known]
+    def since(published: datetime | None, key: str) -> list[float]:
+        times = (published.timestamp() if published else 0, _dropped.get((token_hash, key), 0))
+        return [time for time in times if time > known]
 
-    own = since(session.missed_at, _dropped.get((token_hash, session.key)))
-    anyones = since(session.caller.missed_at, _dropped.get((token_hash, "")))
+    own, anyones = since(session.missed_at, session.key), since(session.caller.missed_at, "")
     if own or client_missed:
         gaps.record(state, now.timestamp())
     elif anyones:

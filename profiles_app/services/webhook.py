@@ -11,6 +11,7 @@ from email.utils import parsedate_to_datetime
 from time import sleep
 
 from django.conf import settings
+from django.core.files import locks
 from django.db import transaction
 
 from guidance_core.lib import home
@@ -64,7 +65,8 @@ def _quoted(text: str) -> str:
 
 def _deliver(request: urllib.request.Request) -> None:
     deadline = time.monotonic() + PATIENCE_SECONDS
-    with _SENDER:
+    with _SENDER, (home.home() / "webhook.lock").open("w") as workers_turn:
+        locks.lock(workers_turn, locks.LOCK_EX)
         if time.monotonic() > deadline:
             raise TimeoutError
         for tries in range(1, MOST_TRIES + 1):

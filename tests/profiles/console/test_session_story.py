@@ -131,12 +131,12 @@ def test_a_finished_task_keeps_its_items_and_reasons(viewer, agent, define, wait
     ]
 
 
-def test_work_after_the_stop_changes_the_checklist_and_not_the_task(viewer, agent):
+def test_what_is_asked_for_after_the_proof_is_its_own_task(viewer, agent):
     agent.send(BUGFIX, *FIX, prompt("Rename it too."), EDIT)
-    assert [covered for _, covered in checklist(viewer)] == [True, False]
+    assert [task["proof"] for task in agent.session()["tasks"]] == ["proven", "none"]
     text = words(viewer.get(page_of()))
-    assert "The task was proven at its last stop" in text
-    assert text.index("Nothing ran after the last edit") < text.index("1 test passed after")
+    assert "1 test passed after" in text
+    assert "Nothing ran after the last edit" not in text
 
 
 def test_a_changed_default_leaves_the_checklist(viewer, agent):

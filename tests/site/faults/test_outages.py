@@ -176,7 +176,7 @@ def test_a_write_is_told_the_cause(
 ):
     headers = {"Authorization": f"Bearer {credentials.create_token('team')}", "Accept": accept}
     monkeypatch.setattr(storage, "LOCK_WAIT_MS", 50)
-    monkeypatch.setattr(storage, "_last_seen", storage._last_seen.copy())
+    monkeypatch.setattr(storage, "_last_seen", {})
     url = os.environ.get("CONDENSATE_TEST_DATABASE_URL", "sqlite:///").rpartition("/")[0]
     with locked(f"{url}/{connection.settings_dict['NAME']}"):
         body = {"session": "s", "profile": "review"}

@@ -18,7 +18,6 @@ SECRET = "hush-" + "x" * 38
         pytest.param({"msg": "Failed: %s", "args": (f"/login/{SECRET}",)}, id="sign-in-link"),
         pytest.param({"msg": f"Failed: /api/sessions/cnd_{SECRET}"}, id="token"),
         pytest.param({"exc_info": (OSError, OSError(SECRET), None)}, id="exception"),
-        pytest.param({"name": "_granian.utils", "msg": f"Failed\nError: {SECRET}"}, id="granian"),
     ],
 )
 def test_no_line_holds_a_secret(formatter, record):

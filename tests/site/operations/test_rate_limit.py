@@ -8,6 +8,7 @@ from guidance_core.wiring.spec import FORWARDER
 from guidance_site.settings import CONDENSATE_RATE_LIMIT as DEFAULT
 from profiles_app.api import rate_limit
 from profiles_app.models import Caller
+from profiles_app.shared_memory import Times
 from tests.profiles.api.events import prompt
 
 EVENT = prompt("profile: review") | {"session_id": "s"}
@@ -19,7 +20,7 @@ def clock(monkeypatch, settings):
     settings.CONDENSATE_RATE_LIMIT = 2
     clock = [0.0]
     monkeypatch.setattr(rate_limit, "monotonic", lambda: clock[0])
-    monkeypatch.setattr(rate_limit, "_allowances", {})
+    monkeypatch.setattr(rate_limit, "_allowances", Times("allowances", groups=128))
     return clock
 
 
@@ -94,11 +95,12 @@ def test_hooks_spend_their_sessions_allowance(agent, settings, monkeypatch, limi
     assert agent.post("/hooks/condensate", EVENT | {"session_id": "other"}).status_code == 200
 
 
-def test_only_the_latest_sessions_are_remembered(settings, clock):
-    for second in range(10_050):
-        clock[0] = second
-        assert is_taken(f"s{second}")
-    assert len(rate_limit._allowances) == 10_000
+def test_made_up_sessions_neither_free_a_runaway_nor_hold_each_other(settings, clock):
+    settings.CONDENSATE_RATE_LIMIT = 1_000_000
+    while is_taken("runaway"):
+        pass
+    assert all(is_taken(f"s{number}") for number in range(5000))
+    assert not is_taken("runaway")
 
 
 def test_a_large_body_is_refused_and_not_hung_up_on(installation):
