@@ -69,10 +69,8 @@ def measure(run: Run) -> None:
             rows.append((shape, *map(median, times.values())))
         if errors := server.faults():
             raise Invalid(f"The server logged: {errors[0]}")
-        stopped = len(server.errors())
     table(("Body, ms", *(f"{size / 1e6:g} MB" for size in sizes)), *rows)
-    print(f"The server's memory peaked at {max(memory):,.0f} MB over these bodies.")
-    print(f"It stopped {stopped} of them at their budget.\n")
+    print(f"The server's memory peaked at {max(memory):,.0f} MB over these bodies.\n")
     with serving() as server, server.connect() as connection:
         for body in islice(story.events("capped"), story.EVENTS_PER_TURN):
             connection.post(body)

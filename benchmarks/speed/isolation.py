@@ -63,8 +63,7 @@ def measure(run: Run) -> None:
     costs: dict[str, list[float]] = defaultdict(list)
     rows = [(name, *_on(run, new_url(), costly, costs)) for name, new_url in databases(run)]
     times = ("Median, ms", "99th percentile, ms", "Slowest, ms")
-    large = ("Large events", "Stopped at their budget")
-    table(("Isolation", "Events", "Lost", *times, *large, "Memory, MB"), *rows)
+    table(("Isolation", "Events", "Lost", *times, "Large events", "Memory, MB"), *rows)
     table(("Large event", "Slowest, ms"), *((name, max(each)) for name, each in costs.items()))
 
 
@@ -91,8 +90,7 @@ def _on(
             tasks = [connection.get(f"/api/sessions/{key}")["tasks"] for key in keys]
         gaps = sum(any(task["gap"] for task in each) for each in tasks)
         lost = len(keys) * seconds - load.in_time(times) + gaps + len(server.faults())
-        stopped = len(server.errors()) - len(server.faults())
-    figures = (median(times), percentile(times, 99), max(times), large, stopped, max(memory))
+    figures = (median(times), percentile(times, 99), max(times), large, max(memory))
     return len(keys) * seconds, lost, *figures
 
 

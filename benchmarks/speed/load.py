@@ -36,7 +36,7 @@ def _on(run: Run, url: str) -> tuple[object, ...]:
         cpu = server.cpu_seconds()
         times = each_second(server, scripts)
         cpu = (server.cpu_seconds() - cpu) * 1000 / len(times)
-        lost = len(keys) * seconds - in_time(times) + len(server.errors())
+        lost = len(keys) * seconds - in_time(times) + len(server.faults())
         memory = server.megabytes()
     return len(keys) * seconds, lost, median(times), percentile(times, 99), cpu, memory
 

@@ -40,13 +40,9 @@ class Server:
         with ExitStack() as stack:
             yield [stack.enter_context(self.connect()) for _ in range(count)]
 
-    def errors(self) -> list[str]:
+    def faults(self) -> list[str]:
         """A hook that fails inside the server still gets a 200. Only the log tells."""
         return re.findall(r".*\bERROR\b.*", (self.folder / "log").read_text())
-
-    def faults(self) -> list[str]:
-        """Its errors, less the events that it stopped at their budget."""
-        return [line for line in self.errors() if "ran out of time or memory" not in line]
 
     def megabytes(self) -> float:
         """What its processes hold now, with each shared page counted once."""
@@ -78,7 +74,7 @@ class Server:
             rows = connection.get(f"/api/sessions/{session}/interventions")["results"]
         if profile != "bugfix" or not any(row["kind"] in ("note", "send-back") for row in rows):
             raise Invalid(f"The session {session} earned no note under bugfix.")
-        if errors := self.errors():
+        if errors := self.faults():
             raise Invalid(f"The server logged: {errors[0]}")
 
     def cpu_seconds(self) -> float:

@@ -28,8 +28,6 @@ def record(verdict: Verdict, key: str, client: Client | None = None) -> None:
 def _role(verdict: Verdict, is_outcome: bool) -> str:
     if verdict.ruling in (Ruling.PROVEN, Ruling.UNPROVEN):
         return ", as its outcome" if is_outcome else ". Its posted outcome stands"
-    if is_outcome:
-        return ", but as a failure, since the server is older. Upgrade it, and verify again"
     return ", as neither a success nor a failure"
 
 

@@ -64,27 +64,17 @@ class _NoSession(Refused):
 def _find(client: Client, key: str) -> Json:
     key = storable(key) or _latest(client)
     try:
-        session = client.call(f"/api/sessions/{quote(key, safe='')}")
+        return client.call(f"/api/sessions/{quote(key, safe='')}")
     except Rejected as error:
         if error.status != 404:
             raise
         raise _NoSession(f'{client.url} has no session "{one_line(key)}" of this token.') from None
-    if "verdict" not in session:
-        raise _too_old(client)
-    return session
-
-
-def _too_old(client: Client) -> Refused:
-    return Refused(f"The server at {client.url} is older than this command. Upgrade it.")
 
 
 def _latest(client: Client) -> str:
     project, branch = _here()
     for wanted in ({"project": project, "branch": branch}, {"project": project}):
-        try:
-            found = client.call(f"/api/sessions?{urlencode(wanted, errors='replace')}")["results"]
-        except Rejected as error:
-            raise (_too_old(client) if error.status == 404 else error) from None
+        found = client.call(f"/api/sessions?{urlencode(wanted, errors='replace')}")["results"]
         if found:
             # One that was resumed may be later than a newer one.
             return str(max(found, key=_status_text.last_heard)["session"])

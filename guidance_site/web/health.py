@@ -53,7 +53,8 @@ def _probe() -> None:
     global _written_at
     with connection.cursor() as cursor:
         cursor.execute("SELECT 1")
-        if time.monotonic() - _written_at < _WRITE_EVERY_SECONDS:
+        is_fresh = time.monotonic() - _written_at < _WRITE_EVERY_SECONDS
+        if is_fresh and not storage.seen_within(Outage.LOCKED, _WRITE_EVERY_SECONDS):
             return
         with storage.write_transaction():
             if connection.vendor == "postgresql":

@@ -58,7 +58,7 @@ _FAULTS = {
 }
 _ANSWERS = list(product([*_LABELS, "other"], (str(status.value) for status in HTTPStatus)))
 _SERIES = [*_ANSWERS, *product(ADAPTERS, [*_BUCKETS, "sum"]), *_FAULTS]
-_PLACES = {series: place for place, series in enumerate(_SERIES)}
+_PLACES: dict[object, int] = {series: place for place, series in enumerate(_SERIES)}
 _counts = Numbers("counts", settings.CONDENSATE_WORKERS * len(_SERIES))
 _counting = threading.Lock()
 

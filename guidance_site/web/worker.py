@@ -51,7 +51,7 @@ class _Channel(HTTPChannel):
             return False
         return self.total_outbufs_len or self.will_close or self.close_when_flushed
 
-    def check_client_disconnected(self) -> bool:
+    def check_client_disconnected(self) -> Any:
         """Waitress's own way to tell would also skip, unseen, an event whose client has left."""
         try:
             return not self.socket.recv(1, socket.MSG_PEEK)
@@ -99,7 +99,7 @@ def _is_too_large(request: Any) -> bool:
 
 class Worker(TcpWSGIServer):
     channel_class = _Channel
-    active_channels: dict[int, _Channel]
+    active_channels: Any
 
     def __init__(self, application: WSGIApplication, listener: socket.socket) -> None:
         self.sockets: dict[int, Any] = {}

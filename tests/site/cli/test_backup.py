@@ -17,8 +17,9 @@ NO_SERVER = "http://127.0.0.1:1"
 SEED = """
 from django.contrib.auth.models import Group, User
 from ledger_app.models import Intervention, WrongMark
-from profiles_app import catalog, documents, sessions
+from guidance_core import documents
 from profiles_app.models import Enrolment, Session
+from profiles_app.services import catalog, sessions
 User.objects.create_user("ana", password="secret").groups.add(Group.objects.get(name="Editors"))
 for text in ("One.", "Två."):
     catalog.save(documents.parse({"id": "own", "description": text}))
@@ -108,12 +109,12 @@ def test_a_backup_under_load_is_of_one_moment(install, database_url, tmp_path):
 
 def test_a_backup_at_earlier_migrations_is_migrated_forward(install, database_url, tmp_path):
     old, file = install("old"), tmp_path / "backup"
-    succeed(old, "demo", CONDENSATE_URL=NO_SERVER)
-    django(old, "migrate", "profiles_app", "0001")
+    django(old, "migrate", "profiles_app", "0010")
+    django(old, "migrate", "ledger_app")
+    django(old, "migrate", "auth")
     succeed(old, "backup", file)
-    assert [name for app, name in records(file)[0]["migrations"] if app == "profiles_app"] == [
-        "0001_initial"
-    ]
+    ours = [name for app, name in records(file)[0]["migrations"] if app == "profiles_app"]
+    assert max(ours).startswith("0010")
     new = install("new", database_url)
     # Tables without data, at later migrations than the backup's.
     django(new, "migrate")

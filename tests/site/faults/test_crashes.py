@@ -86,8 +86,8 @@ def test_only_an_event_that_writes_a_row_waits_for_the_disk(install, cluster):
         for event in (prompt("profile: bugfix\nFix it."), *[EDIT] * 8, stop()):
             send(server, event)
         waits = [row[0] for row in other.execute("SELECT waits FROM commits ORDER BY id")]
-    # The prompt commits twice, each time with a row: its assignment, and then its note.
-    assert waits == ["on", "on", *["off"] * 8, "on"]
+    # The prompt makes the session, and then has a row for its assignment and one for its note.
+    assert waits == ["on", "on", "on", *["off"] * 8, "on"]
 
 
 def test_a_send_back_and_all_before_it_outlive_a_crash_of_postgresql(install, tmp_path):
