@@ -17,6 +17,14 @@ ROOT = Path(__file__).resolve().parents[1]
 UV = shutil.which("uv", path=f"{ROOT / '.tools'}{os.pathsep}{os.environ['PATH']}") or "uv"
 PACKAGES = ("guidance_site", "host_app", "ledger_app", "profiles_app", "guidance_core")
 PAGES = ("", "profiles_app/session/", "profiles_app/profile/", "host_app/thread/")
+# uv's names. The tree-sitter packages have no wheel for Alpine on arm64.
+PLATFORMS = (
+    "x86_64-manylinux_2_28",
+    "aarch64-manylinux_2_28",
+    "x86_64-unknown-linux-musl",
+    "aarch64-apple-darwin",
+    "x86_64-apple-darwin",
+)
 
 
 def run(*command: object, **options: object) -> str:
@@ -28,6 +36,14 @@ def run(*command: object, **options: object) -> str:
 def require(holds: object, fault: str) -> None:
     if not holds:
         sys.exit(fault)
+
+
+def resolve_from_wheels(pins: Path) -> None:
+    command = [UV, "pip", "compile", ROOT / "pyproject.toml", "--only-binary", ":all:"]
+    command += ["--constraint", pins, "--python-version", "3.11", "--python-platform"]
+    for platform in PLATFORMS:
+        run(*command, platform, env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": "13.0"})
+    print(f"It needs no compiler on {', '.join(PLATFORMS)}.")
 
 
 def build(folder: Path) -> Path:
@@ -65,9 +81,26 @@ def install_and_use(source: str, folder: Path) -> None:
             use(link, home, options)
         finally:
             server.terminate()
+    verify_a_fix(folder / "shop", options)
     changed = set(own_files(venv).items()) ^ set(before.items())
     require(not changed, f"It wrote inside its own folder: {sorted(changed)}")
-    print(f"Installed from {source.rpartition('/')[2]}: serve, demo, console and connect work.")
+    print(f"Installed from {source.rpartition('/')[2]}: it serves, connects and verifies.")
+
+
+def verify_a_fix(shop: Path, options: dict[str, object]) -> None:
+    shop.mkdir()
+    options = options | {"cwd": shop}
+    (shop / "cart.py").write_text("def total(prices):\n    return max(prices)\n")
+    run("git", "init", "--initial-branch=main", **options)
+    run("git", "add", ".", **options)
+    run("git", "-c", "user.name=CI", "-c", "user.email=ci@localhost", "commit", "-mCart", **options)
+    (shop / "cart.py").write_text("def total(prices):\n    return sum(prices)\n")
+    (shop / "test_cart.py").write_text(
+        "import unittest\nimport cart\n\nclass Cart(unittest.TestCase):\n"
+        "    def test_total(self):\n        self.assertEqual(cart.total([1, 2]), 3)\n"
+    )
+    report = run("condensate", "verify", "--", "python", "-m", "unittest", **options)
+    require("Proven: 1 test failed before" in report, f"verify said {report!r}")
 
 
 def use(link: str, home: Path, options: dict[str, object]) -> None:
@@ -102,5 +135,6 @@ with tempfile.TemporaryDirectory() as name:
     # Without their hashes: a git URL has none, and one hash makes them all required.
     pinned = re.findall(r"^(\w[^\\\n]*)", (ROOT / "requirements.txt").read_text(), re.MULTILINE)
     (scratch / "pins.txt").write_text("\n".join(pinned))
+    resolve_from_wheels(scratch / "pins.txt")
     install_and_use(str(build(scratch / "dist")), scratch / "wheel")
     install_and_use(f"git+{ROOT.as_uri()}", scratch / "git")
