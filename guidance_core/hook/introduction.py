@@ -8,8 +8,16 @@ from __future__ import annotations
 import contextlib
 import os
 import subprocess
+import sys
 import time
 from pathlib import Path
+
+if __package__:
+    from guidance_core.lib.git import run_git
+else:
+    # The plugin has its copy beside this file.
+    sys.path.append(str(Path(__file__).parents[1] / "lib"))
+    from git import run_git  # type: ignore[no-redef, import-not-found]
 
 FIELD = "condensate_introduction"
 # A file in the home, so that the choice holds for every engine and is never committed.
@@ -19,8 +27,6 @@ MOST_BYTES = 16_384
 MOST_SECONDS = 3
 # A partial clone fetches what it lacks, by a command that its own settings may name.
 _NO_FETCH = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
-# Under a hook of git's, these name another repository than the folder's.
-_POINTERS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
 
 def field(folder: str, home: str) -> dict[str, dict[str, object]]:
@@ -67,18 +73,13 @@ class _Git:
     """Only plumbing that reads no index and applies no filter, so it runs no configured program."""
 
     def __init__(self, folder: str) -> None:
-        self._start = ["git", "--no-replace-objects", "-C", folder]
+        self._folder = folder
         self._ends_at = time.monotonic() + MOST_SECONDS
-        self._env = {name: value for name, value in os.environ.items() if name not in _POINTERS}
-        self._env.update(_NO_FETCH)
 
     def run(self, *arguments: str, fed: bytes = b"") -> bytes:
-        done = subprocess.run(
-            [*self._start, *arguments],
-            input=fed,
-            capture_output=True,
-            env=self._env,
-            timeout=self._ends_at - time.monotonic(),
+        left = self._ends_at - time.monotonic()
+        done = run_git(
+            self._folder, "--no-replace-objects", *arguments, fed=fed, env=_NO_FETCH, seconds=left
         )
         return b"" if done.returncode else done.stdout
 
