@@ -118,7 +118,9 @@ def test_a_backup_at_earlier_migrations_is_migrated_forward(install, database_ur
     new = install("new", database_url)
     # Tables without data, at later migrations than the backup's.
     django(new, "migrate")
-    move(old, new, file).serve()
+    shutil.copy(old.home / "secret_key", new.home)
+    succeed(new, "restore", file)
+    new.serve()
     assert send(new, prompt("profile: bugfix\nFix it."), EDIT, stop())["decision"] == "block"
 
 
