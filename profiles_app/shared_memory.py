@@ -5,6 +5,7 @@ the same moment, one may be lost.
 """
 
 from array import array
+from functools import lru_cache
 from hashlib import blake2b
 from multiprocessing.sharedctypes import RawArray
 from typing import Any
@@ -41,11 +42,16 @@ class Times(Numbers):
         group[place + self._CHOICES], group[place] = time, mark
 
     def _group(self, key: object) -> tuple[int, list[float], Any]:
-        # Not `hash`, which differs between processes. Six bytes fit a float exactly.
-        mark = int.from_bytes(blake2b(repr(key).encode(), digest_size=6).digest())
+        mark = _mark(key)
         start = mark % self.groups * 2 * self._CHOICES
         group = self.values[start : start + 2 * self._CHOICES]
         return mark, group[: self._CHOICES].tolist(), group
+
+
+@lru_cache(maxsize=4096)
+def _mark(key: object) -> int:
+    # Not `hash`, which differs between processes. Six bytes fit a float exactly.
+    return int.from_bytes(blake2b(repr(key).encode(), digest_size=6).digest())
 
 
 def allocate() -> dict[str, Any]:

@@ -39,14 +39,14 @@ def serve(host: str, port: int, announce: Callable[[str], None]) -> None:
     )
     os.environ["CONDENSATE_LISTENS_ON"] = host
     with start_up.opened():
-        listener = _listen(host, port)
-        url = f"http://{name}:{listener.getsockname()[1]}"
+        listeners = _one_for_each_worker(_listen(host, port))
+        url = f"http://{name}:{listeners[0].getsockname()[1]}"
         start_up.prepare_to_serve()
         write_private(home.url_file(), url + "\n")
         announce(url)
     # Loaded before the workers fork, so that they share its memory.
     import_module("guidance_site.wsgi")
-    _supervise(listener, shared_memory.allocate())
+    _supervise(listeners, shared_memory.allocate())
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -65,12 +65,26 @@ def _listen(host: str, port: int) -> socket.socket:
         raise Refused(f"Cannot listen on --host {host} --port {port}: {error.strerror}.") from None
 
 
-def _supervise(listener: socket.socket, memory: dict[str, Any]) -> None:
+def _one_for_each_worker(first: socket.socket) -> list[socket.socket]:
+    """Linux deals connections out evenly. From one socket, the quickest worker takes them all.
+
+    The first socket has shown that the port is free: sockets that share it would not.
+    """
+    count = settings.CONDENSATE_WORKERS
+    if count == 1 or sys.platform != "linux":
+        return [first] * count
+    address, family = first.getsockname(), first.family
+    first.close()
+    options = {"reuse_port": True, "dualstack_ipv6": address[0] == "::"}
+    return [socket.create_server(address, family=family, **options) for _ in range(count)]
+
+
+def _supervise(listeners: list[socket.socket], memory: dict[str, Any]) -> None:
     workers: dict[int, multiprocessing.Process] = {}
     deaths: list[float] = []
 
     def start(number: int) -> None:
-        arguments = (listener, memory, number, number in workers)
+        arguments = (listeners, memory, number, number in workers)
         workers[number] = multiprocessing.Process(target=_work, args=arguments)
         workers[number].start()
 
@@ -89,7 +103,8 @@ def _supervise(listener: socket.socket, memory: dict[str, Any]) -> None:
             start(number)
         sys.exit(1)
     finally:
-        listener.close()
+        for listener in listeners:
+            listener.close()
         _stop([worker for worker in workers.values() if worker.pid])
 
 
@@ -104,7 +119,12 @@ def _stop(workers: list[multiprocessing.Process]) -> None:
         worker.kill()
 
 
-def _work(listener: socket.socket, memory: dict[str, Any], number: int, replaces: bool) -> None:
+def _work(
+    listeners: list[socket.socket], memory: dict[str, Any], number: int, replaces: bool
+) -> None:
+    listener = listeners[number]
+    for other in set(listeners) - {listener}:
+        other.close()
     stopping = threading.Event()
     for each in _STOP_SIGNALS:
         signal.signal(each, lambda *_: stopping.set())
