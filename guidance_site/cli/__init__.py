@@ -1,7 +1,9 @@
 """The `condensate` command. Each public module here is one subcommand, named `command`."""
 
+import ast
 import importlib
 import pkgutil
+from pathlib import Path
 
 import click
 
@@ -21,11 +23,22 @@ class Subcommands(click.Group):
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """From the modules' text, since to import them all takes six times as long."""
+        listed = [click.Command(name, help=_help(name)) for name in self.list_commands(ctx)]
+        click.Group(commands=listed).format_commands(ctx, formatter)
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except Refused as error:
             raise click.ClickException(str(error)) from None
+
+
+def _help(name: str) -> str | None:
+    module = ast.parse(Path(__file__).with_name(f"{name}.py").read_bytes())
+    functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
+    return ast.get_docstring(functions["command"])
 
 
 @click.group(cls=Subcommands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -19,7 +19,14 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.management.color import no_style
-from django.db import DataError, IntegrityError, connection, transaction
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    DataError,
+    IntegrityError,
+    connection,
+    connections,
+    transaction,
+)
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
@@ -216,15 +223,9 @@ def _load(records: Iterator[Any], models: dict[str, type[Model]]) -> int:
         model = models[heading["model"]]
         by_name = {field.attname: field for field in model._meta.concrete_fields}
         fields = [by_name[name] for name in heading["fields"]]
-        for field in fields:
-            # These models are our own copies. Left on, these would stamp every row with today.
-            vars(field).update(auto_now=False, auto_now_add=False)
         rows = islice(records, heading["rows"])
         while batch := list(islice(rows, _BATCH)):
-            model._base_manager.bulk_create(
-                model(**{f.attname: f.to_python(v) for f, v in zip(fields, row, strict=True)})
-                for row in batch
-            )
+            _insert(model, fields, batch)
             total += len(batch)
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
@@ -233,3 +234,18 @@ def _load(records: Iterator[Any], models: dict[str, type[Model]]) -> int:
             # Until autovacuum came round, the planner would take the tables for empty.
             cursor.execute("ANALYZE")
     return total
+
+
+def _insert(model: type[Model], fields: list[Any], rows: list[list[Any]]) -> None:
+    """`bulk_create` would take three times as long, and stamp some rows with today."""
+    database = connections[DEFAULT_DB_ALIAS]
+    quote = database.ops.quote_name
+    columns = ", ".join(quote(field.column) for field in fields)
+    places = ", ".join(["%s"] * len(fields))
+    stored = [
+        [f.get_db_prep_save(f.to_python(v), database) for f, v in zip(fields, row, strict=True)]
+        for row in rows
+    ]
+    with database.cursor() as cursor:
+        table = quote(model._meta.db_table)
+        cursor.executemany(f"INSERT INTO {table} ({columns}) VALUES ({places})", stored)

@@ -219,6 +219,7 @@ class PendingView(APIView):
     def get(self, request: Request) -> Response:
         """The changes that wait."""
         changes = PendingChange.objects.waiting().select_related("session__caller", "profile")
+        changes = changes.prefetch_related("session__changes")
         if isinstance(request.auth, Caller):
             changes = changes.filter(session__caller=request.auth)
         return _page(request, changes, lambda change: _describe_change(request, change))

@@ -147,8 +147,10 @@ def _close(session: Session, operator: str, reason: str) -> None:
 
 
 def last_decision(session: Session) -> PendingChange | None:
-    decided = session.changes.filter(status__in=(Status.CONFIRMED, Status.REJECTED))
-    return decided.order_by("pk").last()
+    # Chosen here and not in SQL, so that a list can prefetch the changes.
+    decisions = (Status.CONFIRMED, Status.REJECTED)
+    decided = (change for change in session.changes.all() if change.status in decisions)
+    return max(decided, key=lambda change: change.pk, default=None)
 
 
 def confirm(
