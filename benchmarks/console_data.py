@@ -59,9 +59,9 @@ def _statements(rows: int, vendor: str) -> list[str]:
 
     def tasks(first_id: int, ended_at: str, which: str) -> str:
         return f"""INSERT INTO profiles_app_task (id, session_id, profile, proof, missing, items,
-        only_tests, gap, gap_times, started_at, ended_at, steps, steps_left_out)
+        only_tests, gap, gap_times, started_at, ended_at, steps, steps_left_out, verifications)
         SELECT id + {first_id}, id, profile_id, {_one_of(PROOFS, "id")}, {missing}, '[]', FALSE,
-        FALSE, '[]', started_at, {ended_at}, '{json.dumps(_steps())}', 0
+        FALSE, '[]', started_at, {ended_at}, '{json.dumps(_steps())}', 0, '[]'
         FROM profiles_app_session WHERE {which}"""
 
     return [

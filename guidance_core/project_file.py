@@ -16,10 +16,11 @@ MOST_BYTES = 16_384
 MOST_CHECKS = 12
 LONGEST_NAME = 100
 LONGEST_COMMAND = 500
+STOP_SECONDS, LEAST_STOP_SECONDS, MOST_STOP_SECONDS = 60, 2, 540
 TOO_LARGE = f"{NAME} is larger than {MOST_BYTES // 1024} KB."
 
 _KEYS = ("name", "profile", "checks", "verify")
-_VERIFY_KEYS = ("test_paths", "flaky")
+_VERIFY_KEYS = ("test_paths", "flaky", "stop_seconds")
 _MOST_WARNINGS = 5
 _TOO_DEEP = f"{NAME} has a line that is too long or too deeply nested."
 _ID_RULE = f"Use up to {MAX_ID_LENGTH} letters, digits, - and _, starting with a letter or digit."
@@ -39,6 +40,12 @@ class ProjectFile:
     test_paths: tuple[str, ...] = ()
     # Names or patterns of the tests that are known to pass and fail by turns.
     flaky: tuple[str, ...] = ()
+    # How long a stop may wait for `verify`.
+    stop_seconds: float = STOP_SECONDS
+
+
+def runs_tests(check: str) -> bool:
+    return check.partition("-")[0] == "tests"
 
 
 def parse(text: str) -> ProjectFile:
@@ -70,7 +77,18 @@ def parse(text: str) -> ProjectFile:
             source.about(key, f'"{key}" was ignored. Move it above [checks].', "checks")
         )
     flaky = source.texts_of(verify, "flaky", "verify")
-    return ProjectFile(name, profile, checks, warnings, _test_paths(source, verify), flaky)
+    test_paths, seconds = _test_paths(source, verify), _stop_seconds(source, verify)
+    return ProjectFile(name, profile, checks, warnings, test_paths, flaky, seconds)
+
+
+def _stop_seconds(source: "_Source", table: dict[str, Any]) -> float:
+    seconds = table.get("stop_seconds", STOP_SECONDS)
+    if isinstance(seconds, str) and re.fullmatch(r" *[0-9]{1,9} *s? *", seconds):
+        seconds = int(seconds.strip(" s"))
+    if type(seconds) not in (int, float) or not LEAST_STOP_SECONDS <= seconds <= MOST_STOP_SECONDS:
+        span = f"from {LEAST_STOP_SECONDS} to {MOST_STOP_SECONDS}"
+        raise source.mistake("stop_seconds", f'"stop_seconds" must be a number {span}.', "verify")
+    return float(seconds)
 
 
 def _test_paths(source: "_Source", table: dict[str, Any]) -> tuple[str, ...]:
@@ -93,7 +111,7 @@ def _checks(source: "_Source", table: object) -> dict[str, str]:
             problem = f'"{_shown(key)}" cannot name a check. {_ID_RULE}'
         elif key.lower() in checks:
             problem = f'There are two checks named "{key.lower()}".'
-        elif key in _VERIFY_KEYS and isinstance(table[key], list):
+        elif key in _VERIFY_KEYS and not isinstance(table[key], str):
             problem = f'"{key}" is no check. Move it under [verify].'
         elif len(checks) == MOST_CHECKS:
             problem = f"There are {len(table)} checks; the most is {MOST_CHECKS}."

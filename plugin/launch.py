@@ -1,7 +1,6 @@
 """What the Claude Code plugin runs, on any Python from 3.8, with Condensate installed or not.
 
-    python3 -I -S launch.py hook    forward an event
-    python3 -I -S launch.py start   forward a session's start, with its introduction
+    python3 -I -S launch.py hook    forward an event. Any of the forwarder's occasions will do
     python3 -I -S launch.py mcp     relay MCP between stdio and the server
 
 A plugin's MCP entry can only name a fixed address. The relay finds the server as the hooks do.

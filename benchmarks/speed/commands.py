@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.speed import story
 from benchmarks.speed.client import Invalid
 from benchmarks.speed.server import ROOT, Server, scratch_environment
-from guidance_core.wiring.spec import QUIETLY, START, python
+from guidance_core.wiring.spec import QUIETLY, python
 
 BARE_START = "Python, a bare start"
 PEERS = ROOT / ".tools/peers"
@@ -43,11 +43,12 @@ class Command:
 
 def forwarders(server: Server) -> dict[str, Command]:
     environment = scratch_environment(server.folder)
-    # Only a session's start is wired this way, and its last word asks for the introduction.
-    start = _wired(server, "claude", ".claude/settings.json", "SessionStart")
-    claude = start.replace(f" {START}{QUIETLY}", QUIETLY)
+    # Claude Code's events that need no work tree skip the forwarder, but the plugin's do not.
+    claude = wired(server, "claude", ".claude/settings.json", "Stop").replace(
+        f" stop{QUIETLY}", QUIETLY
+    )
     bare = shlex.join([python(), "-I", "-S", "-c", "pass"]) + QUIETLY
-    codex = _wired(server, "codex", ".codex/hooks.json", "PostToolUse")
+    codex = wired(server, "codex", ".codex/hooks.json", "PostToolUse")
     return {
         BARE_START: Command(bare, environment, repeat(b""), b""),
         "Forwarder": Command(claude, environment, story.events("forwarded"), b"{"),
@@ -55,7 +56,7 @@ def forwarders(server: Server) -> dict[str, Command]:
     }
 
 
-def _wired(server: Server, engine: str, file: str, event: str) -> str:
+def wired(server: Server, engine: str, file: str, event: str) -> str:
     words = [sys.executable, "-m", "guidance_site", "connect", engine]
     subprocess.run(words, cwd=ROOT, env=server.environment, check=True, capture_output=True)
     return str(

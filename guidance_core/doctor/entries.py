@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 
 from guidance_core.doctor import round_trip
@@ -27,35 +28,37 @@ class Inspection:
 
     def faults(self) -> Iterator[str]:
         if isinstance(self.file, SettingsFile):
-            yield from self._hook_faults(self.file.hooks)
+            yield from self._hook_faults(self.file.handlers)
             fault = self._mcp_fault() if self.file.mcp_server else ""
         else:
             fault = self._plugin_fault(self.file) if self.file.hooks else self._mcp_fault()
         if fault:
             yield fault
 
-    def _hook_faults(self, wanted: dict[str, Json]) -> Iterator[str]:
+    def _hook_faults(self, wanted: list[tuple[str, Json]]) -> Iterator[str]:
         hooks = [(event, entry) for section, event, entry in self.found if section == "hooks"]
-        events = [event for event, _ in hooks]
-        if missing := [event for event in wanted if event not in events]:
+        found, needed = (Counter(event for event, _ in pairs) for pairs in (hooks, wanted))
+        if missing := [event for event in needed if not found[event]]:
             yield (
                 f"hooks are missing for {', '.join(missing)}" if hooks else "the hooks are missing"
             )
-        if doubled := [event for event in wanted if events.count(event) > 1]:
+        if doubled := [event for event in needed if found[event] > needed[event]]:
             yield f"hooks are there twice for {', '.join(doubled)}"
-        pairs = [(entry, wanted.get(event, {})) for event, entry in hooks]
-        for handler, ours in {json.dumps(pair): pair for pair in pairs}.values():
+        ours = [handler.get("command") for _, handler in wanted]
+        for handler in {json.dumps(entry): entry for _, entry in hooks}.values():
             if fault := self._handler_fault(handler, ours):
                 yield f"a hook {fault}"
-            elif ours and handler.get("command") != ours.get("command"):
-                self.is_outdated = True
+        commands = [(event, entry.get("command")) for event, entry in hooks]
+        self.is_outdated = not missing and any(
+            (event, handler.get("command")) not in commands for event, handler in wanted
+        )
 
-    def _handler_fault(self, handler: Json, ours: Json) -> str:
+    def _handler_fault(self, handler: Json, ours: list[str | None]) -> str:
         command = handler.get("command")
         if fault := self._target_fault(handler, f"/hooks/{self.engine}"):
             return fault
         # A project's file may come from a stranger, so only our own command is run from one.
-        if self.is_project and command not in (None, ours.get("command")):
+        if self.is_project and command not in (None, *ours):
             return f"{NOT_AS_WRITTEN}, so it was not tried"
         if not self.is_up:
             return ""

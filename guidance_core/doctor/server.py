@@ -7,6 +7,7 @@ from datetime import datetime
 
 from guidance_core.client import Client, ClientError, NotCondensate, Rejected, TimedOut, Unreachable
 from guidance_core.doctor import versions
+from guidance_core.hook import installation, local_server
 from guidance_core.hook.forward import means_yes
 from guidance_core.lib import home
 
@@ -28,6 +29,12 @@ class ServerReport(Report):
 
 def examine_server(client: Client) -> ServerReport:
     report = ServerReport()
+    # An address that cannot be used, and a server that does not start, are named below.
+    with contextlib.suppress(OSError, ValueError, local_server.NotStarted):
+        if installation.is_remembered(folder := str(home.home())) and local_server.ensure_running(
+            folder
+        ):
+            report.facts.append("No server was running, so one was started, as a session would.")
     if fault := _health_fault(client, report):
         report.faults.append(fault)
     else:

@@ -56,6 +56,8 @@ class Hook:
     name: str
     # None for an event that the judge has no use for.
     event: Event | None
+    # What the engine calls itself in the variable AI_AGENT. Only a stop has it.
+    agent: str = ""
 
 
 class Adapter(ABC):
@@ -81,7 +83,7 @@ class Adapter(ABC):
                 subagent=bool(text(payload, "agent_id")),
                 conversation=session_id,
             )
-        return Hook(session_id, name, event)
+        return Hook(session_id, name, event, text(payload, "condensate_agent"))
 
     def own_call(self, payload: Json) -> OwnCall | None:
         """The call to one of our tools that is about to be made, or has ended."""
@@ -110,7 +112,7 @@ class Adapter(ABC):
             if decision.suppressed:
                 continue
             if decision.kind is Kind.SEND_BACK:
-                return answer | {"decision": "block", "reason": decision.text}
+                return answer | {"decision": "block", "reason": decision.told}
             if decision.kind is Kind.NOTE:
                 notes.append(decision.text)
         if notes:

@@ -1,9 +1,13 @@
 """The command hook: post the event on stdin to the server, and print its answer.
 
-    python -I -S run_forward.py ENGINE [HOME]      forward one event
-    python -I -S run_forward.py ENGINE HOME start  the same, for a session's start
-    python -I -S run_forward.py ENGINE HOME open   the same, for a first event that is no start
+    python -I -S run_forward.py ENGINE [HOME [OCCASION]]
     python -I -S run_forward.py --headers [HOME]   print the request headers, for an MCP client
+
+    start       a session's start: see that the server runs, and introduce the project
+    prompt      start the server if it is down, and look at the work tree
+    open        both, for a first prompt that no start came before
+    look        look at the work tree. `look=A,B` does so only after those tools
+    stop        look, and verify if the server asks
 
 Whatever goes wrong, it exits 0, so that the agent goes on. Only a session's start says so.
 
@@ -47,10 +51,18 @@ HEADER_VARIABLES = {
     "X-Condensate-Off": "CONDENSATE_OFF",
 }
 RECORD_FIELD = "condensate_record"
+VERIFICATION_FIELD = "condensate_verification"
+AGENT_FIELD = "condensate_agent"
+REQUEST = b'{"condensate_verify"'
+TOO_SLOW = b'{"obstacle": "The work tree took too long to read, so this rests on what was seen."}'
 MISSED_KEPT_SECONDS = 86_400
 
 
 class TokenRefused(OSError):
+    pass
+
+
+class Closed(ConnectionError):
     pass
 
 
@@ -64,8 +76,9 @@ class Deadline:
         _thread.start_new_thread(self._watch, ())
 
     def _watch(self) -> None:
+        # The deadline may be brought forward again.
         while (left := self.at - time.monotonic()) > 0:
-            time.sleep(left)
+            time.sleep(min(left, DEADLINE_SECONDS))
         with self.ending:
             try:
                 leave_mark(self.undelivered)
@@ -149,7 +162,7 @@ def connect(scheme: str, authority: str) -> _socket.socket:
         except OSError:
             continue
         return connection
-    raise ConnectionError
+    raise Closed
 
 
 def unchunk(data: bytes) -> "bytes | None":
@@ -221,18 +234,21 @@ def record_reader(engine: str) -> str:
     return folder if access(f"{folder}/record.py", 0) else ""
 
 
-def with_record(reader: str, body: bytes) -> "list[memoryview]":
+def recorded(reader: str, body: bytes) -> bytes:
     try:
         sys.path.insert(0, reader)
-        facts = __import__("record").facts(body)
+        return bytes(__import__("record").facts(body))
     except Exception:
-        facts = b""  # The event is still worth sending.
+        return b""  # The event is still worth sending.
     finally:
         sys.path.remove(reader)
-    if not facts:
+
+
+def with_fields(body: bytes, added: "dict[str, bytes]") -> "list[memoryview]":
+    fields = b"".join(b', "%s": %s' % (name.encode(), one) for name, one in added.items() if one)
+    if not fields:
         return [memoryview(body)]
-    added = b', "%s": %s}' % (RECORD_FIELD.encode(), facts)
-    return [memoryview(body)[: body.rindex(b"}")], memoryview(added)]
+    return [memoryview(body)[: body.rindex(b"}")], memoryview(fields + b"}")]
 
 
 def read(deadline: Deadline, most: int = PIECE_BYTES) -> bytes:
@@ -248,27 +264,100 @@ def chunks(piece: bytes, deadline: Deadline) -> "Iterator[bytes]":
     yield b"0\r\n\r\n"
 
 
-def event_body(reader: str, first: bytes, deadline: Deadline) -> "Iterable[bytes | memoryview]":
-    if reader:
-        return with_record(reader, first)
-    return [first] if len(first) < PIECE_BYTES else chunks(first, deadline)
+def needs_tree(occasion: str, body: bytes) -> bool:
+    kind, _, tools = occasion.partition("=")
+    # Inside a string, the quotes of such a field would be escaped.
+    tool = body.partition(b'"tool_name"')[2][:200].split(b'"')[1:2] if tools else []
+    is_wanted = not tools or not set(tools.encode().split(b",")).isdisjoint(tool)
+    return is_wanted and kind in ("prompt", "open", "look", "stop")
 
 
-def forward(engine: str, home: str) -> None:
+class Delivery:
+    """One event, with all that the hook adds to it."""
+
+    def __init__(self, engine: str, home: str, deadline: Deadline) -> None:
+        self.engine, self.home, self.deadline = engine, home, deadline
+        self.fields: dict[str, str] = {}
+        self.added: dict[str, bytes] = {}
+        self.look: Any = None
+
+    def look_at_tree(self, body: bytes, occasion: str) -> None:
+        tree = sibling("tree")
+        self.deadline.at += (spare := 3 * tree.FIRST_SECONDS)
+        started, self.look, self.added[tree.FIELD] = time.monotonic(), None, b""
+        try:
+            event = tree.parse(body)
+            if self.home and (root := tree.root_of(event.get("cwd") or "")):
+                look = tree.Look(root, self.home, event["session_id"], lambda: sibling("pinning"))
+                look.take(is_stop=occasion == "stop")
+                self.look, look.facts["verifies"] = look, occasion == "stop"
+                self.added[tree.FIELD] = tree.dump(look.facts).encode()
+        except (tree.TooSlow, TimeoutError):
+            self.added[VERIFICATION_FIELD] = TOO_SLOW if occasion == "stop" else b""
+        except Exception:
+            self.look = None  # The event is still worth sending.
+        self.deadline.at -= spare - (time.monotonic() - started)
+
+    def send(self, body: "bytes | Iterable[bytes]") -> bytes:
+        pieces = with_fields(body, self.added) if isinstance(body, bytes) else body
+        url = f"{server_url(self.home)}/hooks/{self.engine}"
+        answer = post(url, {**headers(self.home), **self.fields}, pieces).strip()
+        if answer and self.look:
+            self.look.settle()
+        return answer
+
+    def send_to_a_started_server(self, body: bytes) -> bytes:
+        local_server = sibling("local_server")
+        self.deadline.at += local_server.START_SECONDS
+        local_server.ensure_running(self.home)
+        self.deadline.at = time.monotonic() + 2 * DEADLINE_SECONDS
+        return self.send(body)
+
+    def send_verified(self, body: bytes, request: bytes) -> bytes:
+        stopping, tree = sibling("stopping"), sibling("tree")
+        self.deadline.at += stopping.MOST_SECONDS + DEADLINE_SECONDS
+        session = variable("CONDENSATE_SESSION") or tree.parse(body)["session_id"]
+        told = stopping.verify(request, self.home, self.look.root, self.look.folder, session)
+        self.deadline.at, self.fields = time.monotonic() + 2 * DEADLINE_SECONDS, {}
+        self.look_at_tree(body, "stop")
+        self.added[VERIFICATION_FIELD] = tree.dump({**told, "mention": ""}).encode()
+        answer = self.send(body)
+        stopping.note_mention(told, answer)
+        return answer
+
+
+def forward(engine: str, home: str, occasion: str = "") -> None:
     deadline = Deadline()
+    delivery = Delivery(engine, home, deadline)
     try:
         if means_yes(variable("CONDENSATE_OFF")):
             return
-        url = f"{server_url(home)}/hooks/{engine}"
-        reader = record_reader(engine)
+        body, reader = read(deadline), record_reader(engine)
+        looks = needs_tree(occasion, body)
+        is_whole = len(body) < PIECE_BYTES
         # A reader gets the event whole, since a call's id may come after its output.
-        first = read(deadline, -1 if reader else PIECE_BYTES)
-        mark = deadline.undelivered = mark_path(home, first)
-        fields, has_missed = headers(home), bool(mark) and access(mark, 0)
-        if has_missed:
-            fields["X-Condensate-Missed"] = "1"
-        if answer := post(url, fields, event_body(reader, first, deadline)).strip():
+        if (reader or looks) and not is_whole:
+            body, is_whole = body + read(deadline, -1), True
+        mark = deadline.undelivered = mark_path(home, body)
+        if has_missed := bool(mark) and access(mark, 0):
+            delivery.fields["X-Condensate-Missed"] = "1"
+        if looks:
+            delivery.look_at_tree(body, occasion)
+        if occasion == "stop":
+            # An engine may name its version here, and its version may decide the answer's form.
+            delivery.added[AGENT_FIELD] = sibling("tree").dump(variable("AI_AGENT")).encode()
+        if reader:
+            delivery.added[RECORD_FIELD] = recorded(reader, body)
+        try:
+            answer = delivery.send(body if is_whole else chunks(body, deadline))
+        except Closed:
+            if occasion != "prompt":
+                raise
+            answer = delivery.send_to_a_started_server(body)
+        if answer:
             deadline.undelivered = ""
+        if answer.startswith(REQUEST):
+            answer = delivery.send_verified(body, answer) if occasion == "stop" else b"{}"
     finally:
         # Whatever became of the event, or the engine's write would meet a closed pipe.
         while read(deadline):
@@ -304,7 +393,7 @@ def main(engine: str, home: str = "", occasion: str = "") -> None:
     elif occasion in ("start", "open"):
         sibling("session_start").announce(engine, home, opens=occasion == "open")
     else:
-        forward(engine, home)
+        forward(engine, home, occasion)
     sys.stdout.flush()
 
 

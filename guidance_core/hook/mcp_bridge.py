@@ -1,18 +1,20 @@
 """MCP on stdio, passed on to the server: `python -I -S mcp_bridge.py HOME`.
 
-For settings that may hold no token, in an engine that cannot look one up for an HTTP server. It
-finds the address and the token as the forwarder beside it does.
+So no engine's settings hold the token, and no engine sends it to HTTP_PROXY. It finds the address
+and the token as the forwarder beside it does.
 """
 
+import contextlib
 import json
 import socket
 import sys
 from pathlib import Path
 
 if __package__:
-    from guidance_core.hook import forward
+    from guidance_core.hook import forward, local_server
 else:
     import forward  # type: ignore[no-redef, import-not-found]
+    import local_server  # type: ignore[no-redef, import-not-found]
 
 TIMEOUT_SECONDS = 20
 UNREACHABLE = {
@@ -23,6 +25,10 @@ UNREACHABLE = {
 
 def relay(home: str) -> None:
     home = str(Path(forward.variable("CONDENSATE_HOME") or home).expanduser())
+    # An engine asks for the tools at the same time as its session's start.
+    with contextlib.suppress(OSError, ValueError, local_server.NotStarted):
+        if not forward.means_yes(forward.variable("CONDENSATE_OFF")):
+            local_server.ensure_running(home)
     socket.setdefaulttimeout(TIMEOUT_SECONDS)
     for line in sys.stdin.buffer:
         try:

@@ -6,6 +6,7 @@ package, on any Python from 3.8.
 
 from __future__ import annotations
 
+import contextlib
 import json
 import queue
 import re
@@ -13,15 +14,14 @@ import threading
 from pathlib import Path
 
 if __package__:
-    from guidance_core.hook import forward, introduction
+    from guidance_core.hook import forward, introduction, local_server
 else:
     import forward  # type: ignore[no-redef, import-not-found]
     import introduction  # type: ignore[no-redef, import-not-found]
+    import local_server  # type: ignore[no-redef, import-not-found]
 
 # Longer than for other events: a wrong "guidance is off" costs more than the wait.
 WAIT_SECONDS = 2
-# In the home while it is joined to a team's server.
-JOINED = "while-joined"
 OFF = "Condensate: guidance is off. "
 
 
@@ -34,12 +34,22 @@ def announce(engine: str, home: str, *, opens: bool) -> None:
     body = forward.read(deadline, -1)
     if forward.means_yes(forward.variable("CONDENSATE_OFF")):
         return
-    deadline.at += introduction.MOST_SECONDS + WAIT_SECONDS
+    deadline.at += introduction.MOST_SECONDS + local_server.START_SECONDS + 2 * WAIT_SECONDS
     event = json.loads(body)
     is_start = opens or event.get("hook_event_name") == "SessionStart"
     if is_start and introduction.FIELD not in event:
         event.update(introduction.field(str(event.get("cwd") or "."), home))
-    outcome = _deliver(engine, home, json.dumps(event).encode())
+    delivery, body = forward.Delivery(engine, home, deadline), json.dumps(event).encode()
+    if opens:
+        delivery.look_at_tree(body, "open")
+    outcome: bytes | Exception
+    try:
+        # An address that cannot be read is named below.
+        with contextlib.suppress(OSError, ValueError):
+            local_server.ensure_running(home)
+        outcome = _deliver(delivery, body)
+    except local_server.NotStarted as error:
+        outcome = error
     if isinstance(outcome, bytes) and forward.is_object(outcome):
         forward.show(outcome, deadline)
     elif is_start and event.get("source") != "compact":
@@ -49,13 +59,12 @@ def announce(engine: str, home: str, *, opens: bool) -> None:
         forward.show(json.dumps(answer).encode(), deadline)
 
 
-def _deliver(engine: str, home: str, body: bytes) -> bytes | Exception:
+def _deliver(delivery: forward.Delivery, body: bytes) -> bytes | Exception:
     outcomes: queue.SimpleQueue[bytes | Exception] = queue.SimpleQueue()
 
     def post() -> None:
         try:
-            url = f"{forward.server_url(home)}/hooks/{engine}"
-            outcomes.put(forward.post(url, forward.headers(home), [body]).strip())
+            outcomes.put(delivery.send(body))
         except Exception as error:
             outcomes.put(error)
 
@@ -73,8 +82,15 @@ def _cause_and_cure(outcome: bytes | Exception, home: str) -> str:
         has_token = bool(forward.setting("token", home))
     except (OSError, ValueError):
         return f"Its address or token cannot be read. {doctor}"
-    is_joined = Path(home, JOINED).is_dir()
+    is_joined = Path(home, local_server.JOINED).is_dir()
     is_named = bool(forward.variable("CONDENSATE_URL"))
+    if isinstance(outcome, local_server.NotStarted):
+        return f"The server did not start. See {Path(home, local_server.LOG)}."
+    if not (is_joined or is_named) and _is_a_stranger(home):
+        return (
+            f"Another program holds the port of {url}. "
+            "Run `condensate serve --port 0`, and then `condensate connect`."
+        )
     if isinstance(outcome, forward.TokenRefused):
         cause = f"{url} refuses your token." if has_token else f"You have no token for {url}."
         if forward.variable("CONDENSATE_TOKEN"):
@@ -87,3 +103,11 @@ def _cause_and_cure(outcome: bytes | Exception, home: str) -> str:
     if isinstance(outcome, (ConnectionError, TimeoutError)):
         return f"The server at {url} does not answer. {doctor}"
     return f"The server at {url} did not take the event. {doctor}"
+
+
+def _is_a_stranger(home: str) -> bool:
+    """Our own server may run without the home's lock, as another user's does."""
+    if local_server.is_alive(home):
+        return False
+    answer = local_server.answer_at(home, 1)
+    return answer is not None and b'"version"' not in answer

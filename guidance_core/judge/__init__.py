@@ -1,7 +1,8 @@
 """The judge: (profile, state, event) -> (state, decisions), with no Django, I/O or clock."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import replace
+from typing import Any
 
 from guidance_core.judge import (
     conversations,
@@ -13,16 +14,18 @@ from guidance_core.judge import (
     stopping,
     tasks,
     tracking,
+    work,
 )
 from guidance_core.judge.bounds import within_bounds
 from guidance_core.judge.checklist import Standing, standing
 from guidance_core.judge.decisions import Verdict
-from guidance_core.judge.events import Event, Prompt, Stop
+from guidance_core.judge.events import Event, Prompt, Stop, Verification
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Profile, Site, Tier
 from guidance_core.judge.project_checks import set_project_checks
 from guidance_core.judge.rules import ALL_RULES
 from guidance_core.judge.state import State
+from guidance_core.judge.stops import verify_stop
 from guidance_core.judge.verdict_lines import verdict_line
 
 __all__ = [
@@ -34,6 +37,7 @@ __all__ = [
     "judge",
     "keyboard_command",
     "profile_line",
+    "record_verification",
     "set_project_checks",
     "standing",
     "start_task",
@@ -72,6 +76,7 @@ def judge(
         _judge(moment, verdict, is_cut=is_cut, never_continue=never_continue)
         return verdict
     # Work is still followed, so that no proof goes stale and nothing counts as missed.
+    event = replace(event, tree=event.tree and replace(event.tree, verifies=False))
     moment = Moment(replace(profile, tier=Tier.OBSERVE), site, verdict.state, event, now)
     unsaid = replace(verdict, decisions=[], follow_ups=[], notices=[])
     _judge(moment, unsaid, is_cut=is_cut, never_continue=never_continue)
@@ -109,6 +114,10 @@ def _judge(moment: Moment, verdict: Verdict, *, is_cut: bool, never_continue: bo
     if verdict.faults or is_cut:
         # The agent is not blamed for an event that the judge could not read.
         gaps.record(verdict.state, now)
+    if isinstance(event, Stop) and not verdict.faults:
+        verdict.to_verify = verify_stop.wanted(moment, event)
+        if verdict.to_verify:
+            return
     noting.report_dropped_lines(moment, verdict)
     if isinstance(event, Prompt) and (miss := keyboard.near_miss(event.text, (profile.id,))):
         verdict.notices.append(miss)
@@ -154,3 +163,10 @@ def assign_task(state: State, profile: Profile, *, asked_at: float) -> State:
     assigned = state.copy()
     tasks.assign(assigned, profile, asked_at)
     return assigned
+
+
+def record_verification(state: State, profile: Profile, found: Mapping[str, Any]) -> None:
+    """A verdict that came by itself, and so is taken to be of the code as it stands."""
+    work.take_verification(state, Verification(found=found))
+    if tasks.is_under(state.record, profile):
+        tasks.take_verdict(state, profile)

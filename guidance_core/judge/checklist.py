@@ -3,10 +3,16 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from guidance_core.findings import Ruling
 from guidance_core.judge import evidence, project_checks
 from guidance_core.judge.profile import Item, Need, Profile
 from guidance_core.judge.project_checks import Check
+from guidance_core.judge.proof import linking
 from guidance_core.judge.state import State
+
+# What `verify` has found counts under any profile. No other item's id can hold a dot.
+FOUND = Item("verify.tests", "`verify` found the change sound", Need.PASSING_RUN)
+_DECIDING = (Ruling.PROVEN, Ruling.NEEDS_REVIEW, Ruling.BROKEN)
 
 
 @dataclass(frozen=True)
@@ -31,10 +37,11 @@ class Standing:
 def standing(profile: Profile, state: State) -> Standing:
     own = items_in_force(profile, state)
     checks = project_checks.items(profile, state, own)
-    items = [(item, is_covered(item, state)) for item in (*own, *checks)]
+    is_fix = any(item.need is Need.PASSING_RUN for item in own)
+    found = (FOUND,) if not is_fix and linking.ruling(state.evidence) in _DECIDING else ()
+    items = [(item, is_covered(item, state)) for item in (*own, *found, *checks)]
     owes_check = bool(checks) and not project_checks.all_pass(state)
     met = all(covered for _, covered in items)
-    is_fix = any(item.need is Need.PASSING_RUN for item in own)
     return Standing(
         items,
         binding=owes_check or (not met and state.task.worked_under == profile.id),
@@ -62,6 +69,8 @@ def brief_items(state: State) -> tuple[Item, ...]:
 def is_covered(item: Item, state: State) -> bool:
     if isinstance(item, Check):
         return bool(project_checks.result(state, item.name))
+    if item is FOUND:
+        return linking.ruling(state.evidence) == Ruling.PROVEN
     if item.needs_line and item.id not in state.task.answered:
         return False
     match item.need:
@@ -70,6 +79,6 @@ def is_covered(item: Item, state: State) -> bool:
         case Need.LINE_AND_RUN | Need.RUN:
             return state.evidence.ran
         case Need.FAILING_RUN:
-            return bool(state.evidence.reproduced_by)
+            return evidence.reproduced(state.evidence)
         case Need.PASSING_RUN:
             return evidence.verified(state.evidence)

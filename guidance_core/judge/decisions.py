@@ -33,6 +33,12 @@ class Decision:
     kind: Kind
     text: str
     suppressed: Suppressed | None = None
+    # For the agent alone: it may name tests and quote their output.
+    details: str = field(default="", repr=False)
+
+    @property
+    def told(self) -> str:
+        return f"{self.text}\n\n{self.details}" if self.details else self.text
 
     @property
     def watched(self) -> bool:
@@ -70,6 +76,8 @@ class Verdict:
     # What the user asked of us at the keyboard, and whether the agent never sees that prompt.
     command: KeyboardCommand | None = None
     is_answered: bool = False
+    # The stop is not judged yet. The hook is to verify these entries, and send it again.
+    to_verify: list[int] = field(default_factory=list)
 
     @property
     def sends_back(self) -> bool:

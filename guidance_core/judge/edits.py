@@ -4,11 +4,12 @@ import posixpath
 import re
 from collections.abc import Iterable
 
-from guidance_core.judge import evidence
+from guidance_core.judge import evidence, looks
 from guidance_core.judge.events import EditText, FileEdit
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.proof import marks, weakening
-from guidance_core.judge.shell import Edited, PathKind, RunKind, classify_path
+from guidance_core.judge.shell import Edited, Moved, PathKind, Restored, RunKind, SetAside
+from guidance_core.judge.shell.effects import Change
 from guidance_core.judge.shell.paths import absolute
 
 _MOST_FILES = 40
@@ -40,18 +41,26 @@ def by_tool(moment: Moment, event: FileEdit) -> None:
         hunks.setdefault(text.path, []).append(text)
     for path, texts in list(hunks.items())[:_MOST_FILES]:
         # Rust keeps tests in its source files.
-        if _kind(moment, path) is PathKind.TEST or path.endswith(".rs"):
+        if looks.kind_at(moment, path) is PathKind.TEST or path.endswith(".rs"):
             old, new = _joined(text.old for text in texts), _joined(text.new for text in texts)
             _record_text(moment, EditText(path, old, new))
 
 
-def by_shell(moment: Moment, edit: Edited) -> None:
-    paths = (*edit.written, *edit.removed)
-    # The reader knows only the shell's own folder, and takes what lies above it for scratch.
-    beyond = [path for path in paths if _project_of(moment, path) != moment.event.cwd]
+def record_change(moment: Moment, change: Change) -> None:
+    match change:
+        case Edited():
+            _by_shell(moment, change)
+        case Moved():
+            evidence.record_move(moment.state)
+        case SetAside():
+            evidence.record_set_aside(moment.state, stashed=change.stashed)
+        case Restored():
+            evidence.record_restore(moment.state)
+
+
+def _by_shell(moment: Moment, edit: Edited) -> None:
     earlier = moment.code_edits
-    _record(moment, edit.kind, paths)
-    record_paths(moment, beyond if edit.kind is PathKind.SCRATCH else ())
+    _record(moment, edit.kind, (*edit.written, *edit.removed))
     if edit.removed and not edit.written:
         moment.code_edits = earlier
     mark = marks.Marks(moment.digest)
@@ -66,7 +75,7 @@ def by_shell(moment: Moment, edit: Edited) -> None:
 
 def record_paths(moment: Moment, paths: Iterable[str]) -> None:
     for path in paths:
-        _record(moment, _kind(moment, path), (path,))
+        _record(moment, looks.kind_at(moment, path), (path,))
 
 
 def _record(moment: Moment, kind: PathKind, paths: tuple[str, ...]) -> None:
@@ -95,23 +104,6 @@ def _record_text(moment: Moment, text: EditText) -> None:
     moment.weakened |= weakening.record_text(
         moment.state.evidence, marks.Marks(moment.digest), text
     )
-
-
-def _kind(moment: Moment, path: str) -> PathKind:
-    path = absolute(path, absolute(moment.event.cwd, "")) if moment.event.cwd else path
-    return classify_path(path, _project_of(moment, path))
-
-
-def _project_of(moment: Moment, path: str) -> str:
-    """The nearest folder that holds both the file and the agent, if the agent has been in it."""
-    cwd = moment.event.cwd
-    folder, mark = absolute(cwd, ""), marks.Marks(moment.digest)
-    if not folder.startswith("/") or path.startswith(f"{folder}/"):
-        return cwd
-    while (folder := posixpath.dirname(folder)).strip("/"):
-        if path.startswith(f"{folder}/") and mark.one(folder) in moment.state.folders.split():
-            return folder
-    return cwd
 
 
 def _joined(texts: Iterable[str | None]) -> str | None:

@@ -2,9 +2,54 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 StartSource = Literal["startup", "resume", "clear", "fork"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileChange:
+    """A version is any text that stands for a file's content, and "" for no file."""
+
+    # From the root. Empty for many files at once.
+    path: str = field(repr=False)
+    was: str
+    now: str
+    committed: str
+    # The seconds since it was written.
+    age: float = 0
+    # By this, the hook can find the version that it replaced.
+    entry: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tree:
+    """The work tree, by what has changed since the hook last looked."""
+
+    root: str = field(repr=False)
+    changes: tuple[FileChange, ...] = ()
+    # Names the hook's memory of its looks. It has no earlier one in a new memory.
+    store: str = ""
+    # Another session may have worked in it meanwhile.
+    is_shared: bool = False
+    # The hook can run `verify`, if it is asked to.
+    verifies: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification:
+    """What the hook found when it ran `verify`, or why it did not."""
+
+    # The proof, flags, commits and counts, which are all that is kept. Empty with no verdict.
+    found: Mapping[str, Any] = field(default_factory=dict)
+    # Whether each of the project's checks passed, by its id.
+    checks: Mapping[str, bool] = field(default_factory=dict)
+    # The tests that decide the verdict, and the first lines of their failures.
+    names: tuple[str, ...] = field(default=(), repr=False)
+    failures: str = field(default="", repr=False)
+    # A sentence for the person.
+    obstacle: str = field(default="", repr=False)
+    lacks_leave: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +61,7 @@ class Event:
     carries_note: bool = True
     # The engine's own id for the conversation. Several may share one session's name.
     conversation: str = field(default="", compare=False)
+    tree: Tree | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,3 +189,4 @@ class Stop(Event):
     background: tuple[BackgroundTask, ...] | None = None
     # Prompts that the agent has arranged to be sent later.
     scheduled: tuple[str, ...] = field(default=(), compare=False)
+    verification: Verification | None = None

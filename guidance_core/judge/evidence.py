@@ -1,13 +1,17 @@
 """How runs and edits add up to proof."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from guidance_core.findings import Finding, Ruling, ruling_of
 from guidance_core.judge.proof import linking, marks
 from guidance_core.judge.proof.records import SeenRun, SeenTest
 from guidance_core.judge.shell import PathKind, Ran, Result, RunKind, Said, Verified
 from guidance_core.judge.state import Evidence, State, remember
 
-_MOST_RUNS, _MOST_TESTS = 8, 40
+_MOST_RUNS, _MOST_TESTS, _MOST_SHELVED = 8, 40, 2
+_RESULTS = ("passes", "current", "latest", "latest_whole_suite", "found")
 # Stands for `condensate verify` among the kinds and ids of runs.
 VERIFY = "verify"
 
@@ -51,13 +55,12 @@ def record_test_edit(evidence: Evidence) -> None:
 def record_move(state: State) -> None:
     """A checkout or a merge. What passed is no longer proof, but the agent may still report it."""
     state.changes += 1
-    state.project.results.clear()
     evidence = state.evidence
     evidence.old_code_seen |= evidence.source_edited
     evidence.moved = evidence.moved or bool(evidence.passes)
-    evidence.verdict = ""
-    evidence.passes.clear()
-    evidence.current.clear()
+    reported = dict(evidence.latest), dict(evidence.latest_whole_suite)
+    _leave_tree(state)
+    evidence.latest, evidence.latest_whole_suite = reported
 
 
 def record_set_aside(state: State, *, stashed: bool) -> None:
@@ -106,6 +109,7 @@ def record_run(
         evidence.passed_before = marks.add(evidence.passed_before, seen.get("scope", seen["id"]))
     if evidence.stashed or not timing.after_last_edit:
         return
+    evidence.moved_on &= run.kind is not RunKind.TEST
     # With nothing changed since, a run whose result is hidden does not undo a failure.
     still_failing = failing(evidence, run.kind) and not evidence.set_up_since_failure
     if not (run.result is Result.UNKNOWN and run.masked and still_failing):
@@ -140,6 +144,41 @@ def record_verdict(evidence: Evidence, found: Verified, timing: Timing) -> None:
         case Said.NOTHING_TO_PROVE if not evidence.verdict:
             # After a commit, it has nothing to compare, and the verdict on the change stands.
             evidence.verdict = "nothing-to-prove"
+
+
+def record_found(evidence: Evidence, found: Mapping[str, Any]) -> None:
+    """What `verify` found, by its own account and not by what an agent's shell showed of it."""
+    ruling = ruling_of(found)
+    if ruling is Ruling.UNSHOWN and evidence.unseen_edits:
+        # The fix may be in what no look has shown, and so in the base too.
+        ruling = Ruling.UNSETTLED
+    evidence.found, evidence.moved_on = {**found, "ruling": ruling}, False
+    if ruling is Ruling.UNSETTLED:
+        return
+    evidence.ran, evidence.verdict = True, ""
+    has_failures = any(found.get(kind) for kind in (Finding.BROKEN, Finding.STILL_FAILING))
+    if found.get(Finding.BROKEN) or not has_failures:
+        result = Result.FAILED if has_failures else Result.PASSED
+        evidence.latest[RunKind.TEST] = evidence.latest_whole_suite[RunKind.TEST] = result
+    else:
+        evidence.latest.setdefault(RunKind.TEST, Result.UNKNOWN)
+    evidence.old_code_seen |= has_failures
+    if not has_failures:
+        remember(evidence.passes, VERIFY, RunKind.TEST)
+    if found.get(Finding.FIXED) or found.get(Finding.CHANGED):
+        evidence.reproduced_by[VERIFY] = True
+    if ruling is Ruling.PROVEN:
+        _record_proof(evidence, Verified(Said.PROVEN, bool(found.get("refactor")), False))
+    elif ruling is Ruling.NEEDS_REVIEW:
+        evidence.verdict = "needs-review"
+
+
+def reproduced(evidence: Evidence) -> bool:
+    """A test that `verify` saw pass without the fix has not shown the bug."""
+    is_refuted = linking.ruling(evidence) == Ruling.UNSHOWN and not (
+        evidence.found.get(Finding.STILL_FAILING) or linking.by_script(evidence)
+    )
+    return bool(evidence.reproduced_by) and not is_refuted
 
 
 def needs_review(evidence: Evidence) -> bool:
@@ -284,14 +323,35 @@ def _bears_on_proof(evidence: Evidence, run: SeenRun) -> tuple[bool, bool]:
     return run["id"] in evidence.failed_runs, run["kind"] == RunKind.TEST
 
 
-def _outdate_runs(state: State) -> None:
-    state.project.results = {}
-    state.may_have_run, state.worked_since_line = False, True
+def become(state: State, tree: str) -> None:
+    """The hook has looked, and this is the code. What ran on it before counts again."""
     evidence = state.evidence
-    evidence.edits += 1
-    evidence.verdict = ""
-    evidence.moved = False
-    evidence.passes.clear()
-    evidence.current.clear()
-    evidence.latest.clear()
-    evidence.latest_whole_suite.clear()
+    if evidence.tree not in ("", tree):
+        _leave_tree(state)
+    if earlier := evidence.shelved.pop(tree, None):
+        has_run_again = bool(evidence.current)
+        for name in _RESULTS:
+            setattr(
+                evidence, name, earlier[name] | (getattr(evidence, name) if has_run_again else {})
+            )
+        evidence.verdict, evidence.moved = evidence.verdict or earlier["verdict"], False
+        state.project.results = earlier["checks"] | state.project.results
+    evidence.tree = tree
+
+
+def _outdate_runs(state: State) -> None:
+    _leave_tree(state)
+    state.may_have_run, state.worked_since_line = False, True
+    state.evidence.edits += 1
+    state.evidence.moved = False
+
+
+def _leave_tree(state: State) -> None:
+    evidence = state.evidence
+    if evidence.tree and evidence.latest:
+        results = {name: getattr(evidence, name) for name in (*_RESULTS, "verdict")}
+        results["checks"] = state.project.results
+        remember(evidence.shelved, evidence.tree, results, _MOST_SHELVED)
+    for name in _RESULTS:
+        setattr(evidence, name, {})
+    evidence.tree, evidence.verdict, state.project.results = "", "", {}

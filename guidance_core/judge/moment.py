@@ -5,10 +5,27 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from guidance_core.judge.decisions import Suppressed
-from guidance_core.judge.events import Event, Stop
+from guidance_core.judge.events import Event, FileChange, Stop
 from guidance_core.judge.profile import Profile, Site
 from guidance_core.judge.shell import Command, PathKind, Ran, Verified
 from guidance_core.judge.state import State, digest
+
+
+@dataclass(frozen=True)
+class Look:
+    """What the hook saw at this event, by who can have made each change."""
+
+    root: str = field(repr=False)
+    is_shared: bool = False
+    # By the agent's editing tools, with the kind of file that the judge then took each for.
+    by_tool: tuple[tuple[FileChange, str], ...] = ()
+    # By the shell command that has just ended, if it can write.
+    in_call: tuple[FileChange, ...] = ()
+    by_other_calls: tuple[FileChange, ...] = ()
+    by_others: tuple[FileChange, ...] = ()
+    # The guesses of commands that came with no look have counted `by_other_calls`.
+    is_catching_up: bool = False
+    unseen_edits: int = 0
 
 
 @dataclass
@@ -25,6 +42,7 @@ class Moment:
     is_user_message: bool = False
     # The user says that the fix did not work, so the proof begins afresh.
     is_retry: bool = False
+    look: Look | None = None
     # A shell event's command, as read.
     command: Command | None = None
     # The command's text, at the one event of its call where a note about it belongs.
@@ -95,6 +113,8 @@ class NoteRule(Rule):
 class StopRule(Rule):
     check: Callable[[Moment, Stop], str | None]
     most_per_message: int = 1
+    # What the agent is told beside the finding, and no ledger keeps.
+    details: Callable[[Stop], str] = lambda stop: ""
     # A bound of the rule's own, and the record that it keeps of a send-back that left.
     held_back: Callable[[Moment], Suppressed | None] = _nothing
     sent: Callable[[Moment], None] = _nothing

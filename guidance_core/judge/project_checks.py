@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
+from guidance_core.judge import looks
 from guidance_core.judge.events import ShellEnd
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Item, Need, Profile
@@ -63,6 +64,13 @@ def result(state: State, name: str) -> bool | None:
     if state.evidence.stashed:
         return None
     return False if False in parts else all(parts) or None
+
+
+def record(state: State, results: Mapping[str, bool]) -> None:
+    """Whole checks that `verify` has run."""
+    for name in results.keys() & state.project.checks.keys():
+        parts = _parts(name, state.project.checks[name])
+        state.project.results |= dict.fromkeys(parts, results[name])
 
 
 def all_pass(state: State) -> bool:
@@ -141,10 +149,14 @@ def _is_in_place(moment: Moment, step: Step, wanted: Step) -> bool:
 
 
 def _may_be_root(moment: Moment, folder: str) -> bool:
-    """The server is not told the root: it is where the session began, or holds the edits."""
+    """Unless the hook has said, the root is where the session began, or holds the edits."""
     mark, visited = Marks(moment.digest), moment.state.folders.split()
     # The shell works out `$(git rev-parse --show-toplevel)`, and the judge cannot.
-    if "$" in posixpath.basename(folder) or visited[:1] == [mark.one(folder)]:
+    if "$" in posixpath.basename(folder):
+        return True
+    if (root := looks.root_of(moment)) and not _WORKTREE.search(folder):
+        return folder == root
+    if visited[:1] == [mark.one(folder)]:
         return True
     above = mark.folders(folder).split()[1:]
     is_inner = not set(above).isdisjoint(visited) and not _WORKTREE.search(folder)

@@ -24,7 +24,7 @@ _SENTENCES: dict[str, str] = {
     "no-line": "No reply has a line “{id}: …”.",
     "ran": "The agent ran code or tests.",
     "no-run": "Nothing was run.",
-    "verify-failed": "The agent's own verify saw tests fail without the fix.",
+    "verify-failed": "Verify saw tests fail without the fix.",
     "failed": "{tests} failed before the first edit to source.",
     "failed-aside": "{tests} failed while the fix was set aside.",
     "run-failed": "A run failed before the first edit to source.",
@@ -36,7 +36,7 @@ _SENTENCES: dict[str, str] = {
     "no-failure-first": "No run failed before the first edit.",
     "no-failure": "No run failed.",
     "unseen": "Events were missed, so one may have gone unseen.",
-    "verify-passed": "The agent's own verify saw the tests pass with the fix.",
+    "verify-passed": "Verify saw the tests pass with the fix.",
     "passed": "{tests} passed after the last edit.",
     "run-passed": "A run passed after the last edit.",
     "also-failed": "{tests} failed in the same run.",
@@ -53,10 +53,12 @@ _SENTENCES: dict[str, str] = {
     Why.UNCOMPARED: "Tests fail that were not run before the edit.",
     Why.OTHER_PASSED: "What passed is not what failed before.",
     Why.MOVED: "The tree changed after the run that passed.",
-    Why.UNPROVEN: "The agent's own verify found the change unproven.",
-    Why.NEEDS_REVIEW: "The agent's own verify found that the change needs a person's review.",
-    Why.NOT_PROVEN: "The agent's own verify found the change unproven, or in need of review.",
-    "verify-none": "The agent's own verify found nothing to prove, which shows no fix.",
+    Why.UNPROVEN: "Verify found the change unproven.",
+    Why.NEEDS_REVIEW: "Verify found that the change needs a person's review.",
+    Why.NOT_PROVEN: "Verify found the change unproven, or in need of review.",
+    Why.FOUND_BROKEN: "Verify found {tests} broken, silenced or loosened.",
+    Why.UNSHOWN: "Verify found no test that fails without the change and passes with it.",
+    "verify-none": "Verify found nothing to prove, which shows no fix.",
     Why.NO_PASS: "No run has shown the fix since the last edit.",
     "no-edit": "No edit to source or tests was seen.",
     "undone": "The edits were undone.",
@@ -96,9 +98,7 @@ class Finding:
     def rule(self) -> str:
         """What it takes to cover such an item."""
         by_verify = self.reason.keys() & {"verify-failed", "verify-passed"}
-        means = (
-            "a proven verdict from the agent's own verify" if by_verify else _MEANS[self.item.need]
-        )
+        means = "a proven verdict from verify" if by_verify else _MEANS[self.item.need]
         return f"{'Covered by' if self.covered else 'Needs'} {means}."
 
     @property
@@ -183,6 +183,8 @@ def _failure(known: Evidence) -> Reason:
 def _no_failure(known: Evidence) -> Reason:
     if evidence.needs_review(known):
         return {Why.NEEDS_REVIEW: 0}
+    if known.reproduced_by:
+        return {Why.UNSHOWN: 0}
     if known.not_the_bug:
         return {known.not_the_bug: 0}
     if known.failed_runs and known.source_edited:

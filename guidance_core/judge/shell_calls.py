@@ -1,8 +1,9 @@
 """Follow a shell call from its start to its result, which may come long after its end."""
 
 from dataclasses import replace
+from typing import cast
 
-from guidance_core.judge import edits, evidence, gaps, project_checks
+from guidance_core.judge import edits, evidence, gaps, project_checks, trees
 from guidance_core.judge.events import EnginePrompt, ShellEnd, ToolStart
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.proof.marks import Marks
@@ -10,18 +11,15 @@ from guidance_core.judge.shell import (
     CHECKS,
     Command,
     Edited,
-    Moved,
     Ran,
-    Restored,
     Result,
     RunKind,
     Said,
-    SetAside,
     Verified,
     ended_from_outside,
     read_command,
 )
-from guidance_core.judge.shell.effects import Effect
+from guidance_core.judge.shell.effects import Change, Effect
 from guidance_core.judge.shell.verdicts import STATUSES
 from guidance_core.judge.state import OpenCall, remember
 
@@ -54,6 +52,10 @@ def forget_start_times(moment: Moment) -> None:
 def end(moment: Moment, event: ShellEnd) -> None:
     key = moment.digest(event.call_id or event.command)
     call = moment.state.open_calls.pop(key, None) or _position(moment)
+    if moment.look:
+        is_current = _timing(moment, call).after_last_edit
+        trees.catch_up(moment, moment.look)
+        call.update(_position(moment) if is_current else {})
     moment.command = command = read(moment, event.command)
     if not call.get("noted"):
         moment.new_command = event.command
@@ -66,6 +68,9 @@ def end(moment: Moment, event: ShellEnd) -> None:
         _launch(moment, command, key, call)
     else:
         _end_in_foreground(moment, event, command, call, checks)
+    if moment.look and (event.background or event.cut_short):
+        for effect in trees.in_line(moment, moment.look, command, []):
+            edits.record_change(moment, cast(Change, effect))
     if command.is_cut:
         gaps.record_unread(moment.state, moment.now)
 
@@ -84,7 +89,7 @@ def _end_in_foreground(
         timing = _timing(moment, call)
         _finish(moment, command, event, call)
         _record_checks(moment, project_checks.results(moment, checks, command, event), timing)
-    elif event.changed_paths:
+    elif not moment.look:
         edits.record_paths(moment, event.changed_paths)
     moment.state.may_have_run |= command.may_run_unseen or (event.cut_short and command.runs)
 
@@ -134,6 +139,8 @@ def _finish(moment: Moment, command: Command, event: ShellEnd, call: OpenCall) -
     timing = _timing(moment, call)
     mark = Marks(moment.digest)
     effects = _effects(moment, command, event)
+    if moment.look:
+        effects = trees.in_line(moment, moment.look, command, effects)
     runs = []
     for effect in effects:
         match effect:
@@ -149,16 +156,9 @@ def _finish(moment: Moment, command: Command, event: ShellEnd, call: OpenCall) -
             case Verified():
                 _record_verdict(moment, effect, timing)
                 continue
-            case Edited():
-                if not moment.code_edits:
-                    moment.runs_before_edits = len(runs)
-                edits.by_shell(moment, effect)
-            case Moved():
-                evidence.record_move(state)
-            case SetAside():
-                evidence.record_set_aside(state, stashed=effect.stashed)
-            case Restored():
-                evidence.record_restore(state)
+        if isinstance(effect, Edited) and not moment.code_edits:
+            moment.runs_before_edits = len(runs)
+        edits.record_change(moment, effect)
         timing = replace(timing, before_fix=evidence.without_fix(state.evidence))
     moment.runs = tuple(runs)
     # `condensate verify` that gave no verdict leaves no effect.
@@ -167,7 +167,7 @@ def _finish(moment: Moment, command: Command, event: ShellEnd, call: OpenCall) -
         evidence.record_unknown(state.evidence, kind)
     # A check may write snapshots and a formatter any file, and neither outdates a run.
     if all(isinstance(e, Ran) and e.kind not in CHECKS and not e.rewrote for e in effects):
-        edits.record_paths(moment, event.changed_paths)
+        edits.record_paths(moment, () if moment.look else event.changed_paths)
 
 
 def _effects(moment: Moment, command: Command, event: ShellEnd) -> list[Effect]:

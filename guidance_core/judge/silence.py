@@ -10,7 +10,10 @@ from guidance_core.judge.prose import says_waiting
 
 def why_silent(moment: Moment, stop: Stop, *, never_continue: bool) -> Suppressed | None:
     waits = _waits_for_background(moment, stop)
-    turn = moment.state.turn
+    state, turn = moment.state, moment.state.turn
+    if stop.background is not None:
+        keys = (moment.digest(task.id) for task in stop.background)
+        state.background = {key: state.background.get(key, state.user_messages) for key in keys}
     is_over, turn.gave_final_answer = turn.gave_final_answer, False
     # These three come first, so that `tier` marks only what a higher tier would have sent.
     if stop.plan_mode:
@@ -26,14 +29,18 @@ def why_silent(moment: Moment, stop: Stop, *, never_continue: bool) -> Suppresse
     return None
 
 
+def goes_on_later(moment: Moment, stop: Stop) -> bool:
+    return stop.plan_mode or _waits_for_background(moment, stop)
+
+
 def _waits_for_background(moment: Moment, stop: Stop) -> bool:
     if stop.background is None:
         return says_waiting(stop.reply)
-    state = moment.state
-    tasks = [(moment.digest(task.id), task) for task in stop.background]
-    first_seen = state.background
-    state.background = {key: first_seen.get(key, state.user_messages) for key, _ in tasks}
-    return any(_is_awaited(moment, stop, task, first_seen.get(key)) for key, task in tasks)
+    first_seen = moment.state.background
+    return any(
+        _is_awaited(moment, stop, task, first_seen.get(moment.digest(task.id)))
+        for task in stop.background
+    )
 
 
 def _is_awaited(moment: Moment, stop: Stop, task: BackgroundTask, first_seen: int | None) -> bool:

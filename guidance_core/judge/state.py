@@ -115,6 +115,8 @@ class Record:
     missing: list[str] = field(default_factory=list)
     items: list[JudgedItem] = field(default_factory=list)
     only_tests: bool = False
+    # What `verify` made of the code as it stands, if it has run.
+    ruling: str = ""
     stopped: bool = False
     stopped_at: float | None = None
     was_proven: bool = False
@@ -161,6 +163,21 @@ class Project:
 
 
 @dataclass
+class Sight:
+    """The work tree that the hook looks at."""
+
+    # The mark of its root, and the digest of `Tree.store`.
+    root: str = ""
+    store: str = ""
+    # Since the last look: the kind of each file that a tool has edited, by its name's mark,
+    edited: dict[str, str] = field(default_factory=dict)
+    # and whether a call may have written to any other.
+    may_have_written: bool = False
+    # A shell command has ended with no look, so the guesses of its edits have counted.
+    is_behind: bool = False
+
+
+@dataclass
 class State:
     turn: Turn = field(default_factory=Turn)
     task: Task = field(default_factory=Task)
@@ -197,6 +214,7 @@ class State:
     can_verify: bool = False
     complaint: Complaint = field(default_factory=Complaint)
     project: Project = field(default_factory=Project)
+    sight: Sight = field(default_factory=Sight)
     # Since the last edit, a command has run something, or may have, whatever came of it.
     may_have_run: bool = False
     # The digest of the last verdict line, and whether code was edited or run after it.
@@ -232,6 +250,7 @@ _PARTS: dict[str, Any] = {
     "conversations": Conversations,
     "complaint": Complaint,
     "project": Project,
+    "sight": Sight,
 }
 
 

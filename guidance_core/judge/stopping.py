@@ -1,5 +1,7 @@
 """Decide whether a stop is allowed. The bounds here are why no agent is ever trapped."""
 
+from dataclasses import replace
+
 from guidance_core.judge import verdict_lines
 from guidance_core.judge.decisions import Decision, Kind, Suppressed, Verdict
 from guidance_core.judge.events import Stop
@@ -17,7 +19,7 @@ def judge_stop(moment: Moment, stop: Stop, verdict: Verdict, *, never_continue: 
     goes_on = verdict.sends_back or silence in (Suppressed.BACKGROUND, Suppressed.PLAN_MODE)
     if not (goes_on or stop.subagent):
         with verdict.guard("verdict_line"):
-            verdict.notices += verdict_lines.at_stop(moment)
+            verdict.notices += verdict_lines.at_stop(moment, stop)
 
 
 def _check(moment: Moment, stop: Stop, verdict: Verdict, silence: Suppressed | None) -> None:
@@ -27,16 +29,18 @@ def _check(moment: Moment, stop: Stop, verdict: Verdict, silence: Suppressed | N
         with verdict.guard(rule.signal):
             if not (finding := rule.check(moment, stop)):
                 continue
-            text = f"{finding} {WAY_OUT}"
-            held_back = rule.held_back(moment) or _over_bound(moment, rule, text)
+            decision = Decision(
+                rule.signal, Kind.SEND_BACK, f"{finding} {WAY_OUT}", details=rule.details(stop)
+            )
+            held_back = rule.held_back(moment) or _over_bound(moment, rule, decision.told)
             held_out = Suppressed.HOLD_OUT if moment.holds_out(rule.signal) else None
             reason = held_back or missed or silence or held_out
-            verdict.decisions.append(Decision(rule.signal, Kind.SEND_BACK, text, reason))
+            verdict.decisions.append(replace(decision, suppressed=reason))
             # Withholding one check leaves the next free to speak, as switching it off would.
             if held_back or (reason is Suppressed.HOLD_OUT and moment.profile.hold_out_signal):
                 continue
             if not reason:
-                moment.state.turn.send_backs[moment.digest(text)] = rule.signal
+                moment.state.turn.send_backs[moment.digest(decision.told)] = rule.signal
                 rule.sent(moment)
             return
 

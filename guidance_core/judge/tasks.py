@@ -7,9 +7,10 @@ from guidance_core.judge import checklist, evidence, project_checks, reasons, wo
 from guidance_core.judge.events import Prompt, Stop, ToolEnd
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Item, Need, Profile
+from guidance_core.judge.proof import linking
 from guidance_core.judge.prose import reports_fault, still_fails
 from guidance_core.judge.shell import PathKind, Ran, Result, RunKind, Said
-from guidance_core.judge.state import Evidence, Record, State, Step, Task, digest
+from guidance_core.judge.state import Evidence, Record, Sight, State, Step, Task, digest
 
 EDIT = "edit"
 # A step's result for what the agent's own `condensate verify` said.
@@ -41,7 +42,7 @@ def begin(state: State) -> None:
     _end_record(state)
     state.task = Task()
     _forget_evidence(state)
-    state.watching = {}
+    state.watching, state.sight = {}, Sight(state.sight.root, state.sight.store)
     state.project.due, state.last_line = False, ""
 
 
@@ -58,7 +59,7 @@ def assign(state: State, profile: Profile, asked_at: float) -> None:
         state.record.gap = old.gap
     state.task.follows_proof = False
     state.terms = _terms(profile.checklist)
-    _take_verdict(state, profile)
+    take_verdict(state, profile)
 
 
 def _begin_at_finish(state: State, finished_at: float) -> None:
@@ -66,14 +67,14 @@ def _begin_at_finish(state: State, finished_at: float) -> None:
     old, task = state.record, state.task
     later = [step for step in old.steps if step[0] > finished_at]
     old.steps = old.steps[: len(old.steps) - len(later)]
-    unfinished, calls = _since_finish(state), state.open_calls
+    unfinished, calls, sight = _since_finish(state), state.open_calls, state.sight
     owes_check = state.project.due and not project_checks.all_pass(state)
     begin(state)
     state.project.due = owes_check or unfinished.source_edited
     state.evidence, state.record.steps = unfinished, later
     for call in calls.values():
         call["edits"], call["before_fix"] = unfinished.edits, evidence.without_fix(unfinished)
-    state.open_calls = calls
+    state.open_calls, state.sight = calls, sight
     state.record.gap = state.missed_events
     if not task.brief_spent:
         state.task.brief_items, state.task.dropped_lines = task.brief_items, task.dropped_lines
@@ -115,11 +116,11 @@ def track(moment: Moment) -> None:
             state.record.profile, state.record.terms = profile.id, state.terms
     for step in steps:
         _add_step(state.record, step)
-    if state.record.finished_at is not None and isinstance(moment.event, ToolEnd):
+    if state.record.finished_at is not None and (moment.look or isinstance(moment.event, ToolEnd)):
         _track_since_finish(moment)
     if is_under(state.record, profile):
         _keep_proof_apart(moment)
-        _take_verdict(state, profile)
+        take_verdict(state, profile)
 
 
 def _keep_proof_apart(moment: Moment) -> None:
@@ -136,7 +137,7 @@ def _keep_proof_apart(moment: Moment) -> None:
 def at_stop(moment: Moment, *, sent_back: bool) -> None:
     state, record = moment.state, moment.state.record
     if is_under(record, moment.profile):
-        _take_verdict(state, moment.profile)
+        take_verdict(state, moment.profile)
         record.stopped_at = moment.now
         record.was_proven |= _coverage(moment) == {True}
     record.stopped, record.told_at = True, moment.now
@@ -167,6 +168,7 @@ def _track_since_finish(moment: Moment) -> None:
     state = moment.state
     if not (
         moment.runs
+        or moment.look
         or moment.verdicts
         or moment.edits
         or state.evidence.stashed
@@ -174,6 +176,7 @@ def _track_since_finish(moment: Moment) -> None:
     ):
         return
     apart = State(evidence=_since_finish(state), in_step=state.in_step, folders=state.folders)
+    apart.sight = state.sight
     work.track(replace(moment, state=apart, runs=(), verdicts=(), edits=()))
     state.record.since_finish = dict(vars(apart.evidence))
 
@@ -210,10 +213,11 @@ def take_ended(state: State) -> list[Record]:
     return [Record(**stored) for stored in ended]
 
 
-def _take_verdict(state: State, profile: Profile) -> None:
+def take_verdict(state: State, profile: Profile) -> None:
     record, standing = state.record, checklist.standing(profile, state)
     record.profile, record.proof, record.missing = profile.id, standing.proof, standing.missing
     record.only_tests, record.terms = standing.only_tests, _terms(profile.checklist)
+    record.ruling = linking.ruling(state.evidence)
     items = reasons.judged_items(standing, state)
     if not (record.stopped and reasons.are_alike(items, record.items)):
         record.items = items

@@ -2,7 +2,16 @@
 
 from dataclasses import replace
 
-from guidance_core.judge import checklist, complaint, conversations, gaps, preexisting, tasks, work
+from guidance_core.judge import (
+    checklist,
+    complaint,
+    conversations,
+    gaps,
+    looks,
+    preexisting,
+    tasks,
+    work,
+)
 from guidance_core.judge.events import (
     FileEdit,
     FinalAnswer,
@@ -40,6 +49,7 @@ def track(moment: Moment) -> None:
         state.turn.saw_subagent |= event.subagent
         state.tool_calls += isinstance(event, ToolEnd)
     gaps.track(moment)
+    looks.track(moment)
     _work(moment)
     conversations.track(moment)
     match event:
@@ -62,6 +72,7 @@ def track_nested(moment: Moment) -> None:
     conversations.note_nested(moment)
     moment.state.may_have_run |= isinstance(moment.event, ShellEnd)
     if isinstance(moment.event, FileEdit):
+        looks.track(moment)
         work.track(moment)
         tasks.track(moment)
 

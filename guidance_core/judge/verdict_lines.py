@@ -1,7 +1,11 @@
 """How a session stands, in one line for the person at the keyboard."""
 
+from typing import Any
+
+from guidance_core.findings import AGAINST, FOR_REVIEW, Finding, Ruling, counted
 from guidance_core.judge import checklist, evidence, preexisting, project_checks, reasons, tasks
-from guidance_core.judge.checklist import Standing
+from guidance_core.judge.checklist import FOUND, Standing
+from guidance_core.judge.events import Stop
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Item, Need, Profile
 from guidance_core.judge.project_checks import Check
@@ -12,6 +16,12 @@ from guidance_core.judge.state import Evidence, State
 from guidance_core.lib.text import count
 
 GAP = "Some events were missed, so this may be incomplete."
+UNSHOWN = "no test shows this change, and it breaks none."
+PARTIAL = (
+    "The suite takes too long for a stop, so only the nearest tests ran, which proves nothing."
+)
+MOVED_ON = "The code has moved on since, by someone else's change."
+_MOST_NAMED = 3
 _OTHER_RUNS = {
     RunKind.BUILD: "the build",
     RunKind.LINT: "lint",
@@ -26,6 +36,7 @@ _REASONS = {
     Why.OTHER_PASSED: "What passed is not what failed before.",
     Why.UNPROVEN: "`condensate verify` found it unproven.",
     Why.NEEDS_REVIEW: "`condensate verify` found that it needs review.",
+    Why.UNSHOWN: "`condensate verify` found no test that shows the fix.",
     Why.NOT_PROVEN: "`condensate verify` did not prove it.",
 }
 _VERDICTS = {
@@ -37,20 +48,33 @@ _VERDICTS = {
 
 
 def verdict_line(profile: Profile, state: State) -> str:
-    standing = checklist.standing(profile, state)
+    standing, known = checklist.standing(profile, state), state.evidence
     if standing.items and _only_needs_review(standing, state):
-        sentences = ["needs review.", "`condensate verify` listed what a person must read."]
+        found = counted(known.found, FOR_REVIEW)
+        what = f"found {found}" if found else "listed what a person must read"
+        sentences = ["needs review.", f"`condensate verify` {what}."]
+    elif linking.ruling(known) == Ruling.UNSHOWN and not _is_fix(standing):
+        sentences = [
+            UNSHOWN,
+            *(_lack(standing, state)[:1] if standing.missing else _proof(standing, known)),
+        ]
     elif standing.proof == "proven":
-        sentences = ["proven.", *_proof(standing, state.evidence)]
+        sentences = ["proven.", *_proof(standing, known)]
     elif standing.proof == "unproven":
         sentences = ["unproven.", *_lack(standing, state)]
     else:
         sentences = [_work(state) or "no edits to source or tests seen."]
     has_gap = state.missed_events or (state.record.gap and standing.proof == "unproven")
-    return " ".join(filter(None, [*sentences, preexisting.remark(state), GAP if has_gap else ""]))
+    remarks = (
+        PARTIAL if known.found.get("only_nearest") else "",
+        MOVED_ON if known.moved_on else "",
+        preexisting.remark(state),
+        GAP if has_gap else "",
+    )
+    return " ".join(filter(None, [*sentences, *remarks]))
 
 
-def at_stop(moment: Moment) -> list[str]:
+def at_stop(moment: Moment, stop: Stop) -> list[str]:
     """The line for a stop that is allowed, unless there is no work or no news."""
     state = moment.state
     items = checklist.standing(moment.profile, state).items
@@ -60,7 +84,16 @@ def at_stop(moment: Moment) -> list[str]:
     line = verdict_line(moment.profile, state)
     is_news = state.worked_since_line or state.last_line != moment.digest(line)
     state.last_line, state.worked_since_line = moment.digest(line), False
-    return [line] if is_news else []
+    if not (tried := stop.verification):
+        return [line] if is_news else []
+    # Names are shown once, and never kept.
+    named = ", ".join(tried.names[:_MOST_NAMED]) + (", ..." if tried.names[_MOST_NAMED:] else "")
+    more = tried.obstacle or (named and f"See {named}")
+    return [f"{line} {more}".strip()] if is_news or more else []
+
+
+def _is_fix(standing: Standing) -> bool:
+    return any(item.need is Need.FAILING_RUN for item, _ in standing.items)
 
 
 def _only_needs_review(standing: Standing, state: State) -> bool:
@@ -71,9 +104,11 @@ def _only_needs_review(standing: Standing, state: State) -> bool:
 
 def _proof(standing: Standing, known: Evidence) -> list[str]:
     checks = [item.name for item, _ in standing.items if isinstance(item, Check)]
-    own = [item for item, _ in standing.items if not isinstance(item, Check)]
+    own = [item for item, _ in standing.items if not (isinstance(item, Check) or item is FOUND)]
     sentences = []
-    if {Need.FAILING_RUN, Need.PASSING_RUN} <= {item.need for item in own}:
+    if linking.ruling(known) == Ruling.PROVEN:
+        sentences.append(_found(known.found))
+    elif {Need.FAILING_RUN, Need.PASSING_RUN} <= {item.need for item in own}:
         sentences.append(_fix(known))
     elif own:
         sentences.append(f"{count(len(own), 'checklist item')} covered.")
@@ -85,6 +120,18 @@ def _proof(standing: Standing, known: Evidence) -> list[str]:
     if rests_on_run and (skipped := reasons.skipped(known)):
         sentences.append(reasons.counted("{tests} {were} skipped.", skipped))
     return sentences
+
+
+def _found(found: dict[str, Any]) -> str:
+    if found.get("refactor") or found.get("coarse"):
+        what = "nothing broken" if found.get("refactor") else "the tests fail without the change"
+        return f"`condensate verify` saw {what}, and they pass with it."
+    passing, places = found.get("passing", 0), found.get("places", 0)
+    held = f", and hold {found.get('places_held', 0):,} of {count(places, 'changed place')}"
+    return (
+        f"`condensate verify` saw {count(found.get(Finding.FIXED, 0), 'test')} fail without the "
+        f"change, and {passing:,} pass with it{held if places else ''}."
+    )
 
 
 def _fix(known: Evidence) -> str:
@@ -102,6 +149,9 @@ def _fix(known: Evidence) -> str:
 
 
 def _lack(standing: Standing, state: State) -> list[str]:
+    known = state.evidence
+    if linking.ruling(known) == Ruling.BROKEN:
+        return [f"`condensate verify` found {counted(known.found, AGAINST)}."]
     missing = [item for item, covered in standing.items if not covered]
     sentences = [f"Missing: {', '.join(_named(item, state) for item in missing)}."]
     lacks_pass = any(one.need is Need.PASSING_RUN and not isinstance(one, Check) for one in missing)

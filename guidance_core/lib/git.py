@@ -41,3 +41,15 @@ def run_git(
         env={**environment(), "GIT_OPTIONAL_LOCKS": "0", **(env or {})},
         timeout=seconds,
     )
+
+
+def is_versioned(path: os.PathLike[str]) -> bool:
+    """Whether git tracks the file, or would, wherever its links lead. It need not exist yet."""
+    folder = file = os.path.realpath(path)
+    while not os.path.isdir(folder):  # noqa: PTH112
+        folder = os.path.dirname(folder)  # noqa: PTH120
+    try:
+        # 0 is for a file that is ignored, and 128 for one in no repository.
+        return run_git(folder, "-c", "core.fsmonitor=false", "check-ignore", file).returncode == 1
+    except FileNotFoundError:
+        return False

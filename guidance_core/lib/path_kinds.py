@@ -1,21 +1,18 @@
 """What a file is, by its path within the project: source, test, docs or scratch.
 
-The judge and `verify` both ask here. So that a hook can too, it imports only the standard
-library, runs on Python 3.8, and compiles a pattern when it is first used.
+The judge and `verify` both ask here.
 """
 
 import posixpath
 import re
-from enum import Enum
+from enum import StrEnum
 
 
-class PathKind(str, Enum):  # noqa: UP042 (Python 3.8 has no StrEnum)
+class PathKind(StrEnum):
     SOURCE = "source"
     TEST = "test"
     SCRATCH = "scratch"
     DOCS = "docs"
-
-    __str__ = str.__str__
 
 
 _TEST_FOLDER = (
@@ -74,6 +71,12 @@ _DOCS_NAME = (
     r"|\.(png|jpe?g|gif|webp|ico|mp4|mov|webm|pdf)$"
 )
 _DOCS_FOLDER = r"(docs?|documentation|changelog\.d|\.changeset)(/|$)"
+# No run on this machine can show a change to these either.
+_CI = r"\.(github/workflows|circleci|buildkite|vscode|idea)/|(\.gitlab-ci\.yml|jenkinsfile)$"
+_PROGRAM = (
+    r"\.(pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|[ch](pp|c)?|cs|swift|rb|php|exs?|lua"
+    r"|dart|sh|sql|proto|s?css|toml|ya?ml|snap)$"
+)
 
 
 def kind_of(path: str) -> PathKind:
@@ -86,11 +89,20 @@ def kind_of(path: str) -> PathKind:
         return PathKind.TEST
     if re.search(_SCRATCH_NAME, name):
         return PathKind.SCRATCH
-    if re.search(_DOCS_NAME, name) or re.match(_DOCS_FOLDER, lower):
+    if re.search(_DOCS_NAME, name) or re.match(f"{_DOCS_FOLDER}|{_CI}", lower):
         return PathKind.DOCS
     if is_test(path):
         return PathKind.TEST
     return PathKind.SCRATCH if re.match(_SCRATCH_AT_TOP, lower) else PathKind.SOURCE
+
+
+def kind_in_tree(path: str, *, is_tracked: bool, is_written: bool) -> PathKind:
+    """What git tracks is nobody's scratch. A new file that no one wrote by hand may be output."""
+    kind = kind_of(path)
+    if is_tracked and kind is PathKind.SCRATCH and not is_generated(path.lower()):
+        return PathKind.TEST if is_test(path) else PathKind.SOURCE
+    may_be_code = is_tracked or is_written or re.search(_PROGRAM, path)
+    return kind if may_be_code or kind is PathKind.DOCS else PathKind.SCRATCH
 
 
 def is_test(path: str) -> bool:

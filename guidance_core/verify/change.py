@@ -153,7 +153,7 @@ class Change:
 
 
 def read_change(copy: Copy, base: str, warn: Callable[[str], None]) -> Change:
-    snapshot, settings = copy.snapshot(), _settings(copy, base, warn)
+    snapshot, settings = copy.snapshot, _settings(copy, base, warn)
 
     def is_test(path: str) -> bool:
         if (said := sides.by_patterns(path, settings.test_paths)) is not None:

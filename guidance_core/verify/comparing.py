@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from guidance_core.findings import Finding
 from guidance_core.verify import obstacles, reach, sides
 from guidance_core.verify.change import Tree
 from guidance_core.verify.failures import is_deprecation, names_not_found
-from guidance_core.verify.findings import Finding
 from guidance_core.verify.observations import Observations
 from guidance_core.verify.results import WHOLE_COMMAND, Outcome, Result, Test
 from guidance_core.verify.runners.base import CRASH
@@ -162,6 +162,13 @@ class Comparison:
             is_cut_off=all(map(is_cut_short, (Tree.BASE, Tree.CHANGED))),
             is_in_edited_file=Test(test.unit) in self._touched,
         )
+
+    def is_new(self, test: Test) -> bool:
+        """The base has no such test. For a file that does not load, it has none in that file."""
+        olds = (old for results in self.seen.runs(Tree.BASE) for old in results.tests)
+        if test.name:
+            return bool(self.seen.trials.change.tests) and test not in olds
+        return bool(test.unit) and not any(map(test.holds, olds))
 
     def failure(self, test: Test) -> Result:
         """The result that a finding against this test rests on."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from guidance_core.findings import AGAINST, FOR_REVIEW, Finding
 from guidance_core.verify.change import Change
 from guidance_core.verify.comparing import Comparison, is_named
-from guidance_core.verify.findings import AGAINST, FOR_REVIEW, Finding
 from guidance_core.verify.kinds import Kind
 from guidance_core.verify.results import Outcome, Test
 from guidance_core.verify.secrecy import Mask
@@ -23,7 +23,7 @@ def conclude(
     accept: Sequence[str],
 ) -> Verdict:
     names: Names = {finding: [] for finding in Finding}
-    failures, not_loaded, accepted = {}, [], []
+    failures, not_loaded, accepted, new_failing = {}, [], [], []
     judged = [comparison for comparison in comparisons if not comparison.error]
     for comparison in judged:
         suite = comparison.seen.trials.suite
@@ -37,6 +37,8 @@ def conclude(
                 failures[name] = mask.text(text)
             if comparison.record(test).without_fix.outcome is Outcome.UNLOADED:
                 not_loaded.append(name)
+            if finding is Finding.BROKEN and comparison.is_new(test):
+                new_failing.append(name)
     names[Finding.UNPARSED], names[Finding.NO_SUITE] = change.unparsed, in_no_suite
     accepted += [name for found in names.values() for name in found if is_named(name, accept)]
     _weigh_together(change, names, accepted, refactor=refactor)
@@ -61,6 +63,7 @@ def conclude(
         failures=failures,
         left_out=list(change.copy.too_large),
         suites=suites,
+        new_failing=sorted(set(new_failing)),
     )
 
 

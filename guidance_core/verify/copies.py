@@ -10,6 +10,7 @@ import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 from guidance_core.verify import disk, ignored, lfs, sweeping
@@ -77,6 +78,7 @@ class Copy:
             },
         )
 
+    @cached_property
     def snapshot(self) -> str:
         """The id of a tree that holds the user's files as they are, untracked ones too."""
         with suppress(FileNotFoundError):

@@ -98,6 +98,11 @@ def root_of(folder: Path) -> Path:
     return _places(folder, "--show-toplevel")[0]
 
 
+def clone_of(folder: Path) -> Path:
+    """The git folder that a clone shares with its worktrees."""
+    return _places(folder, "--git-common-dir")[0].resolve()
+
+
 def _places(folder: Path, *asked: str) -> list[Path]:
     try:
         found = git(folder, "rev-parse", "--path-format=absolute", *asked)

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from guidance_core.lib.text import json_object
-from guidance_core.project_file import MOST_CHECKS
+from guidance_core.project_file import MOST_CHECKS, ProjectFile, runs_tests
 from guidance_core.verify import runners
 from guidance_core.verify.git import git
 from guidance_core.verify.languages import language_of
@@ -35,8 +35,7 @@ Check = tuple[str, str, str]
 
 def propose(root: Path) -> dict[str, str]:
     """Each check's id and command. The language with the most files has the plain ids."""
-    listed = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    files = Files(root, set(listed.split("\0")[:-1]))
+    files = files_at(root)
     shares = Counter(language.family for language in map(language_of, files.paths) if language)
     linters: dict[tuple[str, str], str] = {}
     for family, check, command in (*_python_tools(files), *_scripts(files), *_configured(files)):
@@ -47,6 +46,17 @@ def propose(root: Path) -> dict[str, str]:
         names = (check, f"{check}-{family}", f"{check}-{family}-{len(checks) + 1}")
         checks[next(name for name in names if name not in checks)] = command
     return dict(list(checks.items())[:MOST_CHECKS])
+
+
+def files_at(root: Path) -> Files:
+    listed = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    return Files(root, set(listed.split("\0")[:-1]))
+
+
+def commands_of(settings: ProjectFile, files: Files) -> list[str]:
+    """All that a stop may run: the project's checks, and its tests if no check names them."""
+    detected = [] if any(map(runs_tests, settings.checks)) else _tests(files)
+    return list(dict.fromkeys([*(line for *_, line in detected), *settings.checks.values()]))
 
 
 def _tests(files: Files) -> list[Check]:

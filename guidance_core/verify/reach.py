@@ -1,6 +1,6 @@
-"""Whether a change to the tests can alter how the other tests end.
+"""Which tests a change can reach.
 
-This decides only how many tests run again, and never a finding.
+This decides only how many tests run, and never a finding.
 """
 
 import re
@@ -10,12 +10,19 @@ from pathlib import PurePosixPath
 from guidance_core.lib import path_kinds
 from guidance_core.verify.change import Change, ChangedFile
 from guidance_core.verify.git import GitFailed
+from guidance_core.verify.kinds import Kind
+from guidance_core.verify.languages import language_of
+from guidance_core.verify.projects import is_inside
+from guidance_core.verify.results import Test
+from guidance_core.verify.suites import Suite
 
 # pytest runs all files in one process, so what one of them patches stays patched.
 _PATCHES = re.compile(
     r"^\s*(?!self\.|cls\.)\w+(\.\w+)+(\[.*\])?\s*=[^=]"
     r"|(?<!monkeypatch\.)\bsetattr\(|\.start\(\)|exit\(|sys\.modules|pytest_plugins"
 )
+_TEST_WORD = re.compile(r"^test[_-]|[_.-](test|spec)s?$|Tests?$")
+_MOST_NEAR = 20
 _MAY_NAME_A_HELPER = ("*test*", "*spec*", "*config*", "*package.json", "*.toml")
 
 
@@ -30,6 +37,31 @@ def may_affect_any_test(
     return any(patches(change, file) for file in files) or _is_any_a_helper(change, files)
 
 
+def nearest_tests(change: Change, suite: Suite) -> frozenset[Test]:
+    """The changed tests, and those that are named for a changed file or else mention one."""
+    runner, sources = suite.runner, [file.path for file in change.of_kind(Kind.SOURCE)]
+    if not runner.narrows:
+        return frozenset()
+    listed = change.copy.git("ls-tree", "-r", "-z", "--name-only", change.snapshot).split("\0")
+    modules = [
+        path
+        for path in listed
+        if path_kinds.is_test_module(path) and is_inside(path, suite.folder)
+        if (language := language_of(path)) and language.family == runner.family
+    ]
+    stems, units = {PurePosixPath(path).stem for path in sources}, set(map(runner.unit_of, sources))
+    near = [
+        path
+        for path in modules
+        if runner.unit_of(path) in units or _TEST_WORD.sub("", PurePosixPath(path).stem) in stems
+    ]
+    naming = set() if near else _naming(change, stems)
+    near += [path for path in modules if path in naming]
+    changed = [file.path for file in change.tests if path_kinds.is_test_module(file.path)]
+    own = [path for path in changed if path in modules or path not in listed]
+    return frozenset(Test(runner.unit_of(path)) for path in [*own, *near][:_MOST_NEAR])
+
+
 def patches(change: Change, file: ChangedFile) -> bool:
     if not (file.new and file.path.endswith(".py")):
         return False
@@ -39,11 +71,15 @@ def patches(change: Change, file: ChangedFile) -> bool:
 
 def _is_any_a_helper(change: Change, files: list[ChangedFile]) -> bool:
     """Such as `test_utils.py`, which only looks like a file of tests: another file names it."""
-    stems = "".join(f"{PurePosixPath(file.path).stem}\n" for file in files if file.old)
-    if not stems:
-        return False
+    stems = {PurePosixPath(file.path).stem for file in files if file.old}
+    return bool(_naming(change, stems) - {file.path for file in files})
+
+
+def _naming(change: Change, stems: Collection[str]) -> set[str]:
+    """The tests and settings in which one of these words stands."""
+    fed = "".join(f"{stem}\n" for stem in stems)
     try:
-        naming = change.copy.git("grep", "-lzwIF", "-f-", "--", *_MAY_NAME_A_HELPER, fed=stems)
+        found = fed and change.copy.git("grep", "-lzwIF", "-f-", "--", *_MAY_NAME_A_HELPER, fed=fed)
     except GitFailed:
-        return False
-    return bool(set(naming.split("\0")[:-1]) - {file.path for file in files})
+        return set()
+    return set(found.split("\0")[:-1])

@@ -5,13 +5,14 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from guidance_core.findings import AGAINST, FOR_REVIEW, WORDING, Finding
 from guidance_core.lib.text import count, one_line
-from guidance_core.verify.findings import AGAINST, FOR_REVIEW, WORDING, Finding
 from guidance_core.verify.verdict import Ruling, SuiteCounts, TriedPlace, Verdict
 
 _NO_FIX = "no test fails without the change and passes with it"
 _COARSE = "The command gave no result for each test, so this rests on its exit statuses alone."
 _UNHELD = "No test notices if this is taken out"
+_MOST_FOR_AN_AGENT = 5
 _MOST_IN_A_TERMINAL, _MOST_IN_A_RECEIPT = 8, 50
 
 
@@ -52,6 +53,21 @@ def annotations(verdict: Verdict) -> str:
 def text(verdict: Verdict) -> str:
     ran = f"Ran {_ran(verdict, one_line)} {_commits(verdict)}."
     return "\n".join([headline(verdict), *_details(verdict), "", *_advice(verdict), ran])
+
+
+def faults(verdict: Verdict) -> str:
+    """Only the tests that count against the change, for an agent that is sent back."""
+    lines = []
+    for kind, names in verdict.standing(AGAINST).items():
+        lines.append(f"{kind.capitalize()}: {WORDING[kind].meaning}")
+        for name in names[:_MOST_FOR_AN_AGENT]:
+            lines.append(f"  {one_line(name)}")
+            lines += [
+                f"    | {line}".rstrip() for line in verdict.failures.get(name, "").splitlines()
+            ]
+        if more := len(names[_MOST_FOR_AN_AGENT:]):
+            lines.append(f"  and {more:,} more")
+    return "\n".join(lines)
 
 
 def without_verdict(verdict: Verdict) -> str:

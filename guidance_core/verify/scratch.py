@@ -70,7 +70,7 @@ def _is_disk_full(error: OSError | sqlite3.OperationalError) -> bool:
 @contextmanager
 def _slot(project: Path) -> Iterator[Scratch]:
     top = _top_folder(project)
-    name = hashlib.sha256(os.fsencode(project)).hexdigest()[:10]
+    name = _name_of(project)
     for lock in top.glob("*.lock"):
         with _holding(lock) as is_free:
             if is_free:
@@ -92,6 +92,14 @@ def _slot(project: Path) -> Iterator[Scratch]:
             finally:
                 _clear(lock)
             return
+
+
+def beside_the_copy(project: Path, kind: str) -> Path:
+    return _top_folder(project) / f"{_name_of(project)}.{kind}"
+
+
+def _name_of(project: Path) -> str:
+    return hashlib.sha256(os.fsencode(project)).hexdigest()[:10]
 
 
 def _keep_the_copy(scratch: Scratch) -> None:

@@ -5,16 +5,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from guidance_core.findings import AGAINST, Finding
 from guidance_core.lib.errors import Refused
-from guidance_core.verify import obstacles
+from guidance_core.verify import obstacles, reach
 from guidance_core.verify.change import Change
 from guidance_core.verify.comparing import Comparison
-from guidance_core.verify.findings import AGAINST, Finding
 from guidance_core.verify.git import GitFailed
 from guidance_core.verify.kinds import Kind
 from guidance_core.verify.observations import Observations
 from guidance_core.verify.suites import Plan, Suite
 from guidance_core.verify.trials import Trials
+
+NONE_IS_NEAR = "No tests near the change can be run alone."
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Settling:
     cache: Path
     seconds: float
     progress: Callable[[str], None]
+    # A whole suite would take too long.
+    only_nearest: bool = False
 
     def settle(self, *, refactor: bool) -> list[Comparison]:
         wants_no_fix = refactor or not self.change.of_kind(Kind.SOURCE, Kind.TEXT)
@@ -40,6 +44,8 @@ class Settling:
 
     def _compared(self, suite: Suite, wants_no_fix: bool) -> Comparison:
         comparison = self._new(suite, wants_no_fix)
+        if comparison.error:
+            return comparison
         with _noting_errors(comparison):
             # Most suites run on the source, so nothing is built until one fails for want of it.
             if obstacles.may_want_a_build(comparison.seen) and (
@@ -59,9 +65,13 @@ class Settling:
             self.progress(line if is_alone else f"{line}: {suite.name}")
 
         trials = Trials(self.change, suite, self.cache, self.seconds, progress)
-        return Comparison(
+        comparison = Comparison(
             Observations(trials), wants_no_fix or suite.is_check, may_be_empty=not is_alone
         )
+        if self.only_nearest:
+            trials.only = reach.nearest_tests(self.change, suite)
+            comparison.error = "" if trials.only else NONE_IS_NEAR
+        return comparison
 
 
 @contextmanager

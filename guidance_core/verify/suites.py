@@ -131,7 +131,7 @@ class Plan:
     def _configured(self) -> list[tuple[str, Command]]:
         commands = []
         for name, line in self.change.settings.checks.items():
-            if name.partition("-")[0] == "tests":
+            if project_file.runs_tests(name):
                 try:
                     commands.append((ROOT, steps.command_of(line)))
                 except ValueError as error:
@@ -167,12 +167,12 @@ class Plan:
         found, earlier = steps.of_command(command), list[str]()
         for number, step in enumerate(found, 1):
             folder = join(start, step.folder)
-            if members := npm.delegated(step.words, folder, self._files[0], self._versions[-1]):
+            if members := npm.delegated(step.words, folder, self.files[0], self._versions[-1]):
                 touched = {project.folder for project in self._touched}
                 for member, own in members:
                     yield from self._split(member, own) if member in touched else ()
                 continue
-            runner = runners.for_command(step.words, folder, self._files)
+            runner = runners.for_command(step.words, folder, self.files)
             is_last = number == len(found)
             prepares = not (runner.is_known or is_last or step.is_linter or step.may_run_tests)
             is_check = prepares or (not runner.is_known and step.is_linter and len(found) > 1)
@@ -193,10 +193,10 @@ class Plan:
 
     @cached_property
     def _versions(self) -> Sequence[list[Project]]:
-        return [runners.projects_in(files) for files in self._files]
+        return [runners.projects_in(files) for files in self.files]
 
     @cached_property
-    def _files(self) -> tuple[Files, Files]:
+    def files(self) -> tuple[Files, Files]:
         """As the base has them, and as they are now."""
         change, root = self.change, self.change.copy.repository.root
         listed = change.copy.git("ls-tree", "-r", "-z", "--name-only", change.snapshot)

@@ -5,7 +5,7 @@ A tree is old or new source with old or new tests. "Silent" is skipped or not se
 
 from dataclasses import dataclass
 
-from guidance_core.verify.findings import Finding
+from guidance_core.findings import Finding
 from guidance_core.verify.results import Outcome, Result
 
 

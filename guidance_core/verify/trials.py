@@ -41,6 +41,8 @@ class Trials:
     cache: Path
     seconds: float
     progress: Callable[[str], None]
+    # These tests stand for the whole suite.
+    only: Wanted = None
     # Only exit statuses are known. The first run decides.
     is_coarse: bool | None = None
     first_seconds: float | None = None
@@ -55,7 +57,8 @@ class Trials:
 
     @property
     def lists(self) -> bool:
-        return self.runner.lists and (self.first_seconds or 0) >= self.runner.lists_after_seconds
+        is_slow = (self.first_seconds or 0) >= self.runner.lists_after_seconds
+        return self.runner.lists and is_slow and self.only is None
 
     @cached_property
     def tests(self) -> list[ChangedFile]:
@@ -83,7 +86,7 @@ class Trials:
         self, tree: Tree, wanted: Wanted, *, lists: bool = False, again: bool = False
     ) -> Results:
         """After a crash it runs on, without the test that crashed."""
-        root = self.change.copy.root
+        root, wanted = self.change.copy.root, self.only if wanted is None else wanted
         reports = self.change.copy.scratch / "reports"
         run = Run(self.change.copy, root / self.suite.folder, reports, self.cache, wanted, lists)
         results = self._attempt(tree, run, "again: " if again else "")

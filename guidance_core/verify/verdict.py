@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from guidance_core.verify.findings import AGAINST, FOR_REVIEW, Finding
+from guidance_core.findings import AGAINST, FOR_REVIEW, Finding
 
 
 class Ruling(StrEnum):
@@ -82,6 +82,8 @@ class Verdict:
     # How far the budget went: the places not reached, and whether each unheld one met every test.
     places_left_out: int = 0
     every_test_tried: bool = True
+    # The broken tests that the base did not have.
+    new_failing: list[str] = field(default_factory=list)
 
     @property
     def ruling(self) -> Ruling:
@@ -114,6 +116,24 @@ class Verdict:
     @property
     def exit_status(self) -> int:
         return EXIT_STATUSES[self.ruling]
+
+    def without_names(self) -> dict[str, Any]:
+        """What a server may keep."""
+        return {
+            "proof": self.proof,
+            "needs_review": self.needs_review,
+            "base": self.base,
+            "head": self.head,
+            "uncommitted": self.uncommitted,
+            "refactor": self.refactor,
+            "coarse": self.coarse,
+            "passing": self.passing,
+            "places": len(self.places),
+            "places_held": sum(bool(place.held) for place in self.places),
+            "accepted": len(self.accepted),
+            "new_failing": len(self.new_failing),
+            **{kind.value: len(names) for kind, names in self.tests.items()},
+        }
 
     def as_json(self) -> dict[str, Any]:
         return {"proof": self.proof, "needs_review": self.needs_review, **asdict(self)}

@@ -9,7 +9,7 @@ import tomllib
 from collections.abc import Iterator
 
 from guidance_core.wiring.jsonc import BOM, value_at
-from guidance_core.wiring.spec import MCP_NAME, Json, TextBlock, WiringError
+from guidance_core.wiring.spec import MCP_NAME, Json, TextBlock, WiringError, is_ours
 
 START = "Added by `condensate connect`; `--remove` takes it out again."
 END = "End of what `condensate connect` added."
@@ -44,14 +44,14 @@ def split(text: str, block: TextBlock) -> tuple[str, str | None]:
     """The text without our lines, and those lines without the markers (None if there are none)."""
     lines = _LINE.findall(text.removeprefix(BOM))
     marked = list((_toml_lines if _is_toml(block) else _marked_lines)(lines, block))
-    if not any(is_ours for _, is_ours in marked):
+    if not any(is_own for _, is_own in marked):
         return text, None
-    rest = "".join(line for line, is_ours in marked if not is_ours)
+    rest = "".join(line for line, is_own in marked if not is_own)
     if marked[-1][1] and not text.endswith("\n"):
         rest = rest.removesuffix("\n").removesuffix("\r")
     if _is_toml(block):
         _load(rest)
-    ours = [line for line, is_ours in marked if is_ours and line.strip() not in _markers(block)]
+    ours = [line for line, is_own in marked if is_own and line.strip() not in _markers(block)]
     return BOM * text.startswith(BOM) + rest, "\n".join(line.rstrip("\r\n") for line in ours)
 
 
@@ -94,7 +94,7 @@ def _toml_lines(lines: list[str], block: TextBlock) -> Iterator[tuple[str, bool]
     Codex puts tables of its own between the markers, and may drop a marker when it rewrites.
     """
     server = _server(_load("".join(lines)))
-    is_signed = "X-Condensate-Off" in str(server)
+    is_signed = "X-Condensate-Off" in str(server) or is_ours(server)
     inside = False
     for statement, value in _statements(lines):
         if statement.lstrip().startswith("["):

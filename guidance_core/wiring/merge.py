@@ -38,9 +38,9 @@ def is_current(document: Document, wanted: SettingsFile) -> bool:
         (STATUS_LINE, entry["command"]) if location == (STATUS_LINE,) else (location[1], entry)
         for location, entry in our_entries(document)
     ]
-    parts = wanted.hooks | {MCP_NAME: wanted.mcp_server, STATUS_LINE: wanted.status_line}
-    expected = {name: part for name, part in parts.items() if part}
-    return len(entries) == len(expected) and dict(entries) == expected
+    parts = {MCP_NAME: wanted.mcp_server, STATUS_LINE: wanted.status_line}
+    expected = [*wanted.handlers, *((name, part) for name, part in parts.items() if part)]
+    return len(entries) == len(expected) and all(entry in entries for entry in expected)
 
 
 def add(document: Document, wanted: SettingsFile) -> tuple[Document, Empties]:
@@ -50,8 +50,9 @@ def add(document: Document, wanted: SettingsFile) -> tuple[Document, Empties]:
         raise WiringError(
             f'it has an MCP server "{MCP_NAME}" that `connect` did not write; rename or remove it'
         )
-    for event, handler in wanted.hooks.items():
-        document = _put(document, ("hooks", event), [{"hooks": [handler]}], empties)
+    for event, groups in wanted.hooks.items():
+        for group in groups:
+            document = _put(document, ("hooks", event), [group], empties)
     if wanted.mcp_server:
         document = _put(document, ("mcpServers",), {MCP_NAME: wanted.mcp_server}, empties)
     if wanted.status_line and STATUS_LINE not in document.value:

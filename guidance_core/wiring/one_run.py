@@ -68,10 +68,6 @@ def is_connected(section: str, *paths: Path) -> bool:
     )
 
 
-def hook_groups(handlers: dict[str, Json]) -> dict[str, list[Json]]:
-    return {event: [{"hooks": [handler]}] for event, handler in handlers.items()}
-
-
 def write_json(thread: Thread, name: str, value: Json) -> str:
     thread.write(name, json.dumps(value, indent=2))
     return str(thread.folder / name)

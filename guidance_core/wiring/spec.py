@@ -13,7 +13,9 @@ Json = dict[str, Any]
 MCP_NAME = "condensate"
 FORWARDER = Path(__file__).resolve().parents[2] / "profiles_app/run_forward.py"
 MCP_BRIDGE = FORWARDER.with_name("mcp_bridge.py")
-START = "start"
+# Only backstops, by the forwarder's occasion: it keeps deadlines of its own.
+_TIMEOUT_SECONDS, _LONGER_SECONDS = 10, {"start": 45, "prompt": 45, "stop": 600}
+VERIFYING = "Condensate: verifying any change"
 QUIETLY = " 2>/dev/null || true"
 STATUS_LINE = "statusLine"
 # -P, or a module in the project's folder would be run in place of ours.
@@ -38,16 +40,24 @@ class Server:
     def forwarder_words(self, argument: str) -> list[str]:
         return [python(), "-I", "-S", FORWARDER.as_posix(), argument, str(self.home)]
 
-    def forwarder(self, argument: str, event: str = "") -> str:
+    def forwarder(self, argument: str, occasion: str = "") -> str:
         """A shell command that succeeds in silence even after Condensate is uninstalled.
 
         An interpreter exits 2 for a missing script, and engines read 2 as "block the agent".
         """
-        occasion = [START] if event == "SessionStart" else []
-        return shlex.join([*self.forwarder_words(argument), *occasion]) + QUIETLY
+        return shlex.join([*self.forwarder_words(argument), *filter(None, [occasion])]) + QUIETLY
+
+    def handler(self, engine: str, occasion: str = "") -> Json:
+        """A command hook. `hook.forward` lists the occasions."""
+        seconds = _LONGER_SECONDS.get(occasion, _TIMEOUT_SECONDS)
+        return {"type": "command", "command": self.forwarder(engine, occasion), "timeout": seconds}
 
     def bridge_words(self) -> list[str]:
         return [python(), "-I", "-S", MCP_BRIDGE.as_posix(), str(self.home)]
+
+    def bridge(self) -> Json:
+        program, *arguments = self.bridge_words()
+        return {"command": program, "args": arguments}
 
     def status_command(self) -> str:
         """It needs no PATH, and is silent once Condensate is uninstalled."""
@@ -65,14 +75,22 @@ def python() -> str:
 
 @dataclass(frozen=True)
 class SettingsFile:
-    """Our part of one JSON file: a handler for each event, an MCP server, or both."""
+    """Our part of one JSON file: groups of handlers for each event, an MCP server, or both."""
 
     path: Path
-    hooks: dict[str, Json] = field(default_factory=dict)
+    hooks: dict[str, list[Json]] = field(default_factory=dict)
     mcp_server: Json | None = None
     holds_token: bool = False
     # The command of Claude Code's status line.
     status_line: str = ""
+
+    @property
+    def handlers(self) -> list[tuple[str, Json]]:
+        return [(event, one["hooks"][0]) for event in self.hooks for one in self.hooks[event]]
+
+
+def group(handler: Json, matcher: str = "") -> Json:
+    return ({"matcher": matcher} if matcher else {}) | {"hooks": [handler]}
 
 
 @dataclass(frozen=True)

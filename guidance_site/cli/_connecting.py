@@ -15,13 +15,14 @@ import click
 
 from guidance_core.client import ClientError, check_url
 from guidance_core.engines import ENGINES
+from guidance_core.hook import installation
 from guidance_core.hook.introduction import WITHHELD
 from guidance_core.lib.addresses import is_loopback
 from guidance_core.lib.home import client_token, home, joined_url, saved_url, server_url, token_file
 from guidance_core.lib.private_files import write_private
 from guidance_core.wiring import changes
 from guidance_core.wiring.known import WIRINGS
-from guidance_core.wiring.spec import File, Json, Server, SettingsFile, WiringError
+from guidance_core.wiring.spec import File, Json, Server, WiringError
 from guidance_site.cli import _joining
 
 NO_ENGINE = (
@@ -48,6 +49,7 @@ def connect(
         if not remove:
             check_url(server.url)
             _remember(introduction)
+            installation.remember(str(home()))
         names = [name] if name else [] if leave else _choose(server, project, remove)
         targets = [(each, project) for each in names]
         if moves:
@@ -181,9 +183,6 @@ def _warn(name: str, files: Sequence[File], planned: list[changes.Change], proje
         click.secho(step, fg="yellow")
     if private := [str(file.path) for file in files if file.holds_token]:
         click.echo(f"Your token is in {' and '.join(private)}. Keep it out of version control.")
-    hooks = [h for file in files if isinstance(file, SettingsFile) for h in file.hooks.values()]
-    if any(hook.get("type") == "http" for hook in hooks):
-        click.echo('While the server is stopped, the agent works on and shows "hook failed".')
     for change in planned:
         if change.keeps_comments and not wiring.reads_comments:
             warning = f"{engine.title} skips {change.path} until you take out its comments."
@@ -226,9 +225,10 @@ def _advise(server: Server, has_moved: bool) -> None:
     elif named:
         click.echo(f"Set {' and '.join(named)} where you start the agent too, for command hooks.")
     if not (joined_url() or saved_url() or "CONDENSATE_URL" in named):
-        click.echo("Guidance starts once `condensate serve` runs.")
+        click.echo("The first session starts the server. For the console: condensate login")
     elif not server.token:
         click.echo(f"There is no token. To give one: condensate connect --url {server.url}")
+    click.echo("To have a project's tests run at each stop, run `condensate allow` there.")
     click.echo("`condensate doctor` checks that events get through.")
 
 

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import click
 
-from guidance_core.client import Client, ClientError, Json
+from guidance_core.client import Client, ClientError
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line
 from guidance_core.verify import Verdict
@@ -17,7 +17,7 @@ def record(verdict: Verdict, key: str, client: Client | None = None) -> None:
     """A failure is told, not raised: the verdict stands without a server."""
     path = f"/api/sessions/{quote(key, safe='', errors='surrogateescape')}/verification"
     try:
-        answer = (client or Client(timeout=WAIT_SECONDS)).call(path, _without_names(verdict))
+        answer = (client or Client(timeout=WAIT_SECONDS)).call(path, verdict.without_names())
     except (ClientError, Refused, OSError) as error:
         news = f"The verdict was not recorded on the session {key}. {error}"
     else:
@@ -29,20 +29,3 @@ def _role(verdict: Verdict, is_outcome: bool) -> str:
     if verdict.ruling in (Ruling.PROVEN, Ruling.UNPROVEN):
         return ", as its outcome" if is_outcome else ". Its posted outcome stands"
     return ", as neither a success nor a failure"
-
-
-def _without_names(verdict: Verdict) -> Json:
-    return {
-        "proof": verdict.proof,
-        "needs_review": verdict.needs_review,
-        "base": verdict.base,
-        "head": verdict.head,
-        "uncommitted": verdict.uncommitted,
-        "refactor": verdict.refactor,
-        "coarse": verdict.coarse,
-        "passing": verdict.passing,
-        "places": len(verdict.places),
-        "places_held": sum(bool(place.held) for place in verdict.places),
-        "accepted": len(verdict.accepted),
-        **{kind.value: len(names) for kind, names in verdict.tests.items()},
-    }

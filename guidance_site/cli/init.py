@@ -1,6 +1,7 @@
 """`condensate init`: propose a project's `.condensate.toml`."""
 
 import json
+import sys
 from pathlib import Path
 
 import click
@@ -9,6 +10,7 @@ from guidance_core.lib.errors import Refused
 from guidance_core.project_file import NAME
 from guidance_core.verify.git import root_of
 from guidance_core.verify.proposing import propose
+from guidance_site.cli import allow
 
 HEADING = "# Once source has changed, each must pass after the agent's last edit.\n[checks]\n"
 
@@ -37,3 +39,8 @@ def command() -> None:
         "See that each command passes" if "tests" in checks else "No tests were found. Add yours"
     )
     click.echo(f"{first}, then commit the file: a session reads it from the commit it starts on.")
+    if checks and sys.stdin.isatty() and not allow.is_an_agent():
+        click.echo()
+        allow.offer(root)
+    elif checks:
+        click.echo("To have them run whenever an agent stops: condensate allow")

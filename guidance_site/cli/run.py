@@ -3,24 +3,25 @@ import shlex
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
 
-from guidance_core import project_file
+from guidance_core import findings, project_file
 from guidance_core.client import ClientError
-from guidance_core.hook import introduction
+from guidance_core.hook import introduction, local_server
 from guidance_core.judge.builtin import BUILTIN_PROFILES
 from guidance_core.judge.project_checks import EXEMPT
 from guidance_core.lib.errors import Refused
-from guidance_core.lib.home import home
+from guidance_core.lib.home import home, server_url
 from guidance_core.verify import Verdict, report, verify
-from guidance_core.verify.verdict import Ruling
+from guidance_core.verify.verdict import EXIT_STATUSES, Ruling
 from guidance_site.cli import _host, _recording
 from guidance_site.cli._host import tell
 from host_app import terminal, threads
 from host_app.agents import environment
-from host_app.running import choice, foreground, hub, local_server, starting, steering, verifying
+from host_app.running import choice, foreground, hub, starting, steering, verifying
 from host_app.status import State, Status
 from host_app.threads import Thread
 
@@ -51,7 +52,7 @@ POLL_SECONDS = 0.5
     "--verify",
     "verifies",
     is_flag=True,
-    help="When the agent ends, verify its change. It gets one more turn if that is unproven.",
+    help="Verify its change at each stop, as `allow` would have it, and exit by that verdict.",
 )
 @click.option("--detach", is_flag=True, help="Print the thread's id, and leave the agent running.")
 @click.option("--headless", is_flag=True, help="Do not attach, even in a terminal.")
@@ -72,14 +73,14 @@ def command(
     """Start an agent on BRIEF, under the profile for its kind of task.
 
     Exits 0 when the work is proven or has nothing to prove, 3 when its checklist or the project's
-    checks are not met, and 1 when the agent failed.
-    With --verify, that verdict decides: 4 means that it needs review, and 1 can mean no verdict.
+    checks are not met, 4 when it needs review, and 1 when the agent failed.
+    With --verify, that verdict decides, and 1 can also mean no verdict.
     Put -- before a BRIEF that starts with -, or give - to read it from stdin.
     """
     if verifies and detach:
         raise click.UsageError("--verify waits for the agent, so it cannot go with --detach.")
     attaches = sys.stdin.isatty() and sys.stdout.isatty() and not (headless or detach)
-    with _host.hosting():
+    with _host.hosting(), ExitStack() as run:
         config = _host.load_config()
         name = _host.choose(config, agent)
         order = starting.Order(
@@ -97,16 +98,17 @@ def command(
             url=os.environ.get("CONDENSATE_URL", "").rstrip("/"),
             token=os.environ.get("CONDENSATE_TOKEN", "").strip(),
         )
-        if news := local_server.ensure_running():
-            tell(news)
+        _start_server()
         entry = config.agents[config.resolve(name).agent]
         if entry.ready_made and not (detach or attaches):
             ready = starting.prepared(order, os.environ, steering.within_the_wait, headless=True)
             with ready as (thread, launch):
+                run.enter_context(verifying.with_leave(thread))
                 _announce(thread, agent and name)
                 status = foreground.run(thread, launch)
         else:
             thread = starting.start(order, os.environ)
+            run.enter_context(verifying.with_leave(thread))
             _announce(thread, agent and name)
             if detach:
                 click.echo(thread.id)
@@ -115,6 +117,16 @@ def command(
         if _has_failed(status):
             sys.exit(1)
         sys.exit(_verify(thread, attaches=attaches) if verifies else _exit_by_proof(thread))
+
+
+def _start_server() -> None:
+    """The agent starts either way."""
+    try:
+        if local_server.ensure_running(str(home())):
+            tell(f"Started the server on {server_url()}. To end it: condensate serve --stop")
+    except local_server.NotStarted:
+        log = home() / local_server.LOG
+        tell(f"The server did not start, so this run has no guidance. See {log}.")
 
 
 def _session_name() -> str:
@@ -184,7 +196,7 @@ def _has_failed(status: Status) -> bool:
 
 def _verify(thread: Thread, *, attaches: bool) -> int:
     verdict = _recorded_verdict(thread)
-    if verdict.ruling is not Ruling.UNPROVEN:
+    if verdict.ruling is not Ruling.UNPROVEN or verifying.was_sent_back(thread):
         return verdict.exit_status
     tell("Handing that back to the agent, once.")
     try:
@@ -199,7 +211,7 @@ def _verify(thread: Thread, *, attaches: bool) -> int:
 
 def _recorded_verdict(thread: Thread) -> Verdict:
     try:
-        verdict = verify(Path(thread.cwd), base=thread.base, progress=tell)
+        verdict = verify(Path(thread.cwd), base=thread.base, reuses=True, progress=tell)
     except Refused as error:
         again = (
             f"condensate verify --base {thread.base[:12]} --session {shlex.quote(thread.session)}"
@@ -217,6 +229,9 @@ def _exit_by_proof(thread: Thread) -> int:
         guidance, cause = steering.guidance(thread), "It did not run under its profile."
     except ClientError as error:
         guidance, cause = steering.Guidance(), str(error)
+    if guidance.ruling == findings.Ruling.NEEDS_REVIEW:
+        tell("Needs review. `condensate verify` lists what a person must read.")
+        return EXIT_STATUSES[Ruling.NEEDS_REVIEW]
     if guidance.proof == "unproven":
         tell(f"Unproven. Missing: {', '.join(guidance.missing)}.")
         return UNPROVEN

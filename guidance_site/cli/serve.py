@@ -3,6 +3,7 @@ import logging
 import click
 from django.conf import settings
 
+from guidance_core.hook import local_server
 from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
 from guidance_site.upkeep import start_up
@@ -20,15 +21,23 @@ logger = logging.getLogger(__name__)
     show_default=True,
     help="Port to listen on; 0 picks a free one.",
 )
-def command(host: str, port: int) -> None:
+@click.option("--stop", is_flag=True, help="End this home's server, whoever started it.")
+def command(host: str, port: int, stop: bool) -> None:
     """Run the server. The first start sets everything up."""
-    server.serve(host, port, _announce)
+    if not stop:
+        server.serve(host, port, _announce)
+    elif pid := local_server.stop(str(home.home())):
+        click.echo(f"Stopped the server, process {pid}.")
+    else:
+        click.echo(f"No server of {home.home()} is running.")
 
 
-def _announce(url: str) -> None:
+def _announce(url: str, is_first: bool) -> None:
     serving = f"Condensate is serving on {url}, with its files in {home.home()}"
     if joined := home.joined_url():
         serving += f". Your agents report to {joined} until `condensate connect --leave`"
+    elif not is_first:
+        serving += f". Your agents stay with this home's first server, on {home.saved_url()}"
     if settings.CONDENSATE_LOG_FORMAT == "json":
         # A collector reads standard output too, and must not be handed a way in.
         logging.captureWarnings(True)

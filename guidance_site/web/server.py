@@ -10,15 +10,19 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from importlib import import_module
+from contextlib import AbstractContextManager, ExitStack
+from importlib import import_module, metadata
 from multiprocessing.connection import wait
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 
+from guidance_core.hook import installation, local_server
 from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.private_files import write_private
+from guidance_site.config import judge_settings
 from guidance_site.upkeep import start_up
 from profiles_app import shared_memory
 
@@ -30,7 +34,7 @@ _STOP_SECONDS = 3
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
-def serve(host: str, port: int, announce: Callable[[str], None]) -> None:
+def serve(host: str, port: int, announce: Callable[[str, bool], None]) -> None:
     name = _EVERY_ADDRESS.get(host, host)
     name = f"[{name}]" if ":" in name else name
     # Through the environment, since a worker may be a fresh process.
@@ -38,15 +42,26 @@ def serve(host: str, port: int, announce: Callable[[str], None]) -> None:
         f"{os.environ.get('CONDENSATE_ALLOWED_HOSTS', '')},{name}"
     )
     os.environ["CONDENSATE_LISTENS_ON"] = host
-    with start_up.opened():
-        listeners = _one_for_each_worker(_listen(host, port))
-        url = f"http://{name}:{listeners[0].getsockname()[1]}"
-        start_up.prepare_to_serve()
-        write_private(home.url_file(), url + "\n")
-        announce(url)
-    # Loaded before the workers fork, so that they share its memory.
-    import_module("guidance_site.wsgi")
-    _supervise(listeners, shared_memory.allocate())
+    with ExitStack() as life:
+        with start_up.opened():
+            listeners = _one_for_each_worker(_listen(host, port))
+            url = f"http://{name}:{listeners[0].getsockname()[1]}"
+            start_up.prepare_to_serve()
+            is_first = life.enter_context(_known_to_hooks())
+            if is_first:
+                write_private(home.url_file(), url + "\n")
+            announce(url, is_first)
+        # Loaded before the workers fork, so that they share its memory.
+        import_module("guidance_site.wsgi")
+        _supervise(listeners, shared_memory.allocate())
+
+
+def _known_to_hooks() -> AbstractContextManager[bool]:
+    installation.remember(str(home.home()))
+    files = metadata.files("condensate-guidance") or ()
+    installed = next((file.locate() for file in files if file.name == "METADATA"), __file__)
+    is_shared = bool(settings.CONDENSATE_SHARED or judge_settings.text("DATABASE_URL"))
+    return local_server.serving(str(home.home()), Path(installed), is_shared=is_shared)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -57,6 +72,12 @@ def _listen(host: str, port: int) -> socket.socket:
     except UnicodeError:
         raise Refused(f"--host {host!r} is not a host name or an address.") from None
     except OSError as error:
+        is_own = home.saved_url().endswith(f":{port}") and local_server.is_alive(str(home.home()))
+        if error.errno == errno.EADDRINUSE and is_own:
+            raise Refused(
+                f"Port {port} on {host} is in use by this home's server. Sign in with `condensate "
+                "login`, end it with `condensate serve --stop`, or choose another with --port."
+            ) from None
         if error.errno == errno.EADDRINUSE:
             raise Refused(
                 f"Port {port} on {host} is in use. Stop the program that has it "

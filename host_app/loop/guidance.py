@@ -13,8 +13,8 @@ from guidance_core.wiring import one_run
 from guidance_core.wiring.spec import Json
 from host_app.threads import Thread
 
-# Only a backstop: the forwarder keeps its own deadline, which grows with the body.
-TIMEOUT_SECONDS = 10
+# Only a backstop: the forwarder keeps deadlines of its own, and a stop may run the tests.
+TIMEOUT_SECONDS = 600
 MOST_SEND_BACKS = 3
 
 
@@ -38,7 +38,7 @@ class Guidance:
     def prompt(self, text: str) -> None:
         self._sent_back.clear()
         if self._is_introduced:
-            self._report("UserPromptSubmit", prompt=text)
+            self._report("UserPromptSubmit", "prompt", prompt=text)
         else:
             self._report("UserPromptSubmit", "open", prompt=text, **self._untold)
             self._is_introduced = not self._failing
@@ -48,11 +48,11 @@ class Guidance:
 
     def after(self, use_id: str, command: str, output: str, status: int, seconds: float) -> None:
         response = {"output": output, "exit_code": status, "duration_ms": round(seconds * 1000)}
-        self._report("PostToolUse", **_tool(use_id, command), tool_response=response)
+        self._report("PostToolUse", "look", **_tool(use_id, command), tool_response=response)
 
     def stop(self, reply: str) -> str:
         """The send-back to follow, or nothing. The bounds hold whatever the server answers."""
-        match self._report("Stop", last_assistant_message=reply):
+        match self._report("Stop", "stop", last_assistant_message=reply):
             case {"decision": "block", "reason": str(reason)} if self._may_follow(reason.strip()):
                 self._sent_back.add(reason.strip())
                 return reason
@@ -71,7 +71,9 @@ class Guidance:
             done = subprocess.run(
                 [*self._forwarder, *occasion],
                 input=json.dumps(event).encode(),
-                capture_output=True,
+                stdout=subprocess.PIPE,
+                # At a stop, it says there what the person is waiting for.
+                stderr=None if "stop" in occasion else subprocess.DEVNULL,
                 env=self._env,
                 timeout=TIMEOUT_SECONDS,
             )

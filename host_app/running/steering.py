@@ -81,6 +81,7 @@ class Guidance:
     profile: str = ""
     # Empty when the server could not be asked, or has not heard of the session.
     proof: str = ""
+    ruling: str = ""
     missing: tuple[str, ...] = ()
     # Empty unless the agent's wiring introduced the project.
     project: str = ""
@@ -93,6 +94,7 @@ def guidance(thread: Thread) -> Guidance:
     return Guidance(
         profile=session["task_profile"],
         proof=session["proof"],
+        ruling=session["ruling"],
         missing=tuple(session["missing"]),
         project=session["project"] or "",
         branch=session["branch"] or "",

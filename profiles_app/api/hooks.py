@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from guidance_core.engines import ADAPTERS, BadPayload
+from guidance_core.engines import ADAPTERS, BadPayload, observed
 from guidance_core.engines.base import INTRODUCTION_FIELD, SIGNATURE, without_paste_tags
 from guidance_core.judge.bounds import MOST_ENTRIES
 from guidance_core.judge.events import Stop
@@ -49,6 +49,12 @@ class Event(pydantic.BaseModel):
     condensate_introduction: dict[str, object] = pydantic.Field(
         {}, description="With the first event: project, branch, commit and config, each optional."
     )
+    condensate_tree: dict[str, object] = pydantic.Field(
+        {}, description="At a prompt, a command's end and a stop: root, and changes since the last."
+    )
+    condensate_verification: dict[str, object] = pydantic.Field(
+        {}, description="At a stop: a verification, with optional checks, names and failures."
+    )
 
 
 class HookAnswer(pydantic.BaseModel):
@@ -60,6 +66,7 @@ class HookAnswer(pydantic.BaseModel):
     decision: str = ""
     reason: str = ""
     systemMessage: str = ""
+    condensate_verify: list[int] = []
 
 
 class HookView(APIView):
@@ -102,7 +109,7 @@ class HookView(APIView):
             return Response({})
         if isinstance(event, Stop) and (prompts := adapter.scheduled_prompts(payload)):
             event = replace(event, scheduled=tuple(map(without_paste_tags, prompts[:MOST_ENTRIES])))
-        told = payload.get(INTRODUCTION_FIELD)
+        event, told = observed.with_observations(event, payload), payload.get(INTRODUCTION_FIELD)
         rate_limit.spend_for_session(caller, key)
         incoming = Incoming(
             event=event,
@@ -115,6 +122,8 @@ class HookView(APIView):
             may_answer=adapter.answers_prompts,
         )
         judged = record_event(caller, key, incoming)
+        if judged.to_verify:
+            return Response({observed.REQUEST_FIELD: judged.to_verify})
         notice = _notice(request, judged)
         if judged.is_answered:
             return Response(adapter.answer_prompt(notice))

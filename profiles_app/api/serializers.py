@@ -16,12 +16,12 @@ from rest_framework.fields import (
     empty,
 )
 
+from guidance_core.findings import Finding, Ruling
 from guidance_core.judge.decisions import Kind
 from guidance_core.judge.evidence import VERIFY
 from guidance_core.judge.shell import Result, RunKind
 from guidance_core.judge.tasks import EDIT, VERIFY_RESULTS
 from guidance_core.lib.errors import Refused
-from guidance_core.verify.findings import Finding
 from ledger_app.serializers import InterventionSerializer
 from ledger_app.words import DEFAULT_CHANGED, EXPIRED, PROFILE_EDITED
 from profiles_app.models import TIERS, Proof, Status, Trigger
@@ -127,6 +127,8 @@ class Verification(Shape):
     accepted = Count()
     places = Count(required=False)
     places_held = Count(required=False)
+    new_failing = Count(required=False)
+    only_nearest = Flag(required=False, help_text="Only the tests nearest the change ran.")
 
     def get_fields(self) -> dict[str, Any]:
         # An older client, and a row that it left, know fewer kinds of finding.
@@ -147,6 +149,7 @@ class RecordedVerification(Shape):
 
 
 class TaskVerification(Verification):
+    at_stop = BooleanField(required=False, help_text="The hook ran it, against the task's start.")
     verified_at = DateTimeField()
 
 
@@ -192,9 +195,14 @@ class Step(Shape):
     skipped = IntegerField(required=False)
 
 
+_RULINGS = ["", *(ruling.value for ruling in Ruling)]
+_RULING = "What `verify` made of this code. Empty if the proof rests on what the judge saw."
+
+
 class Task(Shape):
     profile = CharField()
     proof = ChoiceField(Proof.values)
+    ruling = ChoiceField(_RULINGS, help_text=_RULING)
     missing = ListField(child=CharField())
     items = Coverage(many=True, source="findings")
     only_tests = BooleanField()
@@ -204,6 +212,7 @@ class Task(Shape):
     steps = Step(many=True, source="described_steps")
     steps_left_out = IntegerField()
     verification = TaskVerification(allow_null=True, source="described_verification")
+    verifications = TaskVerification(many=True, source="described_verifications")
 
 
 class ListedSession(Shape):
@@ -214,6 +223,7 @@ class ListedSession(Shape):
     task_profile = CharField(
         source="task.profile", help_text="What its latest work, and so its proof, came under."
     )
+    ruling = ChoiceField(_RULINGS, source="task.ruling", help_text=_RULING)
     project = CharField()
     branch = CharField()
     commit = CharField()

@@ -32,7 +32,10 @@ class Task(models.Model):
     ended_at = models.DateTimeField(null=True, blank=True)
     steps = models.JSONField(default=list, blank=True)
     steps_left_out = models.PositiveIntegerField(default=0)
-    verification = models.JSONField(null=True, blank=True)
+    # What `verify` made of the code that the verdict is of. Empty if it rests on what was seen.
+    ruling = models.CharField(max_length=16, blank=True, default="", db_default="")
+    # Oldest first. Each has only a proof, flags, commits, counts and its time.
+    verifications = models.JSONField(default=list, blank=True)
 
     class Meta:
         default_permissions = ()
@@ -63,10 +66,15 @@ class Task(models.Model):
         return [_described(step) for step in self.steps]
 
     @property
+    def described_verifications(self) -> list[dict[str, Any]]:
+        return [
+            dict(found, verified_at=datetime.fromisoformat(found["verified_at"]))
+            for found in self.verifications
+        ]
+
+    @property
     def described_verification(self) -> dict[str, Any] | None:
-        if not (found := self.verification):
-            return None
-        return dict(found, verified_at=datetime.fromisoformat(found["verified_at"]))
+        return next(reversed(self.described_verifications), None)
 
 
 def _described(step: Step) -> dict[str, Any]:

@@ -32,3 +32,4 @@ class Outgoing:
     # The prompt was for us alone, and the notices are its answer.
     is_answered: bool = False
     is_introduced: bool = False
+    to_verify: Sequence[int] = ()

@@ -9,6 +9,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 from django.conf import settings
 from django.utils import timezone
@@ -22,7 +23,16 @@ from profiles_app.db import statements
 from profiles_app.db.storage import on_behalf_of, write_transaction
 from profiles_app.effect import hold_out
 from profiles_app.models import Caller, Session
-from profiles_app.services import gaps, keyboard, news, opening, sessions, tasks, telling
+from profiles_app.services import (
+    gaps,
+    keyboard,
+    news,
+    opening,
+    sessions,
+    tasks,
+    telling,
+    verifications,
+)
 from profiles_app.services.incoming import Incoming, Outgoing
 
 _rule_faults = logging.LoggerAdapter(logging.getLogger(__name__), {"counted_as": "rule_faults"})
@@ -48,7 +58,7 @@ class _Judged:
     changed: tuple[str, ...]
     profile: Profile
     verdict: Verdict
-    task_writes: list[Callable[[], None]]
+    task_writes: list[Callable[[], object]]
     rows: list[Intervention]
     answer: news.Answer | None
     arm: hold_out.Arm | None
@@ -93,6 +103,9 @@ def _judge(opened: opening.Opened, incoming: Incoming) -> _Judged:
     session.version, session.last_heard_at = session.version + 1, now
     session.engine = session.engine if verdict.is_nested else incoming.engine
     task_writes = tasks.stage(session, state, record, now)
+    tried = event.verification if isinstance(event, Stop) and not verdict.is_nested else None
+    if tried and tried.found:
+        task_writes.append(partial(verifications.keep, session, tried.found, now))
     can_hear = not (verdict.is_nested or verdict.is_answered)
     answer = news.take_answer(session, event) if can_hear else None
     return _Judged(
@@ -160,4 +173,5 @@ def _say(judged: _Judged, opened: opening.Opened, incoming: Incoming) -> Outgoin
         notices,
         is_answered=verdict.is_answered,
         is_introduced=session.introduced,
+        to_verify=verdict.to_verify,
     )

@@ -12,7 +12,7 @@ from guidance_core.lib.text import storable
 from profiles_app.db import statements
 from profiles_app.models import Proof, Session, Task
 
-_VERDICT = ("profile", "proof", "missing", "only_tests", "skipped")
+_VERDICT = ("profile", "proof", "missing", "only_tests", "skipped", "ruling")
 
 
 def load_state(session: Session) -> State:
@@ -32,7 +32,7 @@ def save(session: Session, state: State, before: Record, now: datetime) -> None:
 
 def stage(
     session: Session, state: State, before: Record, now: datetime
-) -> list[Callable[[], None]]:
+) -> list[Callable[[], object]]:
     """Put the state on the session, unsaved. Returns the writes to make once it is locked.
 
     A task's row is written when it begins or ends, and when its verdict changes.
@@ -73,11 +73,6 @@ def _is_outlasted(task: Task, session: Session, now: datetime) -> bool:
     if task.proof != Proof.NONE or not session.has_run_out(now):
         return False
     return Task.objects.filter(pk=session.task_id or 0).exclude(proof=Proof.NONE).exists()
-
-
-def set_verification(session: Session, found: dict[str, Any]) -> None:
-    """On the locked session's open task."""
-    session.tasks.filter(ended_at=None).update(verification=found)
 
 
 def of_session(session: Session) -> list[Task]:

@@ -4,8 +4,8 @@ from typing import Any
 
 from django import template
 
+from guidance_core.findings import AGAINST, FOR_REVIEW, WORDING, Finding
 from guidance_core.lib.text import count
-from guidance_core.verify.findings import AGAINST, FOR_REVIEW, WORDING, Finding
 from guidance_core.verify.verdict import Ruling
 
 register = template.Library()

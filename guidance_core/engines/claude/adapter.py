@@ -1,6 +1,7 @@
 """Claude Code's hooks."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from guidance_core.engines import edits, fields, outside_tools
@@ -8,11 +9,13 @@ from guidance_core.engines.base import (
     MAX_BACKGROUND_TASKS,
     SIGNATURE,
     Adapter,
+    Hook,
     prompt_event,
     session_start,
     shell_command,
 )
 from guidance_core.engines.fields import Json, maybe_text, table, tables, text
+from guidance_core.judge.decisions import Decision
 from guidance_core.judge.events import (
     BackgroundTask,
     Compaction,
@@ -39,6 +42,9 @@ _MIDDLE_CUT = re.compile(r"\n\.\.\. \[(\d{1,10}) characters truncated\] \.\.\.\n
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\n?")
 _TIMED_OUT = re.compile(r"Command timed out after|\[Request interrupted")
+_VERSION = re.compile(r"claude-code_(\d{1,5})-(\d{1,5})-(\d{1,5})")
+# The first that was seen to. An older one may ignore it, and let the agent stop.
+_TAKES_CONTEXT_AT_A_STOP = (2, 1, 358)
 _NOTIFIED_CALL = re.compile(r"<tool-use-id>([^<]{1,200})</tool-use-id>")
 _NOTIFIED_EXIT = re.compile(r'(?:exit(?: code)? (\d{1,10})\)?|" stream ended)</summary>')
 
@@ -48,6 +54,16 @@ class Claude(Adapter):
 
     def scheduled_prompts(self, payload: Json) -> list[str]:
         return [text(timer, "prompt") for timer in tables(payload, "session_crons")]
+
+    def render(self, hook: Hook, decisions: Iterable[Decision], notice: str = "") -> Json:
+        answer, version = super().render(hook, decisions, notice), _VERSION.match(hook.agent)
+        if not ("reason" in answer and version):
+            return answer
+        if tuple(map(int, version.groups())) < _TAKES_CONTEXT_AT_A_STOP:
+            return answer
+        # This sends the agent back too, and is not shown as a problem.
+        context = {"hookEventName": hook.name, "additionalContext": SIGNATURE + answer["reason"]}
+        return super().render(hook, (), notice) | {"hookSpecificOutput": context}
 
     def sign(self, answer: Json) -> Json:
         # It heads the reason with "Stop hook reported a problem", and shows this line above that.

@@ -56,7 +56,7 @@ def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
         added.append(f"--mcp-config={one_run.write_json(thread, 'claude-mcp.json', servers)}")
     in_project = (project / ".claude" / name for name in ("settings.json", "settings.local.json"))
     if not one_run.is_connected("hooks", _folder(env) / "settings.json", *in_project):
-        hooks = {"hooks": one_run.hook_groups(wiring.hooks(server))}
+        hooks = {"hooks": wiring.hooks(wiring.guarded(server, thread.folder / "claude-hooks.json"))}
         if any(word.partition("=")[0] == "--settings" for word in argv):
             # Only one --settings counts, and that stays the user's.
             one_run.write_json(thread, f"{_PLUGIN}/.claude-plugin/plugin.json", _MANIFEST)

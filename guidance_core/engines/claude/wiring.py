@@ -6,9 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from guidance_core.hook.forward import HEADER_VARIABLES
+from guidance_core.lib.git import is_versioned
+from guidance_core.wiring.joining import is_in_the_clear
 from guidance_core.wiring.jsonc import read_settings, value_at
 from guidance_core.wiring.spec import (
     STATUS_LINE,
+    VERIFYING,
     Extras,
     Json,
     Plugin,
@@ -16,20 +19,12 @@ from guidance_core.wiring.spec import (
     SettingsFile,
     WholeFile,
     Wiring,
+    group,
     is_our_status_line,
 )
 
-HTTP_EVENTS = (
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "PermissionRequest",
-    "Stop",
-)
 HTTP_TIMEOUT_SECONDS = 2
-# Only a backstop: the forwarder keeps its own deadline, which grows with the body.
-COMMAND_TIMEOUT_SECONDS = 10
+_SHELLS = "Bash|PowerShell"
 PLUGIN = "condensate@condensate"
 COMMAND = Path(__file__).with_name("command.md")
 MANAGED_FOLDER = Path(
@@ -40,41 +35,54 @@ MANAGED_FOLDER = Path(
 )
 
 
-def hooks(server: Server) -> dict[str, Json]:
-    command = {
-        "type": "command",
-        "command": server.forwarder("claude"),
-        "timeout": COMMAND_TIMEOUT_SECONDS,
+def hooks(server: Server) -> dict[str, list[Json]]:
+    """With a token, the events that need no work tree skip the forwarder."""
+
+    def forwarded(occasion: str = "") -> Json:
+        return server.handler("claude", occasion)
+
+    others = [group(forwarded())]
+    ends = [group(forwarded(f"look={_SHELLS.replace('|', ',')}"))]
+    if server.token:
+        others = [group(_http(server))]
+        ends = [group(forwarded("look"), _SHELLS), group(_http(server), f"^(?!({_SHELLS})$)")]
+    return {
+        "SessionStart": [group(forwarded("start"))],
+        "UserPromptSubmit": [group(forwarded("prompt"))],
+        "PreToolUse": others,
+        "PostToolUse": ends,
+        "PostToolUseFailure": ends,
+        "PermissionRequest": others,
+        "Stop": [group(forwarded("stop") | {"statusMessage": VERIFYING})],
     }
-    http = {
+
+
+def _http(server: Server) -> Json:
+    filled = {header: f"${{{name}}}" for header, name in HEADER_VARIABLES.items()}
+    return {
         "type": "http",
         "url": f"{server.url}/hooks/claude",
         "timeout": HTTP_TIMEOUT_SECONDS,
-        "headers": _headers(server, "${%s}"),
+        "headers": {"Authorization": f"Bearer {server.token}"} | filled,
         "allowedEnvVars": list(HEADER_VARIABLES.values()),
     }
-    # Claude Code skips HTTP handlers for SessionStart.
-    start = command | {"command": server.forwarder("claude", "SessionStart")}
-    return {"SessionStart": start} | dict.fromkeys(HTTP_EVENTS, http if server.token else command)
 
 
 def mcp_server(server: Server) -> Json:
-    entry = {"type": "http", "url": f"{server.url}/mcp"}
-    if server.token:
-        # Unlike a hook's header, this one needs a default for a variable that is not set.
-        return entry | {"headers": _headers(server, "${%s:-}")}
-    return entry | {"headersHelper": server.forwarder("--headers")}
+    return {"type": "stdio"} | server.bridge()
 
 
-def _headers(server: Server, placeholder: str) -> dict[str, str]:
-    filled = {header: placeholder % name for header, name in HEADER_VARIABLES.items()}
-    return {"Authorization": f"Bearer {server.token}"} | filled
+def guarded(server: Server, settings: Path) -> Server:
+    """With no token where git or a proxy would get it. Its hooks use no proxy on loopback."""
+    is_exposed = is_in_the_clear(server.url) or is_versioned(settings)
+    return replace(server, token="") if is_exposed else server
 
 
 def _files(server: Server, settings: Path, mcp: Path) -> list[SettingsFile]:
+    server = guarded(server, settings) if server.token else server
     return [
         SettingsFile(settings, hooks=hooks(server), holds_token=bool(server.token)),
-        SettingsFile(mcp, mcp_server=mcp_server(server), holds_token=bool(server.token)),
+        SettingsFile(mcp, mcp_server=mcp_server(server)),
     ]
 
 

@@ -45,7 +45,7 @@ def wire(argv: list[str], env: dict[str, str], thread: Thread) -> list[str]:
         layers += [folder / ".codex" for folder in one_run.project_folders(thread)]
     settings = _hooks(thread, user, layers)
     if not any(value_at(read_config(layer), "mcp_servers", MCP_NAME) for layer in layers):
-        settings[f"mcp_servers.{MCP_NAME}"] = wiring.mcp_server(one_run.server(thread), env)
+        settings[f"mcp_servers.{MCP_NAME}"] = wiring.mcp_server(one_run.server(thread))
     added = [
         word for key, value in settings.items() for word in ("-c", f"{key}={wiring.toml(value)}")
     ]
@@ -71,17 +71,14 @@ def _hooks(thread: Thread, user: Json, layers: list[Path]) -> Json:
     # Were the user to trust these during the run, their events would arrive twice.
     state: Json = {key: {"enabled": False} for event, key, _ in connected if event not in running}
     server = one_run.server(thread)
-    commands = {
-        event: [server.forwarder("codex", event)] for event in wiring.EVENTS if event not in running
+    added = {
+        event: [wiring.handler(server, event)] for event in wiring.EVENTS if event not in running
     }
-    commands.setdefault("SessionStart", []).append(one_run.recorder(thread))
+    recorder = {"type": "command", "command": one_run.recorder(thread), "timeout": 10}
+    added.setdefault("SessionStart", []).append(recorder)
     settings: Json = {}
-    for event, lines in commands.items():
+    for event, handlers in added.items():
         label = event_label(event)
-        handlers = [
-            {"type": "command", "command": line, "timeout": wiring.TIMEOUT_SECONDS}
-            for line in lines
-        ]
         settings[f"hooks.{event}"] = [{"hooks": [handler]} for handler in handlers]
         for group, handler in enumerate(handlers):
             digest = hook_digest({"event_name": label, "hooks": [{"async": False} | handler]})

@@ -1,40 +1,47 @@
 """Codex: hooks go in `hooks.json`, the MCP server in `config.toml`. Neither holds the token."""
 
 import json
-import os
-from collections.abc import Mapping
 from pathlib import Path
 
 from guidance_core.engines.codex import trust
 from guidance_core.hook.forward import HEADER_VARIABLES
-from guidance_core.lib.home import joined_url
-from guidance_core.wiring.spec import MCP_NAME, File, Json, Server, SettingsFile, TextBlock, Wiring
-
-EVENTS = (
-    "SessionStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PermissionRequest",
-    "PostToolUse",
-    "Stop",
+from guidance_core.hook.local_server import START_SECONDS
+from guidance_core.wiring.spec import (
+    MCP_NAME,
+    VERIFYING,
+    File,
+    Json,
+    Server,
+    SettingsFile,
+    TextBlock,
+    Wiring,
+    group,
 )
-# Only a backstop: the forwarder keeps its own deadline, which grows with the body.
-TIMEOUT_SECONDS = 10
+
+# The forwarder's occasion for each event.
+EVENTS = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "",
+    "PermissionRequest": "",
+    "PostToolUse": "look=Bash",
+    "Stop": "stop",
+}
 
 
-def mcp_server(server: Server, env: Mapping[str, str]) -> Json:
-    entry = {"url": f"{server.url}/mcp", "env_http_headers": HEADER_VARIABLES}
-    # A helper gets none of our variables. With `http_headers_helper_env_vars`, which would pass
-    # them, Codex refuses a project's file and starts the user's first turn without the server.
-    if env.get("CONDENSATE_TOKEN"):
-        return entry | {"bearer_token_env_var": "CONDENSATE_TOKEN"}
-    return entry | {"http_headers_helper": server.forwarder("--headers")}
+def handler(server: Server, event: str) -> Json:
+    shown = {"statusMessage": VERIFYING} if event == "Stop" else {}
+    return server.handler("codex", EVENTS[event]) | shown
+
+
+def mcp_server(server: Server) -> Json:
+    """It gives a server only the variables that are named here."""
+    names = ["CONDENSATE_URL", "CONDENSATE_TOKEN", "CONDENSATE_HOME", *HEADER_VARIABLES.values()]
+    return server.bridge() | {"env_vars": names, "startup_timeout_sec": START_SECONDS}
 
 
 def mcp_table(server: Server) -> str:
-    # A joined home keeps the token, which may have come from the variable just that once.
-    entry = mcp_server(server, {} if joined_url() else os.environ)
-    pairs = (f"{key} = {toml(value)}\n" for key, value in entry.items())
+    pairs = (f"{key} = {toml(value)}\n" for key, value in mcp_server(server).items())
     return f"[mcp_servers.{MCP_NAME}]\n{''.join(pairs)}"
 
 
@@ -48,8 +55,7 @@ def toml(value: object) -> str:
 
 
 def _files(server: Server, folder: Path) -> list[File]:
-    handler = {"type": "command", "command": "", "timeout": TIMEOUT_SECONDS}
-    hooks = {event: handler | {"command": server.forwarder("codex", event)} for event in EVENTS}
+    hooks = {event: [group(handler(server, event))] for event in EVENTS}
     return [
         SettingsFile(folder / "hooks.json", hooks=hooks),
         TextBlock(folder / "config.toml", mcp_table(server)),

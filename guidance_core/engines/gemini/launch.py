@@ -12,7 +12,7 @@ from guidance_core.lib.errors import Refused
 from guidance_core.wiring import one_run
 from guidance_core.wiring.jsonc import Document
 from guidance_core.wiring.one_run import Thread
-from guidance_core.wiring.spec import MCP_NAME, Json
+from guidance_core.wiring.spec import MCP_NAME, Json, group
 
 WORKING = one_run.near_the_end(r"\(esc to cancel, \d", 14)
 WAITING = one_run.dialog(r"│ +● +\d+\. |│.*\bEnter to (?:select|submit)", 20)
@@ -30,7 +30,7 @@ def _home(env: dict[str, str]) -> Path:
 def command(thread: Thread, env: dict[str, str], *, headless: bool) -> list[str]:
     # Not --session-id: Gemini restarts itself once a folder is trusted, and then rejects that id.
     recorder = {"type": "command", "name": "condensate-thread", "command": one_run.recorder(thread)}
-    _amend(thread, env, {"SessionStart": recorder})
+    _amend(thread, env, {"SessionStart": [group(recorder)]})
     known, transcript = one_run.recorded(thread)
     # It opens a transcript at once, but refuses to resume one that holds no exchange.
     session = ["--resume", known] if transcript and b'"gemini"' in transcript.read_bytes() else []
@@ -59,14 +59,17 @@ def last_reply(thread: Thread) -> str:
 
 
 def _amend(
-    thread: Thread, env: dict[str, str], hooks: dict[str, Json], mcp_server: Json | None = None
+    thread: Thread,
+    env: dict[str, str],
+    hooks: dict[str, list[Json]],
+    mcp_server: Json | None = None,
 ) -> None:
     source, own = _home(env), thread.folder / _OWN_HOME
     path = source / _SETTINGS
     try:
         text = path.read_text(encoding="utf-8") if path.exists() else ""
         settings = Document(text.strip() or "{}").value
-        for event, groups in one_run.hook_groups(hooks).items():
+        for event, groups in hooks.items():
             settings.setdefault("hooks", {}).setdefault(event, []).extend(groups)
         if mcp_server:
             settings.setdefault("mcpServers", {})[MCP_NAME] = mcp_server

@@ -4,44 +4,34 @@ import os
 from pathlib import Path
 
 from guidance_core.hook.forward import HEADER_VARIABLES
-from guidance_core.wiring.spec import Json, Server, SettingsFile, Wiring
+from guidance_core.wiring.spec import Json, Server, SettingsFile, Wiring, group
 
-EVENTS = (
-    "SessionStart",
-    "BeforeAgent",
-    "BeforeTool",
-    "AfterTool",
-    "AfterAgent",
-    "PreCompress",
-    "Notification",
-)
+# The forwarder's occasion for each event.
+EVENTS = {
+    "SessionStart": "start",
+    "BeforeAgent": "prompt",
+    "BeforeTool": "",
+    "AfterTool": "look=run_shell_command",
+    "AfterAgent": "stop",
+    "PreCompress": "",
+    "Notification": "",
+}
 HOOK_NAME = "condensate"
-# Only a backstop: the forwarder keeps its own deadline, which grows with the body.
-TIMEOUT_MILLISECONDS = 10_000
 
 
-def hooks(server: Server) -> dict[str, Json]:
+def hooks(server: Server) -> dict[str, list[Json]]:
+    """Its timeouts are in milliseconds."""
+    handlers = {event: server.handler("gemini", occasion) for event, occasion in EVENTS.items()}
     return {
-        event: {
-            "type": "command",
-            "name": HOOK_NAME,
-            "command": server.forwarder("gemini", event),
-            "timeout": TIMEOUT_MILLISECONDS,
-        }
-        for event in EVENTS
+        event: [group(handler | {"name": HOOK_NAME, "timeout": 1000 * handler["timeout"]})]
+        for event, handler in handlers.items()
     }
 
 
 def mcp_server(server: Server) -> Json:
-    """Over stdio: for HTTP, Gemini can take a token only from its settings or the environment."""
     # It hides variables that look like secrets from a server unless they are named here.
     names = ("CONDENSATE_TOKEN", *HEADER_VARIABLES.values())
-    program, *arguments = server.bridge_words()
-    return {
-        "command": program,
-        "args": arguments,
-        "env": {name: f"${{{name}:-}}" for name in names},
-    }
+    return server.bridge() | {"env": {name: f"${{{name}:-}}" for name in names}}
 
 
 def user_folder() -> Path:

@@ -6,7 +6,8 @@ import { createHash } from "node:crypto"
 import { isMainThread } from "node:worker_threads"
 
 const PROGRAMS = "__PROGRAMS__"
-// Only a backstop: the forwarder keeps its own deadline, which grows with the body.
+// Only a backstop: the forwarder keeps deadlines of its own, and a stop may run the tests.
+const BACKSTOP_MS = 600000
 const TIMEOUT_MS = 10000
 const LOOKUP_MS = 1000
 const TOAST_MS = 10000
@@ -15,11 +16,12 @@ const JUDGED_ARGUMENTS = ["command", "workdir", "filePath", "patchText", "todos"
 const isOff = () => /^(1|true|yes|on)$/i.test((process.env.CONDENSATE_OFF ?? "").trim())
 
 // The answer, or nothing.
-function forward(event, variables, ...occasion) {
+function forward(event, variables, occasion, tell) {
   const [python, ...words] = PROGRAMS.forwarder
-  const options = { env: { ...process.env, ...variables }, timeout: TIMEOUT_MS }
+  const options = { env: { ...process.env, ...variables }, timeout: BACKSTOP_MS }
   return new Promise((done) => {
-    const forwarder = execFile(python, [...words, ...occasion], options, (_, printed) => done(printed))
+    const forwarder = execFile(python, [...words, occasion], options, (_, printed) => done(printed))
+    forwarder.stderr.on("data", (said) => String(said).startsWith("Condensate: ") && tell?.(String(said).trim(), "info"))
     forwarder.stdin.on("error", () => {}).end(JSON.stringify(event))
   }).then(JSON.parse).catch(() => {})
 }
@@ -27,7 +29,14 @@ function forward(event, variables, ...occasion) {
 // OpenCode holds the first prompt until each MCP server has answered or timed out.
 async function mcpServer() {
   const unjudged = { hook: "condensate.ping", input: { sessionID: "ping" } }
-  if (await forward(unjudged, { CONDENSATE_SESSION: "" })) return { type: "local", command: PROGRAMS.bridge }
+  if (await forward(unjudged, { CONDENSATE_SESSION: "" }, "prompt")) return { type: "local", command: PROGRAMS.bridge }
+}
+
+function occasionOf({ hook, input, parent }) {
+  if (hook === "chat.message" && !parent) return "prompt"
+  if (input.event?.type === "session.idle") return "stop"
+  const hasRun = hook === "tool.execute.after" ? input.tool === "bash" : input.event?.properties.part
+  return hasRun ? "look" : ""
 }
 
 // Posts one callback for the session `top`, and has `tell` show what is meant for the person.
@@ -35,7 +44,7 @@ async function report(top, body, { neverContinue, tell }) {
   const opens = !top.isIntroduced && !body.parent && (body.hook === "chat.message" || body.source)
   // By `session_id`, the forwarder remembers that an event of this session did not arrive.
   const event = { session_id: top.id, ...body, condensate_introduction: opens ? top.untold : undefined }
-  const answer = await forward(event, neverContinue && { CONDENSATE_NEVER_CONTINUE: "1" }, ...(opens ? ["open"] : []))
+  const answer = await forward(event, neverContinue && { CONDENSATE_NEVER_CONTINUE: "1" }, opens ? "open" : occasionOf(body), tell)
   if (opens && answer?.condensate_introduction) {
     if (!top.untold) tell(answer.systemMessage, "warning")
     top.untold = answer.condensate_introduction

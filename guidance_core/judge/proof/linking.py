@@ -6,6 +6,7 @@ Where the records cannot tell, the agent gets the benefit of the doubt.
 from dataclasses import dataclass
 from enum import StrEnum
 
+from guidance_core.findings import AGAINST, Ruling
 from guidance_core.judge.proof.records import Evidence, SeenRun, SeenTest
 from guidance_core.judge.shell import RunKind
 
@@ -34,6 +35,9 @@ class Why(StrEnum):
     # One of those two, and the output does not show which.
     NOT_PROVEN = "not-proven"
     NO_PASS = "no-pass"
+    # What `verify` found by its own account.
+    FOUND_BROKEN = "found-broken"
+    UNSHOWN = "unshown"
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,10 @@ def shortfall(known: Evidence) -> Shortfall | None:
     """What keeps the fix from being verified."""
     if known.stashed:
         return Shortfall(Why.STASHED)
+    if ruling(known) == Ruling.BROKEN:
+        return Shortfall(Why.FOUND_BROKEN, sum(known.found.get(kind, 0) for kind in AGAINST))
+    if ruling(known) == Ruling.UNSHOWN and not known.found.get("refactor"):
+        return None if by_script(known) else Shortfall(Why.UNSHOWN)
     if known.verdict == "proven":
         return None
     if known.verdict == "needs-review":
@@ -66,6 +74,21 @@ def shortfall(known: Evidence) -> Shortfall | None:
         if any(_answers(known, run, failure, runs[position + 1 :]) for failure in targets):
             return _damage(known, runs)
     return _why_unanswered(known, targets, runs)
+
+
+def ruling(known: Evidence) -> str:
+    return "" if known.stashed else str(known.found.get("ruling", ""))
+
+
+def by_script(known: Evidence) -> bool:
+    """Whether something other than the tests failed without the fix, and passes with it."""
+    failures = [run for run in known.failures.values() if run["before_fix"]]
+    return any(
+        _answers(known, run, failure, [])
+        for run in known.current.values()
+        for failure in failures
+        if RunKind.TEST not in (run["kind"], failure["kind"])
+    )
 
 
 def weakening(known: Evidence) -> Shortfall | None:

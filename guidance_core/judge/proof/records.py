@@ -74,6 +74,17 @@ class OpenCall(TypedDict, total=False):
     checks_if_ok: dict[str, bool]
 
 
+class OwnFile(TypedDict):
+    """A file that the task has changed. Its versions are marks, and "" is no file."""
+
+    kind: str
+    base: str
+    now: str
+    committed: str
+    # The hook's name for the version `base`.
+    entry: int
+
+
 @dataclass
 class Evidence:
     """What the runs and edits of the current task show."""
@@ -121,6 +132,22 @@ class Evidence:
         "not-proven",
         "unproven",
     ] = ""
+    # What `verify` found of that tree, as `Verification.found` with its `ruling`.
+    found: dict[str, Any] = field(default_factory=dict)
+    # The tree that all those results are of. Empty from an edit until the hook's next look.
+    tree: str = ""
+    # The results of earlier trees, to which the code may come back.
+    shelved: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # By the mark of its path.
+    own: dict[str, OwnFile] = field(default_factory=dict)
+    # How many edits to code no look has shown, such as those in a submodule.
+    unseen_edits: int = 0
+    # Stands for the code that a checkout or a merge has changed. Going back restores it.
+    brought_in: int = 0
+    # Someone else has changed the code since the last run of tests.
+    moved_on: bool = False
+    # The task's change cannot be told from someone else's.
+    is_mixed: bool = False
     # A test or a program has run, and not failed, since the last edit made with an editing tool.
     tried_as_written: bool = False
     # Only dotfiles and CI workflows have changed since runs of which none failed.

@@ -42,7 +42,7 @@ def record_text(known: Evidence, mark: marks.Marks, edit: EditText) -> bool:
             test["now"] = "withdrawn"
         elif found:
             known.weakened[key], was_weakened = (found, file), True
-    if edited.harmed and not was_weakened:
+    if edited.harmed and known.tests and not was_weakened:
         # Other tests have gone, so a lower count says nothing of those that failed.
         for failure in known.failures.values():
             failure.pop("counts", None)

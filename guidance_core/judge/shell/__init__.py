@@ -18,10 +18,11 @@ from guidance_core.judge.shell.effects import (
     Verified,
 )
 from guidance_core.judge.shell.exits import ended_from_outside
-from guidance_core.judge.shell.paths import PathKind, classify_path
+from guidance_core.judge.shell.paths import CODE, PathKind, classify_path
 
 __all__ = [
     "CHECKS",
+    "CODE",
     "Case",
     "Command",
     "Counts",

@@ -27,7 +27,7 @@ from guidance_core.judge.shell.runs import Run, read_run, signature
 from guidance_core.judge.shell.shares import read_coverage
 from guidance_core.judge.shell.statuses import find_masked
 from guidance_core.judge.shell.steps import Step
-from guidance_core.judge.shell.tables.programs import CI_REPORTS
+from guidance_core.judge.shell.tables.programs import CI_REPORTS, READERS
 from guidance_core.judge.shell.verdicts import read_verdict
 
 
@@ -78,6 +78,12 @@ class Command:
         heads = {stage.call.head[:2] for stage in self._stages}
         return (
             self.is_cut or not heads or not heads.isdisjoint({("git", "commit"), ("git", "push")})
+        )
+
+    @property
+    def only_reads(self) -> bool:
+        return not (self.is_cut or self.runs or self.edits) and all(
+            stage.call.match(READERS) and not stage.writes for stage in self._stages
         )
 
     @property

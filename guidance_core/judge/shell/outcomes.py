@@ -26,6 +26,7 @@ _USAGE_ERROR = re.compile(
     r"(\S+: )?error: (unrecognized (arguments|subcommand)|unexpected argument|unknown option)"
     r"|flag provided but not defined"
 )
+_REPLAYED = re.compile(r">>> FULL TURBO|from the cache instead of .* for (\d+) out of \1 tasks")
 _COMPLAINT = re.compile(r"(?:\S*sh: (?:line \d+: |\d+: )?|\(eval\):|zsh:)?([\w.-]+):(?:\d+:)? \S")
 # A generated line of hundreds of runs is judged by its exit status alone past this many.
 _MAX_RUNS_READ = 24
@@ -46,6 +47,7 @@ def read_outcomes(
     trace.mark_unreached()
     trace.void_the_rest(exit_code, interrupted=any(map(_INTERRUPTED.match, line.lines[-6:])))
     line.mark_reported()
+    line.void_replays()
     return trace.outcomes
 
 
@@ -188,6 +190,18 @@ class _Line:
                 outcome.has_spoken = True
             elif (status or said is False) and self.trace.is_only_suspect(stage):
                 self.trace.fail(stage, run, status or 1)
+
+    def void_replays(self) -> None:
+        """A pass that a task runner has from its cache is no run."""
+        for stage, run in self.running:
+            outcome = self.outcomes[stage.index]
+            ending = self.lines[: self._section(stage).stop][-8:]
+            if (
+                run.is_task
+                and outcome.result is Result.PASSED
+                and any(map(_REPLAYED.search, ending))
+            ):
+                outcome.result = Result.VOID
 
     def mark_reported(self) -> None:
         """`build && ./app; echo $?` hides nothing, even if we cannot tell which of them failed."""

@@ -6,6 +6,7 @@ import re
 from guidance_core.lib.path_kinds import PathKind as PathKind
 from guidance_core.lib.path_kinds import is_generated, kind_of
 
+CODE = (PathKind.SOURCE, PathKind.TEST)
 # Stands for a path that `mktemp` or the like will choose.
 SOME_TEMPORARY_PATH = "/tmp/made"
 

@@ -6,9 +6,11 @@ from guidance_core.judge.stops import (
     keep_going,
     open_todos,
     untested_fix,
+    verify_stop,
 )
 
 STOP_RULES = (
+    verify_stop.RULE,
     open_todos.RULE,
     checklist_stop.RULE,
     keep_going.RULE,

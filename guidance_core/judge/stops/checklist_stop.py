@@ -8,6 +8,7 @@ Silent on: a question to the user before any edit or finding
 import re
 from dataclasses import dataclass, field
 
+from guidance_core.findings import Ruling
 from guidance_core.judge import checklist, evidence, project_checks, reasons
 from guidance_core.judge.decisions import Suppressed
 from guidance_core.judge.events import Stop
@@ -53,8 +54,11 @@ REASONS = {
     Why.UNPROVEN: (
         "`condensate verify` found the change unproven. Do what its report says, and run it again."
     ),
+    Why.FOUND_BROKEN: "`condensate verify` found {tests} broken or silenced. Mend the code.",
+    Why.UNSHOWN: "`condensate verify` found no test that shows the fix. Add one.",
     Why.MOVED: "The tree has changed since the run that passed. Run it again.",
 }
+_FAULTED = (Ruling.BROKEN, Ruling.UNSHOWN)
 _MOST_SETS = 128
 # A run alone covers an item with "(no line)". That is for a checklist's author, and no agent.
 _SHOWN_MARKS = MARKS | {Need.RUN: MARKS[Need.LINE_AND_RUN]}
@@ -90,9 +94,21 @@ def missing_items(moment: Moment) -> list[Item]:
     return [
         item
         for item, covered in checklist.standing(moment.profile, state).items
-        if not (covered or checklist.is_left_to_a_person(item, state))
+        if not (covered or checklist.is_left_to_a_person(item, state) or _is_settled(item, state))
         and not (item.need is Need.FAILING_RUN and state.evidence.began_unseen and state.in_step)
     ]
+
+
+def _is_settled(item: Item, state: State) -> bool:
+    """No run of the agent's outranks what `verify` found at the stop, which has its own rule."""
+    known = state.evidence
+    is_faulted = known.found.get("at_stop") and linking.ruling(known) in _FAULTED
+    is_of_runs = item.need in (Need.FAILING_RUN, Need.PASSING_RUN)
+    if isinstance(item, Check):
+        is_of_runs = (
+            project_checks.runs_tests(state, item.name) and linking.ruling(known) == Ruling.BROKEN
+        )
+    return item is checklist.FOUND or bool(is_faulted and is_of_runs)
 
 
 def _still_asked(moment: Moment) -> list[Item]:

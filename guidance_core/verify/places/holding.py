@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import PurePosixPath
 
+from guidance_core.findings import Finding
 from guidance_core.lib.errors import Refused
 from guidance_core.verify import syntax
 from guidance_core.verify.change import Change
 from guidance_core.verify.comparing import Comparison
 from guidance_core.verify.failures import names_not_found
-from guidance_core.verify.findings import Finding
 from guidance_core.verify.git import GitFailed
 from guidance_core.verify.kinds import Kind
 from guidance_core.verify.languages import family_of, language_of

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from guidance_core.findings import Finding
 from guidance_core.lib.text import count, plain
 from guidance_core.verify import report
 from guidance_core.verify.change import Change
 from guidance_core.verify.comparing import Comparison, is_named
 from guidance_core.verify.failures import names_not_found
-from guidance_core.verify.findings import Finding
 from guidance_core.verify.kinds import Kind
 from guidance_core.verify.places.holding import Holding
 from guidance_core.verify.places.place import Place

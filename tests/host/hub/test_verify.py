@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import pytest
 
+from guidance_core.findings import Finding
 from guidance_core.judge.prose import reports_fault, still_fails
-from guidance_core.verify.findings import Finding
 from guidance_site.cli import run
 from host_app.running import verifying
 from tests.core.judge.proof.test_own_verify import BROKEN, FIX, NO_FIX, NOTHING, REVIEW, SILENCED

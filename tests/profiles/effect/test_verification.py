@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from guidance_core.verify.findings import Finding
+from guidance_core.findings import Finding
 from guidance_site.cli import _recording, _status_text
 from profiles_app.models import Session, Task
 from tests.core.judge.proof.test_own_verify import NO_FIX

@@ -24,6 +24,13 @@ NOT_RUNS = names(
     ",",
 )
 
+# With no redirect and no option that edits, they cannot have changed a file.
+READERS = names(
+    """cat, sed, head, tail, grep, rg, ls, cd, wc, find, echo, pwd, sleep, git status, git diff,
+    git log, git show""",
+    ",",
+)
+
 SETUP = names(
     """pip, pipx, uv, poetry, pipenv, pdm, conda, mamba, micromamba, venv, virtualenv, ensurepip,
     pyenv, setup.py install, setup.py develop, coverage, apt, apt-get, apk, dnf, yum, pacman, brew,

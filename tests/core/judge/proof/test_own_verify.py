@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import pytest
 
+from guidance_core.findings import Finding
 from guidance_core.judge.events import EnginePrompt, ToolStart
 from guidance_core.judge.verdict_lines import verdict_line
 from guidance_core.verify import report
-from guidance_core.verify.findings import Finding
 from guidance_core.verify.verdict import Verdict
 from tests.core.judge.play import EDIT, FAILED, GREEN, PASSED, RED, edit, shell, started, stop
 

@@ -1,7 +1,10 @@
 """The kinds of finding, what each weighs, and the words for it wherever it is shown."""
 
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from guidance_core.lib.text import count
 
 
 class Finding(StrEnum):
@@ -92,3 +95,39 @@ WORDING = {
     Finding.STILL_FAILING: Wording("test", "still failing", "failed before too, in the same way"),
     Finding.FLAKY: Wording("test", "flaky", "passes and fails by turns, and counts for nothing"),
 }
+
+
+class Ruling(StrEnum):
+    """What a verification comes to for its task."""
+
+    PROVEN = "proven"
+    NOTHING_TO_PROVE = "nothing-to-prove"
+    NEEDS_REVIEW = "needs-review"
+    BROKEN = "broken"
+    # No test shows the change, and none is broken.
+    UNSHOWN = "unshown"
+    # Too little ran to prove anything, and nothing that ran is broken.
+    UNSETTLED = "unsettled"
+
+
+def ruling_of(found: Mapping[str, Any]) -> Ruling:
+    """From a verification as the server keeps it: its proof, flags and counts."""
+    is_unproven = found["proof"] == "unproven" and not found.get("needs_review")
+    if is_unproven and any(found.get(kind) for kind in AGAINST):
+        return Ruling.BROKEN
+    if found.get("only_nearest"):
+        return Ruling.UNSETTLED
+    if found.get("needs_review"):
+        return Ruling.NEEDS_REVIEW
+    return {"proven": Ruling.PROVEN, "none": Ruling.NOTHING_TO_PROVE}.get(
+        found["proof"], Ruling.UNSHOWN
+    )
+
+
+def counted(found: Mapping[str, Any], kinds: Sequence[Finding]) -> str:
+    """Such as "2 tests broken, 1 test silenced"."""
+    return ", ".join(
+        f"{count(found[kind], WORDING[kind].noun)} {WORDING[kind].state}"
+        for kind in kinds
+        if found.get(kind)
+    )

@@ -1,0 +1,1 @@
+../guidance_core/hook/stopping.py

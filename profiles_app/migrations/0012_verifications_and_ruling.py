@@ -1,0 +1,43 @@
+"""A task keeps each of its verifications, and what the one of its last code came to."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db import migrations, models
+
+
+def list_verifications(apps: Any, schema_editor: Any) -> None:
+    """Its stored verdict stays, so the ruling is taken only where the two agree."""
+    database = schema_editor.connection
+    rows = apps.get_model("profiles_app", "Task").objects.using(database.alias)
+    for task in list(
+        rows.filter(verification__isnull=False).only("verification", "steps", "proof")
+    ):
+        if not (found := task.verification):
+            continue
+        verified_at = datetime.fromisoformat(found["verified_at"]).timestamp()
+        is_edited = any(step[1] == "edit" and step[0] > verified_at for step in task.steps)
+        agrees = found["proof"] == task.proof == "proven" and not is_edited
+        rows.filter(pk=task.pk).update(verifications=[found], ruling="proven" if agrees else "")
+    if database.vendor == "postgresql":
+        # It alters no table that has checks pending.
+        database.check_constraints()
+
+
+class Migration(migrations.Migration):
+    dependencies = [("profiles_app", "0011_task_owns_verdict")]
+
+    operations = [
+        migrations.AddField(
+            model_name="task",
+            name="ruling",
+            field=models.CharField(blank=True, db_default="", default="", max_length=16),
+        ),
+        migrations.AddField(
+            model_name="task",
+            name="verifications",
+            field=models.JSONField(blank=True, default=list),
+        ),
+        migrations.RunPython(list_verifications),
+        migrations.RemoveField(model_name="task", name="verification"),
+    ]
