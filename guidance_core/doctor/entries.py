@@ -23,11 +23,14 @@ class Inspection:
     ) -> None:
         self.engine = engine
         self.file, self.server, self.is_up, self.is_project = file, server, is_up, is_project
-        self.found = changes.entries(changes.plan_removal(file, server.home).before)
+        self.content = changes.plan_removal(file, server.home).before
+        self.found = changes.entries(self.content)
         self.got_through = self.is_outdated = False
 
     def faults(self) -> Iterator[str]:
-        if isinstance(self.file, SettingsFile):
+        if changes.exposes_token(self.file.path, self.content):
+            fault = "it holds your token, and git tracks it or would"
+        elif isinstance(self.file, SettingsFile):
             yield from self._hook_faults(self.file.handlers)
             fault = self._mcp_fault() if self.file.mcp_server else ""
         else:
@@ -82,7 +85,7 @@ class Inspection:
         return fault and f"the MCP server {fault}"
 
     def _plugin_fault(self, file: TextBlock) -> str:
-        found = changes.plan_removal(file, self.server.home).before
+        found = self.content
         if not (found and (plugin := block.split(found.text, file)[1])):
             return "the plugin is missing"
         if block.is_current(found.text, file):

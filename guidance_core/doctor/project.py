@@ -1,18 +1,22 @@
 """Whether a session that starts in this folder would get the project's `.condensate.toml`."""
 
+import contextlib
 from pathlib import Path
 
 from guidance_core import project_file
 from guidance_core.doctor.server import Report
 from guidance_core.hook import introduction
+from guidance_core.leave import Leave
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.home import home
+from guidance_core.verify.git import clone_of, root_of
+from guidance_core.verify.proposing import commands_of, files_at
 
 NAME = introduction.PROJECT_FILE
 
 
 def examine_project(folder: Path) -> Report:
-    """An empty report if the project has no such file."""
+    """An empty report outside a repository, if the folder has no such file."""
     report, told = Report(), introduction.gather(str(folder))
     root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
     saved, committed = _saved(root / NAME), told.get("config")
@@ -31,7 +35,19 @@ def examine_project(folder: Path) -> Report:
         _examine_text(saved, report, "As saved")
     if committed is not None and (home() / introduction.WITHHELD).exists():
         report.facts.append("It is not sent, since you connected with --no-introduction.")
+    with contextlib.suppress(Refused, OSError):
+        report.facts.append(_leave(root_of(folder), committed))
     return report
+
+
+def _leave(root: Path, committed: object) -> str:
+    allowed = Leave(home(), clone_of(root)).commands()
+    if allowed is None:
+        return "This clone has no leave to run its tests at a stop. To give it: condensate allow"
+    settings = project_file.parse(committed if isinstance(committed, str) else "")
+    if set(commands_of(settings, files_at(root))) - set(allowed):
+        return "This clone's leave is for other commands. To renew it: condensate allow"
+    return "This clone has leave to run its tests at a stop."
 
 
 def _saved(path: Path) -> str | None:

@@ -29,12 +29,14 @@ class ServerReport(Report):
 
 def examine_server(client: Client) -> ServerReport:
     report = ServerReport()
-    # An address that cannot be used, and a server that does not start, are named below.
-    with contextlib.suppress(OSError, ValueError, local_server.NotStarted):
-        if installation.is_remembered(folder := str(home.home())) and local_server.ensure_running(
-            folder
-        ):
-            report.facts.append("No server was running, so one was started, as a session would.")
+    folder = str(home.home())
+    try:
+        # An address that cannot be used is named below.
+        with contextlib.suppress(OSError, ValueError):
+            if installation.is_remembered(folder) and local_server.ensure_running(folder):
+                report.facts.append("The server was started, as a session would start it.")
+    except local_server.NotStarted:
+        report.facts.append(f"The server did not start. See {home.home() / local_server.LOG}.")
     if fault := _health_fault(client, report):
         report.faults.append(fault)
     else:

@@ -11,6 +11,7 @@ import fcntl
 import http.client
 import json
 import os
+import re
 import select
 import shutil
 import signal
@@ -31,6 +32,8 @@ else:
 JOINED = "while-joined"
 LOG = "server.log"
 START_SECONDS, _STOP_SECONDS = 25, 10
+_HEALTH_SECONDS = 2
+_HEALTH = re.compile(rb'("status": "ok"|"database": "\w+"), "version": "[^"]+"}$')
 _LOCK = "server.lock"
 _STARTED_FOR_AGENT = "CONDENSATE_STARTED_FOR_AGENT"
 # They belong to the project at hand or to one session, not to a server that outlives both.
@@ -44,10 +47,9 @@ class NotStarted(Exception):
 
 def ensure_running(home: str) -> bool:
     """Whether it started one. Raises NotStarted if it tried, and none came up."""
-    address = urlsplit(forward.server_url(home))
-    is_elsewhere = forward.variable("CONDENSATE_URL") or Path(home, JOINED).is_dir()
-    if not home or is_elsewhere or address.scheme != "http" or address.hostname not in _LOOPBACK:
+    if not _is_local(home):
         return False
+    address = urlsplit(forward.server_url(home))
     Path(home).mkdir(mode=0o700, parents=True, exist_ok=True)
     # Also while a server starts, whose port is open before it can answer.
     with Path(home, "start.lock").open("w") as turn:
@@ -60,10 +62,25 @@ def ensure_running(home: str) -> bool:
         return _start(home, str(address.hostname), address.port or 80)
 
 
-def stop(home: str) -> int:
-    """The process that was ended, or 0 if this home has no server."""
+def is_a_stranger(home: str) -> bool:
+    """Whether another program has the port. Ours may lack the home's lock, as a tunnel does."""
+    if not _is_local(home) or is_alive(home):
+        return False
+    answer = answer_at(home, _HEALTH_SECONDS)
+    return answer is not None and not _HEALTH.search(answer)
+
+
+def _is_local(home: str) -> bool:
+    if not home or forward.variable("CONDENSATE_URL") or Path(home, JOINED).is_dir():
+        return False
+    address = urlsplit(forward.server_url(home))
+    return address.scheme == "http" and address.hostname in _LOOPBACK
+
+
+def stop(home: str, *, only_a_hooks: bool = False) -> int:
+    """The process that was ended, or 0 if this home has no such server."""
     last, is_alive = _last_server(home)
-    if not (is_alive and last.get("pid")):
+    if not (is_alive and last.get("pid")) or (only_a_hooks and not last["for_agent"]):
         return 0
     os.kill(last["pid"], signal.SIGTERM)
     give_up = time.monotonic() + _STOP_SECONDS
@@ -119,23 +136,13 @@ def _start(home: str, host: str, port: int) -> bool:
         return False
     env = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
     env.update({"CONDENSATE_HOME": str(Path(home).absolute()), _STARTED_FOR_AGENT: "1"})
+    serve = ["serve", "--host", host, "--port", str(port)]
     ended, alive = os.pipe()
     Path(home, LOG).touch(mode=0o600)
     with Path(home, LOG).open("ab") as log, os.fdopen(ended) as ending:
         # Through a shell that leaves at once, since an engine ends all of its descendants.
         subprocess.run(
-            [
-                "/bin/sh",
-                "-c",
-                '"$@" &',
-                "sh",
-                *program,
-                "serve",
-                "--host",
-                host,
-                "--port",
-                str(port),
-            ],
+            ["/bin/sh", "-c", '"$@" &', "sh", *program, *serve],
             env=env,
             cwd=home,
             stdin=subprocess.DEVNULL,

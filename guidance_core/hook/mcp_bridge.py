@@ -37,6 +37,8 @@ def relay(home: str) -> None:
             # The server keeps no MCP session, and so has no use for a notification.
             continue
         try:
+            if local_server.is_a_stranger(home):
+                raise forward.Closed
             url = f"{forward.server_url(home)}/mcp"
             answer = json.loads(forward.post(url, forward.headers(home), [line]))
         except (OSError, ValueError, LookupError):

@@ -25,6 +25,10 @@ WAIT_SECONDS = 2
 OFF = "Condensate: guidance is off. "
 
 
+class _PortTaken(Exception):
+    pass
+
+
 def announce(engine: str, home: str, *, opens: bool) -> None:
     """With `opens`, any event carries the introduction. If it is not delivered, the answer has it.
 
@@ -47,8 +51,10 @@ def announce(engine: str, home: str, *, opens: bool) -> None:
         # An address that cannot be read is named below.
         with contextlib.suppress(OSError, ValueError):
             local_server.ensure_running(home)
+            if local_server.is_a_stranger(home):
+                raise _PortTaken
         outcome = _deliver(delivery, body)
-    except local_server.NotStarted as error:
+    except (local_server.NotStarted, _PortTaken) as error:
         outcome = error
     if isinstance(outcome, bytes) and forward.is_object(outcome):
         forward.show(outcome, deadline)
@@ -86,7 +92,7 @@ def _cause_and_cure(outcome: bytes | Exception, home: str) -> str:
     is_named = bool(forward.variable("CONDENSATE_URL"))
     if isinstance(outcome, local_server.NotStarted):
         return f"The server did not start. See {Path(home, local_server.LOG)}."
-    if not (is_joined or is_named) and _is_a_stranger(home):
+    if isinstance(outcome, _PortTaken):
         return (
             f"Another program holds the port of {url}. "
             "Run `condensate serve --port 0`, and then `condensate connect`."
@@ -103,11 +109,3 @@ def _cause_and_cure(outcome: bytes | Exception, home: str) -> str:
     if isinstance(outcome, (ConnectionError, TimeoutError)):
         return f"The server at {url} does not answer. {doctor}"
     return f"The server at {url} did not take the event. {doctor}"
-
-
-def _is_a_stranger(home: str) -> bool:
-    """Our own server may run without the home's lock, as another user's does."""
-    if local_server.is_alive(home):
-        return False
-    answer = local_server.answer_at(home, 1)
-    return answer is not None and b'"version"' not in answer

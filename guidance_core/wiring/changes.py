@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from guidance_core.lib.git import is_versioned
 from guidance_core.lib.private_files import replace_file
 from guidance_core.wiring import block, merge
 from guidance_core.wiring.jsonc import BOM, SPACE, Document
@@ -135,6 +136,11 @@ def entries(content: Content | None) -> list[tuple[str, str, Json]]:
     return [
         (str(section), str(rest[0]) if rest else "", entry) for (section, *rest), entry in found
     ]
+
+
+def exposes_token(path: Path, content: Content | None) -> bool:
+    """Whether our entries hold a token, in a file that git tracks or would."""
+    return '"Bearer ' in json.dumps(entries(content)) and is_versioned(path)
 
 
 def is_connected(file: File) -> bool:

@@ -65,6 +65,10 @@ def remove(document: Document, empties: Empties) -> Document:
     # Last first, so that a removal shifts no index that is still to come.
     for location, _ in reversed(list(our_entries(document))):
         document = document.remove(location)
+        if location[0] == "hooks" and document.is_empty(location[:-1]):
+            # The group goes whole, with its matcher.
+            location = location[:-2]
+            document = document.remove(location)
         while location:
             location = location[:-1]
             if not document.is_empty(location):

@@ -184,6 +184,9 @@ def _warn(name: str, files: Sequence[File], planned: list[changes.Change], proje
     if private := [str(file.path) for file in files if file.holds_token]:
         click.echo(f"Your token is in {' and '.join(private)}. Keep it out of version control.")
     for change in planned:
+        if changes.exposes_token(change.path, change.before):
+            warning = f"{change.path} held your token. If it was committed, replace the token."
+            click.secho(warning, fg="yellow", err=True)
         if change.keeps_comments and not wiring.reads_comments:
             warning = f"{engine.title} skips {change.path} until you take out its comments."
             click.secho(warning, fg="yellow", err=True)

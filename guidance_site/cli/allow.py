@@ -16,6 +16,7 @@ from guidance_core.verify.git import clone_of, root_of
 from guidance_core.verify.proposing import commands_of, files_at
 from host_app import threads
 from host_app.agents import environment
+from host_app.running import hub
 
 WARNING = (
     "They will run in a copy of the project whenever an agent stops with a change, with any build\n"
@@ -46,7 +47,8 @@ def command(yes: bool, revoke: bool) -> None:
 
 
 def is_an_agent() -> bool:
-    is_hosted = os.environ.get("CONDENSATE_SESSION", "") in threads.ids()
+    session = os.environ.get("CONDENSATE_SESSION", "")
+    is_hosted = session in threads.ids() or bool(session and hub.live_with_session(session))
     return is_hosted or environment.is_inside_an_agent(os.environ)
 
 

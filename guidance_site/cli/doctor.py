@@ -14,7 +14,8 @@ PATIENCE_SECONDS = 3
 def command(name: str | None) -> None:
     """Check the server, the token and each engine's wiring, and name the fix for each fault.
 
-    Run it where you start the agent. It changes and records nothing, and exits 1 on any fault.
+    Run it where you start the agent. It starts the server as a session would, records nothing, and
+    exits 1 on any fault.
     """
     from guidance_core.client import Client
     from guidance_core.doctor import engine, versions

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Callable
 
+from guidance_core.hook import local_server
 from guidance_core.lib import home
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.private_files import write_private
@@ -31,6 +32,8 @@ def install(manager: Systemd | Launchd, service: Service, tell: Callable[..., No
         else:
             path.unlink(missing_ok=True)
     tell(f"Its settings: {', '.join([*service.settings, *service.secrets])}")
+    if local_server.stop(str(home.home()), only_a_hooks=True):
+        tell("Stopped the server that a session had started.")
     try:
         for arguments in manager.start():
             _run(manager.program, arguments)

@@ -81,6 +81,11 @@ def test_a_name_and_a_profile_as_people_type_them():
     assert parse(f'name = "{name}"\nprofile = "\uff42uild."') == ProjectFile(name, "build")
 
 
+@pytest.mark.parametrize("value", ["90", "90.0", '"90"', '" 90 s"'])
+def test_a_stops_seconds_as_people_type_them(value):
+    assert parse(f"[verify]\nstop_seconds = {value}").stop_seconds == 90
+
+
 def test_warnings_are_few_and_printable():
     warnings = parse("".join(f'"\\u001b{n}" = 1\n' for n in range(500))).warnings
     assert len(warnings) == 6
@@ -112,6 +117,11 @@ def test_it_reads_what_verify_is_told(lines, test_paths, flaky):
         ('[verify]\ntest_paths = ["../qa"]', "is no path"),
         ("[verify]\ntest_paths = ['qa\\unit']", "is no path"),
         ('[checks]\nflaky = ["a"]', "Move it under [verify]"),
+        ("[checks]\nstop_seconds = 90", "Move it under [verify]"),
+        *(
+            (f"[verify]\nstop_seconds = {value}", "must be a number from 2 to 540")
+            for value in ("0", "541", "true", "nan", '"2m"', "[90]")
+        ),
     ],
 )
 def test_a_mistake_about_verify_has_its_line(text, said):

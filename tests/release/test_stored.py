@@ -381,7 +381,7 @@ def test_doctor_accepts_the_wiring(machine, stored, scope, tmp_path):
     if stored.parent.name == "0.1.0":
         assert "condensate connect" in report
         return
-    assert report.count("An earlier release wired it") <= 1, "Only OpenCode's plugin has changed."
+    assert report.count("An earlier release wired it") == len(ENGINES), report
     # Only a person can tell an engine to trust a folder or a hook.
     assert [fault for fault in re.findall("FAULT.*", report) if "trust" not in fault] == []
 
@@ -400,10 +400,26 @@ def test_removing_the_wiring_leaves_nothing(stored, tmp_path, scope, reconnect):
             (machine.root / "bin" / engine).touch(mode=0o700)
         machine.run(*connect, cwd=folder, PATH=str(machine.root / "bin"))
         for file in HOOK_FILES.values():
-            events = json.loads((folder / file).read_text())["hooks"].values()
-            assert {sum(len(group["hooks"]) for group in groups) for groups in events} == {1}
+            for groups in json.loads((folder / file).read_text())["hooks"].values():
+                matchers = [group.get("matcher") for group in groups for _ in group["hooks"]]
+                assert len(matchers) == 1 or (all(matchers) and len(set(matchers)) == 2)
     assert machine.run(*connect, "--remove", cwd=folder).count("is disconnected") == len(ENGINES)
     assert list(folder.iterdir()) == []
+
+
+@pytest.mark.process
+def test_connecting_again_takes_the_token_out_of_a_dotfiles_repository(stored, tmp_path):
+    machine = Machine(tmp_path, port=1)
+    machine.unpack(stored)
+    machine.start(["git", "init", machine.root / "user"])
+    # So that `doctor` starts no server.
+    machine.env["CONDENSATE_URL"] = machine.url
+    doctor = [sys.executable, "-m", "guidance_site", "doctor", "claude"]
+    assert "holds your token" in machine.start(doctor).stdout
+    assert "If it was committed" in machine.run("connect", "claude")
+    assert "holds your token" not in machine.start(doctor).stdout
+    files = [*(machine.root / "user").rglob("*"), *(machine.home / "connected").iterdir()]
+    assert [path for path in files if path.is_file() and TOKEN.encode() in path.read_bytes()] == []
 
 
 def test_the_hosts_entry_points_run(machine, tmp_path):

@@ -50,7 +50,7 @@ def test_removal_gives_back_the_original_bytes(config, tmp_path, text):
     config.symlink_to(target)
     connect()
     connected = target.read_bytes()
-    assert tomllib.loads(connected.decode("utf-8-sig"))["mcp_servers"]["condensate"]["url"]
+    assert tomllib.loads(connected.decode("utf-8-sig"))["mcp_servers"]["condensate"]["args"]
     connect()
     assert target.read_bytes() == connected
     connect("--remove")
@@ -89,12 +89,12 @@ def test_what_codex_adds_survives(config, replacement, kept):
     assert config.read_text() == THEIRS + kept
 
 
-def test_a_new_address_replaces_the_old(config, monkeypatch):
+def test_a_new_home_replaces_the_old(config, tmp_path, monkeypatch):
     connect()
-    monkeypatch.setenv("CONDENSATE_URL", "http://127.0.0.1:9000")
+    monkeypatch.setenv("CONDENSATE_HOME", str(tmp_path / "moved"))
     connect()
     server = tomllib.loads(config.read_text())["mcp_servers"]["condensate"]
-    assert server["url"] == "http://127.0.0.1:9000/mcp"
+    assert server["args"][-1] == str(tmp_path / "moved")
 
 
 @pytest.mark.parametrize(

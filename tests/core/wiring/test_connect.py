@@ -75,8 +75,8 @@ def test_remove_gives_back_the_original_bytes_and_mode(user, text):
     write(user / MCP, text)
     original = snapshot(user)
     connect()
-    assert set(read(user / SETTINGS)["hooks"]) == {"SessionStart", *claude.HTTP_EVENTS}
-    assert read(user / MCP)["mcpServers"]["condensate"]["url"] == "http://127.0.0.1:8765/mcp"
+    assert set(read(user / SETTINGS)["hooks"]) == set(claude.hooks(spec.Server("", user)))
+    assert read(user / MCP)["mcpServers"]["condensate"]["args"][2] == str(spec.MCP_BRIDGE)
     connected = snapshot(user)
     assert "already connected" in connect()
     assert snapshot(user) == connected
@@ -97,10 +97,9 @@ GAPS = st.sampled_from(["", " ", "\n", "\r\n\t", " // a, }\n", "/* ] */", "\n\n"
 def test_any_layout_is_merged_and_restored(other, groups, data):
     pieces = json.JSONEncoder(indent=0).iterencode({"hooks": {"Stop": groups}, "other": other})
     text = "".join(piece + data.draw(GAPS) for piece in pieces)
-    handler = claude.hooks(spec.Server("http://127.0.0.1:1", Path("data")))["Stop"]
-    wanted = spec.SettingsFile(Path(), hooks={"Stop": handler, "SessionStart": handler})
+    [ours] = claude.hooks(spec.Server("http://127.0.0.1:1", Path("data")))["Stop"]
+    wanted = spec.SettingsFile(Path(), hooks={"Stop": [ours], "SessionStart": [ours]})
     merged, empties = merge.add(Document(text), wanted)
-    ours = {"hooks": [handler]}
     assert merged.value == {
         "hooks": {"Stop": [*groups, ours], "SessionStart": [ours]},
         "other": other,
@@ -143,7 +142,7 @@ def test_a_new_address_replaces_the_old_one_and_can_still_be_undone(user, monkey
     connect()
     monkeypatch.setenv("CONDENSATE_URL", "http://127.0.0.1:9000/")
     connect()
-    _, ours = read(user / SETTINGS)["hooks"]["Stop"]
+    [ours] = read(user / SETTINGS)["hooks"]["PreToolUse"]
     assert ours["hooks"][0]["url"] == "http://127.0.0.1:9000/hooks/claude"
     connect("--remove")
     assert snapshot(user) == original
@@ -159,13 +158,34 @@ def test_a_symbolic_link_stays_one(user):
     assert snapshot(user) == original
 
 
-def test_the_token_is_in_private_files_and_not_on_screen(user):
+def holding_the_token(folder):
+    files = filter(Path.is_file, folder.rglob("*"))
+    return [path for path in files if TOKEN.encode() in path.read_bytes()]
+
+
+@pytest.mark.parametrize("link", [".claude", SETTINGS])
+@pytest.mark.parametrize("state", ["untracked", "tracked", "tracked-and-ignored", "ignored"])
+def test_no_token_goes_where_git_would_take_it(user, tmp_path, link, state):
+    dotfiles = tmp_path / "dotfiles"
+    subprocess.run(["git", "init", "-q", dotfiles], check=True)
+    write(dotfiles / SETTINGS, INDENTED)
+    (user / link).parent.mkdir(exist_ok=True)
+    (user / link).symlink_to(dotfiles / link)
+    if state.startswith("tracked"):
+        subprocess.run(["git", "add", "."], cwd=dotfiles, check=True)
+    if state.endswith("ignored"):
+        write(dotfiles / ".gitignore", "settings.json\n")
+    connect()
+    assert holding_the_token(dotfiles) == [dotfiles / SETTINGS] * (state == "ignored")
+    assert "PreToolUse" in read(dotfiles / SETTINGS)["hooks"]
+
+
+def test_the_token_is_in_one_private_file_and_not_on_screen(user):
     write(user / SETTINGS, '{"env": {"KEY": "their-secret"}}')
     output = connect()
-    for path in (user / SETTINGS, user / MCP):
-        assert TOKEN in path.read_text()
-        assert stat.S_IMODE(path.stat().st_mode) == 0o600
-        assert str(path) in output
+    assert holding_the_token(user) == [user / SETTINGS]
+    assert stat.S_IMODE((user / SETTINGS).stat().st_mode) == 0o600
+    assert f"Your token is in {user / SETTINGS}" in output
     output += connect("--remove")
     assert "/hooks/claude" in output
     assert TOKEN not in output
@@ -175,7 +195,7 @@ def test_the_token_is_in_private_files_and_not_on_screen(user):
 def test_a_project_gets_no_token(user):
     connect("--project")
     for path in (Path(SETTINGS), Path(".mcp.json")):
-        assert "forward.py" in path.read_text()
+        assert "profiles_app/" in path.read_text()
         assert TOKEN not in path.read_text()
     assert snapshot(user) == {}
 
@@ -195,7 +215,7 @@ def test_before_the_first_serve_it_writes_the_same_hooks(user, tmp_path):
     connect()
     after_serve = (user / SETTINGS).read_text()
     (tmp_path / "data/token").unlink()
-    assert "condensate serve" in connect()
+    assert "The first session starts the server" in connect()
     made = (tmp_path / "data/token").read_text().strip()
     assert (user / SETTINGS).read_text() == after_serve.replace(TOKEN, made)
 

@@ -42,6 +42,8 @@ def answering(pieces, tls=None):
                 for piece in pieces:
                     self.wfile.write(piece)
 
+        do_GET = do_POST
+
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)

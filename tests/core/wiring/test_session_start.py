@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from guidance_core import project_file
-from guidance_core.hook import introduction
+from guidance_core.hook import introduction, local_server
 from guidance_core.hook.introduction import FIELD, gather
 from guidance_core.lib.errors import Refused
 from guidance_core.wiring import joining
@@ -135,7 +135,8 @@ def handler(engine, home):
     if engine == "plugin":
         hooks = json.loads((REPOSITORY / "plugin/hooks/hooks.json").read_text())["hooks"]
         return hooks["SessionStart"][0]["hooks"][0]
-    return WIRINGS[engine].project_files(Server("", home), home)[0].hooks["SessionStart"]
+    file = WIRINGS[engine].project_files(Server("", home), home)[0]
+    return dict(file.handlers)["SessionStart"]
 
 
 def begin(url, home, body, engine="claude", **variables):
@@ -191,6 +192,8 @@ def line_of(printed):
 def test_with_the_server_down_only_a_start_says_so(tmp_path):
     with answering([]) as (url, _):
         (tmp_path / "url").write_text(url)
+    with local_server.serving(str(tmp_path), tmp_path, is_shared=True):
+        pass
     assert "Run `condensate serve`" in line_of(begin("", tmp_path, event(tmp_path)))
     assert begin("", tmp_path, event(tmp_path, source="compact")) == b""
     assert begin("", tmp_path, event(tmp_path, hook_event_name="Stop")) == b""
@@ -214,7 +217,8 @@ def test_a_refused_token_gets_the_cure_for_its_source(tmp_path, monkeypatch):
         return line_of(begin("", tmp_path, event(tmp_path), CONDENSATE_TOKEN=token))
 
     monkeypatch.setenv("CONDENSATE_HOME", str(tmp_path))
-    with answering([REFUSAL]) as (url, _):
+    ours = local_server.serving(str(tmp_path), tmp_path, is_shared=False)
+    with answering([REFUSAL]) as (url, _), ours:
         (tmp_path / "url").write_text(url)
         assert line().endswith(f"You have no token for {url}. Run `condensate doctor`.")
         assert line("stale").endswith("refuses your token. Correct or unset CONDENSATE_TOKEN.")

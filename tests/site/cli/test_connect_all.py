@@ -46,6 +46,6 @@ def test_remove_finds_engines_that_have_since_been_uninstalled(desk, scope):
 @pytest.mark.parametrize("name", WIRINGS)
 def test_its_advice_is_for_the_engine_at_hand(desk, name):
     output = desk.run("connect", name)
-    assert ("hook failed" in output) == (name == "claude")
+    assert ("Your token is in" in output) == (name == "claude")
     assert WIRINGS[name].user_step in output
     assert TOKEN not in output

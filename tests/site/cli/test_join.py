@@ -12,7 +12,6 @@ from click.testing import CliRunner
 from guidance_core.lib import home
 from guidance_core.wiring import joining
 from guidance_site.cli import main
-from host_app.running import local_server
 from tests.core.wiring.test_connect import snapshot
 from tests.host.waiting import until
 from tests.server import COMMAND, Installation
@@ -86,17 +85,10 @@ def test_every_connected_engine_follows_and_leaving_restores_all(desk, team):
     before = snapshot(desk.data.parent)
     join(team.url, team.token, "claude")
     join(team.url, team.token, "claude")
-    assert team.url in (desk.user / ".codex/config.toml").read_text()
+    assert team.url in (desk.user / ".claude/settings.json").read_text()
     desk.run("connect", "--leave")
     assert snapshot(desk.data.parent) == before
     assert "has joined no server" in desk.run("connect", "--leave", status=1)
-
-
-def test_run_starts_no_local_server_for_a_joined_home(desk, monkeypatch):
-    joining.join("http://127.0.0.1:1", "theirs")
-    monkeypatch.setattr(local_server, "_is_down", lambda: True)
-    monkeypatch.setattr(local_server, "subprocess", None)
-    assert local_server.ensure_running() == ""
 
 
 def test_a_local_server_keeps_its_own_address_and_token(team, tmp_path, monkeypatch):
