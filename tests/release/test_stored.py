@@ -414,9 +414,10 @@ def test_connecting_again_takes_the_token_out_of_a_dotfiles_repository(stored, t
     machine.start(["git", "init", machine.root / "user"])
     # So that `doctor` starts no server.
     machine.env["CONDENSATE_URL"] = machine.url
-    doctor = [sys.executable, "-m", "guidance_site", "doctor", "claude"]
+    program = [sys.executable, "-m", "guidance_site"]
+    doctor = [*program, "doctor", "claude"]
     assert "holds your token" in machine.start(doctor).stdout
-    assert "If it was committed" in machine.run("connect", "claude")
+    assert "If it was committed" in machine.start([*program, "connect", "claude"]).stderr
     assert "holds your token" not in machine.start(doctor).stdout
     files = [*(machine.root / "user").rglob("*"), *(machine.home / "connected").iterdir()]
     assert [path for path in files if path.is_file() and TOKEN.encode() in path.read_bytes()] == []

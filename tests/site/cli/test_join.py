@@ -52,7 +52,7 @@ def test_one_command_joins_from_a_fresh_home(desk, team, typed):
 def test_a_token_from_the_variable_is_not_needed_there_again(desk, team):
     desk.run("connect", "--url", team.url, CONDENSATE_TOKEN=team.token)
     assert home.client_token() == team.token
-    assert "CONDENSATE_TOKEN" not in (desk.user / ".codex/config.toml").read_text()
+    assert "A test event went through" in desk.run("doctor", "claude")
 
 
 @pytest.mark.parametrize(
