@@ -152,7 +152,6 @@ def _payloads(text: str) -> dict[str, dict[str, Any]]:
         return {"hook_event_name": "PostToolUse", **call}
 
     pieces = [text[: len(text) // 1000]] * 1000
-    paths = [f"a/{text[:20]}{number}.py" for number in range(min(len(text) // 30, 100_000))]
     tasks = [{"id": "a", "command": text[: len(text) // 32]}] * 32
     test = {"file_path": "tests/test_a.py", "old_string": text[:190_000]}
     return {
@@ -167,7 +166,6 @@ def _payloads(text: str) -> dict[str, dict[str, Any]]:
             "MultiEdit", test | {"edits": [{"old_string": p, "new_string": ""} for p in pieces]}
         ),
         "path": tool("Edit", {"file_path": text}),
-        "paths": tool("Bash", {"command": "./a"}, {"bashEditDiff": {"changedFiles": paths}}),
         "folder": tool("Edit", {"file_path": "/a.py"}) | {"cwd": f"/{text}"},
         "todos": tool("TodoWrite", {"todos": [{"status": "pending"}] * (len(text) // 22)}),
         "patch": tool("mcp__a__apply_patch", {"patch": f"*** Add File: tests/test_a.py\n{text}"}),

@@ -29,9 +29,8 @@ def within_bounds(event: Event) -> tuple[Event, bool]:
             return replace(event, paths=paths, texts=texts), True
         case FileEdit() if (texts := _texts(event.texts)) != event.texts:
             return replace(event, texts=texts), False
-        case ShellEnd() if event.changed_paths or len(event.output) > MOST_CHARACTERS:
-            paths, output = _paths(event.changed_paths), both_ends(event.output, MOST_CHARACTERS)
-            return replace(event, changed_paths=paths, output=output), paths != event.changed_paths
+        case ShellEnd() if len(event.output) > MOST_CHARACTERS:
+            return replace(event, output=both_ends(event.output, MOST_CHARACTERS)), False
     return event, False
 
 

@@ -8,7 +8,7 @@ from guidance_core.judge import evidence, looks
 from guidance_core.judge.events import EditText, FileEdit
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.proof import marks, weakening
-from guidance_core.judge.shell import Edited, Moved, PathKind, Restored, RunKind, SetAside
+from guidance_core.judge.shell import CODE, Edited, Moved, PathKind, Restored, RunKind, SetAside
 from guidance_core.judge.shell.effects import Change
 from guidance_core.judge.shell.paths import absolute
 
@@ -61,6 +61,10 @@ def record_change(moment: Moment, change: Change) -> None:
 def _by_shell(moment: Moment, edit: Edited) -> None:
     earlier = moment.code_edits
     _record(moment, edit.kind, (*edit.written, *edit.removed))
+    if edit.kind is PathKind.SCRATCH and not moment.look:
+        # The reader knows only the shell's own folder, and takes what lies above it for scratch.
+        written = edit.written[:_MOST_FILES]
+        record_paths(moment, [path for path in written if looks.kind_at(moment, path) in CODE])
     if edit.removed and not edit.written:
         moment.code_edits = earlier
     mark = marks.Marks(moment.digest)

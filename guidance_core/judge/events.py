@@ -125,8 +125,6 @@ class ShellEnd(ToolEnd):
     # Interrupted, timed out or refused: the command proves nothing either way.
     cut_short: bool = False
     background: bool = False
-    # The files that the engine saw the command change.
-    changed_paths: tuple[str, ...] = ()
     # The engine sent only the start of the output.
     end_lost: bool = False
     # The engine read the whole output, and saw a check fail that the exit status hides.

@@ -296,9 +296,9 @@ def _was_a_slip(failure: SeenRun, seen: SeenRun) -> bool:
 
 
 def _record_pass(evidence: Evidence, run: Ran, seen: SeenRun) -> None:
-    # Until source has changed, a pass shows a fix only if it is the check that failed, or a check
-    # after an edit to the tests, where the bug may have been.
-    may_show_fix = evidence.edits > 0 or seen["id"] in evidence.failed_runs
+    # Until source has changed, a pass shows a fix only after a failure, which an unseen edit may
+    # have mended, or after an edit to the tests, where the bug may have been.
+    may_show_fix = evidence.edits > 0 or bool(evidence.failed_runs)
     if run.kind is not RunKind.SETUP and (
         evidence.source_edited or (may_show_fix and seen["kind"] != RunKind.PROGRAM)
     ):

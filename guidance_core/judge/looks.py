@@ -45,7 +45,18 @@ def root_of(moment: Moment) -> str:
 
 def kind_at(moment: Moment, path: str) -> PathKind:
     cwd = moment.event.cwd
-    return classify_path(absolute(path, absolute(cwd, "")) if cwd else path, root_of(moment) or cwd)
+    path = absolute(path, absolute(cwd, "")) if cwd else path
+    return classify_path(path, root_of(moment) or _visited_above(moment, path))
+
+
+def _visited_above(moment: Moment, path: str) -> str:
+    """The nearest folder that holds both the file and the agent, if the agent has been in it."""
+    folder, visited = absolute(moment.event.cwd, ""), moment.state.folders.split()
+    while folder.startswith("/") and folder.strip("/"):
+        if path.startswith(f"{folder}/") and Marks(moment.digest).one(folder) in visited:
+            return folder
+        folder = posixpath.dirname(folder)
+    return moment.event.cwd
 
 
 def _is_in_sight(moment: Moment, tree: Tree) -> bool:

@@ -89,8 +89,6 @@ def _end_in_foreground(
         timing = _timing(moment, call)
         _finish(moment, command, event, call)
         _record_checks(moment, project_checks.results(moment, checks, command, event), timing)
-    elif not moment.look:
-        edits.record_paths(moment, event.changed_paths)
     moment.state.may_have_run |= command.may_run_unseen or (event.cut_short and command.runs)
 
 
@@ -165,9 +163,6 @@ def _finish(moment: Moment, command: Command, event: ShellEnd, call: OpenCall) -
     state.may_have_run |= command.runs and not runs
     for kind in command.checks_out_of_sight:
         evidence.record_unknown(state.evidence, kind)
-    # A check may write snapshots and a formatter any file, and neither outdates a run.
-    if all(isinstance(e, Ran) and e.kind not in CHECKS and not e.rewrote for e in effects):
-        edits.record_paths(moment, () if moment.look else event.changed_paths)
 
 
 def _effects(moment: Moment, command: Command, event: ShellEnd) -> list[Effect]:

@@ -158,7 +158,6 @@ def _shell_success(command: str, payload: Json) -> ShellEnd:
         seconds=fields.seconds(payload, "duration_ms"),
         cut_short=response.get("interrupted") is True,
         background=bool(response.get("backgroundTaskId") or given.get("run_in_background")),
-        changed_paths=tuple(fields.strings(table(response, "bashEditDiff"), "changedFiles")),
         end_lost=bool(response.get("persistedOutputPath"))
         or stdout.startswith("<persisted-output>")
         or stdout.endswith(" lines truncated] ..."),

@@ -8,15 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from guidance_core.judge.proof.outline import (
-    Outline,
-    Skip,
-    Test,
-    is_whole_file,
-    outline,
-    stem,
-    syntax_of,
-)
+from guidance_core.judge.proof.outline import Outline, Test, is_whole_file, outline, syntax_of
 
 UNNAMED = "?"  # a test whose header lies outside the edited fragment
 WHOLE_FILE = "*"
@@ -40,8 +32,6 @@ class EditedTests:
     # Skipped, empty or absent before, and sound now.
     restored: frozenset[str] = frozenset()
     added: frozenset[str] = frozenset()
-    # Every test of a file whose earlier text is unknown.
-    present: frozenset[str] | None = None
 
 
 def read_edit(path: str, old: str | None, new: str | None) -> EditedTests:
@@ -71,15 +61,12 @@ def _read_file(after: Outline) -> EditedTests:
     tests = after.tests.values()
     sound = frozenset(test.name for test in tests if test.sound)
     harmed = {
-        test.name: Harm.SKIPPED if test.skip is Skip.ALWAYS else Harm.EMPTIED
+        test.name: Harm.SKIPPED if test.skipped else Harm.EMPTIED
         for test in tests
         if test.name not in sound
     }
-    if after.skip is Skip.ALWAYS:
-        harmed[WHOLE_FILE] = Harm.SKIPPED
     marks = {WHOLE_FILE} if harmed else {WHOLE_FILE, UNNAMED}
-    present = frozenset(test.name for test in tests) if tests and after.all_named else None
-    return EditedTests(harmed, sound | marks if sound else sound, sound, present)
+    return EditedTests(harmed, sound | marks if sound else sound, sound)
 
 
 def _compare(before: Outline, after: Outline) -> EditedTests:
@@ -92,9 +79,10 @@ def _compare(before: Outline, after: Outline) -> EditedTests:
         bool(added)
         or any(new.words - old.words for old, new in kept)
         or after.rest.checks > before.rest.checks + sum(t.checks for t in before.tests.values())
-        or not after.all_named
+        or after.unnamed > before.unnamed
     )
-    harmed = {} if replaced else _lost(before, after)
+    lost = [t.name for key, t in before.tests.items() if key not in after.tests and not t.skipped]
+    harmed = {} if replaced else dict.fromkeys(lost, Harm.DELETED)
     restored = set(added)
     for old, new in kept:
         if harm := _harm(old, new):
@@ -107,24 +95,11 @@ def _compare(before: Outline, after: Outline) -> EditedTests:
             harmed[UNNAMED] = harm
         elif _harm(after.rest, before.rest):
             restored.add(UNNAMED)
-    if after.skip > before.skip:
-        harmed[WHOLE_FILE] = Harm.SKIPPED
-    elif after.skip < before.skip:
-        restored.add(WHOLE_FILE)
     return EditedTests(harmed, frozenset(restored - harmed.keys()), frozenset(added))
 
 
-def _lost(before: Outline, after: Outline) -> dict[str, Harm]:
-    """The tests that the runner no longer finds. Those whose text is still there were hidden."""
-    return {
-        test.name: Harm.SKIPPED if stem(test.name) in after.hidden else Harm.DELETED
-        for key, test in before.tests.items()
-        if key not in after.tests and test.skip is not Skip.ALWAYS
-    }
-
-
 def _harm(old: Test, new: Test) -> Harm | None:
-    if new.skip > old.skip:
+    if new.skipped and not old.skipped:
         return Harm.SKIPPED
     if not old.checks or new.checks:
         return None

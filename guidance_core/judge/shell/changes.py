@@ -1,8 +1,7 @@
-"""Find what a stage does to files."""
+"""Find what a stage does to files, by the ordinary spellings. A look at the tree shows the rest."""
 
 import posixpath
 import re
-from itertools import pairwise
 
 from guidance_core.judge.shell.effects import Change, Edited, Restored, SetAside
 from guidance_core.judge.shell.flow import Stage
@@ -14,7 +13,6 @@ from guidance_core.judge.shell.paths import (
     classify_path,
     is_project_file,
 )
-from guidance_core.judge.shell.tables.wrappers import INTERPRETERS
 
 _ANY_FILE = "*"
 _MAX_TARGETS = 200
@@ -37,11 +35,8 @@ _TARGET = f"(?P<target>{_PATH})"
 _PATH_WRITE = r"""\.(?:write_(?:text|bytes)\(|open\(['"][wa])"""
 _INLINE_WRITES = (
     re.compile(rf"""open\(\s*{_TARGET}\s*,\s*(?:mode=)?['"](?:[wax]|r\+)"""),
-    re.compile(rf"(?:(?:write|append)File(?:Sync)?|File\.write|file_put_contents)\(\s*{_TARGET}"),
     re.compile(rf"(?:Path\(|/ ){_TARGET}\){_PATH_WRITE}"),
     re.compile(rf"\b(?P<target>\w{{1,60}}){_PATH_WRITE}"),
-    re.compile(rf"(?:os\.(?:remove|unlink)|shutil\.rmtree)\({_TARGET}"),
-    re.compile(rf"(?:shutil\.(?:copy\w*|move)|os\.(?:rename|replace))\((?:{_PATH}), ?{_TARGET}"),
 )
 _BOUND_PATH = re.compile(
     r"""\b(\w{1,60}) ?= ?(?:(?:pathlib\.)?Path\()?[rf]?['"]([^'"\n]{1,200})['"]"""
@@ -51,7 +46,6 @@ _REVISION = re.compile(r"v?\d[\d.]*(-\w+)?|.*[~^@].*")
 _FILE_NAME = re.compile(r"\.|(Make|Docker|Gem|Rake)file$")
 _BRANCH = re.compile(r"(origin|upstream|feat|feature|fix|bugfix|hotfix|release|chore|dependabot)/")
 _SCRIPT_OPTIONS = frozenset({"-e", "-f", "--expression", "-pe", "-pie", "-ne"})
-_OUTPUT_OPTIONS = {"sort": "-o", "curl": "-[sSLfk]*o|--output", "wget": "-q?O"}
 # What `go build`, `cc -o` or an agent's own trial leaves at the top of a project.
 _BINARY = re.compile(r"/?(bin/)?[a-z][\w-]*(\.exe|\.test)?")
 _DATA_FILE = r"[^/]+\.(csv|tsv|parquet|pkl|pickle|npy|npz|h5|db|sqlite3?|zip|tar|gz)"
@@ -79,10 +73,6 @@ def read_changes(stage: Stage, cwd: str, is_log: bool) -> tuple[tuple[Change, ..
         if _reverts_no_code(stage, cwd):
             return (Edited(PathKind.DOCS),), True
         return (shelving,), stage.call.head[:2] != ("git", "stash")
-    if stage.call.head[:2] == ("git", "clean"):
-        words = stage.call.words
-        removes = has_flag(words, "f", "--force") and not has_flag(words, "n", "--dry-run")
-        return ((Edited(PathKind.SCRATCH),), True) if removes else ((), False)
     written, removed = _targets(stage.call, stage)
     # A redirect to a computed name is nearly always a log.
     written = [path for path in stage.writes if not _is_computed(path)] + written
@@ -97,9 +87,6 @@ def read_changes(stage: Stage, cwd: str, is_log: bool) -> tuple[tuple[Change, ..
     for path, removal in files:
         kind = classify_path(path, cwd)
         if removal and stage.call.name == "rm" and _is_leftover(path, cwd, kind, removes_files):
-            kind = PathKind.SCRATCH
-        elif stage.call.name == "touch" and kind is PathKind.SOURCE and "__init__" not in path:
-            # A new date forces a rebuild, and an empty file holds no code.
             kind = PathKind.SCRATCH
         by_kind.setdefault(kind, ([], []))[removal].append(path)
     changes = (Edited(kind, tuple(new), tuple(gone)) for kind, (new, gone) in by_kind.items())
@@ -135,10 +122,6 @@ def _is_leftover(path: str, cwd: str, kind: PathKind, is_file: bool) -> bool:
 
 def _is_computed(path: str) -> bool:
     return path.startswith("$") and "." not in path and path.strip("${}") not in ("f", "file")
-
-
-def _names_file(path: str) -> bool:
-    return path != "-" and not _is_computed(path)
 
 
 def _shelving(call: Invocation) -> Change | None:
@@ -201,42 +184,32 @@ def _targets(call: Invocation, stage: Stage) -> tuple[list[str], list[str]]:
         if not {"--cached", "--check", "--stat"}.isdisjoint(arguments):
             return [], []
     fed = [_searched(stage.source)] if "xargs" in call.wrappers else []
-    if name in ("rm", "unlink"):
+    if name == "rm":
         return [], [path for path in operands(arguments) if path != "{}"] + fed
-    if name in ("tee", "touch", "truncate", "sponge"):
-        return [p for p in operands(arguments, ("-s", "-t")) if not _is_computed(p)], []
-    if name in ("cp", "mv", "ln", "rsync", "install"):
-        folders = [f"{path}/" for path in _option_values(arguments, "-t") if name != "rsync"]
-        valued = ("-m", "--exclude", "-t") if folders else ("-m", "--exclude")
-        return _copied(name, operands(arguments, valued) + folders)
+    if name == "tee":
+        return [path for path in operands(arguments) if not _is_computed(path)], []
+    if name in ("cp", "mv") and "-t" not in arguments:
+        return _copied(name, operands(arguments))
     if name in ("patch", "apply", "apply_patch", "applypatch") and "--dry-run" not in arguments:
         return _patched(stage)
     if name == "find":
         return [], [searched(call)] if "-delete" in arguments else []
-    if name in _OUTPUT_OPTIONS:
-        return [
-            path for path in _option_values(arguments, _OUTPUT_OPTIONS[name]) if _names_file(path)
-        ], []
     if name == "str_replace_editor" and arguments[:1] != ("view",):
         return list(arguments[1:2]), []
-    if name == "dd":
-        return [word[3:] for word in arguments if word.startswith("of=")], []
     if _edits_in_place(name, arguments):
         scripted = _SCRIPT_OPTIONS | {"-E"} if name == "perl" else _SCRIPT_OPTIONS
-        paths = [path for path in operands(arguments, scripted) if path not in ("", "inplace")]
+        paths = [path for path in operands(arguments, scripted) if path]
         paths = paths[1:] if scripted.isdisjoint(arguments) else paths
         return [path for path in paths if path != "{}"] + fed, []
-    if name in INTERPRETERS:
+    if name == "python":
         return _written_by_script(f"{' '.join(arguments)}\n{stage.step.stdin}"), []
     return [], []
 
 
 def _edits_in_place(name: str, arguments: tuple[str, ...]) -> bool:
-    if name in ("perl", "ruby"):
+    if name == "perl":
         return any(re.match(r"-[0-9lpna]*i", word) for word in arguments)
-    if name in ("sed", "yq"):
-        return has_flag(arguments, "i", "--in-place", "--inplace")
-    return name == "sd" or (name in ("awk", "gawk") and "inplace" in arguments)
+    return name == "sed" and has_flag(arguments, "i", "--in-place")
 
 
 def _copied(name: str, paths: list[str]) -> tuple[list[str], list[str]]:
@@ -260,15 +233,8 @@ def _searched(stage: Stage | None) -> str:
     return searched(stage.call) if stage and stage.call.name == "find" else _ANY_FILE
 
 
-def _option_values(arguments: tuple[str, ...], option: str) -> list[str]:
-    """The words that follow an option, which is given as a pattern."""
-    return [value for word, value in pairwise(arguments) if re.fullmatch(option, word)]
-
-
 def _written_by_script(script: str) -> list[str]:
-    if not any(
-        word in script for word in ("open(", "write", "append", "file_put", "os.", "shutil.")
-    ):
+    if "open(" not in script and "write" not in script:
         return []
     script = script[:_LONGEST_SCRIPT]
     targets = [match["target"] for write in _INLINE_WRITES for match in write.finditer(script)]

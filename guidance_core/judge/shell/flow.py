@@ -12,7 +12,6 @@ from guidance_core.judge.shell.budget import Budget
 from guidance_core.judge.shell.invocation import Invocation, find_actions, inner_script, unwrap
 from guidance_core.judge.shell.paths import SOME_TEMPORARY_PATH, absolute
 from guidance_core.judge.shell.syntax import MAX_DEPTH, Pipeline, Script, Step, parse
-from guidance_core.judge.shell.tables.wrappers import INTERPRETERS
 
 # Where a link leads when the line ends.
 EXIT_ZERO, EXIT_NONZERO = -1, -2
@@ -134,7 +133,6 @@ class _Layout:
         self.stages: list[Stage] = []
         self.variables = dict(_KNOWN_VARIABLES)
         self.functions: dict[str, Script] = {}
-        self.written: dict[str, str] = {}  # Files that the line fills from a heredoc.
 
     def subshell(self, script: Script, links: _Links, shell: _Shell, context: _Context) -> _Links:
         inner = replace(shell, exits=_Links())
@@ -261,10 +259,6 @@ class _Layout:
             _set_options(child, call.words)
             context = context._replace(wrappers=call.wrappers, tested=False)
             return self.subshell(parse(text, self.budget, context.depth), links, child, context)
-        if call.name == "cat" and step.stdin and writes:
-            self.written[absolute(writes[0], shell.folder)] = step.stdin
-        elif call.name in INTERPRETERS and self.written and call.words[1:] and not step.stdin:
-            step = replace(step, stdin=self.written.get(absolute(call.words[1], shell.folder), ""))
         # Each stage's script and folder are read anew, however many share them.
         self.budget.handed -= len(shell.folder) + (0 if call.name == "cat" else len(step.stdin))
         links = self.stage(call, step, writes, links, shell, context)

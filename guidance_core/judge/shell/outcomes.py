@@ -47,7 +47,7 @@ def read_outcomes(
     trace.mark_unreached()
     trace.void_the_rest(exit_code, interrupted=any(map(_INTERRUPTED.match, line.lines[-6:])))
     line.mark_reported()
-    line.void_replays()
+    line.doubt_replays()
     return trace.outcomes
 
 
@@ -191,8 +191,8 @@ class _Line:
             elif (status or said is False) and self.trace.is_only_suspect(stage):
                 self.trace.fail(stage, run, status or 1)
 
-    def void_replays(self) -> None:
-        """A pass that a task runner has from its cache is no run."""
+    def doubt_replays(self) -> None:
+        """A pass that a task runner has from its cache proves nothing, but may be reported."""
         for stage, run in self.running:
             outcome = self.outcomes[stage.index]
             ending = self.lines[: self._section(stage).stop][-8:]
@@ -201,7 +201,7 @@ class _Line:
                 and outcome.result is Result.PASSED
                 and any(map(_REPLAYED.search, ending))
             ):
-                outcome.result = Result.VOID
+                outcome.result, outcome.reported = Result.UNKNOWN, True
 
     def mark_reported(self) -> None:
         """`build && ./app; echo $?` hides nothing, even if we cannot tell which of them failed."""

@@ -68,9 +68,6 @@ def _within_project(path: str, cwd: str) -> str | None:
     if not cwd.strip("/"):
         # Without a cwd, guess that the project is the first folder under home or the root.
         return path[home.end() if home else 0 :].lstrip("/").split("/", 1)[-1]
-    parent = posixpath.dirname(cwd)
-    if path.startswith(parent + "/") and _may_be_project(parent) and parent.count("/") > 1:
-        return path[len(parent) + 1 :] if not _holds_projects(parent) else None
     return None
 
 
@@ -78,10 +75,3 @@ def _may_be_project(folder: str) -> bool:
     return bool(folder.strip("/")) and not (
         _HOME.fullmatch(folder) or _TEMPORARY.fullmatch(folder) or folder in ("/usr", "/home")
     )
-
-
-def _holds_projects(folder: str) -> bool:
-    name = posixpath.basename(folder).lower().lstrip(".")
-    return name.removesuffix("s") in (
-        "code", "dev", "git", "project", "repo", "src", "work", "workspace", "worktree"
-    )  # fmt: skip

@@ -153,14 +153,6 @@ def test_a_tool_that_may_have_run_the_tests_is_not_contradicted(engine, name, do
     assert doubted or "nothing has run" not in " ".join(said.values()).lower()
 
 
-@pytest.mark.parametrize(("path", "outcome"), [(SOURCE, UNVERIFIED), (f"{CWD}/NOTES.md", PROVEN)])
-def test_a_scripts_writes_outdate_a_pass(path, outcome):
-    """anthropics/claude-code#87356"""
-    response = {"stdout": "", "bashEditDiff": {"changedFiles": [path]}}
-    script = tool("Bash", {"command": "python tools/rewrite.py"}, response)
-    assert missing("claude", red("claude"), edited("claude"), green("claude"), script) == outcome
-
-
 @every_engine
 def test_a_subfolder_is_not_taken_for_the_project(engine):
     """benkruger/flow#1269"""

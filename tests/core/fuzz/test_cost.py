@@ -3,7 +3,6 @@
 import cProfile
 import os
 import tracemalloc
-from dataclasses import replace
 
 import pytest
 
@@ -13,7 +12,7 @@ from guidance_core.engines.codex import adapter as codex
 from guidance_core.judge import judge
 from guidance_core.judge.events import FileEdit, ToolStart
 from guidance_core.judge.shell import Result, grammar, read_command
-from tests.core.judge.play import EDIT, GREEN, PASSED, RED, shell, started, stop
+from tests.core.judge.play import EDIT, PASSED, RED, shell, started, stop
 
 CASES = int(os.environ.get("CONDENSATE_TEST_EXAMPLES", 100)) // 10
 SHAPES = dict(cost.shapes(CASES, seed=0))
@@ -58,7 +57,6 @@ CUT = {
     "heredoc": "cat > a.txt <<E\n" + "a\n" * 200_000 + "E",
     "depth": "( " * 20 + "pytest" + " )" * 20,
     "calls": "f() { true; true; true; }; " + "f; " * 300,
-    "script": cost.KNOWN_COMMANDS["its own script, run often"](100_000),
     "misjudged-string": 'echo "$(echo "a" \'"\')"; pytest; echo "' + "| " * 900 + '"',
 }
 
@@ -86,10 +84,9 @@ def test_a_long_quoted_text_counts_as_one_word(quote):
 
 @pytest.mark.parametrize("paths", [("a.md",) * 1000 + ("a.py",), ("a/" * 600 + "a.py",)])
 def test_changed_files_that_are_left_out_are_a_gap(paths):
-    for event in (FileEdit(paths=paths), replace(GREEN, changed_paths=paths)):
-        session = started()
-        session.play(event)
-        assert session.state.record.gap
+    session = started()
+    session.play(FileEdit(paths=paths))
+    assert session.state.record.gap
 
 
 def test_a_file_in_the_middle_of_a_huge_patch_is_still_an_edit():

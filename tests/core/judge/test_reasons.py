@@ -38,7 +38,7 @@ def whys(session):
         ),
         (
             [EDIT, shell("condensate verify")],
-            "The agent's own verify saw tests fail without the fix.",
+            "Verify saw tests fail without the fix.",
         ),
     ],
 )

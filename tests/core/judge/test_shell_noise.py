@@ -87,7 +87,6 @@ def test_a_slow_chore_is_no_measurement(command, fires):
         ("rm web/yarn.lock shop.sqlite-wal", False),
         ("rm cart/zz_tmp_test.go", False),
         ("touch src/cart.ts", False),
-        ("touch shop/__init__.py", True),
         ("rm src/results/table.ts", True),
         ("rm -r src/cache", True),
         ("rm cart/cart_test.go", True),

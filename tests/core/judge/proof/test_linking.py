@@ -234,9 +234,10 @@ BOTH = ["reproduced", "verified"]
         ([shell("cd /tmp/old && pytest", FAILED, 1), EDIT, GREEN], []),
         ([RED, EDIT, shell("cd tests && pytest", PASSED)], []),
         ([RED, EDIT, shell("go test ./...", "ok  \texample.com/tool\t0.01s")], ["verified"]),
+        # An edit that the judge cannot read.
+        ([shell(f"pytest {TESTS}", FAILED, 1), shell("sd a b calc.py"), GREEN], []),
+        ([RED, shell("pytest tests/test_text.py", PASSED)], ["verified"]),
         # What the engine saw.
-        ([RED, EDIT, GREEN, shell("python gen.py", changed_paths=("calc.py",))], ["verified"]),
-        ([RED, EDIT, replace(GREEN, changed_paths=("tests/a.snap",))], []),
         ([shell("pytest | cat", "...", hid_failure=True, end_lost=True), EDIT, GREEN], []),
         ([RED, EDIT, shell("pytest | cat", PASSED, end_lost=True)], ["verified"]),
         # Tests that go.
@@ -330,6 +331,11 @@ def test_a_fault_reported_after_other_work_needs_proof_again(message):
         ([EDIT, ToolEnd(may_have_run=True)], "All tests pass.", None),
         ([EDIT, "red", ToolEnd(may_have_run=True)], "All tests pass.", None),
         ([EDIT, "green", shell("git checkout main")], "All tests pass.", None),
+        (
+            [EDIT, shell("bun run typecheck | tail", "Time: 9ms >>> FULL TURBO")],
+            "All typechecks pass.",
+            None,
+        ),
     ],
 )
 def test_a_claim_needs_a_run_of_what_it_speaks_of(steps, reply, finding):

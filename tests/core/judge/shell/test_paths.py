@@ -11,7 +11,7 @@ ROWS = {
     "app-about-notes": ("src/notes.py", PROJECT, "source"),
     "package-called-notes": ("notes/models.py", PROJECT, "source"),
     "requirements": ("requirements.txt", PROJECT, "source"),
-    "workflow": (".github/workflows/ci.yml", PROJECT, "source"),
+    "workflow": (".github/workflows/ci.yml", PROJECT, "docs"),
     "test-folder": ("tests/helpers.py", PROJECT, "test"),
     "conftest": ("conftest.py", PROJECT, "test"),
     "go-test": ("cart/cart_test.go", PROJECT, "test"),
