@@ -14,7 +14,6 @@ from guidance_site.cli import threads as listing
 from host_app.running import starting
 from host_app.threads import Thread
 from profiles_app.models import Caller, Session
-from profiles_app.services import sessions
 from tests.host.served import host_home, own_server  # noqa: F401
 from tests.host.test_start_agent import call, head  # noqa: F401
 from tests.profiles.api.conftest import define, make_caller, wait  # noqa: F401
@@ -65,8 +64,8 @@ def test_finished_work_keeps_its_profile_and_proof(
     Caller.objects.update(default_profile_id="explore")
     if change == "clock":
         wait(hours=7)
-    session = sessions.with_task_profile(Session.objects.all()).get()
-    assert (session.task_profile, session.proof) == ("bugfix", proof)
+    session = Session.objects.get()
+    assert (session.task.profile, session.task.proof) == ("bugfix", proof)
     pages, answers = told()
     for page in pages:
         assert all(text in page for text in (">bugfix<", f">{proof.title()}<", "&lt;b&gt;fix"))

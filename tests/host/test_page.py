@@ -225,7 +225,7 @@ settings.INSTALLED_APPS.remove("host_app")
 django.setup()
 from django.core.management import call_command
 from django.test import Client
-from profiles_app import credentials
+from profiles_app.access import credentials
 call_command("migrate", verbosity=0)
 client = Client(headers={"Host": "localhost"})
 print(client.get("/login/" + credentials.create_sign_in_link(), follow=True).text)

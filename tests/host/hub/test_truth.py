@@ -2,10 +2,13 @@
 
 import json
 import subprocess
+import uuid
 
 import pytest
 
+from guidance_core.engines.claude import launch as claude
 from guidance_core.lib.errors import Refused
+from guidance_core.wiring import one_run
 from guidance_site.cli import run
 from host_app import terminal, threads
 from host_app.loop.conversation import Conversation, Message
@@ -87,9 +90,15 @@ def test_a_command_in_a_group_of_its_own_is_found_and_ended():
     ],
 )
 def test_an_engines_last_reply(thread, tmp_path, said):
-    path = tmp_path / "transcript"
+    # Claude Code's is found by its id, in the folder that the thread was started with.
+    thread.write(claude._FOLDER, str(tmp_path))
+    thread.write(one_run.CONVERSATION, conversation := str(uuid.uuid4()))
+    path = tmp_path / f"projects/shop/{conversation}.jsonl"
+    path.parent.mkdir(parents=True)
     path.write_text(f'{json.dumps(said)}\n{{"type": "user", "content": "Hm"}}\n{{"cut')
-    thread.write("start-event.json", json.dumps({"session_id": "1", "transcript_path": str(path)}))
+    thread.write(
+        "start-event.json", json.dumps({"session_id": conversation, "transcript_path": str(path)})
+    )
     assert last_reply.read(thread) == "A leak."
 
 
