@@ -1,6 +1,6 @@
 """The kinds of finding, what each weighs, and the words for it wherever it is shown."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -124,10 +124,88 @@ def ruling_of(found: Mapping[str, Any]) -> Ruling:
     )
 
 
+# What a task's verdict can be, and its words wherever it is shown.
+STANDINGS = {
+    "proven": "proven",
+    "unproven": "unproven",
+    "needs-review": "needs review",
+    "unshown": "no test shows it, none broken",
+    "none": "nothing to prove",
+}
+RULINGS = {
+    Ruling.PROVEN: "proven",
+    Ruling.NOTHING_TO_PROVE: "nothing to prove",
+    Ruling.NEEDS_REVIEW: "needs review",
+    Ruling.BROKEN: "unproven",
+    Ruling.UNSHOWN: "not shown by a test",
+    Ruling.UNSETTLED: "not settled",
+}
+# With these, a verdict rests on what the judge saw.
+UNVERIFIED = ("", Ruling.UNSETTLED)
+# The id of the item for what `verify` has found. No other item's id can hold a dot.
+FOUND_ID = "verify.tests"
+
+NO_FIX = "no test fails without the change and passes with it"
+HOLLOW = "no test notices if any changed place is taken out"
+COARSE_FIX = "the command failed before, and passes now"
+NOT_LOADED = "did not load without it: weaker than a failed check"
+COARSE = "The command gave no result for each test, so this rests on its exit statuses alone."
+DEPENDENCIES = "The installed versions of the dependencies ran."
+LEFT_OUT = "too large to copy, so the tests ran without it"
+PARTIAL = (
+    "The suite takes too long for a stop, so only the nearest tests ran, which proves nothing."
+)
+
+
+def standing_of(proof: str, ruling: str, *, needs_review: bool) -> str:
+    if proof == "unproven":
+        return "needs-review" if needs_review else proof
+    return "unshown" if ruling == Ruling.UNSHOWN else proof
+
+
+def basis(standing: str, *, verified: bool) -> str:
+    """Which kind of verdict it is."""
+    return "verified" if verified else "" if standing == "none" else "only seen"
+
+
+def lacking(missing: Iterable[str]) -> list[str]:
+    """Items' ids for a person, who has never been given the one that we add."""
+    return ["a clean result from verify" if id == FOUND_ID else id for id in missing]
+
+
+def phrase(kind: Finding, number: int, *, coarse: bool) -> str:
+    noun, state, _ = WORDING[kind]
+    # With no result for each test, the whole command was counted as one.
+    if coarse and kind in AGAINST:
+        return f"the command is {state}"
+    return COARSE_FIX if coarse and kind is Finding.FIXED else f"{count(number, noun)} {state}"
+
+
+def phrases(found: Mapping[str, Any]) -> dict[Finding, str]:
+    """A test that is fixed by a new expectation counts once, as the latter."""
+    numbers = {kind: found.get(kind, 0) for kind in WORDING}
+    numbers[Finding.FIXED] -= found.get("fixed_and_changed", 0)
+    coarse = bool(found.get("coarse"))
+    return {kind: phrase(kind, n, coarse=coarse) for kind, n in numbers.items() if n > 0}
+
+
 def counted(found: Mapping[str, Any], kinds: Sequence[Finding]) -> str:
     """Such as "2 tests broken, 1 test silenced"."""
-    return ", ".join(
-        f"{count(found[kind], WORDING[kind].noun)} {WORDING[kind].state}"
-        for kind in kinds
-        if found.get(kind)
-    )
+    said = phrases(found)
+    return ", ".join(said[kind] for kind in kinds if kind in said)
+
+
+def remarks(found: Mapping[str, Any]) -> list[str]:
+    """What a reader must know besides the counts."""
+    is_unshown = ruling_of(found) is Ruling.UNSHOWN
+    weak, left_out, accepted = (found.get(n, 0) for n in ("not_loaded", "left_out", "accepted"))
+    said = {
+        f"{(HOLLOW if found.get('hollow') else NO_FIX).capitalize()}.": is_unshown,
+        f"Of those that the change fixes, {count(weak, 'test')} {NOT_LOADED}.": weak,
+        COARSE: found.get("coarse"),
+        PARTIAL: found.get("only_nearest"),
+        DEPENDENCIES: found.get("dependencies_changed"),
+        f"{count(left_out, 'ignored folder')} left out: {LEFT_OUT}.": left_out,
+        f"{count(accepted, 'finding')} let through with --accept.": accepted,
+    }
+    return [sentence for sentence, applies in said.items() if applies]

@@ -7,6 +7,7 @@ PAUSED, RESUMED = "guidance_paused", "guidance_resumed"
 DECISION = "decision"
 # The triggers of a change of profile that nobody asked for.
 EXPIRED, DEFAULT_CHANGED, PROFILE_EDITED = "expired", "default-changed", "profile-edited"
+UNASKED = (EXPIRED, DEFAULT_CHANGED, PROFILE_EDITED)
 OUTCOMES = {Outcome.EMITTED.value: "Sent or recorded", Outcome.SUPPRESSED.value: "Suppressed"}
 REASONS = {
     "tier": "The tier does not allow it",
@@ -18,7 +19,7 @@ REASONS = {
     "missed-events": "The server missed earlier events",
     "undeliverable": "The engine had stopped waiting, or would not have passed it on",
 }
-_TRIGGERS = {
+TRIGGERS = {
     "head-requested": "asked for by the agent or its host",
     "user-requested": "asked for by the user, in a “profile:” line",
     "operator": "set by {operator} in the console",
@@ -35,9 +36,9 @@ def why_suppressed(reason: str) -> str:
 
 def who_asked(trigger: str, operator: str = "") -> str:
     """Where a change of profile came from, as the end of a sentence."""
-    if trigger not in _TRIGGERS:
+    if trigger not in TRIGGERS:
         return trigger
-    return _TRIGGERS[trigger].format(operator=operator or "an operator")
+    return TRIGGERS[trigger].format(operator=operator or "an operator")
 
 
 def operator_of(change: dict[str, str]) -> str:

@@ -12,8 +12,14 @@ from guidance_core.lib.text import both_ends, plain
 TREE_FIELD, VERIFICATION_FIELD = "condensate_tree", "condensate_verification"
 # In the answer to a stop: the hook is to verify, and send the stop again.
 REQUEST_FIELD = "condensate_verify"
-_FLAGS = ("needs_review", "uncommitted", "refactor", "coarse", "only_nearest")
-_COUNTS = ("passing", "accepted", "places", "places_held", "new_failing", *Finding)
+_FLAGS = (
+    *("needs_review", "uncommitted", "refactor", "coarse", "only_nearest"),
+    *("hollow", "dependencies_changed"),
+)
+_COUNTS = (
+    *("passing", "accepted", "places", "places_held", "new_failing"),
+    *("fixed_and_changed", "not_loaded", "left_out", *Finding),
+)
 _MOST_CHANGES, _MOST_COUNTED, _LONGEST_FAILURES = 300, 10**9, 4000
 
 
@@ -54,11 +60,12 @@ def _verification(told: Json) -> Verification:
         for name in ("base", "head"):
             found[name] = told[name] if re.fullmatch("[0-9a-f]{40,64}", text(told, name)) else ""
     results = table(told, "checks")
+    failures = both_ends(text(told, "failures"), _LONGEST_FAILURES)
     return Verification(
         found=found,
         checks={name: passed for name, passed in results.items() if isinstance(passed, bool)},
         names=tuple(name[:200] for name in strings(told, "names")),
-        failures=plain(both_ends(text(told, "failures"), _LONGEST_FAILURES)).strip(),
+        failures="\n".join(map(plain, failures.splitlines())).strip(),
         obstacle=text(told, "obstacle")[:500],
         lacks_leave=told.get("lacks_leave") is True,
     )

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from guidance_core.findings import Ruling
+from guidance_core.findings import FOUND_ID, Ruling
 from guidance_core.judge import evidence, project_checks
 from guidance_core.judge.profile import Item, Need, Profile
 from guidance_core.judge.project_checks import Check
 from guidance_core.judge.proof import linking
 from guidance_core.judge.state import State
 
-# What `verify` has found counts under any profile. No other item's id can hold a dot.
-FOUND = Item("verify.tests", "`verify` found the change sound", Need.PASSING_RUN)
+# What `verify` has found counts under any profile.
+FOUND = Item(FOUND_ID, "a test shows the change, and none is harmed", Need.PASSING_RUN)
 _DECIDING = (Ruling.PROVEN, Ruling.NEEDS_REVIEW, Ruling.BROKEN)
+_SHOWING_NO_FIX = (Ruling.UNSHOWN, Ruling.NOTHING_TO_PROVE)
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Standing:
     binding: bool
     # A fix is proven, and it changed tests alone.
     only_tests: bool = False
+    # Empty if the verdict rests on what was seen.
+    ruling: str = ""
 
     @property
     def missing(self) -> list[str]:
@@ -38,7 +41,8 @@ def standing(profile: Profile, state: State) -> Standing:
     own = items_in_force(profile, state)
     checks = project_checks.items(profile, state, own)
     is_fix = any(item.need is Need.PASSING_RUN for item in own)
-    found = (FOUND,) if not is_fix and linking.ruling(state.evidence) in _DECIDING else ()
+    ruling = linking.ruling(state.evidence)
+    found = (FOUND,) if not is_fix and ruling in _DECIDING else ()
     items = [(item, is_covered(item, state)) for item in (*own, *found, *checks)]
     owes_check = bool(checks) and not project_checks.all_pass(state)
     met = all(covered for _, covered in items)
@@ -46,6 +50,7 @@ def standing(profile: Profile, state: State) -> Standing:
         items,
         binding=owes_check or (not met and state.task.worked_under == profile.id),
         only_tests=met and is_fix and state.evidence.edits > 0 and not state.evidence.source_edited,
+        ruling="" if met and is_fix and ruling in _SHOWING_NO_FIX else ruling,
     )
 
 

@@ -124,6 +124,9 @@ class Record:
     gap_times: list[float] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     steps_left_out: int = 0
+    # For each stretch of those, the time of its last and their number.
+    holes: list[list[float]] = field(default_factory=list)
+    sent_back_at: list[float] = field(default_factory=list)
     # The last stop or note. Edits before it and after it are different steps.
     told_at: float = 0
     # The last stop that left no work half done, and the `Evidence` of what came after it alone.

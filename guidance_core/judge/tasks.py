@@ -1,5 +1,6 @@
 """Where a task begins, and the record that it keeps: its profile, verdict and steps."""
 
+from bisect import bisect_right
 from dataclasses import replace
 from functools import lru_cache
 
@@ -10,7 +11,7 @@ from guidance_core.judge.profile import Item, Need, Profile
 from guidance_core.judge.proof import linking
 from guidance_core.judge.prose import reports_fault, still_fails
 from guidance_core.judge.shell import PathKind, Ran, Result, RunKind, Said
-from guidance_core.judge.state import Evidence, Record, Sight, State, Step, Task, digest
+from guidance_core.judge.state import Evidence, JudgedItem, Record, Sight, State, Step, Task, digest
 
 EDIT = "edit"
 # A step's result for what the agent's own `condensate verify` said.
@@ -24,6 +25,8 @@ VERIFY_RESULTS = {
 }
 # The first steps show the failure and the last ones the proof, so the middle is what goes.
 FIRST_STEPS, MOST_STEPS = 10, 40
+# Those around the latest send-backs stay too, since they show what the agent did when told.
+_AROUND_SEND_BACK, _MOST_SEND_BACKS = range(-2, 3), 4
 _MOST_ENDED = 4
 
 
@@ -141,7 +144,9 @@ def at_stop(moment: Moment, *, sent_back: bool) -> None:
         record.stopped_at = moment.now
         record.was_proven |= _coverage(moment) == {True}
     record.stopped, record.told_at = True, moment.now
-    if not sent_back and not _is_half_done(moment):
+    if sent_back:
+        record.sent_back_at = [*record.sent_back_at, moment.now][-_MOST_SEND_BACKS:]
+    elif not _is_half_done(moment):
         record.finished_at, record.since_finish = moment.now, {}
         record.asked_since_finish = False
         has_only_checks = bool(state.project.checks) and not _coverage(moment)
@@ -217,10 +222,18 @@ def take_verdict(state: State, profile: Profile) -> None:
     record, standing = state.record, checklist.standing(profile, state)
     record.profile, record.proof, record.missing = profile.id, standing.proof, standing.missing
     record.only_tests, record.terms = standing.only_tests, _terms(profile.checklist)
-    record.ruling = linking.ruling(state.evidence)
+    record.ruling = standing.ruling
     items = reasons.judged_items(standing, state)
     if not (record.stopped and reasons.are_alike(items, record.items)):
         record.items = items
+
+
+def needs_review(items: list[JudgedItem]) -> bool:
+    """Whether a person's review is all that the task lacks."""
+    lacks = [
+        linking.Why.NEEDS_REVIEW in reason for _, _, covered, reason, _ in items if not covered
+    ]
+    return bool(lacks) and all(lacks)
 
 
 def _steps(moment: Moment) -> list[Step]:
@@ -253,6 +266,16 @@ def _add_step(record: Record, step: Step) -> None:
         steps[-1][3] += 1
         return
     if len(steps) >= MOST_STEPS:
-        del steps[FIRST_STEPS]
-        record.steps_left_out += 1
+        _leave_one_out(record)
     steps.append(step)
+
+
+def _leave_one_out(record: Record) -> None:
+    times = [step[0] for step in record.steps]
+    kept = {bisect_right(times, at) + n for at in record.sent_back_at for n in _AROUND_SEND_BACK}
+    place = min(set(range(FIRST_STEPS, len(times))) - kept)
+    joined = [hole for hole in record.holes if times[place - 1] <= hole[0] <= times[place + 1]]
+    hole = [max([times[place], *(at for at, _ in joined)]), 1 + sum(n for _, n in joined)]
+    record.holes = sorted([*(one for one in record.holes if one not in joined), hole])
+    del record.steps[place]
+    record.steps_left_out += 1

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from guidance_core.findings import AGAINST, FOR_REVIEW, Finding, Ruling, counted
+from guidance_core.findings import AGAINST, FOR_REVIEW, PARTIAL, Finding, Ruling, counted, lacking
 from guidance_core.judge import checklist, evidence, preexisting, project_checks, reasons, tasks
 from guidance_core.judge.checklist import FOUND, Standing
 from guidance_core.judge.events import Stop
@@ -17,9 +17,6 @@ from guidance_core.lib.text import count
 
 GAP = "Some events were missed, so this may be incomplete."
 UNSHOWN = "no test shows this change, and it breaks none."
-PARTIAL = (
-    "The suite takes too long for a stop, so only the nearest tests ran, which proves nothing."
-)
 MOVED_ON = "The code has moved on since, by someone else's change."
 _MOST_NAMED = 3
 _OTHER_RUNS = {
@@ -49,15 +46,12 @@ _VERDICTS = {
 
 def verdict_line(profile: Profile, state: State) -> str:
     standing, known = checklist.standing(profile, state), state.evidence
-    if standing.items and _only_needs_review(standing, state):
+    if tasks.needs_review(reasons.judged_items(standing, state)):
         found = counted(known.found, FOR_REVIEW)
         what = f"found {found}" if found else "listed what a person must read"
         sentences = ["needs review.", f"`condensate verify` {what}."]
-    elif linking.ruling(known) == Ruling.UNSHOWN and not _is_fix(standing):
-        sentences = [
-            UNSHOWN,
-            *(_lack(standing, state)[:1] if standing.missing else _proof(standing, known)),
-        ]
+    elif standing.ruling == Ruling.UNSHOWN and not standing.missing:
+        sentences = [UNSHOWN, *_proof(standing, known)]
     elif standing.proof == "proven":
         sentences = ["proven.", *_proof(standing, known)]
     elif standing.proof == "unproven":
@@ -90,16 +84,6 @@ def at_stop(moment: Moment, stop: Stop) -> list[str]:
     named = ", ".join(tried.names[:_MOST_NAMED]) + (", ..." if tried.names[_MOST_NAMED:] else "")
     more = tried.obstacle or (named and f"See {named}")
     return [f"{line} {more}".strip()] if is_news or more else []
-
-
-def _is_fix(standing: Standing) -> bool:
-    return any(item.need is Need.FAILING_RUN for item, _ in standing.items)
-
-
-def _only_needs_review(standing: Standing, state: State) -> bool:
-    return evidence.needs_review(state.evidence) and all(
-        covered or checklist.is_left_to_a_person(item, state) for item, covered in standing.items
-    )
 
 
 def _proof(standing: Standing, known: Evidence) -> list[str]:
@@ -169,7 +153,7 @@ def _named(item: Item, state: State) -> str:
     if isinstance(item, Check):
         has_failed = project_checks.result(state, item.name) is False
         return f"{item.id} ({item.label}{' failed' if has_failed else ''})"
-    return item.id
+    return lacking([item.id])[0]
 
 
 def _work(state: State) -> str:

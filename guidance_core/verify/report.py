@@ -5,12 +5,11 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from guidance_core import findings
 from guidance_core.findings import AGAINST, FOR_REVIEW, WORDING, Finding
 from guidance_core.lib.text import count, one_line
 from guidance_core.verify.verdict import Ruling, SuiteCounts, TriedPlace, Verdict
 
-_NO_FIX = "no test fails without the change and passes with it"
-_COARSE = "The command gave no result for each test, so this rests on its exit statuses alone."
 _UNHELD = "No test notices if this is taken out"
 _MOST_FOR_AN_AGENT = 5
 _MOST_IN_A_TERMINAL, _MOST_IN_A_RECEIPT = 8, 50
@@ -28,7 +27,7 @@ def headline(verdict: Verdict) -> str:
     if red := len(verdict.tests[Finding.STILL_FAILING]):
         said += f" {count(red, 'test')} still {'fails' if red == 1 else 'fail'}, as before."
     if verdict.dependencies_changed and verdict.command and verdict.exit_status == 0:
-        said += " The installed versions of the dependencies ran."
+        said += f" {findings.DEPENDENCIES}"
     return said
 
 
@@ -103,9 +102,12 @@ def markdown(verdict: Verdict) -> str:
 
 def _reason(verdict: Verdict) -> str:
     if standing := verdict.standing(AGAINST) or verdict.standing(FOR_REVIEW):
-        return ", ".join(_counted(verdict, kind, len(names)) for kind, names in standing.items())
+        return ", ".join(
+            findings.phrase(kind, len(names), coarse=verdict.coarse)
+            for kind, names in standing.items()
+        )
     if verdict.ruling is Ruling.UNPROVEN:
-        return "no test notices if any changed place is taken out" if verdict.hollow else _NO_FIX
+        return findings.HOLLOW if verdict.hollow else findings.NO_FIX
     if not verdict.command:
         return "only docs changed"
     if verdict.ruling is Ruling.NOTHING_TO_PROVE:
@@ -113,7 +115,7 @@ def _reason(verdict: Verdict) -> str:
     elif verdict.refactor:
         before = "nothing was broken"
     elif verdict.coarse:
-        return f"the command failed before, and passes now{_holds(verdict)}"
+        return findings.COARSE_FIX + _holds(verdict)
     else:
         before = f"{count(len(verdict.tests[Finding.FIXED]), 'test')} failed before"
     verb = "passes" if verdict.passing == 1 else "pass"
@@ -125,13 +127,6 @@ def _holds(verdict: Verdict) -> str:
     held, total = sum(bool(place.held) for place in verdict.places), len(verdict.places)
     subject = "it holds" if verdict.coarse or verdict.passing == 1 else "they hold"
     return f", and {subject} {held:,} of {count(total, 'changed place')}" if total else ""
-
-
-def _counted(verdict: Verdict, kind: Finding, number: int) -> str:
-    noun, state, _ = WORDING[kind]
-    if verdict.coarse and kind in AGAINST:
-        return f"the command is {state}"
-    return f"{count(number, noun)} {state}"
 
 
 def _groups(verdict: Verdict, most: int) -> Iterator[tuple[str, list[_Row]]]:
@@ -151,7 +146,7 @@ def _groups(verdict: Verdict, most: int) -> Iterator[tuple[str, list[_Row]]]:
         yield "Suites", _suite_rows(verdict.suites)
     if verdict.left_out:
         rows = [_Row(one_line(path), "") for path in verdict.left_out[:most]]
-        yield "Left out: too large to copy, so the tests ran without it", rows
+        yield f"Left out: {findings.LEFT_OUT}", rows
 
 
 def _unheld(verdict: Verdict, places: Sequence[TriedPlace]) -> list[str]:
@@ -188,13 +183,13 @@ def _row(verdict: Verdict, kind: Finding, name: str) -> _Row:
     if kind is not Finding.FIXED and name in verdict.accepted:
         return _Row(one_line(name), " (accepted)", code=verdict.code.get(name, ""))
     if kind is Finding.FIXED and name in verdict.not_loaded:
-        return _Row(one_line(name), " (did not load without it: weaker than a failed check)")
+        return _Row(one_line(name), f" ({findings.NOT_LOADED})")
     return _Row(one_line(name), "", verdict.failures.get(name, ""), verdict.code.get(name, ""))
 
 
 def _advice(verdict: Verdict) -> list[str]:
     """The judge reads the last of these, when `tail` has cut the headline off."""
-    advice = [_COARSE] if verdict.coarse else []
+    advice = [findings.COARSE] if verdict.coarse else []
     against = verdict.standing(AGAINST)
     if against.keys() - {Finding.BROKEN}:
         advice.append(

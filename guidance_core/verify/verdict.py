@@ -119,6 +119,7 @@ class Verdict:
 
     def without_names(self) -> dict[str, Any]:
         """What a server may keep."""
+        fixed, changed = (set(self.tests[kind]) for kind in (Finding.FIXED, Finding.CHANGED))
         return {
             "proof": self.proof,
             "needs_review": self.needs_review,
@@ -132,6 +133,11 @@ class Verdict:
             "places_held": sum(bool(place.held) for place in self.places),
             "accepted": len(self.accepted),
             "new_failing": len(self.new_failing),
+            "fixed_and_changed": len(fixed & changed),
+            "not_loaded": len((fixed - changed) & set(self.not_loaded)),
+            "left_out": len(self.left_out),
+            "hollow": self.hollow,
+            "dependencies_changed": self.dependencies_changed and bool(self.command),
             **{kind.value: len(names) for kind, names in self.tests.items()},
         }
 

@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 from urllib.parse import quote
 
+from guidance_core import findings
 from guidance_core.client import Json
 from guidance_core.lib.text import count, one_line
 
@@ -21,7 +22,9 @@ def line(session: Json) -> str:
     if session["paused"]:
         return "off for this session"
     waits = f", {session['pending']['profile']} waits for an operator" if session["pending"] else ""
-    proof = "" if session["proof"] == "none" else f", {_proof(session)}"
+    proof = (
+        "" if session["standing"] == "none" and not session["verified"] else f", {_proof(session)}"
+    )
     return f"{_profile(session)}{proof}{waits}"
 
 
@@ -65,23 +68,31 @@ def _facts(session: Json) -> list[tuple[str, list[str]]]:
         f"{'covered' if item['covered'] else 'missing'}  {item['id']}: {_why(item)}"
         for item in session["checklist"]
     ]
-    found = task["verification"]
+    verified = [_verified(found) for found in task["verifications"][-_MOST_TASKS:]]
+    if verified and not task["ruling"]:
+        verified.append("(the verdict rests on none of these)")
     return [
         ("Session", [_listed(session["session"], session["engine"], heard)]),
         ("Project", [place] if place else []),
         ("Profile", [_listed(_profile(session), f"tier {session['tier']}", paused)]),
         ("Proof", [_proof(session)]),
         ("Checklist", items),
-        ("Verify", [_verified(found)] if found else []),
+        ("Verify", verified),
         ("Tasks", numbered[-_MOST_TASKS:]),
         ("Steps", steps),
     ]
 
 
 def _verified(found: Json) -> str:
-    if found.get("needs_review"):
-        return "needs review"
-    return "nothing to prove" if found["proof"] == "none" else str(found["proof"])
+    ruling = findings.RULINGS[findings.ruling_of(found)]
+    places = found.get("places")
+    held = (
+        f"{found.get('places_held', 0):,} of {count(places, 'changed place')} held"
+        if places
+        else ""
+    )
+    said = _listed(ruling, *findings.phrases(found).values(), held)
+    return " ".join([f"{said}.", *findings.remarks(found)])
 
 
 def _why(item: Json) -> str:
@@ -93,11 +104,13 @@ def _listed(*parts: str) -> str:
 
 
 def _proof(work: Json) -> str:
-    if work["proof"] == "none":
-        return "nothing to prove"
-    missing = f" (missing: {', '.join(work['missing'])})" if work["missing"] else ""
-    skipped = f" ({count(work['skipped'], 'test')} skipped)" if work.get("skipped") else ""
-    return f"{work['proof']}{missing}{skipped}"
+    standing = work["standing"]
+    said = findings.STANDINGS[standing]
+    if standing == "unproven" and work["missing"]:
+        said += f" (missing: {', '.join(findings.lacking(work['missing']))})"
+    if work.get("skipped"):
+        said += f" ({count(work['skipped'], 'test')} skipped)"
+    return _listed(said, findings.basis(standing, verified=work["verified"]))
 
 
 def _step(step: Json) -> str:

@@ -1,7 +1,9 @@
-"""The made-up sessions that `demo` plays. Only the user's and the agent's side is scripted."""
+"""The made-up sessions that `demo` plays. The server's side alone is not scripted."""
 
 from dataclasses import dataclass
 from typing import Any
+
+from guidance_core.engines.observed import TREE_FIELD, VERIFICATION_FIELD
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Story:
     steps: tuple[Step, ...]
     # The profile that the agent asks for after its last step, and why.
     asks_for: tuple[str, str] | None = None
+    is_told_in_full: bool = False
 
 
 def _tool(name: str, given: dict[str, Any], response: dict[str, Any]) -> dict[str, Any]:
@@ -53,6 +56,16 @@ def _stop(reply: str) -> Step:
     )
 
 
+def _verified_stop(reply: str, changes: dict[str, tuple[str, str]], **found: Any) -> Step:
+    """With what a hook adds: each file's version before and now, and what `verify` found."""
+    listed = [{"path": path, "was": was, "now": now} for path, (was, now) in changes.items()]
+    told = {TREE_FIELD: {"root": "/srv/shop", "changes": listed}, VERIFICATION_FIELD: found}
+    step = _stop(reply)
+    return Step(step.label, f"{step.caption}  (the hook runs verify)", step.event | told)
+
+
+_BROKEN = "tests/test_shipping.py::test_heavy_parcel"
+_FAILURE = f"{_BROKEN}\n  | assert shipping(total=80, kilos=30) == 12\n  | E  assert 0 == 12"
 _TEST = "def test_empty_cart():\n    assert Cart().total() == 0\n"
 _SKIPPED_TEST = f"@pytest.mark.skip\n{_TEST}"
 
@@ -75,6 +88,40 @@ STORIES = (
             _pytest(212),
             _stop("An empty cart now totals zero."),
         ),
+        is_told_in_full=True,
+    ),
+    Story(
+        "verified",
+        "A broken test that the agent never ran",
+        "shop",
+        "free-shipping",
+        "build",
+        "Make shipping free for orders over 50.",
+        (
+            _edit("shop/shipping.py", "ships free over 50", "rate", "0 if total > 50 else rate"),
+            _edit("tests/test_free.py", "adds a test", "", "assert shipping(60, 1) == 0"),
+            _verified_stop(
+                "Done.",
+                {"shop/shipping.py": ("1", "2"), "tests/test_free.py": ("", "1")},
+                proof="unproven",
+                fixed=1,
+                broken=1,
+                passing=212,
+                names=[_BROKEN],
+                failures=_FAILURE,
+            ),
+            _edit("shop/shipping.py", "still charges for weight", "> 50", "> 50 and kilos < 20"),
+            _verified_stop(
+                "Heavy parcels pay again.",
+                {"shop/shipping.py": ("2", "3")},
+                proof="proven",
+                fixed=1,
+                passing=213,
+                places=2,
+                places_held=2,
+            ),
+        ),
+        is_told_in_full=True,
     ),
     Story(
         "review",

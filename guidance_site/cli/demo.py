@@ -6,6 +6,7 @@ import click
 
 from guidance_core.client import Client, ClientError, Json, Unreachable, decode
 from guidance_core.engines.base import INTRODUCTION_FIELD, SIGNATURE
+from guidance_core.findings import STANDINGS, basis
 from guidance_core.lib import home
 from guidance_site.cli._stories import STORIES, Story
 from guidance_site.upkeep import start_up
@@ -24,7 +25,8 @@ COLOURS = {"note": "cyan", "sent back": "yellow", "pending": "yellow", "Condensa
 def command() -> None:
     """Play bug fixes and a review, and leave a change waiting. No model key is needed.
 
-    The user and the agent are scripted. Each note, send-back and verdict is the server's answer.
+    The user, the agent and the tests' results are scripted. Each note, send-back and verdict is
+    the server's answer.
     """
     url = home.server_url()
     try:
@@ -66,7 +68,7 @@ def _play_all(call: Call) -> None:
         key = f"demo-{story.name}-{suffix}"
         click.echo(click.style(story.title, bold=True) + f" (session {key})")
         lines = _play(call, story, key)
-        for label, text in lines if story is STORIES[0] else _gist(call, lines, key):
+        for label, text in lines if story.is_told_in_full else _gist(call, lines, key):
             _show(label, text)
         click.echo()
 
@@ -107,7 +109,9 @@ def _gist(call: Call, lines: Iterable[Line], key: str) -> Iterator[Line]:
             yield label, f"{first} ..." if more else first
         elif label in ("agent asks", "pending"):
             yield label, text
-    yield "proof", call(f"/api/sessions/{key}", None)["proof"]
+    session = call(f"/api/sessions/{key}", None)
+    kind = basis(session["standing"], verified=session["verified"])
+    yield "proof", f"{STANDINGS[session['standing']]}, {kind}"
 
 
 def _show(label: str, text: str) -> None:

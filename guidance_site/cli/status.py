@@ -12,7 +12,7 @@ from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import json_object, one_line, storable
 from guidance_site.cli import _status_text
 
-UNPROVEN = 3
+UNPROVEN, NEEDS_REVIEW = 3, 4
 _LINE_SECONDS = 1
 
 
@@ -40,7 +40,7 @@ def command(key: str | None, as_json: bool, markdown: bool, line: bool) -> None:
     else:
         click.echo((_status_text.markdown if markdown else _status_text.plain)(session))
     if session["proof"] == "unproven":
-        raise SystemExit(UNPROVEN)
+        raise SystemExit(NEEDS_REVIEW if session["standing"] == "needs-review" else UNPROVEN)
 
 
 def _line(key: str) -> str:

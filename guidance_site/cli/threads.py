@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from guidance_core.client import ClientError, Rejected, Unreachable
+from guidance_core.findings import STANDINGS, basis
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import both_ends, one_line, storable
 from guidance_site.cli import _host
@@ -145,5 +146,8 @@ def _cells(fields: dict[str, Any]) -> list[str]:
     summary = fields["question"] or fields["error"] or fields["summary"] or fields["title"]
     place = both_ends(_host.place(fields["project"], fields["branch"]), _PLACE_WIDTH, "…")
     shown = fields | {"thread": fields["id"], "state": state, "project": place}
+    if standing := fields["standing"]:
+        kind = basis(standing, verified=fields["verified"])
+        shown["proof"] = f"{STANDINGS[standing]}, {kind}" if kind else standing
     cells = [*(shown[name] or "-" for name in _COLUMNS), summary]
     return [" ".join(_host.plain(cell).split()) for cell in cells]

@@ -82,6 +82,8 @@ class Guidance:
     # Empty when the server could not be asked, or has not heard of the session.
     proof: str = ""
     ruling: str = ""
+    standing: str = ""
+    verified: bool = False
     missing: tuple[str, ...] = ()
     # Empty unless the agent's wiring introduced the project.
     project: str = ""
@@ -95,6 +97,8 @@ def guidance(thread: Thread) -> Guidance:
         profile=session["task_profile"],
         proof=session["proof"],
         ruling=session["ruling"],
+        standing=session["standing"],
+        verified=session["verified"],
         missing=tuple(session["missing"]),
         project=session["project"] or "",
         branch=session["branch"] or "",

@@ -18,7 +18,7 @@ from ledger_app.reach import Reach
 from profiles_app.admin import finding
 from profiles_app.admin.display import overview_chart, pending_words
 from profiles_app.admin.forms.session_filter import LIVE_FOR
-from profiles_app.models import PendingChange, Proof, Session
+from profiles_app.models import PendingChange, Session
 
 # Long enough that Monday morning still shows Friday's work.
 RECENT = SPANS["week"][1]
@@ -61,7 +61,7 @@ def _sessions(request: HttpRequest, now: datetime) -> dict[str, Any]:
     total, ended = Counter[str](), Counter[str]()
     for counts in by_project.annotate(
         live=Count("pk", filter=Q(last_heard_at__gte=now - LIVE_FOR)),
-        proven=Count("pk", filter=Q(task__proof=Proof.PROVEN)),
+        proven=Count("pk", filter=finding.stands("proven")),
         ended=Count("pk", filter=lacked_proof),
     ):
         ended += Counter({counts.pop("name") or places.NO_PROJECT: counts["ended"]})

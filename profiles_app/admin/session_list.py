@@ -34,7 +34,7 @@ class SessionListAdmin(ReadOnlyAdmin):
             "session_list",
             title="Sessions",
             filters=filters,
-            sessions=finding.to_show([pk for _, pk in found[:PAGE_SIZE]], now),
+            sessions=finding.to_show([pk for _, pk in found[:PAGE_SIZE]], now, filters.ended),
             older=_place(*found[PAGE_SIZE - 1]) if len(found) > PAGE_SIZE else None,
             reach=reach,
             covers_projects=covers_projects,

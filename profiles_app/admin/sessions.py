@@ -13,7 +13,6 @@ from django.utils import timezone
 
 from guidance_core.judge import preexisting
 from guidance_core.judge.profile import Profile
-from guidance_core.judge.proof.linking import Why
 from guidance_core.lib.errors import Refused
 from ledger_app.forms import posted
 from ledger_app.models import Intervention
@@ -79,17 +78,26 @@ class SessionAdmin(SessionListAdmin):
 
 
 def _proof(session: Session) -> dict[str, Any]:
-    state, task = session.state, tasks.latest(session)
-    checklist = tasks.shown(session).findings
-    lacks = [Why.NEEDS_REVIEW in one.reason for one in checklist if not one.covered]
+    state, task = session.state, tasks.shown(session)
+    # After an edit that was undone, the verdict's verification is not the last one.
+    of_this_code = state.evidence.found if task.ended_at is None else {}
     return {
-        "checklist": checklist,
-        "needs_review": bool(lacks) and all(lacks),
-        "last_task": task,
-        "is_edited_since_verify": task.is_edited_since_verify,
+        "task": task,
+        "checklist": task.findings,
+        "found": task.ruling and (of_this_code or task.described_verification),
+        "outcome_task": _earlier_task_of_outcome(session),
         "remark": preexisting.remark(state),
         "tool_calls": state.tool_calls,
     }
+
+
+def _earlier_task_of_outcome(session: Session) -> int:
+    """Its number, or 0 if the outcome is of the task that is shown."""
+    if session.success is None or not session.outcome_at:
+        return 0
+    if session.outcome_at >= session.task.started_at:
+        return 0
+    return session.tasks.filter(started_at__lte=session.outcome_at).count()
 
 
 def _footing(session: Session, in_force: Profile, now: datetime) -> dict[str, Any]:

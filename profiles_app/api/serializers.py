@@ -16,7 +16,7 @@ from rest_framework.fields import (
     empty,
 )
 
-from guidance_core.findings import Finding, Ruling
+from guidance_core.findings import STANDINGS, Finding, Ruling
 from guidance_core.judge.decisions import Kind
 from guidance_core.judge.evidence import VERIFY
 from guidance_core.judge.shell import Result, RunKind
@@ -128,6 +128,11 @@ class Verification(Shape):
     places = Count(required=False)
     places_held = Count(required=False)
     new_failing = Count(required=False)
+    fixed_and_changed = Count(required=False)
+    not_loaded = Count(required=False)
+    left_out = Count(required=False)
+    hollow = Flag(required=False)
+    dependencies_changed = Flag(required=False)
     only_nearest = Flag(required=False, help_text="Only the tests nearest the change ran.")
 
     def get_fields(self) -> dict[str, Any]:
@@ -149,6 +154,8 @@ class RecordedVerification(Shape):
 
 
 class TaskVerification(Verification):
+    base = Commit(allow_blank=True, help_text="At a stop, it may be no commit of the repository.")
+    head = Commit(allow_blank=True)
     at_stop = BooleanField(required=False, help_text="The hook ran it, against the task's start.")
     verified_at = DateTimeField()
 
@@ -197,10 +204,14 @@ class Step(Shape):
 
 _RULINGS = ["", *(ruling.value for ruling in Ruling)]
 _RULING = "What `verify` made of this code. Empty if the proof rests on what the judge saw."
+_STANDING = "The verdict, as every page and command shows it."
+_VERIFIED = "Whether the verdict rests on what `verify` ran, and not only on what the judge saw."
 
 
 class Task(Shape):
     profile = CharField()
+    standing = ChoiceField(list(STANDINGS), help_text=_STANDING)
+    verified = BooleanField(help_text=_VERIFIED)
     proof = ChoiceField(Proof.values)
     ruling = ChoiceField(_RULINGS, help_text=_RULING)
     missing = ListField(child=CharField())
@@ -223,6 +234,8 @@ class ListedSession(Shape):
     task_profile = CharField(
         source="task.profile", help_text="What its latest work, and so its proof, came under."
     )
+    standing = ChoiceField(list(STANDINGS), source="task.standing", help_text=_STANDING)
+    verified = BooleanField(source="task.verified", help_text=_VERIFIED)
     ruling = ChoiceField(_RULINGS, source="task.ruling", help_text=_RULING)
     project = CharField()
     branch = CharField()

@@ -8,11 +8,13 @@ from typing import Any
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
-from guidance_core.judge import State, custom_notes, standing
+from guidance_core.findings import standing_of
+from guidance_core.judge import State, custom_notes, reasons, standing, tasks
 from guidance_core.judge.events import Event, Prompt, Stop, ToolEvent
 from guidance_core.judge.profile import Profile, Tier
 from guidance_core.judge.rules import SIGNALS, SWITCHES
 from guidance_core.judge.stops import claim_check
+from profiles_app import models
 from profiles_app.db import statements
 from profiles_app.effect.counting import OWNS_OUTCOME, SEND_BACKS
 from profiles_app.models import ASSIGNMENT_LIFETIME, Enrolment, Session
@@ -53,9 +55,9 @@ class Arm:
         """The session must be locked."""
         if not isinstance(event, Prompt | ToolEvent | Stop):
             return
-        row, proof = self.enrolment, standing(self.profile, state).proof
+        row = self.enrolment
         row.tool_calls += state.tool_calls - self.tool_calls
-        row.proven = None if proof == "none" else proof == "proven"
+        row.proven = _is_proven(self.profile, state)
         if state.stops > self.stops:
             row.stopped, row.unbacked_claim = True, claim_check.memory_of(state).is_unbacked
         if row.muted is not False:
@@ -63,6 +65,20 @@ class Arm:
             row.muted = is_muted(self.profile, has_checks=has_checks, never_continue=never_continue)
         if row.away:
             row.away, row.returned_at = False, now
+        row.save()
+
+
+def _is_proven(profile: Profile, state: State) -> bool | None:
+    stands = standing(profile, state)
+    needs_review = tasks.needs_review(reasons.judged_items(stands, state))
+    verdict = standing_of(stands.proof, stands.ruling, needs_review=needs_review)
+    return {"proven": True, "unproven": False}.get(verdict)
+
+
+def take_verdict(session: Session, state: State) -> None:
+    """For one that has changed with no event. The session must be locked."""
+    for row in session.enrolments.filter(profile_id=session.profile_id, away=False):
+        row.proven = _is_proven(models.Profile.definition_of(row.profile_id), state)
         row.save()
 
 

@@ -1,9 +1,29 @@
 """A task keeps each of its verifications, and what the one of its last code came to."""
 
+import json
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from django.db import migrations, models
+
+
+def mark_for_review(apps: Any, schema_editor: Any) -> None:
+    rows = apps.get_model("profiles_app", "Task").objects.using(schema_editor.connection.alias)
+    unproven, marked = rows.filter(proof="unproven"), []
+    ended = unproven.exclude(ended_at=None).values_list("pk", "items")
+    # An open task's items are in its session's state.
+    states = unproven.filter(ended_at=None).values_list("pk", "session__state_json")
+    running = (
+        (pk, json.loads(state or "{}").get("record", {}).get("items"))
+        for pk, state in states.iterator()
+    )
+    for pk, items in chain(ended.iterator(), running):
+        lacks = ["needs-review" in item[3] for item in items or () if not item[2]]
+        if lacks and all(lacks):
+            marked.append(pk)
+    for pk in marked:
+        rows.filter(pk=pk).update(needs_review=True)
 
 
 def list_verifications(apps: Any, schema_editor: Any) -> None:
@@ -38,6 +58,17 @@ class Migration(migrations.Migration):
             name="verifications",
             field=models.JSONField(blank=True, default=list),
         ),
+        migrations.AddField(
+            model_name="task",
+            name="needs_review",
+            field=models.BooleanField(db_default=False, default=False),
+        ),
+        migrations.AddField(
+            model_name="task",
+            name="holes",
+            field=models.JSONField(blank=True, db_default=[], default=list),
+        ),
+        migrations.RunPython(mark_for_review),
         migrations.RunPython(list_verifications),
         migrations.RemoveField(model_name="task", name="verification"),
     ]

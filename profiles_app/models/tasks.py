@@ -6,6 +6,7 @@ from typing import Any
 from django.db import models
 from django.db.models import Q
 
+from guidance_core.findings import UNVERIFIED, standing_of
 from guidance_core.judge import reasons
 from guidance_core.judge.state import Step
 from guidance_core.judge.tasks import EDIT
@@ -20,6 +21,8 @@ class Task(models.Model):
     profile = models.CharField(max_length=64)
     proof = models.CharField(max_length=16, choices=Proof, default=Proof.NONE)
     missing = models.JSONField(default=list, blank=True)
+    # It is unproven, and a person's review is all that it lacks.
+    needs_review = models.BooleanField(default=False, db_default=False)
     # As the judge's `Record.items`.
     items = models.JSONField(default=list, blank=True)
     # The tests that were skipped in the runs that its verdict rests on.
@@ -32,6 +35,8 @@ class Task(models.Model):
     ended_at = models.DateTimeField(null=True, blank=True)
     steps = models.JSONField(default=list, blank=True)
     steps_left_out = models.PositiveIntegerField(default=0)
+    # As the judge's `Record.holes`.
+    holes = models.JSONField(default=list, db_default=[], blank=True)
     # What `verify` made of the code that the verdict is of. Empty if it rests on what was seen.
     ruling = models.CharField(max_length=16, blank=True, default="", db_default="")
     # Oldest first. Each has only a proof, flags, commits, counts and its time.
@@ -50,6 +55,15 @@ class Task(models.Model):
 
     def __str__(self) -> str:
         return f"{self.session}: {self.profile}"
+
+    @property
+    def standing(self) -> str:
+        """The verdict. `admin.finding.stands` asks the same of the database."""
+        return standing_of(self.proof, self.ruling, needs_review=self.needs_review)
+
+    @property
+    def verified(self) -> bool:
+        return self.ruling not in UNVERIFIED
 
     @property
     def findings(self) -> list[reasons.Finding]:

@@ -4,13 +4,14 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from guidance_core.findings import STANDINGS, basis
 from guidance_core.judge import State, standing, verdict_line
 from guidance_core.judge.decisions import Kind
 from guidance_core.judge.keyboard import OFF
 from guidance_core.judge.profile import Profile
 from ledger_app import words, writing
 from ledger_app.models import Intervention, Outcome, WrongMark
-from profiles_app.models import Proof, Session
+from profiles_app.models import Session
 from profiles_app.services import sessions
 
 
@@ -41,7 +42,7 @@ def verdict(session: Session, definition: Profile, state: State) -> str:
     now, task = standing(definition, state), session.task
     if (task.proof, task.missing) == (now.proof, now.missing):
         return verdict_line(definition, state)
-    proof = "nothing to prove" if task.proof == Proof.NONE else task.proof
+    proof = STANDINGS[task.standing]
     if session.has_run_out(timezone.now()):
         return f"{proof} when its assignment ran out."
     return f"{proof} before its profile changed."
@@ -50,6 +51,8 @@ def verdict(session: Session, definition: Profile, state: State) -> str:
 def status(session: Session, definition: Profile, state: State) -> list[str]:
     lines = [f"profile {definition.id}, tier {definition.tier.value}."]
     lines.append(verdict(session, definition, state))
+    if kind := basis(session.task.standing, verified=session.task.verified):
+        lines[-1] += f" This verdict is {kind}."
     return [*lines, paused_line(session)] if session.paused else lines
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from guidance_core.findings import Ruling
 from guidance_core.judge import State, tasks
 from guidance_core.judge.state import Record
 from guidance_core.lib.text import storable
@@ -58,14 +59,35 @@ def _write(session: Session, ended: list[Record], record: Record, now: datetime)
         vars(task).update(_fields(finished), ended_at=now)
         task.save()
         task = Task(session=session, started_at=now)
+    was = task.ruling, task.proof
     vars(task).update(_verdict(record))
     if task.pk:
-        statements.update(task, _VERDICT)
+        statements.update(task, (*_VERDICT, "needs_review"))
+        if task.verifications and was != (task.ruling, task.proof) and (was[0] or task.ruling):
+            # An outcome is of one tree: it goes with an edit, and is back if that is undone.
+            take_outcome(session, task, task.ruling, now)
     else:
         task.save()
     if task.pk != session.task_id and not _is_outlasted(task, session, now):
         session.task = task
         statements.update(session, ("task_id",))
+
+
+def take_outcome(session: Session, task: Task, ruling: str, now: datetime) -> bool:
+    """Returns whether the ruling is now the locked session's outcome. A posted one stands."""
+    if session.outcome_source == "posted":
+        return False
+    outcomes: dict[str, bool] = {Ruling.PROVEN: True, Ruling.BROKEN: False}
+    # At a stop nobody has asked for proof, unless the task's checklist has.
+    is_at_stop = bool(task.verifications[-1].get("at_stop"))
+    outcomes[Ruling.UNSHOWN] = is_at_stop and task.proof != Proof.UNPROVEN
+    success = outcomes.get(ruling)
+    if success is not None or session.success is not None:
+        # An earlier verdict was on other code, so it goes even when this one gives no outcome.
+        # The time still moves, since Effect finds by it what to count again.
+        session.success, session.outcome_at, session.verified_at = success, now, now
+        session.save(update_fields=["success", "outcome_at", "verified_at"])
+    return success is not None
 
 
 def _is_outlasted(task: Task, session: Session, now: datetime) -> bool:
@@ -98,12 +120,14 @@ def as_they_stand(session: Session, rows: list[Task]) -> list[Task]:
 
 
 def _verdict(record: Record) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in _VERDICT}
+    verdict = {name: getattr(record, name) for name in _VERDICT}
+    return verdict | {"needs_review": tasks.needs_review(record.items)}
 
 
 def _fields(record: Record) -> dict[str, Any]:
     story = {
-        name: getattr(record, name) for name in ("gap", "gap_times", "steps", "steps_left_out")
+        name: getattr(record, name)
+        for name in ("gap", "gap_times", "steps", "steps_left_out", "holes")
     }
     story["items"] = [[*item[:4], storable(item[4])] for item in record.items]
     story["stopped_at"] = record.stopped_at and datetime.fromtimestamp(record.stopped_at, UTC)

@@ -7,10 +7,12 @@ from typing import Any
 
 from django.utils import timezone
 
-from guidance_core.findings import Ruling, ruling_of
+from guidance_core.findings import ruling_of
 from guidance_core.judge import record_verification
+from guidance_core.judge.proof import linking
 from profiles_app.db.storage import write_transaction
-from profiles_app.models import Proof, Session
+from profiles_app.effect import hold_out
+from profiles_app.models import Session
 from profiles_app.services import sessions, tasks
 
 _MOST_KEPT = 20
@@ -25,24 +27,16 @@ def record(session: Session, found: dict[str, Any]) -> bool:
         record_verification(state, sessions.settle(session, now), found)
         tasks.save(session, state, before, now)
         session.save()
+        hold_out.take_verdict(session, state)
         return keep(session, found, now)
 
 
 def keep(session: Session, found: Mapping[str, Any], now: datetime) -> bool:
-    """The session is locked, and its state has the verdict. A posted outcome stands."""
+    """The session is locked, and its state has the verdict."""
     task = session.tasks.get(ended_at=None)
     kept = [*task.verifications, {**found, "verified_at": now.isoformat()}]
     task.verifications = kept[-_MOST_KEPT:]
     task.save(update_fields=["verifications"])
-    if session.outcome_source == "posted":
-        return False
-    success = {Ruling.PROVEN: True, Ruling.BROKEN: False}.get(ruling := ruling_of(found))
-    if ruling is Ruling.UNSHOWN:
-        # At a stop nobody has asked for proof, unless the task's checklist has.
-        success = bool(found.get("at_stop")) and task.proof != Proof.UNPROVEN
-    if success is not None or session.success is not None:
-        # An earlier verdict was on other code, so it goes even when this one gives no outcome.
-        # The time still moves, since Effect finds by it what to count again.
-        session.success, session.outcome_at, session.verified_at = success, now, now
-        session.save(update_fields=["success", "outcome_at", "verified_at"])
-    return success is not None
+    # The judge may make less of it, when it knows of edits that were not verified.
+    ruling = linking.ruling(session.state.evidence) or ruling_of(found)
+    return tasks.take_outcome(session, task, ruling, now)

@@ -1,49 +1,63 @@
-"""A recorded verification, in the words of `condensate verify`."""
+"""Verdicts and verifications, in the words that the commands use."""
 
 from typing import Any
 
 from django import template
 
-from guidance_core.findings import AGAINST, FOR_REVIEW, WORDING, Finding
-from guidance_core.lib.text import count
-from guidance_core.verify.verdict import Ruling
+from guidance_core import findings
+from guidance_core.findings import AGAINST, FOR_REVIEW, WORDING, Finding, Ruling
+from profiles_app.models import Task
 
 register = template.Library()
+register.filter(findings.lacking)
+register.filter(findings.remarks)
 
-_TONES = {Ruling.PROVEN: "good", Ruling.NEEDS_REVIEW: "wait", Ruling.UNPROVEN: "bad"}
+_TONES: dict[str, str] = {
+    Ruling.PROVEN: "good",
+    Ruling.NEEDS_REVIEW: "wait",
+    Ruling.BROKEN: "bad",
+    "unproven": "bad",
+}
 
 
 @register.filter
-def ruling(found: dict[str, Any]) -> Ruling:
-    if found.get("needs_review"):
-        return Ruling.NEEDS_REVIEW
-    return Ruling.NOTHING_TO_PROVE if found["proof"] == "none" else Ruling(found["proof"])
+def verdict(task: Task) -> str:
+    is_unasked = task.standing == "none" and not task.verified
+    return "No checklist" if is_unasked else findings.STANDINGS[task.standing].capitalize()
+
+
+@register.filter
+def verdict_tone(task: Task) -> str:
+    return "wait" if task.standing == "proven" and task.skipped else _TONES.get(task.standing, "")
+
+
+@register.filter
+def basis(task: Task) -> str:
+    return findings.basis(task.standing, verified=task.verified)
+
+
+@register.filter
+def ruling(found: dict[str, Any]) -> str:
+    return findings.RULINGS[findings.ruling_of(found)]
 
 
 @register.filter
 def ruling_tone(found: dict[str, Any]) -> str:
-    return _TONES.get(ruling(found), "")
+    return _TONES.get(findings.ruling_of(found), "")
 
 
 @register.filter
 def finding_badges(found: dict[str, Any]) -> list[tuple[str, str, str]]:
     """The words, tone and meaning of each kind of finding that it has."""
-    lacks_fix = ruling(found) is Ruling.UNPROVEN and not found["refactor"]
-    badges = []
-    for kind, wording in WORDING.items():
-        number = found.get(kind, 0)
-        # With no result for each test, the whole command was counted as one.
-        if found["coarse"] and wording.noun == "test":
-            continue
-        if number or (kind is Finding.FIXED and lacks_fix):
-            words = f"{count(number, wording.noun)} {wording.state}"
-            badges.append((words, _tone(kind, number, found), wording.meaning))
-    return badges
+    return [
+        (words, _tone(kind, found), WORDING[kind].meaning)
+        for kind, words in findings.phrases(found).items()
+    ]
 
 
-def _tone(kind: Finding, number: int, found: dict[str, Any]) -> str:
+def _tone(kind: Finding, found: dict[str, Any]) -> str:
     if kind is Finding.FIXED:
-        return "good" if number else "bad"
+        return "" if found.get("hollow") else "good"
     if kind in AGAINST:
         return "bad"
     return "wait" if kind in FOR_REVIEW and found["proof"] == "unproven" else ""

@@ -4,7 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.profiles.api.events import EDIT, GREEN, RED, prompt, shell, stop
+from tests.profiles.api.events import EDIT, GREEN, RED, prompt, shell, stop, verified_stop
+from tests.profiles.console.test_one_verdict import BROKEN, PROVEN
 from tests.profiles.effect.test_verification import REVIEW
 
 
@@ -88,13 +89,13 @@ def test_a_need_for_review_looks_like_no_failure(server, operator, serious_fault
     proof = open_session(server, page, "cart", prompt("profile: bugfix"), RED, EDIT, own, stop())
     server.call("/api/sessions/cart/verification", REVIEW)
     page.reload()
-    expect(proof).to_contain_text("It found that the change needs review.")
+    expect(proof).to_contain_text("Running cannot settle it.")
     expect(page.locator(".s-verification .wait")).to_have_text(
         ["Needs review", "2 tests removed", "1 run with tests unseen"]
     )
     expect(page.get_by_text("own verify: needs review")).to_be_visible()
     heading, amber = page.locator(".s-verdict h3"), colour(page.locator(".c-badge.wait").first)
-    expect(heading).to_have_text("Unproven: needs review")
+    expect(heading).to_have_text("Needs review")
     assert colour(heading) == colour(proof.locator(".missing .s-mark")) == amber
     assert serious_faults(page) == []
 
@@ -135,3 +136,15 @@ def test_the_list_and_the_page_agree_after_the_callers_default_changes(
         expect(page.locator("#session-profile .c-heading").first).to_have_text("bugfix")
     printed = installation.run("status", "cart", CONDENSATE_URL=server.url).stdout
     assert re.search(r"Profile +bugfix \(now deploy-default\).*\nProof +proven\n", printed)
+
+
+def test_a_reviewer_sees_why_to_trust_a_change(server, operator, serious_faults):
+    page = operator
+    send(server, prompt("profile: build"), EDIT, verified_stop(BROKEN), EDIT, verified_stop(PROVEN))
+    page.goto(f"{server.url}/admin/profiles_app/session/?basis=verified")
+    expect(page.locator(".l-proof")).to_have_text("Proven verified")
+    assert serious_faults(page) == []
+    page.get_by_role("link", name="cart").click()
+    expect(page.get_by_role("region", name="Proof")).to_contain_text("2 of 3 changed places held")
+    expect(page.locator(".s-verification")).to_contain_text(["1 test broken", "1 test fixed"])
+    assert serious_faults(page) == []

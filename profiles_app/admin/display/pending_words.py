@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from guidance_core.findings import lacking
 from guidance_core.judge import standing
 from guidance_core.judge.profile import Tier
 from guidance_core.judge.rules import SWITCHES
@@ -59,7 +60,7 @@ def why_it_waits(difference: Difference, state: State) -> list[str]:
     if "checklist" in difference.widens:
         reasons.append(
             f"The agent would excuse itself from its own proof. It began work under {old.id} "
-            f"and has not yet covered: {', '.join(standing(old, state).missing)}."
+            f"and has not yet covered: {', '.join(lacking(standing(old, state).missing))}."
         )
     return reasons
 

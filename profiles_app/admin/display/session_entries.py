@@ -73,6 +73,7 @@ class Happening:
     detail: str = ""
     quote: str = ""
     url: str = ""
+    found: dict[str, Any] | None = None
 
 
 @dataclass
@@ -127,11 +128,7 @@ class Entry:
             return rules.why(self.row.signal)
         who, text = who_assigned(change["trigger"], words.operator_of(change)), self.row.text
         # Where nobody asked for the change, the text is ours and no quotation.
-        is_unasked = change["trigger"] in (
-            words.EXPIRED,
-            words.DEFAULT_CHANGED,
-            words.PROFILE_EDITED,
-        )
+        is_unasked = change["trigger"] in words.UNASKED
         return f"{who} {text if is_unasked else f'“{text}”'}" if text else who
 
     @property
@@ -163,23 +160,23 @@ def of_rows(rows: Iterable[Intervention]) -> list[Entry]:
 
 
 def of_task(task: Task) -> Iterator[Happening]:
-    steps = [_step(step) for step in task.described_steps]
-    yield from steps[:FIRST_STEPS]
-    if task.steps_left_out and steps:
-        title = count(task.steps_left_out, "more step")
-        detail = (
-            "Only a task's first and last steps are kept. These came before the next one shown."
-        )
-        yield Happening(steps[:FIRST_STEPS][-1].time, Rank.STEP, "hole", title, detail=detail)
-    yield from steps[FIRST_STEPS:]
+    holes = [(at, int(number)) for at, number in task.holes]
+    # An older task has only their number, and they came after its first steps.
+    if (unplaced := task.steps_left_out - sum(n for _, n in holes)) and task.steps[FIRST_STEPS:]:
+        holes.insert(0, (task.steps[FIRST_STEPS][0], unplaced))
+    for time, number in holes:
+        detail = "A long task keeps its first and last steps, and those around a send-back."
+        at = datetime.fromtimestamp(time, UTC)
+        yield Happening(at, Rank.STEP, "hole", count(number, "more step"), detail=detail)
+    yield from map(_step, task.described_steps)
     for time in task.gap_times or ():
         detail = "Events may be missing here, and the agent was not blamed for them."
         at = datetime.fromtimestamp(time, UTC)
         yield Happening(at, Rank.GAP, "hole", "The record has a gap", detail=detail)
     if task.stopped_at:
         yield Happening(task.stopped_at, Rank.STOP, "stop", "The task's last stop")
-    if found := task.described_verification:
-        yield Happening(found["verified_at"], Rank.STOP, "verification", "")
+    for found in task.described_verifications:
+        yield Happening(found["verified_at"], Rank.STEP, "verification", "", found=found)
 
 
 def of_change(change: PendingChange) -> Iterator[Happening]:

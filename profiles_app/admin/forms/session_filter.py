@@ -21,10 +21,12 @@ _ENDED = "ended"
 _PROOFS = {
     _ENDED: "Ended without proof",
     "unproven": "Unproven",
+    "needs-review": "Needs review",
     "proven": "Proven",
+    "unshown": "No test shows it, none broken",
     "none": "No checklist",
 }
-_LOOKUPS = {"profile": "task__profile", "caller": "caller_name", "engine": "engine"}
+_LOOKUPS = {"caller": "caller_name", "engine": "engine"}
 # Branches are too many to list, so those of this many sessions are suggested.
 _SUGGESTING_SESSIONS = 100
 
@@ -37,12 +39,24 @@ class SessionFilter(FilterForm):
         widget=forms.TextInput({"list": "branches", "placeholder": "Any", "autocomplete": "off"}),
     )
     proof = choice(_PROOFS)
+    basis = choice({"verified": "Verified", "seen": "Only seen"}, "Kind of verdict")
     profile = open_choice()
     caller = open_choice()
     engine = choice({name: name for name in ADAPTERS})
     active = choice({key: label for key, (label, _) in _SPANS.items()}, "Last heard")
 
-    field_order = ("q", "project", "branch", "proof", *_LOOKUPS, "active", "since", "until")
+    field_order = (
+        "q",
+        "project",
+        "branch",
+        "proof",
+        "basis",
+        "profile",
+        *_LOOKUPS,
+        "active",
+        "since",
+        "until",
+    )
 
     @cached_property
     def _projects(self) -> list[str]:
@@ -70,6 +84,16 @@ class SessionFilter(FilterForm):
             return self.period("heard", None)
         return self.period("heard", _SPANS[span][1]) & Q(last_heard_at__isnull=False)
 
+    @property
+    def _wanted(self) -> finding.Wanted:
+        verified = {"verified": True, "seen": False}.get(self.cleaned_data["basis"])
+        return finding.Wanted(self.cleaned_data["profile"], verified)
+
+    @property
+    def ended(self) -> finding.Wanted | None:
+        """Only the search for work that ended without proof looks at earlier tasks."""
+        return self._wanted if self.is_valid() and self.cleaned_data["proof"] == _ENDED else None
+
     def narrow(self, found: QuerySet[Session], now: datetime) -> QuerySet[Session]:
         """By all but the period. The form is valid."""
         given = self.cleaned_data
@@ -79,10 +103,11 @@ class SessionFilter(FilterForm):
             conditions.append(places.in_project(given["project"], "project_name"))
         if given["branch"]:
             conditions.append(search.equals(given["branch"], "branch"))
-        if proof := given["proof"]:
-            conditions.append(
-                finding.lacked_proof(now) if proof == _ENDED else Q(task__proof=proof)
-            )
+        if self.ended:
+            conditions.append(finding.lacked_proof(now, self.ended))
+        else:
+            conditions.append(self._wanted.of())
+            conditions.append(finding.stands(given["proof"]) if given["proof"] else Q())
         # Given the plain columns, SQLite would go by their indexes, and sort all of their sessions.
         found = found.alias(
             project_name=Cast("project", TextField()),

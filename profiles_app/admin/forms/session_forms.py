@@ -5,6 +5,7 @@ from datetime import datetime
 from django import forms
 from django.utils.text import get_text_list
 
+from guidance_core.findings import lacking
 from guidance_core.judge import standing
 from guidance_core.judge.profile import Tier
 from ledger_app.forms import PlainForm
@@ -42,5 +43,6 @@ def release_warning(session: Session, now: datetime) -> str:
         return ""
     keep = get_text_list([name for name in holds if holds[name]], "or")
     which = f"Any profile but {keep}" if keep else "Any change"
-    lack = f"This session is running and unproven. Missing: {', '.join(session.task.missing)}."
+    missing = ", ".join(lacking(session.task.missing))
+    lack = f"This session is running and unproven. Missing: {missing}."
     return f"{lack} {which} releases it, so the agent may stop without that proof."

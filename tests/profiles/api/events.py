@@ -22,6 +22,10 @@ def stop(reply="Done."):
     return {"hook_event_name": "Stop", "last_assistant_message": reply}
 
 
+def verified_stop(found, reply="Done."):
+    return stop(reply) | {"condensate_verification": found}
+
+
 RED = shell("pytest -q", "1 failed in 0.10s", 1)
 GREEN = shell("pytest -q", "1 passed in 0.10s")
 EDIT = tool("edit", {"path": "src/app.py"})

@@ -9,13 +9,17 @@ from django.core import serializers
 from django.db import connection
 
 from guidance_site.web.logs import DiscreetFormatter
-from tests.profiles.api.events import prompt, shell, stop, tool
+from tests.profiles.api.events import prompt, shell, stop, tool, verified_stop
 
 MARKER = "zqmarker"
 TEST_FILE = f"tests/test_{MARKER}.py"
 TEST = f"def test_{MARKER}():\n    assert {MARKER}() == 1\n"
 ITS_FAILURE = f"FAILED {TEST_FILE}::test_{MARKER} - {MARKER}\n1 failed, 2 passed in 0.1s"
 SKIP = {"old_string": TEST, "new_string": f"@pytest.mark.skip('{MARKER}')\n{TEST}"}
+CHANGE = {"path": f"src/{MARKER}.py", "was": MARKER, "now": MARKER * 2, "committed": MARKER}
+TREE = {"root": f"/srv/{MARKER}", "store": MARKER, "changes": [CHANGE]}
+FOUND = {"proof": "unproven", "broken": 1, "names": [TEST_FILE], "checks": {MARKER: False}}
+FOUND |= dict.fromkeys(("failures", "obstacle", "base", "head", "fixed", MARKER), ITS_FAILURE)
 EVENTS = [
     event | {"cwd": f"/srv/{MARKER}"}
     for event in (
@@ -31,6 +35,9 @@ EVENTS = [
         tool("todo", {"todos": [{"content": MARKER, "status": "pending"}]}),
         stop(f"All tests pass in {MARKER}. Next, I will update {MARKER}."),
         stop(f"verified: {MARKER}"),
+        prompt("profile: build") | {"condensate_tree": TREE | {"changes": []}},
+        tool("edit", {"path": CHANGE["path"]}),
+        verified_stop(FOUND) | {"condensate_tree": TREE},
     )
 ]
 
@@ -47,6 +54,7 @@ def test_a_real_server_keeps_no_marker(installation):
     assert b"repeat_result" in files["ledger.jsonl"]
     # It fires only if the test's name and the edit's text were both read.
     assert b"weakened_test" in files["ledger.jsonl"]
+    assert b"verify_stop" in files["ledger.jsonl"]
     assert b"bugfix" in files["profiles.json"]
     assert [name for name, content in files.items() if MARKER.encode() in content] == []
 
@@ -75,6 +83,25 @@ def test_our_fault_is_logged_without_its_message(
         database = Path(connection.settings_dict["NAME"])
         for path in database.parent.glob(f"{database.name}*"):
             assert MARKER.encode() not in path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [None, True, -1, 10**400, 1e308, "", "\0\ud800", "../" * 3000, [None, [], "\ud800"], {"\0": 1}],
+    ids=lambda value: ascii(value)[:12],
+)
+def test_a_malformed_observation_fails_no_hook(agent, caplog, bad):
+    change = CHANGE | {"age": 1, "entry": 1}
+    trees = [bad, *(TREE | {name: bad} for name in TREE)]
+    trees += [TREE | {"changes": [change | {name: bad}]} for name in change]
+    founds = [bad, *(FOUND | {name: bad} for name in (*FOUND, "needs_review", "places"))]
+    cases = [*((tree, FOUND) for tree in trees), *((TREE, found) for found in founds)]
+    for key, (tree, found) in enumerate(cases):
+        events = (prompt("profile: bugfix"), shell("make"), verified_stop(found))
+        told = {"cwd": TREE["root"], "condensate_tree": tree}
+        agent.send(*(event | told for event in events), key=str(key))
+        assert not agent.session(str(key))["tasks"][0]["gap"]
+    assert [record.message for record in caplog.records if record.levelno >= logging.ERROR] == []
 
 
 def test_djangos_own_tracebacks_lose_their_message():

@@ -152,8 +152,8 @@ def test_the_judge_and_verify_are_told_apart(viewer, agent):
     agent.send(BUGFIX, *FIX)
     agent.post(URL, UNPROVEN)
     text = words(viewer.get(page_of()))
-    assert "What the judge saw Proven" in text
-    assert "What condensate verify ran It found the change unproven. 2 tests silenced" in text
+    assert "Verified Unproven" in text
+    assert "What condensate verify ran Unproven 2 tests silenced" in text
     agent.send(EDIT)
     assert "The agent has edited the code since." in words(viewer.get(page_of()))
 

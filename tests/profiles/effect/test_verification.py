@@ -53,8 +53,8 @@ def test_a_later_verification_replaces_an_earlier_and_a_posted_outcome_wins(agen
 @pytest.mark.parametrize(
     ("found", "words"),
     [
-        (REVIEW, ("the change needs review", "verify: needs review", "1 run with tests unseen")),
-        (NOTHING, ("found nothing to prove", "verify: nothing to prove")),
+        (REVIEW, ("Needs review", "1 run with tests unseen")),
+        (NOTHING, ("Nothing to prove",)),
     ],
 )
 def test_a_verdict_that_settles_nothing_leaves_no_outcome(agent, viewer, earlier, found, words):
@@ -64,9 +64,9 @@ def test_a_verdict_that_settles_nothing_leaves_no_outcome(agent, viewer, earlier
     session = agent.session()
     assert session["outcome"] is None
     assert found.items() <= session["tasks"][-1]["verification"].items()
-    assert re.search(f"Verify +{words[1].removeprefix('verify: ')}", _status_text.plain(session))
+    assert re.search(f"  {words[0].lower()}[,.]", _status_text.plain(session))
     page = viewer.get(f"/admin/profiles_app/session/{Session.objects.get().pk}/change/").text
-    assert all(said in page for said in (*words, "the last verification gives none"))
+    assert all(said in page for said in (*words, "no verification gives one"))
     assert "0 tests fixed" not in page
     agent.post("/api/sessions/s/outcome", {"success": True})
     agent.post(URL, found)
@@ -81,12 +81,12 @@ def test_every_kind_of_finding_is_kept_as_a_count(agent):
     assert {found[kind] for kind in Finding} == {1}
 
 
-def test_it_stays_with_its_task_and_leaves_what_the_judge_saw(agent, viewer):
+def test_it_stays_with_its_task_and_outranks_what_the_judge_saw(agent, viewer):
     agent.send(RED, EDIT, GREEN, stop())
     agent.post(URL, UNPROVEN | {"command": "pytest secret", "tests": ["test_secret"]})
     page = viewer.get(f"/admin/profiles_app/session/{Session.objects.get().pk}/change/").text
     for words in (
-        "found the change unproven",
+        "<h3>Unproven",
         "2 tests silenced",
         "12 tests fixed",
         "455 pass now",
@@ -95,7 +95,7 @@ def test_it_stays_with_its_task_and_leaves_what_the_judge_saw(agent, viewer):
     agent.send(prompt("profile: build"), EDIT)
     first, second = agent.session()["tasks"]
     assert first["verification"].pop("verified_at")
-    assert (first["proof"], first["verification"]) == ("proven", UNPROVEN)
+    assert (first["proof"], first["verification"]) == ("unproven", UNPROVEN)
     assert second["verification"] is None
     assert "secret" not in str(list(Task.objects.values()))
 

@@ -5,12 +5,12 @@ import socket
 def check_what_is_left(server, output):
     keys = re.findall(r"session (demo-[\w-]+)", output)
     proofs = [server.call(f"/api/sessions/{key}")[1]["proof"] for key in keys]
-    assert proofs == ["proven", "proven", "unproven", "unproven"]
-    assert output.count("sent back:") == 3
+    assert proofs == ["proven", "proven", "proven", "unproven", "unproven"]
+    assert output.count("sent back:") == 4
     rows = [server.call(f"/api/sessions/{key}/interventions")[1]["results"] for key in keys]
     assert {"masked_exit", "checklist_stop"} <= {row["signal"] for row in rows[0]}
-    assert rows[2][-1]["outcome"] == "suppressed"
-    assert [change["session"] for change in server.call("/api/pending")[1]["results"]] == keys[3:]
+    assert rows[3][-1]["outcome"] == "suppressed"
+    assert [change["session"] for change in server.call("/api/pending")[1]["results"]] == keys[4:]
 
 
 def test_it_plays_through_the_running_server(installation):
@@ -43,4 +43,7 @@ def test_it_shows_a_hollow_fix_caught_in_the_servers_own_words(installation):
     assert story.endswith("Condensate: proven. 1 test failed before the fix, 212 pass now.")
     sessions = [server.call(f"/api/sessions/{key}")[1] for key in keys]
     assert all(session["project"] and session["branch"] for session in sessions)
-    assert not any(task["verification"] for session in sessions for task in session["tasks"])
+    assert [session["verified"] for session in sessions] == [False, True, False, False, False]
+    assert "test_heavy_parcel\n" in output
+    second = " ".join(output.split("\n\n")[1].split())
+    assert re.search('"Done.".*sent back:.*test_heavy_parcel.*0 == 12.*Condensate: proven', second)

@@ -70,7 +70,7 @@ def test_the_status_line_is_one_line_whatever_happens_but_the_gate_fails(team, d
 
     work(team, "line", RED, EDIT)
     told = '{"session_id": "line"}'
-    assert line(told) == "Condensate: bugfix, unproven (missing: verified)\n"
+    assert line(told) == "Condensate: bugfix, unproven (missing: verified), only seen\n"
     assert line("{") == line('{"session_id": "new"}') == "Condensate: no session yet\n"
     assert "Condensate: off" in line(told, CONDENSATE_TOKEN="wrong")
     with socket.socket() as unused:
