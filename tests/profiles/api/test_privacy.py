@@ -55,7 +55,7 @@ def test_a_real_server_keeps_no_marker(installation):
     # It fires only if the test's name and the edit's text were both read.
     assert b"weakened_test" in files["ledger.jsonl"]
     assert b"verify_stop" in files["ledger.jsonl"]
-    assert b"bugfix" in files["profiles.json"]
+    assert b"build" in files["profiles.json"]
     assert [name for name, content in files.items() if MARKER.encode() in content] == []
 
 
