@@ -31,13 +31,14 @@ def list_verifications(apps: Any, schema_editor: Any) -> None:
     database = schema_editor.connection
     rows = apps.get_model("profiles_app", "Task").objects.using(database.alias)
     for task in list(
-        rows.filter(verification__isnull=False).only("verification", "steps", "proof")
+        rows.filter(verification__isnull=False).only("verification", "steps", "proof", "ended_at")
     ):
         if not (found := task.verification):
             continue
         verified_at = datetime.fromisoformat(found["verified_at"]).timestamp()
         is_edited = any(step[1] == "edit" and step[0] > verified_at for step in task.steps)
-        agrees = found["proof"] == task.proof == "proven" and not is_edited
+        # An open task's verdict is read from its session's state, which has no ruling.
+        agrees = found["proof"] == task.proof == "proven" and task.ended_at and not is_edited
         rows.filter(pk=task.pk).update(verifications=[found], ruling="proven" if agrees else "")
     if database.vendor == "postgresql":
         # It alters no table that has checks pending.

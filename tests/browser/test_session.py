@@ -130,12 +130,16 @@ def test_the_list_and_the_page_agree_after_the_callers_default_changes(
     for default in ("review", ""):
         set_default(default)
         page.goto(f"{server.url}/admin/profiles_app/session/")
-        expect(page.get_by_role("row", name="cart")).to_contain_text(re.compile(r"Proven only seen\s+bugfix"))
+        expect(page.get_by_role("row", name="cart")).to_contain_text(
+            re.compile(r"Proven only seen\s+bugfix")
+        )
         page.get_by_role("link", name="cart").click()
         expect(page.locator(".s-verdict h3")).to_have_text("Proven")
         expect(page.locator("#session-profile .c-heading").first).to_have_text("bugfix")
     printed = installation.run("status", "cart", CONDENSATE_URL=server.url).stdout
-    assert re.search(r"Profile +bugfix \(now deploy-default\).*\nProof +proven\n", printed)
+    assert re.search(
+        r"Profile +bugfix \(now deploy-default\).*\nProof +proven, only seen\n", printed
+    )
 
 
 def test_a_reviewer_sees_why_to_trust_a_change(server, operator, serious_faults):

@@ -3,10 +3,13 @@
 import html
 import re
 from dataclasses import replace
+from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
+from django.apps import apps
+from django.db import connection
 from django.template.loader import render_to_string
 from django.utils.html import strip_tags
 
@@ -17,7 +20,7 @@ from guidance_core.verify.verdict import TriedPlace
 from guidance_site.cli import status, threads
 from host_app.running import steering
 from profiles_app.effect import counting
-from profiles_app.models import Enrolment, Session
+from profiles_app.models import Enrolment, Session, Task
 from tests.core.judge.proof.test_own_verify import FIX, NO_FIX
 from tests.profiles.api.events import EDIT, GREEN, RED, prompt, shell, stop, verified_stop
 
@@ -225,3 +228,28 @@ def test_both_arms_of_a_hold_out_are_verified_and_one_is_told(agent, define, set
     assert [one["outcomes"] == one["sessions"] for one in sums] == [True, True]
     agent.post("/api/sessions/a/verification", having(Finding.REMOVED).without_names())
     assert Enrolment.objects.get(session__key="a").proven is None
+
+
+def test_an_upgrade_marks_the_tasks_that_need_review(agent):
+    for last in (REVIEW, BROKEN):
+        review = (prompt("profile: bugfix"), EDIT, verified_stop(REVIEW))
+        agent.send(*review, *review[:2], verified_stop(last), key=str(last is REVIEW))
+    Task.objects.update(needs_review=False)
+    migration = import_module("profiles_app.migrations.0012_verifications_and_ruling")
+    migration.mark_for_review(apps, SimpleNamespace(connection=connection))
+    assert [task.needs_review for task in Task.objects.order_by("pk")] == [True, True, True, False]
+
+
+def test_an_outcome_is_back_when_an_edit_is_undone(agent):
+    def at(was, now, event):
+        changes = [{"path": "src/app.py", "was": was, "now": now}] * (was != now)
+        tree = {"root": "/srv/shop", "changes": changes}
+        if changes:
+            agent.send(EDIT | {"cwd": "/srv/shop"})
+        agent.send(event | {"cwd": "/srv/shop", "condensate_tree": tree})
+        return (agent.session()["outcome"] or {}).get("success")
+
+    at("1", "1", prompt("profile: build"))
+    assert at("1", "2", verified_stop(BROKEN)) is False
+    assert at("2", "3", shell("ls")) is None
+    assert at("3", "2", shell("ls")) is False
