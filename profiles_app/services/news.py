@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from guidance_core.findings import lacking
 from guidance_core.judge import State
 from guidance_core.judge.decisions import Decision, Kind
 from guidance_core.judge.events import Event, Stop
@@ -34,7 +35,7 @@ class Footing:
             state.terms,
             was_assigned=last_heard_at is not None and session.is_assigned(last_heard_at),
             is_running=last_heard_at is not None and is_open,
-            missing=state.record.missing,
+            missing=lacking(state.record.missing),
         )
 
     def rows(self, session: Session, state: State, now: datetime) -> list[Intervention]:
