@@ -4,13 +4,14 @@ from subprocess import CalledProcessError
 
 import click
 
-from benchmarks.speed import bodies, capacity, growth, isolation, latency, load
+from benchmarks.speed import bodies, capacity, growth, isolation, latency, load, trees
 from benchmarks.speed.client import Invalid
 from benchmarks.speed.report import Run
 from benchmarks.speed.server import ROOT, check_out
 
 PARTS = {
     "latency": latency,
+    "trees": trees,
     "capacity": capacity,
     "load": load,
     "isolation": isolation,

@@ -209,6 +209,7 @@ class Model:
     def __init__(self, engine: str, steps: list[Json], cwd: Path) -> None:
         self.engine, self.cwd = engine, cwd
         self.requests: list[Json] = []
+        self.headers = ""
         self.turns = self._plan(steps)
 
     def _plan(self, steps: list[Json]) -> deque[Turn | Callable[[], None]]:
@@ -259,6 +260,7 @@ def serving(model: Model) -> Iterator[str]:
         def do_POST(self) -> None:
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
             with lock:
+                model.headers += str(self.headers)
                 content_type, text = model.reply(self.path, request)
             body = text.encode()
             self.send_response(200)

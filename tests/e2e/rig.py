@@ -131,6 +131,8 @@ class Run:
     output: str
     # All the text that the model had received, at each of its turns.
     turns: list[str]
+    # Those of each request that reached the model's server, which is also the proxy.
+    headers: str = ""
 
     def first_turn_with(self, text):
         return next((index for index, turn in enumerate(self.turns) if text in turn), None)
@@ -153,15 +155,17 @@ class Agent:
         )
         assert result.returncode == 0, result.stderr
 
-    def run(self, prompt, steps, **variables):
+    def run(self, prompt, steps, *, all_by_proxy=False, **variables):
         model, log = Model(self.engine, steps, self.project), self.home / "agent.log"
         with serving(model) as url:
             launch = importlib.import_module(f"tests.e2e.engines.{self.engine}").launch
             arguments, own = launch(self.home, self.project, url, prompt)
             # The model refuses CONNECT, so any stray HTTPS call ends on loopback.
             proxy = {"HTTPS_PROXY": url, "NO_PROXY": "127.0.0.1,localhost"}
+            if all_by_proxy:
+                proxy = {"HTTPS_PROXY": url, "HTTP_PROXY": url}
             environment = self.environment | proxy | own | variables
             with running([self.binary, *arguments], log, env=environment, cwd=self.project) as cli:
                 status = cli.wait(PATIENCE_SECONDS)
         turns = ["\n".join(strings(request)) for request in model.requests]
-        return Run(status, log.read_text(), turns)
+        return Run(status, log.read_text(), turns, model.headers)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from guidance_core.engines.claude import wiring as claude
+from guidance_core.wiring.spec import Server
 from tests import needs
 from tests.e2e import model
 from tests.e2e.rig import CONDENSATE
@@ -45,7 +46,11 @@ def install(agent, server):
 
 
 def test_it_hooks_the_same_events_as_connect():
-    assert list(HOOKS) == ["SessionStart", *claude.HTTP_EVENTS]
+    def shape(hooks):
+        handlers = {event: groups[0]["hooks"][0] for event, groups in hooks.items()}
+        return {event: one | {"command": ""} for event, one in handlers.items()}
+
+    assert shape(HOOKS) == shape(claude.hooks(Server("http://127.0.0.1:1", Path("home"))))
 
 
 @pytest.mark.parametrize("folder", [".", "plugin"])

@@ -83,6 +83,7 @@ def test_only_an_unproven_change_is_handed_back(monkeypatch, verdicts, status):
     left, handed = iter(verdicts), []
     monkeypatch.setattr(run, "_recorded_verdict", lambda thread: next(left))
     monkeypatch.setattr(run.hub, "hand_back", lambda *told: handed.append(told) or "done")
+    monkeypatch.setattr(verifying, "was_sent_back", lambda thread: False)
     monkeypatch.setattr(run, "_has_failed", lambda status: False)
     assert run._verify(None, attaches=False) == status
     assert len(handed) == len(verdicts) - 1

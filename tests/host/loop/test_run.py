@@ -78,7 +78,7 @@ def test_a_verdict_is_handed_back_into_its_conversation(condensate, project, ser
     (project / "test_one.py").write_text("def test_one(): assert 1 + 1 == 2")
     for command in ("add .", "-c user.name=A -c user.email=a@example.com commit -qm Start"):
         subprocess.run(["git", *command.split()], cwd=project, check=True)
-    model = serve(Model(bash("echo '# Looked.' >> stats.py"), "Changed.", bash(FIX), "Mended."))
+    model = serve(Model(bash("echo 'LOOKED = 1' >> stats.py"), "Changed.", bash(FIX), "Mended."))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     options = ("--agent", "condensate", "--yes", "--verify")
     # Else the project's pytest would load this suite's settings, which drop verify's variables.
@@ -176,3 +176,18 @@ def test_checks_that_no_server_judged_are_not_met(condensate, project, serve, ki
     env = serve(Model(bash(FIX), "Changed.")).env("anthropic") | {"CONDENSATE_TOKEN": "wrong"}
     ran = condensate("run", "--agent", "condensate", "--type", kind, "--yes", "Tidy mean.", **env)
     assert ran.returncode == status, ran.stderr
+
+
+def test_where_it_is_allowed_a_broken_test_sends_it_back(condensate, project, serve):
+    subprocess.run(FIX.replace("-i.bak", "-i"), shell=True, cwd=project, check=True)
+    for command in ("add .", "-c user.name=A -c user.email=a@example.com commit -qm Start"):
+        subprocess.run(["git", *command.split()], cwd=project, check=True)
+    breaks, mends = (f"echo 'def mean(v): return {it}' > stats.py" for it in (0, "sum(v) / len(v)"))
+    model = serve(Model(bash(breaks), "Done.", bash(mends), "Done."))
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = {"PATH": path, "DJANGO_SETTINGS_MODULE": "", **model.env("anthropic")}
+    assert condensate("allow", "--yes", **env).returncode == 0
+    ran = condensate("run", "--agent", "condensate", "--yes", "Tidy mean.", **env)
+    assert ran.returncode == 0, ran.stderr
+    assert "test_mean" in model.last_heard(2)
+    assert "breaks none" in ran.stdout + ran.stderr
