@@ -139,7 +139,7 @@ def _describe(request: Request, thread: Thread) -> dict[str, Any]:
         # A person's own thread may have the same token, and is not the head's to read.
         "reply": last_reply.read(thread) if thread.depth and status.state != State.WORKING else "",
         "profile": mode.get("task_profile"),
-        "proof": mode.get("proof"),
+        **{name: mode.get(name) for name in ("proof", "standing", "verified")},
         "missing": mode.get("missing", []),
         "pending": mode.get("pending"),
     }

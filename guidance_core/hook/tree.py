@@ -27,7 +27,7 @@ except ImportError:
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import Any, BinaryIO
 
     # Its times and size, its mode, its version, and its version in the index. "" is no file.
     Seen = tuple[Any, str, str, str]
@@ -120,12 +120,24 @@ class Look:
         self.facts["changes"] = [] if is_first else self._changes()
 
     def settle(self) -> None:
-        if self.facts["first"] or self._after != self._before:
-            replace(f"{self.folder}/seen", marshal.dumps((self.facts["store"], self._after)))
+        content = marshal.dumps((self.facts["store"], self._after))
+        if self.facts["first"]:
+            replace(f"{self.folder}/seen", content)
+        elif self._after != self._before:
+            # To replace or shorten a file makes ext4 write it out. What trails is never read.
+            with self._seen() as file:
+                file.write(content)
 
     def _load(self) -> "tuple[str, dict[str, Seen]]":
-        store, seen = marshal.loads(read(f"{self.folder}/seen"))
+        with self._seen() as file:
+            store, seen = marshal.loads(file.read())
         return store, seen
+
+    def _seen(self) -> "BinaryIO":
+        """Locked, since parallel commands end together."""
+        file = open(f"{self.folder}/seen", "r+b", buffering=0)  # noqa: PTH123, SIM115
+        posix.lockf(file.fileno(), posix.F_LOCK, 0)
+        return file
 
     def _is_shared(self, is_stop: bool) -> bool:
         """Whether another session may have worked in this folder since our last look."""
@@ -173,8 +185,14 @@ class Look:
         hasher = __import__("hashlib").sha256 if len(indexed) > 40 else sha1
         version = hasher(b"blob %d\0%s" % (len(content), content)).hexdigest()
         is_new = version not in (indexed, before[2])
-        if is_new and self._keeps and len(content) <= _MOST_KEPT_BYTES:
-            replace(f"{self.folder}/kept/{version}", content)
+        kept = f"{self.folder}/kept/{version}"
+        if (
+            is_new
+            and self._keeps
+            and len(content) <= _MOST_KEPT_BYTES
+            and not posix.access(kept, 0)
+        ):
+            replace(kept, content)
         return (times, mode, version, indexed)
 
     def _changes(self) -> "list[dict[str, object]]":

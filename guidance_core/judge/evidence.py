@@ -149,6 +149,9 @@ def record_verdict(evidence: Evidence, found: Verified, timing: Timing) -> None:
 def record_found(evidence: Evidence, found: Mapping[str, Any]) -> None:
     """What `verify` found, by its own account and not by what an agent's shell showed of it."""
     ruling = ruling_of(found)
+    if ruling is Ruling.NOTHING_TO_PROVE and evidence.found:
+        # After a commit, it has nothing to compare, and the verdict on this code stands.
+        return
     if ruling is Ruling.UNSHOWN and evidence.unseen_edits:
         # The fix may be in what no look has shown, and so in the base too.
         ruling = Ruling.UNSETTLED

@@ -233,7 +233,7 @@ def _exit_by_proof(thread: Thread) -> int:
         tell("Needs review. `condensate verify` lists what a person must read.")
         return EXIT_STATUSES[Ruling.NEEDS_REVIEW]
     if guidance.proof == "unproven":
-        tell(f"Unproven. Missing: {', '.join(guidance.missing)}.")
+        tell(f"Unproven. Missing: {', '.join(findings.lacking(guidance.missing))}.")
         return UNPROVEN
     if not guidance.project and _owes_checks(thread):
         if guidance.proof:

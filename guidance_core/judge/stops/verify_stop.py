@@ -18,7 +18,7 @@ from guidance_core.judge.proof import linking
 from guidance_core.judge.prose import Subject, asks_user, claims
 from guidance_core.judge.state import State, recall, remember
 
-RAN = "Condensate ran the tests with and without your change"
+RAN = "`verify` ran the tests with and without your change"
 BROKEN = RAN + ", and found {found}. Mend the code, and leave what the old tests expect as it was."
 UNSHOWN = (
     f"{RAN}, and none shows the fix. Add a test that fails without it and passes with it, "

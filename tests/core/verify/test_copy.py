@@ -38,7 +38,7 @@ for name in os.listdir("."):
 def filled(folder, changed=()):
     with scratch_for(folder) as scratch:
         copy = Copy(Repository.at(folder), scratch.folder)
-        copy.fill(copy.snapshot(), changed)
+        copy.fill(copy.snapshot, changed)
         yield copy
 
 
@@ -92,7 +92,7 @@ def test_tests_that_wreck_everything_harm_nothing_and_the_next_tree_is_whole(tmp
     before = contents(user)
 
     with filled(folder) as copy:
-        tree, start = copy.snapshot(), contents(copy.root, follow=True)
+        tree, start = copy.snapshot, contents(copy.root, follow=True)
         assert output(copy, "cat", "out/a", "back", "climbing", "absolute/cart.py") == (
             "noteA=1notecart"
         )
@@ -156,7 +156,7 @@ def test_a_file_that_the_change_stops_tracking_is_each_trees_own(tmp_path):
     git(folder, "rm", "--cached", "var/rate")
     write(folder, {".gitignore": "var", "var/rate": "local"})
     with filled(folder) as copy:
-        for tree, text in (("HEAD", "old"), (copy.snapshot(), "local")):
+        for tree, text in (("HEAD", "old"), (copy.snapshot, "local")):
             copy.become(tree)
             assert (copy.root / "var/rate").read_text() == text
 
@@ -247,10 +247,10 @@ def test_bytecode_stays_warm_and_is_never_stale(tmp_path, monkeypatch):
         compiled = warm.stat().st_ctime_ns
         for number in "232":
             entry = ("100644", copy.store(f"N = {number}"))
-            copy.become(copy.tree_with(copy.snapshot(), {"rate.py": entry}))
+            copy.become(copy.tree_with(copy.snapshot, {"rate.py": entry}))
             assert output(copy, sys.executable, "-c", show) == number
         assert warm.stat().st_ctime_ns == compiled
-        copy.become(copy.tree_with(copy.snapshot(), {"old/part.py": None}))
+        copy.become(copy.tree_with(copy.snapshot, {"old/part.py": None}))
         assert not (copy.root / "old").exists()
 
 
@@ -262,7 +262,7 @@ def test_what_a_test_does_with_git_stays_in_its_own_run(tmp_path):
     harm = "git config a.b c; git tag -d v1; git rm -qrf .; git gc -q --prune=now; git prune"
     look = "git describe --tags; git config a.b; git show :a"
     with filled(folder) as copy:
-        tree = copy.snapshot()
+        tree = copy.snapshot
         output(copy, "sh", "-ec", harm)
         copy.become(tree)
         assert output(copy, "sh", "-c", look) == "v1\n2"

@@ -24,7 +24,7 @@ def mask(tmp_path, monkeypatch):
     monkeypatch.setenv("SHOP_SECRET", "from-the-shell")
     monkeypatch.setenv("SHOP_COLOUR", "ultramarine")
     copy = Copy(Repository.at(folder), tmp_path / "copy")
-    copy.snapshot()
+    assert copy.snapshot
     return Mask.of(copy, COMMANDS)
 
 
