@@ -24,3 +24,5 @@ reverse("healthz")
 patterns.compile_all()
 # What is loaded by now lives for good. A full collection would walk it all, in some event's time.
 gc.freeze()
+# An event makes thousands of objects, and next to no cycles.
+gc.set_threshold(50_000)

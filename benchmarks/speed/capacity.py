@@ -1,11 +1,11 @@
 """The most events a second: 32 sessions, each sending its next event as soon as it is answered.
 
-Each round has new connections, and the checkouts take turns, so noise falls on both alike.
+A round lasts 2 s on new connections, and the checkouts take turns, so noise falls on both alike.
 """
 
 import time
 from contextlib import ExitStack
-from itertools import islice
+from itertools import islice, takewhile
 from statistics import median
 
 from benchmarks.speed import story
@@ -14,7 +14,8 @@ from benchmarks.speed.report import Run, table
 from benchmarks.speed.server import Server, databases, serving
 
 SESSIONS = 32
-ROUNDS = 7
+ROUNDS, SECONDS = 7, 2
+_MOST_TURNS = 10
 
 
 def measure(run: Run) -> None:
@@ -27,7 +28,7 @@ def measure(run: Run) -> None:
             }
             # The first round opens the connections to the database.
             _, *rounds = (
-                [_round(server, number, run.scaled(SESSIONS)) for server in servers.values()]
+                [_round(server, number, run) for server in servers.values()]
                 for number in range(1 + run.scaled(ROUNDS))
             )
             for server in servers.values():
@@ -39,13 +40,16 @@ def measure(run: Run) -> None:
     table(("Capacity", "Events a second", "Range", "Server's CPU per event, ms"), *rows)
 
 
-def _round(server: Server, number: int, sessions: int) -> tuple[float, float]:
-    length = 2 * story.EVENTS_PER_TURN
-    scripts = [iter([*islice(story.events(f"{number}-{n}"), length)]) for n in range(sessions)]
+def _round(server: Server, number: int, run: Run) -> tuple[float, float]:
+    sessions, length = run.scaled(SESSIONS), run.scaled(_MOST_TURNS) * story.EVENTS_PER_TURN
+    events = [list(islice(story.events(f"{number}-{n}"), length)) for n in range(sessions)]
     with server.connections(sessions) as connections:
         cpu, start = server.cpu_seconds(), time.perf_counter()
+        scripts = [
+            takewhile(lambda _: time.perf_counter() < start + SECONDS, one) for one in events
+        ]
         answered = len(play(connections, scripts))
         seconds, cpu = time.perf_counter() - start, server.cpu_seconds() - cpu
-    if answered < sessions * length:
+    if any(next(script, None) for script in scripts) or server.faults():
         raise Invalid("A request failed at full speed.")
     return answered / seconds, cpu * 1000 / answered

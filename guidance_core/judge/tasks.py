@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from guidance_core.judge import checklist, evidence, project_checks, reasons, work
-from guidance_core.judge.events import Prompt, Stop, ToolEnd
+from guidance_core.judge.events import Prompt, Stop, ToolEnd, ToolStart
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Item, Need, Profile
 from guidance_core.judge.proof import linking
@@ -121,7 +121,8 @@ def track(moment: Moment) -> None:
         _add_step(state.record, step)
     if state.record.finished_at is not None and (moment.look or isinstance(moment.event, ToolEnd)):
         _track_since_finish(moment)
-    if is_under(state.record, profile):
+    is_idle = isinstance(moment.event, ToolStart) and bool(state.record.items)
+    if is_under(state.record, profile) and not is_idle:
         _keep_proof_apart(moment)
         take_verdict(state, profile)
 

@@ -26,8 +26,9 @@ _JSON_ROUTES = ("/hooks/", "/api/", "/mcp")
 _SMALL_BYTES = 16 * 1024
 _SHORT_ANSWER_BYTES = 1024 * 1024
 # Each kind of request queues only behind its own kind. A thread has a database connection, and
-# more of them would only fight over the interpreter.
-_THREADS = {"small hook": 2, "other hook": 1, "page": 3, "large": 1}
+# more of them would only fight over the interpreter. A second works while one waits for PostgreSQL.
+_IS_LOCAL = settings.DATABASES["default"]["ENGINE"].endswith("sqlite3")
+_THREADS = {"small hook": 1 if _IS_LOCAL else 2, "other hook": 1, "page": 3, "large": 1}
 
 
 class _Paused(utilities.BadRequest):

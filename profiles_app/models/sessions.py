@@ -1,6 +1,5 @@
 """An agent's session, with all that the judge remembers of it."""
 
-import json
 import re
 from datetime import datetime
 from typing import Any
@@ -12,6 +11,7 @@ from django.utils import timezone
 
 from guidance_core.judge import State
 from guidance_core.judge.profile import DEFAULT_PROFILE_ID, Tier
+from profiles_app.db import state_text
 from profiles_app.models.access import Caller
 from profiles_app.models.profiles import Profile
 
@@ -127,11 +127,11 @@ class Session(models.Model):
 
     @property
     def state(self) -> State:
-        return State.load(json.loads(self.state_json)) if self.state_json else State()
+        return State.load(state_text.read(self.state_json)) if self.state_json else State()
 
     @state.setter
     def state(self, state: State) -> None:
-        self.state_json = json.dumps(state.dump(), separators=(",", ":"))
+        self.state_json = state_text.write(state.dump())
         at_rest = Activity.STOPPED if state.record.stopped else Activity.IDLE
         self.activity = Activity.WORKING if state.in_turn else at_rest
 
