@@ -5,6 +5,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -71,6 +72,23 @@ class Cluster:
     def restart(self, mode="fast"):
         self.stop(mode)
         self.start()
+
+    @contextmanager
+    def frozen(self):
+        """It keeps its connections and its port, and answers nothing."""
+        first = int((self.data / "postmaster.pid").read_text().split()[0])
+        os.kill(first, signal.SIGSTOP)
+        # Each child leads a group of its own.
+        listed = subprocess.check_output(["ps", "-A", "-o", "pid=", "-o", "ppid="], text=True)
+        pairs = (map(int, line.split()) for line in listed.splitlines())
+        children = [pid for pid, parent in pairs if parent == first]
+        try:
+            for pid in children:
+                os.kill(pid, signal.SIGSTOP)
+            yield
+        finally:
+            for pid in (*children, first):
+                os.kill(pid, signal.SIGCONT)
 
     def new_database(self):
         return new_database(self.url)

@@ -32,8 +32,12 @@ def relay(home: str) -> None:
     socket.setdefaulttimeout(TIMEOUT_SECONDS)
     for line in sys.stdin.buffer:
         try:
-            request_id = json.loads(line)["id"]
-        except (ValueError, KeyError, TypeError):
+            sent = json.loads(line)
+        except ValueError:
+            continue
+        messages = sent if isinstance(sent, list) else [sent]
+        ids = [one["id"] for one in messages if isinstance(one, dict) and "id" in one]
+        if not ids:
             # The server keeps no MCP session, and so has no use for a notification.
             continue
         try:
@@ -42,5 +46,6 @@ def relay(home: str) -> None:
             url = f"{forward.server_url(home)}/mcp"
             answer = json.loads(forward.post(url, forward.headers(home), [line]))
         except (OSError, ValueError, LookupError):
-            answer = {"jsonrpc": "2.0", "id": request_id, "error": UNREACHABLE}
+            failures = [{"jsonrpc": "2.0", "id": one, "error": UNREACHABLE} for one in ids]
+            answer = failures if isinstance(sent, list) else failures[0]
         print(json.dumps(answer), flush=True)

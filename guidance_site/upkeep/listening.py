@@ -14,8 +14,8 @@ from typing import IO, Any, NoReturn
 from django.core.files import locks
 from django.db import connection
 
-from profiles_app.db import storage
-from profiles_app.services import gaps
+from profiles_app.db import silence, sqlite_files, storage
+from profiles_app.services import gaps, webhook
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +36,9 @@ def start(*, after_a_death: bool = False) -> None:
         return
     with _starting:
         if _started_in != os.getpid():
+            if connection.vendor == "postgresql":
+                silence.start()
+            webhook.start()
             listener = _Listener(after_a_death)
             threading.Thread(target=listener.run, daemon=True).start()
             listener.tried.wait(_START_WAIT_SECONDS)
@@ -59,6 +62,9 @@ class _Listener:
         while True:
             try:
                 gaps.has_news.clear()
+                if connection.vendor == "sqlite":
+                    sqlite_files.hold()
+                    sqlite_files.check()
                 self._hold_lock()
                 if self.owes_outage:
                     gaps.note_outage()

@@ -18,7 +18,7 @@ from django.views.decorators.http import require_safe
 from guidance_site.upkeep import facts
 from ledger_app.models import Intervention
 from profiles_app.api.wire import error_body
-from profiles_app.db import storage
+from profiles_app.db import sqlite_files, storage
 from profiles_app.db.storage import Outage
 from profiles_app.models import Caller, Session
 
@@ -51,8 +51,10 @@ def healthz(request: HttpRequest) -> HttpResponse:
 
 def _probe() -> None:
     global _written_at
+    sqlite_files.check()
     with connection.cursor() as cursor:
-        cursor.execute("SELECT 1")
+        # From a table, since an emptied database would answer too.
+        cursor.execute(f"SELECT 1 FROM {Caller._meta.db_table} LIMIT 1")
         is_fresh = time.monotonic() - _written_at < _WRITE_EVERY_SECONDS
         if is_fresh and not storage.seen_within(Outage.LOCKED, _WRITE_EVERY_SECONDS):
             return
@@ -105,7 +107,10 @@ class ExplainFaults(MiddlewareMixin):
         if fault is None:
             return None
         logger.error("A request was refused. %s", fault.value)
-        cause = f"{fault.value} Try again once that is mended; the server needs no restart."
+        advice = "Try again once that is mended; the server needs no restart."
+        if fault is Outage.GONE:
+            advice = "Stop the server, restore a backup if you have one, and start it again."
+        cause = f"{fault.value} {advice}"
         # No template, since the console's frame reads the database.
         response = (
             HttpResponse(cause, content_type="text/plain; charset=utf-8", status=503)

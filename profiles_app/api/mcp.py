@@ -26,6 +26,10 @@ PER_REQUEST_VERSION = "2026-07-28"
 # Newest first.
 HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 PROTOCOL_VERSIONS = (PER_REQUEST_VERSION, *HANDSHAKE_VERSIONS)
+# Later revisions have no batches. These have no version header, though a client may send one.
+_BATCH_VERSIONS = (None, "2025-03-26", "2024-11-05")
+# A batch counts once against the rate limit.
+_MOST_IN_A_BATCH = 50
 
 _VERSION_HEADER = "MCP-Protocol-Version"
 _META = "io.modelcontextprotocol/"
@@ -83,29 +87,46 @@ class McpView(APIView):
             message = wire.read_json(request)
         except exceptions.ParseError as error:
             return Response(_failure(None, PARSE_ERROR, str(error.detail)), status=400)
-        if not isinstance(message, dict) or not isinstance(message.get("method"), str):
-            cause = 'Send one JSON-RPC object with a "method".'
-            return Response(_failure(None, INVALID_REQUEST, cause), status=400)
-        if "id" in message and type(message["id"]) not in (str, int):
-            cause = '"id" must be text or a whole number.'
-            return Response(_failure(None, INVALID_REQUEST, cause), status=400)
-        header = request.headers.get(_VERSION_HEADER)
-        try:
-            if header is not None:
-                _check_version(header)
-            if "id" not in message:
-                return Response(status=202)
-            method, params = message["method"], _object(message, "params")
-            if header == PER_REQUEST_VERSION or f"{_META}protocolVersion" in table(params, "_meta"):
-                result = _answer_per_request(request, method, params)
-            else:
-                result = _answer_after_handshake(request, method, params)
-        except RpcError as error:
-            # The stdio bridge sends no MCP header, and passes on only an answer of 200.
-            status = 200 if header is None else error.status
-            failure = _failure(message.get("id"), error.code, str(error), error.data)
-            return Response(failure, status=status)
-        return Response({"jsonrpc": "2.0", "id": message["id"], "result": result})
+        if isinstance(message, list) and message:
+            return _answer_batch(request, message)
+        return _answer(request, message)
+
+
+def _answer_batch(request: Request, messages: list[object]) -> Response:
+    if request.headers.get(_VERSION_HEADER) not in _BATCH_VERSIONS:
+        cause = "This revision has no batches. Send one JSON-RPC object."
+    elif len(messages) > _MOST_IN_A_BATCH:
+        cause = f"The batch has {len(messages)} messages; the most is {_MOST_IN_A_BATCH}."
+    else:
+        answers = [answer for one in messages if (answer := _answer(request, one).data)]
+        return Response(answers) if answers else Response(status=202)
+    return Response(_failure(None, INVALID_REQUEST, cause), status=400)
+
+
+def _answer(request: Request, message: object) -> Response:
+    if not isinstance(message, dict) or not isinstance(message.get("method"), str):
+        cause = 'Send one JSON-RPC object with a "method".'
+        return Response(_failure(None, INVALID_REQUEST, cause), status=400)
+    if "id" in message and type(message["id"]) not in (str, int):
+        cause = '"id" must be text or a whole number.'
+        return Response(_failure(None, INVALID_REQUEST, cause), status=400)
+    header = request.headers.get(_VERSION_HEADER)
+    try:
+        if header is not None:
+            _check_version(header)
+        if "id" not in message:
+            return Response(status=202)
+        method, params = message["method"], _object(message, "params")
+        if header == PER_REQUEST_VERSION or f"{_META}protocolVersion" in table(params, "_meta"):
+            result = _answer_per_request(request, method, params)
+        else:
+            result = _answer_after_handshake(request, method, params)
+    except RpcError as error:
+        # The stdio bridge sends no MCP header, and passes on only an answer of 200.
+        status = 200 if header is None else error.status
+        failure = _failure(message.get("id"), error.code, str(error), error.data)
+        return Response(failure, status=status)
+    return Response({"jsonrpc": "2.0", "id": message["id"], "result": result})
 
 
 def _failure(message_id: object, code: int, cause: str, data: object = None) -> dict[str, Any]:

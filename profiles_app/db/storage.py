@@ -9,12 +9,22 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from enum import Enum
+from functools import partial
 from typing import Any
 
 from django.core.signals import request_started
-from django.db import Error, InterfaceError, OperationalError, connection, transaction
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    Error,
+    InterfaceError,
+    OperationalError,
+    connection,
+    connections,
+    transaction,
+)
 from django.dispatch import receiver
 
+from profiles_app.db import silence, sqlite_files
 from profiles_app.shared_memory import Times
 
 # The forwarder gives up after a second, and what is recorded later never reaches the agent.
@@ -38,6 +48,7 @@ class Outage(Enum):
     FULL = "The database's disk is full."
     UNWRITABLE = "The database cannot be written: it is read-only, or its disk is failing."
     UNREACHABLE = "The database does not answer."
+    GONE = "The database's files were deleted or replaced."
     POOLED = "The database is behind a pooler in transaction mode, and needs session mode."
 
 
@@ -69,6 +80,8 @@ def fault_of(error: BaseException) -> Outage | None:
     """What is wrong with the database, or None if the error is of our own making."""
     if not isinstance(error, Error):
         return None
+    if isinstance(error, sqlite_files.Gone):
+        return Outage.GONE
     cause = error.__cause__
     if isinstance(cause, sqlite3.Error):
         # An extended code has the primary one in its low byte.
@@ -139,6 +152,10 @@ class _ShortWaits:
         self, execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any
     ) -> Any:
         database = context["connection"]
+        # Once for each write or transaction.
+        may_write = not (sql.startswith("SELECT") or database.in_atomic_block)
+        if database.vendor == "sqlite" and (may_write or sqlite_files.are_gone):
+            sqlite_files.check()
         wanted = _HURRIED_WAIT_MS if _is_hurried() else LOCK_WAIT_MS
         is_set = self.driver is database.connection and self.wait_ms == wanted
         # Inside a transaction, a rollback would undo PostgreSQL's setting.
@@ -167,6 +184,20 @@ def shorten_waits(**kwargs: Any) -> None:
     wrappers = connection.execute_wrappers
     if not (wrappers and isinstance(wrappers[0], _ShortWaits)):
         wrappers.insert(0, _ShortWaits())
+        database: Any = connections[DEFAULT_DB_ALIAS]
+        # Django has no wrappers for connecting.
+        database.get_new_connection = partial(_connect, database)
+        if database.vendor == "postgresql":
+            silence.watch(database)
+
+
+def _connect(database: Any, parameters: dict[str, Any]) -> Any:
+    opening = partial(type(database).get_new_connection, database, parameters)
+    if database.vendor == "postgresql":
+        return silence.connect(opening)
+    # SQLite would make an empty database in the place of a deleted one.
+    sqlite_files.check()
+    return opening()
 
 
 @receiver(request_started)

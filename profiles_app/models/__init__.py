@@ -23,6 +23,7 @@ from profiles_app.models.sessions import (
     Session,
 )
 from profiles_app.models.tasks import Task
+from profiles_app.models.webhooks import OwedWebhook
 
 __all__ = [
     "ASSIGNMENT_LIFETIME",
@@ -37,6 +38,7 @@ __all__ = [
     "Caller",
     "Effect",
     "Enrolment",
+    "OwedWebhook",
     "PendingChange",
     "PendingChangeQuerySet",
     "Profile",

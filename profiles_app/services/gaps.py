@@ -7,7 +7,6 @@ servers.
 import threading
 from datetime import datetime, timedelta
 
-from django.db.models import Q
 from django.utils import timezone
 
 from guidance_core.judge import State, gaps
@@ -18,11 +17,15 @@ from profiles_app.shared_memory import Times
 _MOST_REMEMBERED = 10_000
 # A session that is first heard of so soon after an outage may have begun during it.
 _FIRST_EVENT_WITHIN = timedelta(hours=1)
+# The clocks of two servers may differ by this much.
+_SKEW_SECONDS = 60
 
 # A token's hash and a session's key. With no key, it is any session of that token.
 _Sender = tuple[str, str]
 _lock = threading.Lock()
 _dropped = Times("drops", groups=2048)
+# When this server first met each time that lay in the future, since a clock had been ahead.
+_first_met = Times("future drops", groups=256)
 _unpublished: dict[_Sender, datetime] = {}
 has_news = threading.Event()
 
@@ -53,7 +56,7 @@ def publish() -> None:
         callers = Caller.objects.filter(token_hash=token_hash)
         rows = Session.objects.filter(caller__in=callers, key=key) if key else callers
         with write_transaction():
-            rows.filter(Q(missed_at=None) | Q(missed_at__lt=time)).update(missed_at=time)
+            rows.exclude(missed_at__range=(time, timezone.now())).update(missed_at=time)
         with _lock:
             if _unpublished.get(sender) == time:
                 del _unpublished[sender]
@@ -62,11 +65,14 @@ def publish() -> None:
 def account_for(session: Session, state: State, now: datetime, *, client_missed: bool) -> None:
     """Tell the state of each loss that it has not heard of. It costs no query."""
     token_hash = session.caller.token_hash or ""
-    known = state.accounted_until or (now - _FIRST_EVENT_WITHIN).timestamp()
+    known = state.accounted_until
+    if not known or known > now.timestamp() + _SKEW_SECONDS:
+        known = (now - _FIRST_EVENT_WITHIN).timestamp()
 
     def since(published: datetime | None, key: str) -> list[float]:
         times = (published.timestamp() if published else 0, _dropped.get((token_hash, key), 0))
-        return [time for time in times if time > known]
+        past = (_no_later_than(now.timestamp(), time) for time in times if time > known)
+        return [time for time in past if time > known]
 
     own, anyones = since(session.missed_at, session.key), since(session.caller.missed_at, "")
     if own or client_missed:
@@ -74,3 +80,11 @@ def account_for(session: Session, state: State, now: datetime, *, client_missed:
     elif anyones:
         gaps.suspect(state, now.timestamp())
     state.accounted_until = max([known, *own, *anyones])
+
+
+def _no_later_than(now: float, time: float) -> float:
+    """A loss with a future time was real, and had happened by when we first heard of it."""
+    met = _first_met.get(time, time)
+    if met > now:
+        met = _first_met[time] = now
+    return met

@@ -12,6 +12,7 @@ from datetime import datetime
 from functools import partial
 
 from django.conf import settings
+from django.db import transaction
 from django.utils import timezone
 
 from guidance_core.judge import judge
@@ -144,10 +145,15 @@ def _store(judged: _Judged, incoming: Incoming, *, is_opening: bool) -> bool:
         if verdict.command == "wrong":
             verdict.notices.append(keyboard.mark_wrong(session))
         # Asked only now, since it is the wait for the lock that makes a client give up.
-        if (judged.answer or verdict.decisions) and incoming.is_abandoned():
+        speaks = bool(judged.answer or verdict.decisions)
+        if speaks and incoming.is_abandoned():
             telling.withhold(session, verdict, judged.answer)
-            judged.answer = None
+            judged.answer, speaks = None, False
         telling.write(session, incoming.hook_event, verdict, judged.answer, judged.rows, now)
+        if speaks and incoming.is_abandoned():
+            # It left while the rows were being written. The next attempt withholds them.
+            transaction.set_rollback(True)
+            return False
     for fault in verdict.faults:
         _rule_faults.error("The rule %s raised %s and was skipped.", fault.rule, fault.error)
     return True

@@ -1,4 +1,7 @@
 import asyncio
+import json
+import subprocess
+import sys
 
 import httpx2
 import pytest
@@ -38,7 +41,7 @@ def test_the_official_client_sets_and_reads_a_mode(installation, mode, revision)
     ("body", "code"),
     [
         pytest.param("{", -32700, id="not-json"),
-        pytest.param([], -32600, id="batch"),
+        pytest.param([], -32600, id="empty-batch"),
         pytest.param({"id": 1, "method": "server/discover"}, -32601, id="unknown-method"),
         pytest.param({"id": 1, "method": "tools/call", "params": []}, -32602, id="bad-params"),
         pytest.param(
@@ -88,3 +91,37 @@ def test_a_request_with_no_handshake_must_agree_with_its_headers(agent):
     assert (answer.status_code, answer.json()["error"]["code"]) == (400, -32020)
     through_the_bridge = agent.post("/mcp", body)
     assert through_the_bridge.json()["result"]["resultType"] == "complete"
+
+
+PING, NOTICE = {"id": 1, "method": "ping"}, {"method": "notifications/initialized"}
+
+
+@pytest.mark.parametrize("headers", [{}, {"MCP-Protocol-Version": "2025-03-26"}])
+def test_a_batch_is_answered_message_by_message(agent, headers):
+    call = {"name": "harness__set_mode", "arguments": {"session": "s", "profile": "review"}}
+    batch = [PING, NOTICE, {"id": "b", "method": "tools/call", "params": call}, [PING]]
+    pong, applied, nested = agent.post("/mcp", batch, headers).json()
+    assert pong == {"jsonrpc": "2.0", "id": 1, "result": {}}
+    assert (applied["id"], applied["result"]["structuredContent"]) == ("b", {"status": "applied"})
+    assert (nested["id"], nested["error"]["code"]) == (None, -32600)
+    assert agent.post("/mcp", [NOTICE], headers).status_code == 202
+
+
+@pytest.mark.parametrize(
+    ("size", "revision", "cause"),
+    [(1, "2025-06-18", "no batches"), (51, "2025-03-26", "the most is 50")],
+)
+def test_a_batch_is_refused_with_its_cause(agent, size, revision, cause):
+    answer = agent.post("/mcp", [PING] * size, {"MCP-Protocol-Version": revision})
+    assert answer.status_code == 400
+    assert cause in answer.json()["error"]["message"]
+
+
+def test_the_stdio_bridge_passes_a_batch_on(installation):
+    server = installation.serve()
+    lines = "".join(json.dumps(batch) + "\n" for batch in ([NOTICE], [NOTICE, PING]))
+    relay = "import sys; from guidance_core.hook.mcp_bridge import relay; relay(sys.argv[1])"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", relay, server.home], input=lines, env=server.env, text=True
+    )
+    assert json.loads(printed) == [{"jsonrpc": "2.0", "id": 1, "result": {}}]

@@ -1,53 +1,32 @@
-import json
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.utils import timezone
 
 from profiles_app.db.storage import write_transaction
-from profiles_app.models import Caller, Session
+from profiles_app.models import Caller, OwedWebhook, Session
 from profiles_app.services import consent, webhook
+from tests.chat import HANG, HANG_UP, Chat
 from tests.profiles.api.events import EDIT, prompt
+from tests.site.faults.load import until
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
-class Chat(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.may_answer.wait(10)
-        self.server.bodies.append(json.loads(body))
-        if self.server.retry_afters:
-            self.send_response(429)
-            self.send_header("Retry-After", self.server.retry_afters.pop(0))
-        else:
-            self.send_response(self.server.status)
-        self.end_headers()
-
-    def log_message(self, *arguments):
-        pass
-
-
 @pytest.fixture
 def chat(settings, monkeypatch, agent):
-    server = HTTPServer(("127.0.0.1", 0), Chat)
-    server.bodies, server.status, server.may_answer = [], 200, threading.Event()
-    server.may_answer.set()
-    server.retry_afters = []
-    threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-    settings.CONDENSATE_WEBHOOK_URL = f"http://127.0.0.1:{server.server_port}/secret-path"
     monkeypatch.setenv("CONDENSATE_URL", "https://condensate.example")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     agent.send(prompt("profile: bugfix"), EDIT)
-    yield server
-    server.shutdown()
-    server.server_close()
+    with Chat() as chat, chat.listening():
+        settings.CONDENSATE_WEBHOOK_URL = chat.url
+        yield chat
 
 
 def delivered(chat):
-    for thread in threading.enumerate():
-        if thread.name == "webhook":
-            thread.join()
+    webhook.send_due()
     return chat.bodies
 
 
@@ -82,12 +61,25 @@ def test_a_higher_tier_alone_is_called_that(chat, agent):
     assert "to confirm a higher tier under `bugfix`." in delivered(chat)[0]["text"]
 
 
-def test_the_answer_does_not_wait_for_the_chat(chat, agent):
-    chat.may_answer.clear()
-    assert agent.set_mode("build")["status"] == "pending"
-    assert chat.bodies == []
-    chat.may_answer.set()
+def test_a_message_that_one_worker_is_sending_is_left_to_it(chat, agent):
+    def send():
+        webhook.send_due()
+        connection.close()
+
+    chat.answers = [HANG]
+    agent.set_mode("build")
+    (first := threading.Thread(target=send)).start()
+    until(lambda: chat.bodies)
     assert len(delivered(chat)) == 1
+    chat.released.set()
+    first.join()
+
+
+def test_a_change_that_no_longer_waits_is_not_announced(chat, agent):
+    agent.set_mode("build")
+    agent.set_mode("explore")
+    (body,) = delivered(chat)
+    assert "to `explore`" in body["text"]
 
 
 def test_a_change_that_is_rolled_back_is_not_announced(chat):
@@ -116,7 +108,7 @@ def test_an_agents_words_stay_text(chat, agent, reason, sent):
 
 
 def test_a_failure_is_logged_without_the_url(chat, agent, caplog):
-    chat.status = 404
+    chat.answers = [404]
     assert agent.set_mode("build")["status"] == "pending"
     delivered(chat)
     assert "HTTP 404" in caplog.text
@@ -124,17 +116,25 @@ def test_a_failure_is_logged_without_the_url(chat, agent, caplog):
 
 
 @pytest.mark.parametrize(
-    ("retry_afters", "waits", "lost"),
+    ("answers", "waits", "lost"),
     [
-        pytest.param(["30", "0.5"], [30, 0.5], False, id="as-asked"),
-        pytest.param(["", "nan", "Mon, 01 Jan 2001 00:00:00 GMT"], [1, 2, 4], False, id="unusable"),
-        pytest.param(["Fri, 01 Jan 2100 00:00:00 GMT"], [], True, id="too-long"),
-        pytest.param(["1"] * 9, [1] * 7, True, id="too-often"),
+        pytest.param([(429, "30"), (503, "7")], [30, 7], False, id="as-asked"),
+        pytest.param([502, HANG_UP, 408], [1, 2, 4], False, id="failing"),
+        pytest.param(
+            [(429, "nan"), (429, "Mon, 01 Jan 2001 00:00:00 GMT")], [1, 2], False, id="unusable"
+        ),
+        pytest.param([(429, "Fri, 01 Jan 2100 00:00:00 GMT")], [], True, id="too-long"),
+        pytest.param([(429, "9")] * 21, [9] * 19, True, id="too-often"),
+        pytest.param([404], [], True, id="refused-for-good"),
     ],
 )
-def test_a_429_is_tried_again(chat, agent, monkeypatch, caplog, retry_afters, waits, lost):
-    chat.retry_afters, waited = list(retry_afters), []
-    monkeypatch.setattr(webhook, "sleep", waited.append)
+def test_a_failure_is_tried_again(chat, agent, monkeypatch, caplog, answers, waits, lost):
+    chat.answers, waited, clock = list(answers), [], [timezone.now()]
+    monkeypatch.setattr(timezone, "now", lambda: clock[0])
     agent.set_mode("build")
-    assert len(delivered(chat)) == len(waits) + 1
-    assert (waited, "HTTP 429" in caplog.text) == (waits, lost)
+    while (pause := webhook.send_due()) and OwedWebhook.objects.exists():
+        waited.append(pause)
+        clock[0] += timedelta(seconds=pause)
+    assert len(chat.bodies) == len(waits) + 1
+    assert (waited, "given up" in caplog.text) == (waits, lost)
+    assert caplog.text.count("tried again") == len(waits)

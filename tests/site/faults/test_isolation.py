@@ -24,6 +24,11 @@ def begin(server, route, length, start):
     return client
 
 
+def send_backs(server):
+    rows = server.call("/api/sessions/s/interventions")[1]["results"]
+    return [row["reason"] for row in rows if row["kind"] == "send-back"]
+
+
 def test_paused_clients_hold_no_thread_and_only_so_much_memory(install):
     server = install("server", "").serve()
     send(server, BUG, "paused")
@@ -52,10 +57,6 @@ def test_a_send_back_whose_client_has_left_is_not_emitted(install):
     send(server, EDIT)
     body = json.dumps(stop() | {"session_id": "s"}).encode()
 
-    def send_backs():
-        rows = server.call("/api/sessions/s/interventions")[1]["results"]
-        return [row["reason"] for row in rows if row["kind"] == "send-back"]
-
     with closing(sqlite3.connect(server.home / "condensate.sqlite3")) as other:
         other.execute("BEGIN IMMEDIATE")
         with begin(server, "/hooks/condensate", len(body), body) as client:
@@ -63,8 +64,10 @@ def test_a_send_back_whose_client_has_left_is_not_emitted(install):
             with pytest.raises(TimeoutError):
                 client.recv(1)
         server.call("/api/sessions/s")
-    until(lambda: send_backs() or "not judged" in server.log.read_text())
-    assert send_backs() == ([] if "not judged" in server.log.read_text() else ["undeliverable"])
+    until(lambda: send_backs(server) or "not judged" in server.log.read_text())
+    assert send_backs(server) == (
+        [] if "not judged" in server.log.read_text() else ["undeliverable"]
+    )
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It finds the worker in /proc.")
@@ -86,3 +89,18 @@ def test_the_server_outlives_workers_that_die_in_a_row(install):
             os.kill(int(worker), signal.SIGKILL)
     until(answers)
     assert send(server, BUG)[1] != {}
+
+
+def test_a_client_that_gave_up_on_a_stalled_server_is_not_counted_as_told(install):
+    server = install("server", "")
+    server.killable = True
+    send(server.serve(), BUG)
+    send(server, EDIT)
+    body = json.dumps(stop() | {"session_id": "s"}).encode()
+    os.killpg(server.process.pid, signal.SIGSTOP)
+    try:
+        begin(server, "/hooks/condensate", len(body), body).close()
+    finally:
+        os.killpg(server.process.pid, signal.SIGCONT)
+    until(lambda: send_backs(server))
+    assert send_backs(server) == ["undeliverable"]

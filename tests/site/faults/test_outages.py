@@ -1,6 +1,7 @@
 """With a locked database or a full disk the agent goes on, and service resumes unaided."""
 
 import itertools
+import json
 import os
 import resource
 import shutil
@@ -20,6 +21,7 @@ from profiles_app.db import storage
 from tests import needs, postgres
 from tests.profiles.api.events import EDIT, prompt, stop
 from tests.site.faults.load import send, until
+from tests.site.faults.test_isolation import begin, send_backs
 
 
 @contextmanager
@@ -62,6 +64,67 @@ def test_a_locked_database(install, database_url):
     server = start_task(install("server", database_url).serve())
     with locked(database_url):
         assert_out_of_order(server, "locked")
+    assert_resumed(server)
+
+
+def test_a_frozen_postgresql(install, cluster):
+    needs.program("ps")
+    server = start_task(install("server", cluster.new_database()).serve())
+    with cluster.frozen():
+        assert_out_of_order(server, "unreachable")
+        assert server.call("/api/sessions/s")[0] == 503
+    assert "PostgreSQL does not answer" in server.log.read_text()
+    assert_resumed(server)
+
+
+def test_a_slow_query_is_not_taken_for_a_frozen_postgresql(install, cluster):
+    url = cluster.new_database()
+    server = start_task(install("server", url).serve())
+    with psycopg.connect(url, autocommit=True) as other:
+        other.execute("""
+            CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql
+                AS 'BEGIN PERFORM pg_sleep(1.5); RETURN NULL; END';
+            CREATE TRIGGER dawdle AFTER INSERT ON ledger_app_intervention EXECUTE FUNCTION dawdle()
+        """)
+    assert send(server, stop())[1]["decision"] == "block"
+
+    # And a client that leaves while its rows are being written is not counted as told.
+    send(server, prompt("Go on."))
+    body = json.dumps(stop() | {"session_id": "s"}).encode()
+    with (
+        begin(server, "/hooks/condensate", len(body), body),
+        psycopg.connect(url, autocommit=True) as other,
+    ):
+        until(
+            lambda: other.execute(
+                "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+            ).fetchone()
+        )
+    until(lambda: len(send_backs(server)) == 2)
+    assert sorted(send_backs(server)) == ["", "undeliverable"]
+
+
+@pytest.mark.parametrize("lost", ["*", "", "-wal"])
+def test_deleted_sqlite_files(install, lost):
+    server = start_task(install("server", "").serve())
+    files = list(server.home.glob(f"condensate.sqlite3{lost}"))
+    for file in files:
+        file.unlink()
+    assert server.call("/api/set_mode", {"session": "new", "profile": "review"})[0] == 503
+    assert_out_of_order(server, "gone")
+    status, answer = server.call("/api/sessions/s")
+    assert (status, "start it again" in answer["error"]) == (503, True)
+    assert server.log.read_text().count("Nothing is recorded until a restart") == 1
+    assert not any(file.exists() for file in files)
+
+
+def test_an_idle_server_notices_a_replaced_file_and_its_return(install):
+    server = start_task(install("server", "").serve())
+    file = server.home / "condensate.sqlite3"
+    shutil.copy(aside := file.rename(server.home / "aside"), file)
+    until(lambda: "deleted or replaced" in server.log.read_text())
+    assert_out_of_order(server, "gone")
+    aside.replace(file)
     assert_resumed(server)
 
 
