@@ -3,6 +3,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
@@ -22,6 +23,8 @@ class MarkForm(forms.Form):
     reason = forms.CharField(required=False, max_length=WrongMark.MAX_REASON_LENGTH)
     # When the mark that the page showed was made.
     seen = forms.DateTimeField(required=False)
+    # The ids of the rows that the page showed folded into this one.
+    repeats = forms.RegexField(r"^[0-9]{1,18}(,[0-9]{1,18}){0,500}$", required=False)
 
 
 @admin.register(Intervention)
@@ -84,19 +87,28 @@ class InterventionAdmin(ReadOnlyAdmin):
         return StreamingHttpResponse(write(form.rows()), content_type, headers=headers)
 
 
+@transaction.atomic
 def _mark(
-    row: Intervention, by: str, mark: str, reason: str, seen: datetime | None
+    row: Intervention, by: str, mark: str, reason: str, seen: datetime | None, repeats: str
 ) -> WrongMark | None:
     """The mark that stands in the way, if there is one that the operator has not seen."""
-    marks = WrongMark.objects.filter(row=row)
+    same = {name: getattr(row, name) for name in ("caller", "session", "signal", "kind", "text")}
+    folded = Intervention.objects.filter(pk__in=filter(None, repeats.split(",")), **same)
+    ids = [row.pk, *folded.values_list("pk", flat=True)]
+    own, marks = WrongMark.objects.filter(row=row), WrongMark.objects.filter(row__in=ids)
     if mark == "none":
-        (marks.filter(marked_at=seen) if seen else marks).delete()
-        return marks.first()
+        (marks.filter(marked_at=seen) if seen else own).delete()
+        return own.first()
     mine = {"marked_by": by, "marked_at": timezone.now(), "reason": reason}
-    if seen and marks.filter(marked_at=seen).update(**mine):
-        return None
+    if seen:
+        marks.filter(marked_at=seen).update(**mine)
     standing, _ = WrongMark.objects.get_or_create(row=row, defaults=mine)
-    return None if (standing.marked_by, standing.reason) == (by, reason) else standing
+    if (standing.marked_by, standing.reason) != (by, reason):
+        return standing
+    mine["marked_at"] = standing.marked_at
+    others = [WrongMark(row_id=pk, **mine) for pk in ids[1:]]
+    WrongMark.objects.bulk_create(others, ignore_conflicts=True)
+    return None
 
 
 def _lines(rows: list[Intervention]) -> list[dict[str, Any]]:

@@ -35,10 +35,9 @@ def watch(rows: Sequence[Intervention]) -> None:
         )
         for row in rows
     )
-    _count_by_day(rows)
 
 
-def _count_by_day(rows: Iterable[Intervention]) -> None:
+def count_by_day(rows: Iterable[Intervention]) -> None:
     """One statement for an event's rows. On PostgreSQL it locks the day's row until the commit."""
     kinds: dict[str, list[str]] = {}
     for row in rows:

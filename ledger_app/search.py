@@ -20,11 +20,6 @@ def holds(word: str, *columns: str) -> Q:
     return Q(Regex(Concat(*parts, output_field=TextField()), pattern(word)))
 
 
-def equals(text: str, column: str) -> Q:
-    lookup, value = ("iexact", text) if text.isascii() else ("regex", f"^{pattern(text)}$")
-    return Q((f"{column}__{lookup}", value))
-
-
 def pattern(word: str) -> str:
     """A regular expression that Python and PostgreSQL read in the same way."""
     return "".join(map(_any_form, unicodedata.normalize("NFC", word)))

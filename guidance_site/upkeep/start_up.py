@@ -164,9 +164,9 @@ def prepare_to_serve() -> None:
         _check_encoding()
         mirror.start()
         jsonl.catch_up()
-        local = Caller.objects.filter(name=LOCAL_CALLER).first()
+        local, _ = Caller.objects.get_or_create(name=LOCAL_CALLER)
         saved = home.saved_token()
-        if local is None or not (local.token_hash or local.revoked_at):
+        if not (local.token_hash or local.revoked_at):
             # A token file that outlived its database is kept, so connected agents go on working.
             usable = saved if saved.isascii() and saved.isprintable() else ""
             save_local_token(credentials.create_token(LOCAL_CALLER, usable))

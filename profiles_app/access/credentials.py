@@ -28,11 +28,22 @@ def hash_secret(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
+def check_no_twin(name: str) -> None:
+    """A search ignores case, and so does a reader. A pair that is stored already may stay."""
+    names = list(Caller.objects.values_list("name", flat=True))
+    twins = [other for other in names if other.casefold() == name.casefold()]
+    if twins and name not in twins:
+        raise Refused(
+            f'"{name}" differs from the caller "{twins[0]}" only in case. Choose another name.'
+        )
+
+
 def create_token(name: str, token: str = "") -> str:
     """Give a new or revoked caller a token. A revoked caller gets its sessions back with it."""
     check_caller_name(name)
     token = token or f"cnd_{secrets.token_urlsafe(32)}"
     with write_transaction():
+        check_no_twin(name)
         caller, _ = Caller.objects.select_for_update().get_or_create(name=name)
         if caller.token_hash:
             raise Refused(

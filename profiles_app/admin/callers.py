@@ -33,8 +33,9 @@ class CallerForm(EditForm):
     default_profile = forms.ModelChoiceField(
         Profile.objects.live().order_by("pk"),
         required=False,
-        empty_label=f"None (use {DEFAULT_PROFILE_ID})",
-        help_text="For this caller's sessions that have no profile assigned.",
+        empty_label=f"None (the project's, else {DEFAULT_PROFILE_ID})",
+        help_text="For this caller's sessions that have no profile assigned. "
+        "It wins over the profile in a project's file.",
     )
     may_start_agents = forms.BooleanField(
         required=False, help_text="Lets its agents start other agents on the server's machine."
@@ -65,6 +66,7 @@ class NewCallerForm(CallerForm):
         name: str = self.cleaned_data["name"]
         try:
             check_caller_name(name)
+            credentials.check_no_twin(name)
         except Refused as error:
             raise forms.ValidationError(str(error)) from None
         if Caller.objects.filter(name=name).exists():

@@ -146,7 +146,8 @@ def of_rows(rows: Iterable[Intervention]) -> list[Entry]:
     run: dict[tuple[object, ...], Entry] = {}
     for row in rows:
         watch, mark = getattr(row, "follow_through", None), getattr(row, "wrong_mark", None)
-        identity = (row.signal, row.reason, row.text, bool(watch and watch.followed), mark)
+        marking = mark and (mark.marked_by, mark.marked_at)
+        identity = (row.signal, row.reason, row.text, bool(watch and watch.followed), marking)
         if same := run.get(identity):
             same.count, same.until = same.count + 1, row.time
             same.repeat_ids.append(row.pk)

@@ -102,7 +102,7 @@ class SessionFilter(FilterForm):
         if given["project"]:
             conditions.append(places.in_project(given["project"], "project_name"))
         if given["branch"]:
-            conditions.append(search.equals(given["branch"], "branch"))
+            conditions.append(search.holds(given["branch"], "branch"))
         if self.ended:
             conditions.append(finding.lacked_proof(now, self.ended))
         else:

@@ -63,13 +63,17 @@
   let plainTitle = "";
   let pointerIsDown = false;
 
+  // A closed part whose summary has the focus is not in use, since the focus can be given back.
+  const focusedFold = (region) => region.querySelector("details[id]:not([open]) > summary:focus")?.parentElement;
+
   function inUse(region) {
     const selection = getSelection();
     const selected = !selection.isCollapsed && selection.containsNode(region, true);
     const typedIn = region.querySelector("form[data-edited]");
     // That list reorders itself, and would move the link from under the pointer.
     const aimedAt = region.querySelector("#session-list a:hover");
-    return selected || typedIn || aimedAt || region.contains(document.activeElement);
+    const focused = region.contains(document.activeElement) && !focusedFold(region);
+    return selected || typedIn || aimedAt || focused;
   }
 
   function countNew(region, fresh) {
@@ -89,7 +93,9 @@
     served.set(region.id, fresh.outerHTML);
     const opened = [...region.querySelectorAll("details[id][open]")].map((details) => details.id);
     const scrolled = [...region.querySelectorAll(".c-scroll")].map((box) => box.scrollLeft);
+    const focused = focusedFold(region)?.id;
     region.replaceWith(fresh);
+    if (focused) document.getElementById(focused)?.querySelector("summary").focus({ preventScroll: true });
     for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
     fresh.querySelectorAll(".c-scroll").forEach((box, index) => (box.scrollLeft = scrolled[index] ?? 0));
   }

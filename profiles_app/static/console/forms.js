@@ -3,6 +3,7 @@
 //   The first error on a page is brought into view and gets the focus.
 //   Leaving the page with unsaved input asks first.
 //   <form data-unsaved> came back from the server unsaved; <form data-scratch> is never saved.
+//   Closing a <details data-cancels> drops what was typed in it.
 (() => {
   "use strict";
 
@@ -32,6 +33,18 @@
       }
     });
   }
+
+  // No event of a <details> bubbles.
+  addEventListener(
+    "toggle",
+    ({ target }) => {
+      const form = target.matches("details[data-cancels]:not([open])") && target.querySelector("form");
+      if (!form) return;
+      form.reset();
+      form.removeAttribute("data-edited");
+    },
+    { capture: true },
+  );
 
   addEventListener("beforeunload", (event) => {
     const unsaved = [...document.querySelectorAll("form[data-edited], form[data-unsaved]")];

@@ -5,6 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from guidance_core.lib.errors import Refused
 from profiles_app.access import credentials
 from profiles_app.models import Caller, PendingChange, Profile, Session, Task
 from tests.profiles.api.events import EDIT, prompt
@@ -158,3 +159,16 @@ def test_the_list_makes_as_many_queries_for_10_as_for_1000(viewer):
         counts.append(len(queries))
     assert counts[0] == counts[1]
     assert "&lt;i&gt;0" in page
+
+
+@pytest.mark.parametrize(("name", "twin"), [("ci", "CI"), ("Équipe", "équipe")])
+def test_a_new_name_may_not_differ_only_in_case_but_a_stored_pair_works(admin_client, name, twin):
+    credentials.create_token(name)
+    page = admin_client.post("/admin/profiles_app/caller/add/", {"name": twin})
+    assert "only in case" in page.context["form"].errors["name"][0]
+    with pytest.raises(Refused, match="only in case"):
+        credentials.create_token(twin)
+    stored = Caller.objects.create(name=twin)
+    assert credentials.caller_with(credentials.create_token(twin)) == stored
+    credentials.revoke_token(name)
+    assert credentials.caller_with(credentials.create_token(name)).name == name

@@ -10,7 +10,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from ledger_app import follow_through
+from ledger_app import writing
 from ledger_app.models import DailyCount, Intervention
 from profiles_app.admin.display import overview_chart
 from profiles_app.models import PendingChange
@@ -34,8 +34,7 @@ def change(key="s", left=timedelta(hours=1), **fields):
 
 
 def row(time=NOON, kind="note", outcome="emitted", **fields):
-    made = Intervention.objects.create(time=time, kind=kind, outcome=outcome, **fields)
-    follow_through.watch([made])
+    writing.append([Intervention(time=time, kind=kind, outcome=outcome, **fields)])
 
 
 def sign_in(client, *rights):

@@ -126,3 +126,10 @@ def test_the_page_says_how_many_marks_it_leaves_out(agent, editor):
         editor.post(f"{LEDGER}{row.pk}/mark/", {"mark": "wrong"})
     assert "leave out 1 mark on" in editor.get(EFFECT).text
     assert "leave out" not in editor.get(f"{EFFECT}?profile=review").text
+
+
+def test_only_true_repeats_are_marked_along(agent, row, editor):
+    agent.send(prompt(), MASKED, key="other")
+    others = ",".join(map(str, Intervention.objects.values_list("pk", flat=True)))
+    editor.post(f"{LEDGER}{row.pk}/mark/", {"mark": "wrong", "repeats": others})
+    assert [mark.pk for mark in WrongMark.objects.all()] == [row.pk]

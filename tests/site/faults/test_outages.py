@@ -80,16 +80,17 @@ def test_a_frozen_postgresql(install, cluster):
 def test_a_slow_query_is_not_taken_for_a_frozen_postgresql(install, cluster):
     url = cluster.new_database()
     server = start_task(install("server", url).serve())
+    for event in (prompt("profile: bugfix"), EDIT):
+        send(server, event, "patient")
     with psycopg.connect(url, autocommit=True) as other:
         other.execute("""
             CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql
                 AS 'BEGIN PERFORM pg_sleep(1.5); RETURN NULL; END';
             CREATE TRIGGER dawdle AFTER INSERT ON ledger_app_intervention EXECUTE FUNCTION dawdle()
         """)
-    assert send(server, stop())[1]["decision"] == "block"
+    assert send(server, stop(), "patient")[1]["decision"] == "block"
 
     # And a client that leaves while its rows are being written is not counted as told.
-    send(server, prompt("Go on."))
     body = json.dumps(stop() | {"session_id": "s"}).encode()
     with (
         begin(server, "/hooks/condensate", len(body), body),
@@ -100,8 +101,8 @@ def test_a_slow_query_is_not_taken_for_a_frozen_postgresql(install, cluster):
                 "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
             ).fetchone()
         )
-    until(lambda: len(send_backs(server)) == 2)
-    assert sorted(send_backs(server)) == ["", "undeliverable"]
+    until(lambda: send_backs(server))
+    assert send_backs(server) == ["undeliverable"]
 
 
 @pytest.mark.parametrize("lost", ["*", "", "-wal"])
