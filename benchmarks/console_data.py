@@ -81,9 +81,10 @@ def _statements(rows: int, vendor: str) -> list[str]:
         SELECT id, 'trial', '', 50, id % 2 = 0, started_at, TRUE, id % 5 < 3, id % 11 = 0, id % 89,
         FALSE        FROM profiles_app_session ORDER BY id""",
         """INSERT INTO profiles_app_pendingchange (session_id, profile_id, trigger, reason,
-        fingerprint, requested_at, expires_at, status, decided_by, decided_at, decision_reason)
+        fingerprint, requested_at, expires_at, status, decided_by, decided_at, decision_reason,
+        hearing, is_of_tier)
         SELECT id, 'build', 'head-requested', '', '', started_at, started_at, 'confirmed',
-        'operator', started_at, '' FROM profiles_app_session WHERE id % 100 = 0""",
+        'operator', started_at, '', 'told', FALSE FROM profiles_app_session WHERE id % 100 = 0""",
         f"""{_numbers(rows)} INSERT INTO ledger_app_intervention (id, time, caller, session, engine,
         profile, hook_event, signal, kind, outcome, reason, text)
         SELECT i, {moment(rows)}, 'team-' || ({session} % {CALLERS}), 'task-' || {session},

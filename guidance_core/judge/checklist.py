@@ -19,7 +19,7 @@ _SHOWING_NO_FIX = (Ruling.UNSHOWN, Ruling.NOTHING_TO_PROVE)
 @dataclass(frozen=True)
 class Standing:
     items: list[tuple[Item, bool]]
-    # Work has begun under a checklist that is not met, so the agent may not just leave it.
+    # The task has work, under whichever profile, and is not proven. The agent may not just leave.
     binding: bool
     # A fix is proven, and it changed tests alone.
     only_tests: bool = False
@@ -46,9 +46,11 @@ def standing(profile: Profile, state: State) -> Standing:
     items = [(item, is_covered(item, state)) for item in (*own, *found, *checks)]
     owes_check = bool(checks) and not project_checks.all_pass(state)
     met = all(covered for _, covered in items)
+    is_inherited = state.task.inherits_work or state.evidence.edits > 0
+    has_work = state.task.worked_under == profile.id or is_inherited or state.task.was_broken
     return Standing(
         items,
-        binding=owes_check or (not met and state.task.worked_under == profile.id),
+        binding=owes_check or (has_work and not met) or (state.task.was_broken and not items),
         only_tests=met and is_fix and state.evidence.edits > 0 and not state.evidence.source_edited,
         ruling="" if met and is_fix and ruling in _SHOWING_NO_FIX else ruling,
     )

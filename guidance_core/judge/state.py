@@ -95,6 +95,10 @@ class Task:
     answered: dict[str, bool] = field(default_factory=dict)
     # The profile under which a tool was last called.
     worked_under: str = ""
+    # Its assignment came while work had no proof, so that two changes in a row are no way out.
+    inherits_work: bool = False
+    # `verify` last found it broken. An edit makes that finding stale, and does not mend it.
+    was_broken: bool = False
     # Once-only notes that have fired, and what each was about.
     noted: dict[str, str] = field(default_factory=dict)
     # The user has written again since work began.

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from dataclasses import replace
 from functools import lru_cache
 
+from guidance_core.findings import Ruling
 from guidance_core.judge import checklist, evidence, project_checks, reasons, work
 from guidance_core.judge.events import Prompt, Stop, ToolEnd, ToolStart
 from guidance_core.judge.moment import Moment
@@ -52,7 +53,9 @@ def begin(state: State) -> None:
 def assign(state: State, profile: Profile, asked_at: float) -> None:
     """A new task, which takes along what was not finished when the change was asked for."""
     old, task = state.record, state.task
-    if old.finished_at is not None and old.finished_at <= asked_at:
+    has_work = task.worked_under == old.profile or task.inherits_work or state.evidence.edits > 0
+    was_bound = has_work and old.proof == "unproven"
+    if old.finished_at is not None and old.finished_at <= asked_at and not task.was_broken:
         _begin_at_finish(state, old.finished_at)
         # Else renewing an assignment would be a way out of a checklist that is not met.
         if old.proof == "unproven" and old.profile == profile.id:
@@ -60,7 +63,7 @@ def assign(state: State, profile: Profile, asked_at: float) -> None:
     elif not is_under(old, profile):
         _end_record(state)
         state.record.gap = old.gap
-    state.task.follows_proof = False
+    state.task.follows_proof, state.task.inherits_work = False, was_bound
     state.terms = _terms(profile.checklist)
     take_verdict(state, profile)
 
@@ -150,6 +153,7 @@ def at_stop(moment: Moment, *, sent_back: bool) -> None:
     elif not _is_half_done(moment):
         record.finished_at, record.since_finish = moment.now, {}
         record.asked_since_finish = False
+        state.task.was_broken = record.ruling == Ruling.BROKEN
         has_only_checks = bool(state.project.checks) and not _coverage(moment)
         state.task.brief_spent |= record.proof != "none" and not has_only_checks
 
@@ -224,6 +228,8 @@ def take_verdict(state: State, profile: Profile) -> None:
     record.profile, record.proof, record.missing = profile.id, standing.proof, standing.missing
     record.only_tests, record.terms = standing.only_tests, _terms(profile.checklist)
     record.ruling = standing.ruling
+    if standing.ruling:
+        state.task.was_broken = standing.ruling == Ruling.BROKEN
     items = reasons.judged_items(standing, state)
     if not (record.stopped and reasons.are_alike(items, record.items)):
         record.items = items

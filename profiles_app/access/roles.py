@@ -26,7 +26,8 @@ ROLES = (
     Role(
         "Confirmers",
         "Confirm",
-        "View, decide a pending change, change a session's profile, and mark a row as wrong.",
+        "View, decide a pending change, change a session's profile or tier, post its outcome, "
+        "and mark a row as wrong.",
         ("confirm_pendingchange", "change_session", "mark_intervention"),
     ),
     Role(

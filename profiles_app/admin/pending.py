@@ -20,6 +20,12 @@ from profiles_app.models.changes import ENDED_AT
 from profiles_app.services import consent, sessions
 
 
+class ReasonField(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        # A browser counts a line break as one character, and sends it as two.
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
 class DecisionForm(forms.Form):
     decision = forms.ChoiceField(
         choices=[("confirm", "Confirm"), ("reject", "Reject")],
@@ -28,7 +34,7 @@ class DecisionForm(forms.Form):
     fingerprint = forms.CharField(
         error_messages={"required": "The form did not say which difference you saw. Try again."}
     )
-    reason = forms.CharField(required=False, max_length=MAX_REASON_LENGTH)
+    reason = ReasonField(required=False, max_length=MAX_REASON_LENGTH)
 
 
 @admin.register(PendingChange)
@@ -133,7 +139,6 @@ def _what_it_would_do(change: PendingChange) -> dict[str, Any]:
         return {
             "in_force": sessions.settle(session, timezone.now()),
             "successor": session.changes.waiting().first(),
-            "is_unheard": session.has_unheard_decision and consent.last_decision(session) == change,
         }
     difference = consent.difference(change)
     return {

@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("profiles_app", "0012_verifications_and_ruling")]
+    dependencies = [("profiles_app", "0013_hearing")]
 
     operations = [
         migrations.CreateModel(

@@ -35,6 +35,15 @@ class Status(models.TextChoices):
     CLOSED = "closed"
 
 
+class Hearing(models.TextChoices):
+    """Whether the agent has been told how a change ended."""
+
+    DUE = "due"
+    TOLD = "told"
+    # There is nothing left to tell: the session has since had another answer.
+    MOOT = "moot"
+
+
 class Assignment(models.Model):
     """A session's latest assignment, as it was consented to. The ledger has the earlier ones."""
 
@@ -65,12 +74,14 @@ class PendingChangeQuerySet(models.QuerySet["PendingChange"]):
 
 
 class PendingChange(models.Model):
-    """A change of profile that widens authority, and what became of it."""
+    """A change of profile that widens authority, and what became of it. See `services.consent`."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="changes")
     profile = models.ForeignKey(Profile, models.PROTECT, related_name="changes")
     trigger = models.CharField(max_length=32, choices=Trigger)
     reason = models.CharField(max_length=MAX_REASON_LENGTH, blank=True)
+    # It asked for the profile that the session had, and so only for that profile's tier.
+    is_of_tier = models.BooleanField(default=False)
     # Of the difference as it stood when the change was asked for.
     fingerprint = models.CharField(max_length=64)
     requested_at = models.DateTimeField()
@@ -80,6 +91,7 @@ class PendingChange(models.Model):
     decided_by = models.CharField(max_length=150, blank=True)
     decided_at = models.DateTimeField(null=True, blank=True)
     decision_reason = models.CharField(max_length=MAX_REASON_LENGTH, blank=True)
+    hearing = models.CharField(max_length=8, choices=Hearing, default=Hearing.DUE)
 
     objects = PendingChangeQuerySet.as_manager()
 

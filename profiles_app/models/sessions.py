@@ -49,7 +49,7 @@ class Session(models.Model):
     engine = models.CharField(max_length=32, blank=True)
     # The profile in force when the row was last written; `sessions.settle` brings it up to date.
     profile = models.ForeignKey(Profile, models.PROTECT, related_name="sessions")
-    # Falls with the profile's tier, and rises only by an assignment.
+    # Falls with the profile's tier, and rises only with consent.
     tier = models.CharField(max_length=16, choices=TIER_CHOICES)
     assigned_until = models.DateTimeField(null=True, blank=True)
     # The task whose verdict is the session's: the open one, or the last under an assignment that
@@ -85,8 +85,8 @@ class Session(models.Model):
     project_profile = models.CharField(max_length=40, default="", db_default="", editable=False)
     # By the user's `profile: off`.
     paused = models.BooleanField(default=False, db_default=False, editable=False)
-    # An operator has confirmed or rejected a change, and the agent has yet to be told.
-    has_unheard_decision = models.BooleanField(default=False, db_default=False, editable=False)
+    # Spares an event the query for a change that is due to be told: there is none before this.
+    news_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         default_permissions = ("view", "change")
@@ -144,6 +144,10 @@ class Session(models.Model):
     @property
     def fallback_profile_id(self) -> str:
         return self.caller.default_profile_id or self.project_profile or DEFAULT_PROFILE_ID
+
+    @property
+    def may_have_news(self) -> bool:
+        return self.news_at is not None and self.news_at <= timezone.now()
 
     def has_run_out(self, now: datetime) -> bool:
         return self.assigned_until is not None and not self.is_assigned(now)

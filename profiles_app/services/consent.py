@@ -1,5 +1,24 @@
 """Changes of profile: which apply at once, which wait for an operator, and the operator's answer.
 
+A request waits if it raises the session's tier, or if the agent asks to leave work that binds it
+(`Standing.binding`). A session has one waiting change at most, and every other status is final.
+
+    What happens to a waiting change        Status      Session        Its hearing
+    --------------------------------------  ----------  -------------  --------------------------
+    the same party asks for it again        pending     as it was      due, once it has ended
+    an operator confirms                    confirmed   as was asked   due
+    an operator rejects                     rejected    as it was      due
+    24 hours pass                           expired     as it was      due
+    an operator assigns, or gives the tier  closed      as they chose  due
+    an operator revokes the caller          closed      as it was      due
+    the user's line replaces the agent's    replaced    by that line   due
+    any other request replaces it           replaced    by that one    moot: the asker knows
+
+    What happens to a hearing that is due                              Its hearing
+    -----------------------------------------------------------------  --------------------------
+    the main agent's event can carry a note, and no pause holds        told (`news.take_answer`)
+    a request that applies at once undoes the decision                 moot
+
 Every write here happens under the session's lock, which is what makes a decision happen once.
 """
 
@@ -9,6 +28,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 
 from guidance_core import documents
@@ -23,6 +43,7 @@ from profiles_app.models import (
     PENDING_LIFETIME,
     Assignment,
     Caller,
+    Hearing,
     PendingChange,
     Session,
     Status,
@@ -97,13 +118,21 @@ def request(
     """As `set_mode`, for a session that is already locked."""
     proposed = _compare(session, new, trigger, now)
     if earlier := session.changes.filter(status=Status.PENDING).first():
-        expired = earlier.expires_at <= now
-        if proposed.widens and earlier.profile_id == new.id and not expired:
+        is_repeat = (earlier.profile_id, earlier.trigger) == (new.id, trigger)
+        if earlier.expires_at <= now:
+            _end(session, earlier, Status.EXPIRED, earlier.expires_at)
+        elif is_repeat and proposed.widens:
+            earlier.reason = _stored_reason(reason) or earlier.reason
+            earlier.save(update_fields=["reason"])
             return earlier
-        earlier.status = Status.EXPIRED if expired else Status.REPLACED
-        earlier.decided_at = min(now, earlier.expires_at)
-        earlier.save()
+        else:
+            if (earlier.trigger, trigger) != (Trigger.HEAD, Trigger.USER):
+                earlier.hearing = Hearing.MOOT
+            _end(session, earlier, Status.REPLACED, now)
     if not proposed.widens:
+        undone = Q(status=Status.CONFIRMED) & ~Q(profile=new.id)
+        undone |= Q(status=Status.REJECTED, profile=new.id, is_of_tier=False)
+        session.changes.filter(undone, hearing=Hearing.DUE).update(hearing=Hearing.MOOT)
         _apply(session, new, trigger, now, reason)
         return None
     change = PendingChange.objects.create(
@@ -111,10 +140,12 @@ def request(
         profile_id=new.id,
         trigger=trigger,
         reason=_stored_reason(reason),
+        is_of_tier=proposed.old.id == new.id,
         fingerprint=proposed.fingerprint,
         requested_at=now,
         expires_at=now + PENDING_LIFETIME,
     )
+    _expect_news(session, change.expires_at)
     webhook.announce_on_commit(change)
     return change
 
@@ -131,6 +162,24 @@ def assign(session: Session, profile_name: str, operator: str, reason: str = "")
         _apply(session, new, Trigger.OPERATOR, now, reason, operator)
 
 
+def raise_tier(session: Session, profile: Profile, operator: str) -> bool:
+    """Give a session its profile's own tier. Unlike an assignment, this leaves its task alone."""
+    with write_transaction():
+        session, now = sessions.lock(session.caller, session.key), timezone.now()
+        old = sessions.settle(session, now)
+        if old.id != profile.id or old.tier.rank >= profile.tier.rank:
+            return False
+        session.tier = profile.tier.value
+        session.save(update_fields=["profile", "tier"])
+        reason = f"The tier was raised from {old.tier} to {profile.tier} by hand."
+        if session.changes.waiting().filter(profile=profile.id).exists():
+            _close(session, operator, reason)
+        about = {"trigger": Trigger.OPERATOR.value, "operator": operator}
+        writing.append([sessions.change_row(session, now, reason, old.id, **about)])
+        mirror.write_on_commit()
+    return True
+
+
 def close_for(caller: Caller, operator: str) -> None:
     """A revoked caller's sessions send no more events, so their changes have no use."""
     with write_transaction():
@@ -141,9 +190,8 @@ def close_for(caller: Caller, operator: str) -> None:
 
 
 def _close(session: Session, operator: str, reason: str) -> None:
-    session.changes.waiting().update(
-        status=Status.CLOSED, decided_by=operator, decided_at=timezone.now(), decision_reason=reason
-    )
+    if change := session.changes.waiting().first():
+        _end(session, change, Status.CLOSED, timezone.now(), operator, reason)
 
 
 def last_decision(session: Session) -> PendingChange | None:
@@ -164,7 +212,8 @@ def confirm(
         current = difference(change)
         if current.fingerprint != (fingerprint or change.fingerprint):
             raise Stale
-        now = _decide(change, Status.CONFIRMED, operator, reason)
+        now = timezone.now()
+        _end(change.session, change, Status.CONFIRMED, now, operator, reason)
         _apply(
             change.session,
             current.new,
@@ -180,7 +229,7 @@ def confirm(
 def reject(change: PendingChange, operator: str, *, reason: str = "") -> PendingChange:
     with write_transaction():
         change = _lock_waiting(change)
-        _decide(change, Status.REJECTED, operator, reason)
+        _end(change.session, change, Status.REJECTED, timezone.now(), operator, reason)
     return change
 
 
@@ -194,13 +243,25 @@ def _lock_waiting(change: PendingChange) -> PendingChange:
     return change
 
 
-def _decide(change: PendingChange, status: Status, operator: str, reason: str) -> datetime:
+def _end(
+    session: Session,
+    change: PendingChange,
+    status: Status,
+    at: datetime,
+    operator: str = "",
+    reason: str = "",
+) -> None:
     change.status, change.decided_by = status, operator
-    change.decided_at, change.decision_reason = timezone.now(), _stored_reason(reason)
+    change.decided_at, change.decision_reason = at, _stored_reason(reason)
     change.save()
-    change.session.has_unheard_decision = True
-    change.session.save(update_fields=["has_unheard_decision"])
-    return change.decided_at
+    if change.hearing == Hearing.DUE:
+        # Not `at`: the next event may go to a server whose clock is behind.
+        _expect_news(session, change.requested_at)
+
+
+def _expect_news(session: Session, at: datetime) -> None:
+    session.news_at = min(at, session.news_at or at)
+    session.save(update_fields=["news_at"])
 
 
 def _apply(

@@ -40,7 +40,7 @@ _rule_faults = logging.LoggerAdapter(logging.getLogger(__name__), {"counted_as":
 
 _JUDGED_FIELDS = (
     *("version", "state_json", "last_heard_at", "activity"),
-    *("engine", "profile_id", "tier", "has_unheard_decision"),
+    *("engine", "profile_id", "tier", "news_at"),
 )
 # An attempt fails only because another event of the session has been saved.
 _MOST_ATTEMPTS = 200

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.utils import timezone
+
 from guidance_core.findings import lacking
 from guidance_core.judge import State
 from guidance_core.judge.decisions import Decision, Kind
@@ -10,8 +12,17 @@ from guidance_core.judge.events import Event, Stop
 from guidance_core.lib.text import one_line
 from ledger_app import words
 from ledger_app.models import Intervention
-from profiles_app.models import PendingChange, Proof, Session, Status
-from profiles_app.services import consent, sessions
+from profiles_app.db import statements
+from profiles_app.models import Hearing, PendingChange, Proof, Session, Status
+from profiles_app.services import sessions
+
+_ENDINGS: dict[str, str] = {
+    Status.CONFIRMED: "An operator confirmed {change}.",
+    Status.REJECTED: "An operator rejected {change}.",
+    Status.EXPIRED: "Nobody answered in time, so {change} no longer waits.",
+    Status.CLOSED: "An operator closed the request for {change}.",
+    Status.REPLACED: "The user named a profile, so your request for {change} no longer waits.",
+}
 
 
 @dataclass(frozen=True)
@@ -54,35 +65,66 @@ class Footing:
 
 @dataclass(frozen=True)
 class Answer:
-    """An operator's decision on a change. It is a person's word, so no tier withholds it."""
+    """How changes that waited have ended. The agent asked, so no tier withholds it."""
 
+    changes: list[PendingChange]
     note: Decision
-    # Without the operator's reason: the ledger holds only fixed wording.
+    # Without the operators' reasons: the ledger holds only fixed wording.
     recorded: Decision
     notice: str
 
+    def mark_told(self) -> None:
+        """The session is locked."""
+        for change in self.changes:
+            # An expiry that was told is final, also for a server whose clock is behind.
+            change.status, change.hearing = change.current_status, Hearing.TOLD
+            change.save(update_fields=["status", "hearing"])
+
 
 def take_answer(session: Session, event: Event) -> Answer | None:
-    """The decision that this event can tell the agent of. The session is left unsaved."""
+    """All that this event can tell the agent of. The session is settled, and left unsaved."""
     can_hear = event.carries_note and not (event.subagent or isinstance(event, Stop))
-    if not (session.has_unheard_decision and can_hear) or session.paused:
+    if not (session.may_have_news and can_hear) or session.paused:
         return None
-    session.has_unheard_decision = False
-    change = consent.last_decision(session)
-    if change is None or _is_overtaken(change, session):
+    ended = list(session.changes.filter(hearing=Hearing.DUE).order_by("pk"))
+    waiting = ended.pop() if ended and ended[-1].current_status == Status.PENDING else None
+    session.news_at = waiting.expires_at if waiting else None
+    if not ended:
         return None
-    is_rejected = change.status == Status.REJECTED
-    what = f'{change.status} the change to the profile "{change.profile_id}".'
-    reason = f" Their reason: {one_line(change.decision_reason)}" if change.decision_reason else ""
-    advice = f" Go on under {session.profile_id}, and do not ask again unless something is new."
-    text = f"An operator {what}{advice if is_rejected else ''}"
-    note, recorded = (Decision(words.DECISION, Kind.NOTE, told) for told in (text + reason, text))
-    return Answer(note, recorded, notice=f"an operator {what}{reason}")
+    endings = [_ending(change) for change in ended]
+    told = " ".join(ending + _reason(one) for ending, one in zip(endings, ended, strict=True))
+    footing = _what_holds(session, ended[-1], waiting)
+    return Answer(
+        ended,
+        note=Decision(words.DECISION, Kind.NOTE, f"{told} {footing}"),
+        recorded=Decision(words.DECISION, Kind.NOTE, " ".join([*endings, footing])),
+        notice=told[0].lower() + told[1:],
+    )
 
 
-def _is_overtaken(change: PendingChange, session: Session) -> bool:
-    """A later assignment has undone what was confirmed, or brought about what was rejected."""
-    is_in_force = change.profile_id == session.profile_id
-    if change.status != Status.REJECTED:
-        return not is_in_force
-    return is_in_force and session.tier == change.profile.definition.tier.value
+def put_back(session: Session) -> None:
+    """The answer that was taken could not be delivered. The session is locked."""
+    session.news_at = timezone.now()
+    statements.update(session, ("news_at",))
+
+
+def _ending(change: PendingChange) -> str:
+    name = change.profile_id
+    asked = f'a higher tier under "{name}"' if change.is_of_tier else f'the profile "{name}"'
+    return _ENDINGS[change.current_status].format(change=f"the change to {asked}")
+
+
+def _reason(change: PendingChange) -> str:
+    reason = one_line(change.decision_reason)
+    if reason and change.status != Status.CLOSED:
+        return f' Their reason: "{reason}"'
+    return reason and f" {reason}"
+
+
+def _what_holds(session: Session, last: PendingChange, waiting: PendingChange | None) -> str:
+    holds = f"Go on under {session.profile_id}, at the tier {session.tier}."
+    if waiting:
+        return f'{holds} The request for "{waiting.profile_id}" still waits.'
+    if last.status == Status.REJECTED:
+        return f"{holds} Do not ask again unless something is new."
+    return holds

@@ -66,7 +66,7 @@ def lock(caller: Caller, key: str) -> Session:
 def settle(session: Session, now: datetime) -> Profile:
     """Bring the session's profile and tier up to date, unsaved, and return what it is judged under.
 
-    Only an assignment raises a tier, so whatever else has changed can only lower it here.
+    Only an operator raises a tier, so whatever else has changed can only lower it here.
     """
     if not session.is_assigned(now):
         session.profile_id = session.fallback_profile_id

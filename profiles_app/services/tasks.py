@@ -19,7 +19,7 @@ _VERDICT = ("profile", "proof", "missing", "only_tests", "skipped", "ruling")
 def load_state(session: Session) -> State:
     state = session.state
     state.can_verify = bool(session.can_verify)
-    if session.has_unheard_decision and session.last_heard_at:
+    if session.may_have_news and session.last_heard_at:
         # Edits after an operator's decision are a step of their own.
         state.record.told_at = session.last_heard_at.timestamp()
     return state
@@ -44,7 +44,7 @@ def stage(
     if has_moved and has_lost_checklist and not ended and session.has_run_out(now):
         # The session keeps this task's verdict, so its row stays, though no step was made in it.
         ended = [replace(before, steps=[])]
-    if session.has_unheard_decision:
+    if session.may_have_news:
         record.told_at = now.timestamp()
     session.state = state
     if not ended and _verdict(record) == _verdict(before):

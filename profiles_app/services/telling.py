@@ -6,7 +6,6 @@ from datetime import datetime
 from guidance_core.judge.decisions import Decision, Kind, Suppressed, Verdict
 from ledger_app import follow_through, writing
 from ledger_app.models import Intervention, Outcome
-from profiles_app.db import statements
 from profiles_app.models import Session
 from profiles_app.services import gaps, news, sessions
 
@@ -19,6 +18,8 @@ def write(
     earlier: list[Intervention],
     now: datetime,
 ) -> None:
+    if answer:
+        answer.mark_told()
     writing.append(
         [*earlier, _row(session, hook_event, answer.recorded, now)] if answer else earlier
     )
@@ -37,8 +38,7 @@ def write(
 def withhold(session: Session, verdict: Verdict, answer: news.Answer | None) -> None:
     """The client has gone. The state says that the agent was told, so it has a gap."""
     if answer:
-        session.has_unheard_decision = True
-        statements.update(session, ("has_unheard_decision",))
+        news.put_back(session)
     for place, decision in enumerate(verdict.decisions):
         if decision.kind is not Kind.RECORD and not decision.suppressed:
             verdict.decisions[place] = replace(decision, suppressed=Suppressed.UNDELIVERABLE)

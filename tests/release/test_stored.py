@@ -297,9 +297,9 @@ def test_a_paused_session_stays_paused(server):
     assert server.call("/api/sessions/paused")["paused"]
 
 
-def test_an_unheard_decision_is_told_once(server, stored):
+def test_an_unheard_decision_is_told_once(server):
     told = ["Prove it." in json.dumps(server.prompt("unheard", "Go on.")) for _ in range(2)]
-    assert told == [since("0.3.0", stored), False]
+    assert told == [True, False]
     decision = {"profile": "build", "status": "rejected", "reason": "Prove it."}
     assert server.call("/api/sessions/unheard")["last_decision"] == decision
 

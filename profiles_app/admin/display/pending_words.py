@@ -58,9 +58,10 @@ def why_it_waits(difference: Difference, state: State) -> list[str]:
             f"after the change it may {TIER_MEANS[new.tier]}."
         )
     if "checklist" in difference.widens:
+        missing = ", ".join(lacking(standing(old, state).missing))
+        lack = f"has not yet covered: {missing}" if missing else "was last verified as broken"
         reasons.append(
-            f"The agent would excuse itself from its own proof. It began work under {old.id} "
-            f"and has not yet covered: {', '.join(lacking(standing(old, state).missing))}."
+            f"The agent would excuse itself from its own proof. Its work under {old.id} {lack}."
         )
     return reasons
 

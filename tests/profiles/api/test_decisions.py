@@ -1,13 +1,17 @@
 """What becomes of a change that waited, and who hears of it."""
 
 import pytest
+from django.db import connection
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 
 from profiles_app.api import wire
 from profiles_app.models import Caller, PendingChange, Session
 from profiles_app.services import consent
-from tests.profiles.api.events import EDIT, GREEN, RED, prompt, stop
+from tests.profiles.api.events import EDIT, GREEN, RED, prompt, shell, stop
+from tests.profiles.effect.test_verification import PROVEN
 
+BROKEN = PROVEN | {"proof": "unproven", "broken": 1}
 REASON = "Finish the fix first."
 
 
@@ -53,7 +57,7 @@ def test_it_waits_for_an_event_that_the_main_agent_will_read(agent, operator, ch
 
 def test_it_outlasts_a_client_that_gave_up_while_its_event_was_saved(agent, operator, change):
     operator.post(f"{change}/reject")
-    is_saved = {wire.IS_ABANDONED: Session.objects.filter(has_unheard_decision=False).exists}
+    is_saved = {wire.IS_ABANDONED: Session.objects.filter(news_at=None).exists}
     client = Client(**is_saved, HTTP_AUTHORIZATION=agent.authorization)
     answer = client.post("/hooks/condensate", EDIT | {"session_id": "s"}, "application/json")
     assert answer.json() == {}
@@ -85,7 +89,9 @@ def test_a_rejected_rise_of_tier_is_told_though_the_profile_is_the_same(agent, o
     agent.set_mode("own")
     define("own", tier="advise")
     operator.post(f"/api/pending/{agent.set_mode('own')['id']}/reject")
-    assert "rejected" in heard(agent.send(prompt()))
+    told = heard(agent.send(prompt()))
+    assert 'rejected the change to a higher tier under "own"' in told
+    assert "Go on under own, at the tier observe." in told
 
 
 def test_a_repeat_shows_the_earlier_rejection(agent, operator, change):
@@ -108,3 +114,99 @@ def test_a_change_that_has_no_use_any_more_closes(operator, change, act):
     act()
     assert PendingChange.objects.values_list("status", "decided_by").get() == ("closed", "ann")
     assert operator.post(f"{change}/confirm").status_code == 409
+
+
+def decide(agent, operator, profile, verb, reason=""):
+    operator.post(f"/api/pending/{agent.set_mode(profile)['id']}/{verb}", {"reason": reason})
+
+
+@pytest.mark.parametrize("work", [[EDIT], [shell("ls")], [EDIT, stop(), stop()]])
+@pytest.mark.parametrize("is_by_hand", [False, True])
+def test_unfinished_work_binds_under_the_profile_that_inherits_it(
+    agent, operator, work, is_by_hand
+):
+    agent.send(prompt("profile: bugfix"), *work)
+    decide(agent, operator, "explore", "reject")
+    if is_by_hand:
+        consent.assign(Session.objects.get(), "review", "ann")
+    else:
+        decide(agent, operator, "review", "confirm")
+    assert agent.set_mode("review") == {"status": "applied"}
+    assert agent.set_mode("explore")["status"] == "pending"
+
+
+def test_edits_bind_under_a_checklist_that_an_operator_brings(agent):
+    agent.send(prompt("profile: build"), EDIT)
+    consent.assign(Session.objects.get(), "bugfix", "ann")
+    assert agent.set_mode("build")["status"] == "pending"
+
+
+@pytest.mark.parametrize("after", [[], [EDIT]], ids=["as-found", "edited-since"])
+@pytest.mark.parametrize(
+    "before",
+    [
+        pytest.param([prompt("profile: build")], id="no-checklist"),
+        pytest.param([prompt("profile: build"), EDIT, GREEN, stop()], id="after-a-stop"),
+        pytest.param([prompt("profile: bugfix"), RED, EDIT, GREEN, stop()], id="after-proof"),
+    ],
+)
+def test_work_that_was_found_broken_binds_until_it_is_found_sound(agent, before, after):
+    agent.send(*before, prompt("Now add a flag."), EDIT)
+    agent.post("/api/sessions/s/verification", BROKEN)
+    agent.send(shell("ls"), *after)
+    assert agent.set_mode("explore")["status"] == "pending"
+    assert agent.set_mode(agent.session()["profile"]) == {"status": "applied"}
+    assert agent.set_mode("explore")["status"] == "pending"
+    agent.post("/api/sessions/s/verification", PROVEN)
+    assert agent.set_mode("explore") == {"status": "applied"}
+
+
+def test_work_that_follows_a_proof_owes_nothing(agent):
+    agent.send(prompt("profile: bugfix"), RED, EDIT, GREEN, stop(), prompt("Add a flag."), EDIT)
+    assert agent.set_mode("build") == {"status": "applied"}
+
+
+def test_two_decisions_are_both_heard_in_order(agent, operator, change):
+    operator.post(f"{change}/reject", {"reason": REASON})
+    decide(agent, operator, "review", "confirm", "Look it over.")
+    assert (
+        f'An operator rejected the change to the profile "build". Their reason: "{REASON}" '
+        'An operator confirmed the change to the profile "review". Their reason: "Look it over." '
+        "Go on under review, at the tier autonomous." in heard(agent.send(EDIT))
+    )
+
+
+def test_an_expiry_is_heard_once_and_is_final(agent, change, wait):
+    wait(hours=24)
+    told = heard(agent.send(EDIT))
+    assert "Nobody answered in time" in told and "Go on under deploy-default" in told
+    assert agent.send(EDIT) == {}
+    assert PendingChange.objects.get().status == "expired"
+
+
+def test_an_assignment_by_hand_is_heard(agent, change):
+    consent.assign(Session.objects.get(), "explore", "ann")
+    told = heard(agent.send(EDIT))
+    assert "closed the request" in told and "Go on under explore" in told
+
+
+def test_the_agent_hears_that_the_users_line_ended_its_request(agent, change):
+    assert "no longer waits. Go on under explore" in heard(agent.send(prompt("profile: explore")))
+
+
+def test_a_change_that_waits_costs_an_event_no_query(agent, operator, change):
+    def queries():
+        with CaptureQueriesContext(connection) as made:
+            agent.send(shell("ls"))
+        return [one["sql"] for one in made if "pendingchange" in one["sql"]]
+
+    assert not queries()
+    operator.post(f"{change}/reject")
+    assert queries()
+    assert not queries()
+
+
+def test_a_repeat_brings_its_new_reason(agent, change):
+    for reason in ("First.", "Second.", ""):
+        agent.set_mode("build", reason=reason)
+    assert PendingChange.objects.get().reason == "Second."
