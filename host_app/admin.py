@@ -44,6 +44,10 @@ class Result:
     losses: tuple[str, ...] = ()
     code: str = ""
 
+    @property
+    def tone(self) -> str:
+        return "bad" if self.refused else "wait" if self.text == hub.UNSURE else "good"
+
 
 @admin.register(models.Thread)
 class ThreadAdmin(ReadOnlyAdmin):
@@ -142,7 +146,8 @@ def _act(request: HttpRequest, thread_ids: list[str]) -> list[Result]:
         try:
             results.append(Result(thread_id, _act_on(request, threads.find(thread_id))))
         except losses.WouldLose as question:
-            again = " It has changed since it was listed." if "discard" in request.POST else ""
+            was_listed = request.POST.get("accepted") == thread_id
+            again = " It has changed since it was listed." if was_listed else ""
             text = storable(f"Not removed. {question}{again}")
             results.append(Result(thread_id, text, True, tuple(question.lines), question.code))
         except (Refused, OSError) as error:
@@ -157,20 +162,23 @@ def _act_on(request: HttpRequest, thread: Thread) -> str:
         case "stop":
             return hub.stop(thread)
         case "remove":
-            hub.remove(thread, request.POST.get("discard", ""))
-            return "removed"
+            if request.POST.get("keep") == thread.id:
+                return "kept"
+            return hub.remove(thread, request.POST.get("discard", ""))
     raise Refused("The action must be reply, stop or remove.")
 
 
 def _announce_if_all_done(request: HttpRequest, results: list[Result]) -> bool:
-    if not results or any(result.refused for result in results):
+    # A redirect would lose a half-written reply.
+    has_draft = request.POST.get("action") != "reply" and request.POST.get("reply")
+    if not results or has_draft or any(result.tone != "good" for result in results):
         return False
     messages.success(request, " ".join(f"{one.thread_id}: {one.text}." for one in results))
     return True
 
 
 def _after(request: HttpRequest, results: list[Result]) -> dict[str, Any]:
-    """After a refusal the reply stays in its box, and only the refused rows stay marked."""
+    """The reply stays in its box, and only the refused rows stay marked."""
     return {
         "may_run": _may_run(request),
         "results": results,
@@ -199,6 +207,8 @@ def _lines(rows: list[hub.ThreadRow]) -> list[dict[str, Any]]:
             "state": "Idle" if row.status.is_idle else _STATES[row.status.state][0],
             "tone": _STATES[row.status.state][1],
             "blocked_on": row.status.blocked_on,
+            "delivery": row.status.delivery,
+            "delivery_note": row.status.delivery_note,
             "ended": row.status.ended_at is not None,
             "says": storable(row.status.question or row.status.failure or row.status.summary),
             "session": sessions.get(row.thread.id),

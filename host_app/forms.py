@@ -51,7 +51,8 @@ class StartForm(PlainForm):
     worktree = forms.BooleanField(
         label="Use a git worktree",
         required=False,
-        help_text="The agent works in a checkout and on a branch of its own.",
+        help_text="The agent works in a checkout and on a branch of its own. It starts from the "
+        "last commit, without your uncommitted edits or the files that git ignores.",
     )
 
     def __init__(self, data: Any) -> None:

@@ -135,6 +135,7 @@ def _describe(request: Request, thread: Thread) -> dict[str, Any]:
         "state": status.state.value,
         "blocked_on": status.blocked_on,
         "question": status.question,
+        "delivery": status.delivery,
         "summary": status.failure or status.summary,
         # A person's own thread may have the same token, and is not the head's to read.
         "reply": last_reply.read(thread) if thread.depth and status.state != State.WORKING else "",

@@ -6,6 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from typing import Literal
+
+# Of the last brief or reply that was to be typed. Empty once it has arrived.
+Delivery = Literal["", "pending", "unsure"]
+_DELIVERY_NOTES = {
+    "pending": "A text is on its way. It waits while the agent works or shows a dialog.",
+    "unsure": "The last text may not have arrived. Look at the screen before you send it again.",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +52,7 @@ class State(StrEnum):
 @dataclass(frozen=True, kw_only=True)
 class Status:
     state: State
-    # "dialog", "question" or "first-prompt".
+    # "dialog", "question", "first-prompt" or "delivery".
     blocked_on: str = ""
     question: str = ""
     summary: str = ""
@@ -52,6 +60,11 @@ class Status:
     ended_at: float | None = None
     exit_code: int | None = None
     error: str = ""
+    delivery: Delivery = ""
+
+    @property
+    def delivery_note(self) -> str:
+        return _DELIVERY_NOTES.get(self.delivery, "")
 
     @property
     def is_idle(self) -> bool:

@@ -281,6 +281,12 @@ class Delivery:
         self.added: dict[str, bytes] = {}
         self.look: Any = None
 
+    def acknowledge(self, body: bytes) -> None:
+        """A prompt of a thread's agent shows the host that what it typed has arrived."""
+        session = variable("CONDENSATE_SESSION")
+        if session[:2] == "t-" and session[2:].isalnum():
+            sibling("receipt").give(f"{self.home}/threads/{session}", body)
+
     def look_at_tree(self, body: bytes, occasion: str) -> None:
         tree = sibling("tree")
         self.deadline.at += (spare := 3 * tree.FIRST_SECONDS)
@@ -341,6 +347,8 @@ def forward(engine: str, home: str, occasion: str = "") -> None:
         mark = deadline.undelivered = mark_path(home, body)
         if has_missed := bool(mark) and access(mark, 0):
             delivery.fields["X-Condensate-Missed"] = "1"
+        if occasion == "prompt":
+            delivery.acknowledge(body)
         if looks:
             delivery.look_at_tree(body, occasion)
         if occasion == "stop":

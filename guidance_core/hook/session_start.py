@@ -45,6 +45,7 @@ def announce(engine: str, home: str, *, opens: bool) -> None:
         event.update(introduction.field(str(event.get("cwd") or "."), home))
     delivery, body = forward.Delivery(engine, home, deadline), json.dumps(event).encode()
     if opens:
+        delivery.acknowledge(body)
         delivery.look_at_tree(body, "open")
     outcome: bytes | Exception
     try:

@@ -12,11 +12,13 @@ import click
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line
 from host_app import agents, threads
-from host_app.running import choice
+from host_app.running import choice, hub
 from host_app.threads import Thread
 
 # What a bare --agent stands for. No agent can have this name.
 PICK = "?"
+# Not 1, on which a script might send the reply again.
+UNSURE = 3
 
 
 @contextmanager
@@ -76,7 +78,7 @@ def choose(config: agents.Config, name: str | None) -> str:
 
 def for_each(thread_ids: tuple[str, ...], act: Callable[[Thread], str]) -> None:
     """One thread's refusal does not keep the others from their turn."""
-    failed = False
+    failed = unsure = False
     with hosting():
         for thread_id in dict.fromkeys(thread_ids):
             try:
@@ -86,4 +88,5 @@ def for_each(thread_ids: tuple[str, ...], act: Callable[[Thread], str]) -> None:
                 failed = True
             else:
                 click.echo(f"{thread_id}: {done}")
-    sys.exit(int(failed))
+                unsure |= done == hub.UNSURE
+    sys.exit(1 if failed else UNSURE if unsure else 0)

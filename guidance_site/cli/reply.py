@@ -13,5 +13,6 @@ def command(thread_ids: tuple[str, ...], text: str) -> None:
     """Type TEXT into each THREAD's agent, restarting one that has ended.
 
     A menu or a dialog takes no reply: attach to answer it.
+    Exits 1 if a reply was refused, and else 3 if one may not have arrived.
     """
     _host.for_each(thread_ids, lambda thread: hub.reply(thread, text, os.environ))

@@ -26,7 +26,7 @@ _COLOURS = {State.BLOCKED: "yellow", State.FAILED: "red"}
 @click.option("--remove", is_flag=True, help="Remove these ended threads and their worktrees.")
 @click.option(
     "--discard",
-    default="",
+    multiple=True,
     metavar="CODE",
     help="With --remove and no terminal: accept the loss of what was listed with this code.",
 )
@@ -38,7 +38,11 @@ _COLOURS = {State.BLOCKED: "yellow", State.FAILED: "red"}
     help="Choose the agent or preset for new threads. With no name, pick from a list.",
 )
 def command(
-    thread_ids: tuple[str, ...], as_json: bool, remove: bool, discard: str, agent: str | None
+    thread_ids: tuple[str, ...],
+    as_json: bool,
+    remove: bool,
+    discard: tuple[str, ...],
+    agent: str | None,
 ) -> None:
     """List threads, those that need you first. With a THREAD, show its screen too."""
     if discard and not remove:
@@ -46,7 +50,9 @@ def command(
     if remove:
         if not thread_ids:
             raise click.UsageError("Name the threads to remove.")
-        _host.for_each(thread_ids, lambda thread: _remove(thread, discard))
+        _host.for_each(
+            thread_ids, lambda thread: _remove(thread, discard, len(discard) >= len(thread_ids))
+        )
     with _host.hosting():
         config = _host.load_config()
         if agent:
@@ -68,27 +74,27 @@ def command(
         _print_table(described)
         if thread_ids:
             for row in rows:
+                if note := row.status.delivery_note:
+                    click.echo(f"\n{note}")
                 _print_work(row.thread)
                 click.echo(f"\n{_host.plain(terminal.screen(row.thread)).rstrip()}")
         else:
             click.echo(f"\nA new thread runs {choice.remembered(config)}.")
 
 
-def _remove(thread: threads.Thread, confirmed: str) -> str:
+def _remove(thread: threads.Thread, confirmed: tuple[str, ...], was_listed: bool) -> str:
     while True:
         try:
-            hub.remove(thread, confirmed)
+            return hub.remove(thread, *confirmed)
         except losses.WouldLose as question:
-            again = " It has changed since it was listed." if confirmed else ""
+            again = " It has changed since it was listed." if was_listed else ""
             _host.tell("\n  ".join([f"{thread.id}: {question}{again}", *question.lines]))
             if not sys.stdin.isatty():
                 how = f"condensate threads --remove {thread.id} --discard {question.code}"
                 raise Refused(f"Kept. To delete all of that: {how}") from None
             if not click.confirm("Delete all of that for good?", err=True):
                 raise Refused("Kept.") from None
-            confirmed = question.code
-        else:
-            return "removed"
+            confirmed, was_listed = (question.code,), True
 
 
 def _print_work(thread: threads.Thread) -> None:
@@ -103,15 +109,20 @@ def _describe(rows: list[hub.ThreadRow]) -> list[dict[str, Any]]:
     described = []
     # Each is asked once, or a server that hangs would cost its timeout for every row.
     failed = set()
+    newest: dict[tuple[str, str], dict[str, steering.Guidance]] = {}
     for row in rows:
         thread, guidance = row.thread, steering.Guidance()
+        caller = (thread.url, thread.token)
         try:
-            if (thread.url, thread.token) not in failed:
-                guidance = steering.guidance(thread)
+            if caller not in failed:
+                if caller not in newest:
+                    # Not every session is a thread's. One that is left out is asked for below.
+                    newest[caller] = steering.newest(thread, 2 * len(rows))
+                guidance = newest[caller].get(thread.session) or steering.guidance(thread)
         except ClientError as error:
             is_bad_token = isinstance(error, Rejected) and error.status == 401
             if is_bad_token or isinstance(error, Unreachable):
-                failed.add((thread.url, thread.token))
+                failed.add(caller)
                 _host.tell(f"Profiles and proof are not known. {error}")
         own = {
             name: getattr(thread, name)
@@ -143,6 +154,8 @@ def _cells(fields: dict[str, Any]) -> list[str]:
         state += ": idle" if fields["ended_at"] is None else ": exited"
     elif state == State.FAILED and (fields["exit_code"] or 0) > 0:
         state += f": exit {fields['exit_code']}"
+    if fields["delivery"] and fields["blocked_on"] != "delivery":
+        state += f", text {fields['delivery']}"
     summary = fields["question"] or fields["error"] or fields["summary"] or fields["title"]
     place = both_ends(_host.place(fields["project"], fields["branch"]), _PLACE_WIDTH, "…")
     shown = fields | {"thread": fields["id"], "state": state, "project": place}

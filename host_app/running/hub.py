@@ -16,6 +16,8 @@ _DAY = 24 * 60 * 60
 _TITLE_LENGTH = 200
 # Held to restart or remove a thread, so that no other does either on a state that has passed.
 _LOCK = "reply.lock"
+UNSURE = "unsure whether it arrived; look at its screen before you send it again"
+_REPLIED = {"": "typed", "pending": "queued; the reply is typed once it is quiet", "unsure": UNSURE}
 
 
 @dataclass(frozen=True)
@@ -70,8 +72,7 @@ def reply(
         if status(thread).ended_at is None:
             if foreground.status(thread):
                 raise Refused("It runs headless, and takes a reply once it has ended.")
-            terminal.reply(thread, text)
-            return "typed"
+            return _REPLIED[terminal.reply(thread, text)]
         terminal.check_available()
         launch = agents.launch(agents.load(thread.cwd), thread, None, inherited, headless=False)
         steering.steer(thread, set_mode)
@@ -109,16 +110,17 @@ def stop(thread: Thread) -> str:
     return "stopped"
 
 
-def remove(thread: Thread, confirmed: str = "") -> None:
-    """`confirmed` is the code of the WouldLose that the person has seen and accepted."""
+def remove(thread: Thread, *confirmed: str) -> str:
+    """Return what was done. `confirmed` has the code of each WouldLose that was accepted."""
     with threads.locked(thread.folder / _LOCK):
         if status(thread).ended_at is None:
             raise Refused(f"Its agent is still running. First: condensate stop {thread.id}")
         if guests := " ".join(_running_in_worktree(thread)):
             raise Refused(f"Another agent works in its worktree. First: condensate stop {guests}")
-        worktrees.remove(thread, confirmed)
+        kept = worktrees.remove(thread, *confirmed)
         terminal.forget(thread)
         thread.delete()
+    return f"removed; its branch {kept} is kept" if kept else "removed"
 
 
 def _running_in_worktree(thread: Thread) -> list[str]:

@@ -10,12 +10,14 @@ import re
 import tempfile
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import one_line, storable
 from host_app.running import git
 
+# A file under such a name is a cache only if git ignores it too.
 _CACHES = """
     node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox .gradle .next .nuxt
     .svelte-kit .turbo .parcel-cache .eslintcache .DS_Store
@@ -64,7 +66,22 @@ def find(worktree: Path, branch: str) -> Iterator[Loss]:
         yield from _files(worktree, worktree)
     else:
         yield Loss("not compared", "its repository has moved or is gone, so every file is listed")
-        yield from _untracked(worktree, worktree, ())
+        yield from _untracked(worktree, worktree, (), ())
+
+
+def new_files(worktree: Path) -> set[str]:
+    """Those that git does not track, but for caches."""
+    unignored = _others(worktree, "--exclude-standard")
+    outside_caches = _others(worktree, *(f"--exclude={name}" for name in _CACHES))
+    is_cache = cache(lambda folder: _is_cache(worktree / folder))
+    return {
+        *unignored,
+        *(one for one in outside_caches if not any(map(is_cache, Path(one).parents[:-1]))),
+    }
+
+
+def _others(checkout: Path, *options: str) -> list[str]:
+    return git.records(git.ask(checkout, "ls-files", "-z", "--others", *options))
 
 
 def _under_way(own: Path, where: str) -> Iterator[Loss]:
@@ -115,7 +132,8 @@ def _files(root: Path, checkout: Path) -> Iterator[Loss]:
                 committed.add(path)
         elif not path.is_symlink() and git.own_folder(path):
             submodules.append(path)
-    yield from _untracked(root, checkout, {*committed, *submodules})
+    ignored = {checkout / name for name in _others(checkout, "--ignored", "--exclude-standard")}
+    yield from _untracked(root, checkout, {*committed, *submodules}, ignored)
     names = ("-z", "--name-only", "--diff-filter=d", "--ignore-submodules=all")
     changed = _edited(checkout, tree, names) if tree else []
     for name in changed:
@@ -139,21 +157,25 @@ def _edited(checkout: Path, tree: str, names: tuple[str, ...]) -> list[str]:
 
 
 def _untracked(
-    root: Path, folder: Path, known: Container[Path], in_cache: bool = False
+    root: Path,
+    folder: Path,
+    known: Container[Path],
+    ignored: Container[Path],
+    in_cache: bool = False,
 ) -> Iterator[Loss]:
     for path in sorted(folder.iterdir()):
         if path in known:
             continue
         is_cache = in_cache or _is_cache(path)
         if path.is_symlink() or not path.is_dir():
-            if not is_cache:
+            if not (is_cache and path in ignored):
                 yield _loss("file in no commit", root, path)
         elif path.name == ".git":
             versions = sorted(_version(inner) for inner in path.rglob("*") if inner.is_file())
             yield Loss("repository, with its history", str(path.relative_to(root)), str(versions))
         else:
             # pip clones an editable dependency into the environment, where people then edit it.
-            yield from _untracked(root, path, known, is_cache and not _is_checkout(path))
+            yield from _untracked(root, path, known, ignored, is_cache and not _is_checkout(path))
 
 
 def _is_checkout(path: Path) -> bool:

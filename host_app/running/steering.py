@@ -92,7 +92,17 @@ class Guidance:
 
 def guidance(thread: Thread) -> Guidance:
     """Raises ClientError."""
-    session = thread.client(WAIT_SECONDS).call(f"/api/sessions/{quote(thread.session, safe='')}")
+    path = f"/api/sessions/{quote(thread.session, safe='')}"
+    return _guidance(thread.client(WAIT_SECONDS).call(path))
+
+
+def newest(thread: Thread, count: int) -> dict[str, Guidance]:
+    """That of its caller's newest sessions, by name, in one request. Raises ClientError."""
+    page = thread.client(WAIT_SECONDS).call(f"/api/sessions?limit={count}")
+    return {session["session"]: _guidance(session) for session in page["results"]}
+
+
+def _guidance(session: Json) -> Guidance:
     return Guidance(
         profile=session["task_profile"],
         proof=session["proof"],

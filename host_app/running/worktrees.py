@@ -14,7 +14,7 @@ from host_app.threads import Thread
 class Work:
     # Empty on a detached HEAD.
     branch: str
-    # Since the thread started, committed or not.
+    # Since the thread started, committed or not. Of what git ignores, only caches are left out.
     changed: list[str]
 
 
@@ -49,8 +49,7 @@ def work(thread: Thread) -> Work | None:
     if not (path and git.own_folder(Path(path))):
         return None
     edited = git.ask(path, "diff", "-z", "--name-only", thread.forked_at or "HEAD", "--")
-    new = git.ask(path, "ls-files", "-z", "--others", "--exclude-standard")
-    changed = sorted({*git.records(edited), *git.records(new)})
+    changed = sorted({*git.records(edited), *losses.new_files(Path(path))})
     return Work(git.ask(path, "branch", "--show-current"), changed)
 
 
@@ -58,23 +57,27 @@ def holds_work(thread: Thread) -> bool:
     return _exists(thread) and any(losses.find(Path(thread.worktree), _branch(thread)))
 
 
-def remove(thread: Thread, confirmed: str = "") -> None:
-    """Raises WouldLose, unless nothing would be lost or `confirmed` is the code of that list."""
+def remove(thread: Thread, *confirmed: str) -> str:
+    """Return the branch if it is kept.
+
+    Raises WouldLose, unless nothing would be lost or the code of that list is in `confirmed`.
+    """
     if not _exists(thread):
-        return
+        return _branch(thread) if thread.worktree else ""
     path = Path(thread.worktree)
     if found := list(losses.find(path, _branch(thread))):
         question = losses.WouldLose(thread.worktree, found)
-        if confirmed != question.code:
+        if question.code not in confirmed:
             raise question
     if not git.own_folder(path):
         shutil.rmtree(path)
-        return
+        return _branch(thread)
     repository = git.run(path, "rev-parse", "--path-format=absolute", "--git-common-dir")
     # A single --force still spares a worktree that someone has locked.
     git.run(repository, "worktree", "remove", "--force", thread.worktree)
     # -d leaves a branch that has commits of its own.
     git.ask(repository, "branch", "-d", _branch(thread))
+    return git.ask(repository, "branch", "--list", "--format=%(refname:short)", _branch(thread))
 
 
 def _exists(thread: Thread) -> bool:

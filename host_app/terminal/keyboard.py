@@ -5,25 +5,21 @@ from a process that was killed can ask tmux what is still to be typed.
 """
 
 import contextlib
-import fcntl
-import os
 import re
 import sys
-import termios
 import time
-from collections.abc import Iterator
 
 from guidance_core.lib.errors import Refused
 from guidance_core.lib.text import CONTROL
 from host_app import threads
-from host_app.terminal import records, state, tmux
-from host_app.terminal.records import Queued, Started, Typed, Watched
+from host_app.status import Delivery, State
+from host_app.terminal import delivery, records, state, tmux, tty
+from host_app.terminal.records import Awaited, Ended, Queued, Started, Typed, Watched
 from host_app.terminal.waiting import wait_until
 from host_app.threads import Thread
 
 _SUBMIT_DELAY = 0.15
 _READ_SECONDS = 2
-_RETRY_SECONDS = 1.5
 _FIRST_DRAW_SECONDS = 60
 # In canonical mode the kernel silently drops the rest of a longer line.
 _LONGEST_LINE = 4095 if sys.platform == "linux" else 1023
@@ -37,7 +33,7 @@ def as_keys(text: str) -> str:
     return CONTROL.sub(lambda found: _PICTURES.get(found[0], "\ufffd"), lines)
 
 
-def reply(thread: Thread, text: str) -> None:
+def reply(thread: Thread, text: str) -> Delivery:
     run = records.live_run(thread)
     with threads.locked(thread.folder / records.KEYBOARD_LOCK):
         pane = _pane(thread)
@@ -48,8 +44,25 @@ def reply(thread: Thread, text: str) -> None:
         if is_starting(thread, run, pane):
             raise Refused("It is busy: its agent is still starting. Try again in a moment.")
         _check_fits(pane, text)
+        if _may_open_a_dialog(thread, run, pane):
+            Queued(text=text).save(thread)
+            return "pending"
         if not _type(thread, run, Queued(text=text), pane):
             raise Refused(_ENDED)
+
+    def is_decided() -> bool:
+        look_for_arrival(thread)
+        return bool(Ended.load(thread)) or delivery.of(thread) != "pending"
+
+    wait_until(is_decided, 2 * delivery.PATIENCE_SECONDS, 0.1)
+    return "unsure" if delivery.of(thread) else ""
+
+
+def look_for_arrival(thread: Thread) -> None:
+    with threads.locked(thread.folder / records.KEYBOARD_LOCK), contextlib.suppress(tmux.Gone):
+        awaited = None if Queued.load(thread) else Awaited.load(thread)
+        if awaited and delivery.has_arrived(awaited, _pane(thread)):
+            Awaited.delete(thread)
 
 
 def is_starting(thread: Thread, run: Started, pane: tmux.Pane) -> bool:
@@ -71,7 +84,7 @@ def type_queued(thread: Thread, run: Started) -> None:
         if untyped(thread):
             _check_no_dialog(thread, run, pane)
             _check_no_draft(thread, pane)
-            if is_starting(thread, run, pane):
+            if is_starting(thread, run, pane) or _may_open_a_dialog(thread, run, pane):
                 return
             try:
                 _check_fits(pane, queued.text)
@@ -96,71 +109,72 @@ def untyped(thread: Thread) -> str:
 def _type(thread: Thread, run: Started, queued: Queued, before: tmux.Pane) -> bool:
     """False if the agent ended before the text reached it."""
     text, submit = f"{thread.id}.text", f"{thread.id}.submit"
+    keys = as_keys(queued.text)
     if not queued.loaded:
         # Outside a paste, a closing newline would be an Enter before `submit`.
-        keys, watched = as_keys(queued.text), Watched.load(thread)
+        watched = Watched.load(thread)
         tmux.load(text, keys if watched and watched.signals.bracketed_paste else keys.rstrip("\n"))
         tmux.load(submit, run.submit)
-        Queued(text=queued.text, loaded=True).save(thread)
+        queued = Queued(text=queued.text, loaded=True, screen=before.screen, keys=before.keys)
+        Typed(at=time.time()).save(thread)
+        queued.save(thread)
     if text in tmux.buffers():
         Typed(at=time.time()).save(thread)
         if not tmux.paste(thread.id, text, bracketed=True):
             return False
     # The text may itself end the agent.
     with contextlib.suppress(tmux.Gone):
-        is_read = _wait_until_read(thread, before)
-        pane = _pane(thread)
-        # The watcher sends `submit` later.
-        if not is_read or _dialog_has_opened(run, pane, queued.text):
-            return True
         is_due = submit in tmux.buffers()
-        if is_due:
+        is_read = _wait_until_read(thread, run, queued, before)
+        pane = _pane(thread)
+        # After a person's keys, nobody knows what the input holds.
+        if is_due and pane.keys != queued.keys:
+            delivery.expect(thread, keys, pane)
+        elif is_due:
+            if not is_read or _may_take_enter_for_an_answer(run, pane):
+                # The watcher tries again.
+                return True
+            delivery.expect(thread, keys, pane)
             Typed(at=time.time()).save(thread)
             tmux.paste(thread.id, submit, bracketed=False)
+            # tmux writes a moment after it is told to, and until then nothing is unread.
+            time.sleep(_SUBMIT_DELAY)
         Queued.delete(thread)
-        if is_due and pane.screen != before.screen and _was_swallowed(thread, pane):
-            tmux.load(submit, run.submit)
-            Typed(at=time.time()).save(thread)
-            tmux.paste(thread.id, submit, bracketed=False)
     return True
 
 
-def _wait_until_read(thread: Thread, before: tmux.Pane) -> bool:
+def _wait_until_read(thread: Thread, run: Started, queued: Queued, pane: tmux.Pane) -> bool:
     """A busy program would read the text and `submit` together, and take both for a paste.
 
-    Gemini CLI does so until it has also drawn the text. Some programs never draw it.
+    Gemini CLI does so until it has also drawn the text. Some programs never draw it, but one
+    that has dialogs must: until then, its screen may be behind.
     """
     deadline, is_read = time.monotonic() + _READ_SECONDS, False
     while time.monotonic() < deadline:
         # tmux writes a moment after it is told to, so an empty queue counts only if it stays so.
-        was_empty = not _has_unread_input(before)
-        was_drawn = _pane(thread).screen != before.screen
+        was_empty = not tty.has_unread_input(pane)
+        was_drawn = _pane(thread).screen != queued.screen
         time.sleep(_SUBMIT_DELAY)
-        is_read = was_empty and not _has_unread_input(before)
-        if _is_canonical(before) or (is_read and was_drawn):
+        is_read = was_empty and not tty.has_unread_input(pane)
+        if tty.is_canonical(pane) or (is_read and was_drawn):
             return True
-    return is_read
+    return is_read and not run.waiting
 
 
-def _was_swallowed(thread: Thread, pane: tmux.Pane) -> bool:
-    """The program showed the text and read `submit`, and at most made its input box taller."""
+def _may_take_enter_for_an_answer(run: Started, pane: tmux.Pane) -> bool:
+    """Even if the dialog may be only the echo of a text that quotes one."""
+    reading = state.read(pane.screen, run.working, run.waiting)
+    return bool(run.waiting and (reading.working or reading.error or reading.dialog is not None))
 
-    def has_moved_on() -> bool:
-        now = _pane(thread)
-        return now != pane and not _has_gained_a_gap(pane.screen.strip(), now.screen.strip())
 
-    if _is_canonical(pane) or wait_until(has_moved_on, _RETRY_SECONDS, 0.1):
+def _may_open_a_dialog(thread: Thread, run: Started, pane: tmux.Pane) -> bool:
+    """An agent at work can do so between our last look and our key."""
+    if not run.waiting:
         return False
-    return not _has_unread_input(pane)
-
-
-def _has_gained_a_gap(old: str, new: str) -> bool:
-    """The words are the same, less any that scrolled off, with new space between them."""
-    return not old.endswith(new) and _unspaced(old).endswith(_unspaced(new))
-
-
-def _unspaced(text: str) -> str:
-    return "".join(text.split())
+    watched, typed = Watched.load(thread), Typed.load(thread)
+    if not watched or (typed and typed.at > watched.input_at):
+        return True
+    return watched.status.state is State.WORKING or pane.screen != thread.read(records.SCREEN)
 
 
 def _pane(thread: Thread) -> tmux.Pane:
@@ -189,42 +203,10 @@ def _check_no_draft(thread: Thread, pane: tmux.Pane) -> None:
         )
 
 
-def _dialog_has_opened(run: Started, pane: tmux.Pane, text: str) -> bool:
-    """The echo of a text that merely quotes a dialog is not one."""
-    screen, typed = pane.screen, _unspaced(text)
-    while (reading := state.read(screen, "", run.waiting)).dialog is not None:
-        words = _unspaced(reading.matched)
-        if not words or words not in typed:
-            return True
-        screen = screen.replace(reading.matched, "", 1)
-    return bool(reading.error)
-
-
 def _check_fits(pane: tmux.Pane, text: str) -> None:
     longest = max(map(len, as_keys(text).encode().split(b"\n")))
-    if longest > _LONGEST_LINE and _is_canonical(pane):
+    if longest > _LONGEST_LINE and tty.is_canonical(pane):
         raise Refused(
             f"This program's terminal takes lines of up to {_LONGEST_LINE} bytes, and the text has "
             f"one of {longest}, so nothing was typed. Break the line, or name a file that holds it."
         )
-
-
-@contextlib.contextmanager
-def _terminal(pane: tmux.Pane) -> Iterator[int]:
-    descriptor = os.open(pane.tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-def _is_canonical(pane: tmux.Pane) -> bool:
-    with contextlib.suppress(OSError, termios.error), _terminal(pane) as descriptor:
-        return bool(termios.tcgetattr(descriptor)[3] & termios.ICANON)
-    return False
-
-
-def _has_unread_input(pane: tmux.Pane) -> bool:
-    with contextlib.suppress(OSError), _terminal(pane) as descriptor:
-        return any(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4)))
-    return False

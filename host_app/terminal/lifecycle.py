@@ -12,8 +12,8 @@ from pathlib import Path
 from guidance_core.lib.errors import Refused
 from host_app import threads
 from host_app.status import Launch, State, Status, can_run
-from host_app.terminal import keyboard, records, state, tmux
-from host_app.terminal.records import Ended, Queued, Started, Typed, Watched
+from host_app.terminal import delivery, keyboard, records, state, tmux
+from host_app.terminal.records import Awaited, Ended, Queued, Started, Typed, Watched
 from host_app.terminal.signals import Signals
 from host_app.terminal.waiting import is_running, wait_until
 from host_app.threads import Thread
@@ -60,7 +60,7 @@ def start(thread: Thread, launch: Launch) -> None:
 
 
 def _begin_run(thread: Thread, launch: Launch) -> Started:
-    for record in (Watched, Queued, Typed):
+    for record in (Watched, Queued, Awaited, Typed):
         record.delete(thread)
     for name in (records.STOP_ASKED, records.LAUNCH_ERROR):
         (thread.folder / name).unlink(missing_ok=True)
@@ -109,16 +109,18 @@ def _status(thread: Thread) -> Status:
         _revive_watcher(thread)
         is_stale = not pane or pane.screen != screen(thread)
     if not (watched := Watched.load(thread)):
-        return _STARTING
+        return delivery.added_to(_STARTING, delivery.of(thread))
     # In this order, since a text leaves the queue only after its time has been written.
-    is_due = Queued.load(thread) and watched.status.blocked_on != "dialog"
+    sent = delivery.of(thread)
+    is_due = sent == "pending" and watched.status.blocked_on != "dialog"
     typed = Typed.load(thread)
     if typed and typed.error and typed.at >= watched.input_at:
         return Status(state=State.FAILED, summary=watched.status.summary, error=typed.error)
     if is_stale or is_due or (typed and typed.at > watched.input_at):
         summary = state.summary(screen(thread), watched.signals)
-        return Status(state=State.WORKING, summary=summary, error=watched.status.error)
-    return watched.status
+        error = watched.status.error
+        return Status(state=State.WORKING, summary=summary, error=error, delivery=sent)
+    return delivery.added_to(watched.status, sent)
 
 
 def _is_watched(thread: Thread) -> bool:
@@ -175,6 +177,13 @@ def _record_end(thread: Thread, pane: tmux.Pane | None) -> None:
         untyped=untyped,
         now=time.time(),
     )
+    # With no hook to say, a program that exits right after an Enter has acted on it.
+    awaited = Awaited.load(thread)
+    is_recent = delivery.of(thread) == "pending"
+    if awaited and not awaited.by_hook and is_recent and ended.state is State.DONE:
+        Awaited.delete(thread)
+    if not untyped and delivery.of(thread):
+        ended = replace(ended, delivery="unsure")
     watched = Watched.load(thread)
     signals = Signals(
         title=watched.signals.title if watched else "",

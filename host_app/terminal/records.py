@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
+from guidance_core.hook import receipt
 from guidance_core.lib.errors import Refused
 from host_app.status import State, Status
 from host_app.terminal.signals import Signals
@@ -86,6 +87,22 @@ class Queued(Record):
     text: str
     # It has been handed to tmux, which from then on knows whether it was typed.
     loaded: bool = False
+    # The screen, and the count of people's keys, before it was typed.
+    screen: str = ""
+    keys: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Awaited(Record):
+    """A text that is not known to have arrived, and the terminal just before its `submit`."""
+
+    FILE = receipt.AWAITED
+    words: str
+    # Only the agent's prompt event counts.
+    by_hook: bool
+    screen: str
+    canonical: bool
+    keys: int
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,8 +10,8 @@ from dataclasses import replace
 from guidance_core.lib.errors import Refused
 from host_app import threads
 from host_app.status import State
-from host_app.terminal import keyboard, lifecycle, records, state, tmux
-from host_app.terminal.records import Ended, Queued, Started, Typed, Watched
+from host_app.terminal import delivery, keyboard, lifecycle, records, state, tmux
+from host_app.terminal.records import Awaited, Ended, Queued, Started, Typed, Watched
 from host_app.terminal.signals import Parser, Signals
 from host_app.terminal.waiting import is_running
 from host_app.threads import Thread
@@ -73,6 +73,9 @@ class Watcher:
             if not pane or pane.is_ending or pane.pid != self.pane.pid:
                 return bool(pane and pane.pid == self.pane.pid and lifecycle.check_on(self.thread))
             self._take_in(pane, now)
+        awaited = Awaited.load(self.thread)
+        if awaited and delivery.has_arrived(awaited, self.pane):
+            keyboard.look_for_arrival(self.thread)
         typed = Typed.load(self.thread)
         self.seen = replace(
             self.seen,
@@ -94,9 +97,7 @@ class Watcher:
         )
         self._save(watched, now)
         is_ready = status.state is not State.WORKING and not self.seen.reading.error
-        # Text that was begun and a dialog that is really its echo are for `keyboard` to tell apart.
-        queued = Queued.load(self.thread) if is_ready else None
-        if queued and (queued.loaded or status.blocked_on != "dialog"):
+        if is_ready and status.blocked_on != "dialog" and Queued.load(self.thread):
             keyboard.type_queued(self.thread, self.run)
         return True
 

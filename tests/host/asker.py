@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -42,5 +43,7 @@ if __name__ == "__main__":
         print(f"{MENU}\n> No, exit\n  Yes", flush=True)
     else:
         print(f"{QUESTION}\x1b]9;{QUESTION}\x07", flush=True)
+    if "deaf" in task:
+        signal.pause()
     for line in sys.stdin:
         print(f"Heard: {line.strip()}", flush=True)

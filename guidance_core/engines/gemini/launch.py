@@ -14,7 +14,7 @@ from guidance_core.wiring.jsonc import Document
 from guidance_core.wiring.one_run import Thread
 from guidance_core.wiring.spec import MCP_NAME, Json, group
 
-WORKING = one_run.near_the_end(r"\(esc to cancel, \d", 14)
+WORKING = one_run.near_the_end(r"\(esc to cancel, \d|^ *Executing Hooks?: ", 14)
 WAITING = one_run.dialog(r"│ +● +\d+\. |│.*\bEnter to (?:select|submit)", 20)
 _HOME = "GEMINI_CLI_HOME"
 _OWN_HOME = "gemini-home"

@@ -2,7 +2,7 @@
 (() => {
   "use strict";
 
-  const boxes = () => [...document.querySelectorAll("input[name=marked]")];
+  const boxes = () => [...document.querySelectorAll("[type=checkbox][name=marked]")];
   const marked = new Set(boxes().filter((box) => box.checked).map((box) => box.value));
   const list = document.getElementById("thread-list");
   const count = document.getElementById("mark-count");

@@ -5,11 +5,14 @@ import subprocess
 import uuid
 
 import pytest
+from click.testing import CliRunner
 
+from guidance_core.client import Client
 from guidance_core.engines.claude import launch as claude
 from guidance_core.lib.errors import Refused
 from guidance_core.wiring import one_run
 from guidance_site.cli import run
+from guidance_site.cli import threads as listing
 from host_app import terminal, threads
 from host_app.loop.conversation import Conversation, Message
 from host_app.loop.models import chat_completions
@@ -45,9 +48,29 @@ def prepare(own_home, tmp_path, monkeypatch):
 
 def test_a_reply_keeps_its_whitespace(thread, monkeypatch):
     typed = []
-    monkeypatch.setattr(terminal, "reply", lambda _, text: typed.append(text))
+    monkeypatch.setattr(terminal, "reply", lambda _, text: typed.append(text) or "")
     hub.reply(thread, "    print(i)\n\n", {})
     assert typed == ["    print(i)\n\n"]
+
+
+def test_a_list_asks_singly_only_for_a_session_that_is_not_among_the_newest(own_home, monkeypatch):
+    made = [Thread(agent="x", cwd="/", token="t", url="http://127.0.0.1:9") for _ in range(5)]
+    asked = []
+
+    def call(client, path):
+        asked.append(path)
+        names = ("proof", "ruling", "standing", "verified", "missing", "project", "branch")
+        old, *new = (
+            dict.fromkeys(names, "") | {"session": one.id, "task_profile": one.id} for one in made
+        )
+        return {"results": new} if "?" in path else old
+
+    monkeypatch.setattr(Client, "call", call)
+    for one in made:
+        one.save()
+    rows = map(json.loads, CliRunner().invoke(listing.command, ["--json"]).stdout.splitlines())
+    assert [row["profile"] == row["id"] for row in rows] == [True] * 5
+    assert asked == ["/api/sessions?limit=10", f"/api/sessions/{made[0].id}"]
 
 
 def test_an_unknown_kind_starts_nothing(prepare):

@@ -19,7 +19,15 @@ def wait_for(name):
         time.sleep(0.02)
 
 
+if "late-raw" in options:
+    draw("loading")
+    wait_for("raw")
 tty.setraw(0)
+if "works" in options:
+    draw("thinking")
+    wait_for("thought")
+    draw("Trust the late folder?")
+    wait_for("late")
 if "brackets" in options:
     os.write(1, b"\x1b[?2004h")
 if "dialogs" in options:
@@ -39,8 +47,9 @@ while data := os.read(0, 65536):
         swallows = False
         if "box" in options:
             draw(f"ready> {line.decode()}\r\n\r\n-----")
-    elif data == b"\r" and "echoes-enter" in options:
-        os.write(1, b"\r\n")
+    elif data == b"\r" and "dialog-on-enter" in options:
+        wait_for("late")
+        draw("Trust the late folder?")
     # An Enter that arrives together with other keys is taken as part of a paste.
     elif data == b"\r":
         submitted += 1

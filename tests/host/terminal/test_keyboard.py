@@ -1,12 +1,14 @@
+import json
 import subprocess
 import sys
 from dataclasses import replace
 
 import pytest
 
+from guidance_core.hook import receipt
 from guidance_core.lib.errors import Refused
 from host_app import terminal
-from host_app.terminal import keyboard, records, tmux
+from host_app.terminal import keyboard, records, tmux, tty
 from tests.host.waiting import until
 
 TRUST = "trust the .* folder"
@@ -54,30 +56,65 @@ def test_submit_is_the_agents_own(rig, submit):
     assert rig.keys() == b"go" + submit.encode()
 
 
-def test_a_swallowed_submit_is_sent_again_without_the_text(rig):
-    thread = ready(rig, "swallows-one-enter")
-    terminal.reply(thread, "go")
-    rig.reaches(thread, "done", "submitted 1")
-    assert rig.keys() == b"go\r\r"
-
-
-def test_a_submit_that_became_a_new_line_in_a_box_is_sent_again(rig):
-    thread = ready(rig, "swallows-one-enter", "box")
-    terminal.reply(thread, "go")
-    rig.reaches(thread, "done", "submitted 1")
-    assert rig.keys() == b"go\r\r"
-
-
-def test_a_submit_that_is_only_echoed_is_sent_once(rig):
-    thread = ready(rig, "echoes-enter")
-    terminal.reply(thread, "go")
-    rig.reaches(thread, "done", "go")
+@pytest.mark.parametrize("options", [[], ["box"]], ids=["ignored", "new-line-in-a-box"])
+def test_a_swallowed_submit_is_reported_and_left_to_a_person(rig, options):
+    thread = ready(rig, "swallows-one-enter", *options)
+    assert terminal.reply(thread, "go") == "unsure"
+    rig.reaches(thread, "blocked", blocked_on="delivery", delivery="unsure")
     assert rig.keys() == b"go\r"
+    rig.attach(thread).press(b"\r")
+    rig.reaches(thread, "done", "submitted 1", delivery="")
+
+
+def test_a_dialog_that_follows_a_silence_gets_no_key(rig):
+    thread = ready(rig, "dialog-on-enter", waiting=TRUST)
+    assert terminal.reply(thread, "go") == "unsure"
+    rig.touch("late")
+    rig.reaches(thread, "blocked", blocked_on="dialog")
+    assert not tty.has_unread_input(tmux.look(thread.id))
+    assert rig.keys() == b"go\r"
+
+
+def test_an_agent_that_has_dialogs_gets_no_key_while_it_works(rig):
+    thread = rig.stand_in("works", working="thinking", waiting=TRUST)
+    rig.reaches(thread, "working", "thinking")
+    assert terminal.reply(thread, "go") == "pending"
+    rig.touch("thought")
+    rig.reaches(thread, "blocked", blocked_on="dialog", delivery="pending")
+    assert not tty.has_unread_input(tmux.look(thread.id))
+    rig.touch("late")
+    rig.reaches(thread, "done", "submitted 1", delivery="")
+    assert rig.keys() == b"go\r"
+
+
+def test_a_brief_that_a_late_raw_mode_throws_away_is_reported(rig):
+    thread = rig.stand_in("late-raw", typed="the task")
+    rig.reaches(thread, "blocked", blocked_on="delivery")
+    rig.touch("raw")
+    rig.reaches(thread, "blocked", "ready>", blocked_on="delivery")
+    assert rig.keys() == b""
+    assert terminal.reply(thread, "the task") == ""
+    rig.reaches(thread, "done", "submitted 1", delivery="")
+
+
+@pytest.mark.parametrize(
+    "event",
+    [{"prompt": "go  on"}, {"output": {"parts": [{"type": "file"}, {"text": "go on"}]}}],
+    ids=["prompt", "parts"],
+)
+def test_once_a_hook_has_run_only_its_prompt_shows_arrival(rig, event):
+    thread = ready(rig)
+    receipt.give(str(thread.folder), b'{"prompt": "The brief."}')
+    assert terminal.reply(thread, "go\ton") == "unsure"
+    receipt.give(str(thread.folder), b'{"prompt": "Another.", "cwd": "/go on"}')
+    rig.reaches(thread, "blocked", "submitted 1", delivery="unsure")
+    receipt.give(str(thread.folder), json.dumps(event).encode())
+    rig.reaches(thread, "done", delivery="")
 
 
 def test_submit_waits_until_a_busy_agent_has_read_the_text(rig):
     thread = ready(rig, "brackets", "busy")
-    terminal.reply(thread, "go")
+    assert terminal.reply(thread, "go") == "unsure"
     rig.touch("free")
     rig.reaches(thread, "done", "submitted 1")
     assert rig.keys() == pasted("go") + b"\r"
@@ -117,8 +154,7 @@ def test_a_reply_is_refused_in_a_dialog_that_no_watcher_has_seen(rig):
     rig.touch("first")
     rig.touch("second")
     until(lambda: "ready>" in tmux.look(thread.id).screen)
-    terminal.reply(thread, "later")
-    until(lambda: rig.keys() == b"later\r", rig.keys)
+    assert (terminal.reply(thread, "later"), rig.keys()) == ("pending", b"")
 
 
 def test_submit_is_held_back_from_a_dialog_that_opens_after_the_text(rig):
@@ -131,10 +167,11 @@ def test_submit_is_held_back_from_a_dialog_that_opens_after_the_text(rig):
     assert rig.keys() == b"text\r"
 
 
-def test_a_reply_that_quotes_a_dialog_is_submitted(rig):
-    thread = ready(rig, waiting=TRUST)
-    terminal.reply(thread, "do not trust the old folder")
-    rig.reaches(thread, "done", "submitted 1")
+def test_a_dialog_gets_no_enter_even_if_the_reply_quotes_it(rig):
+    thread = ready(rig, "dialog-on-text", waiting=TRUST)
+    assert terminal.reply(thread, "Trust the late folder?") == "unsure"
+    rig.reaches(thread, "blocked", blocked_on="dialog", delivery="unsure")
+    assert f"{thread.id}.submit" in tmux.buffers()
 
 
 @pytest.mark.parametrize("pastes", [0, 1, 2], ids=["before-text", "after-text", "after-submit"])
