@@ -135,6 +135,10 @@ def _details(difference: "Difference") -> Iterator[str]:
         yield from (f"  + {line}" for line in change.new.splitlines())
     if (running := difference.running).count:
         yield f"It reaches {count(running.count, 'running session')}, {running.unproven} unproven."
+    if running.lowered_to:
+        yield f"It lowers running sessions to {running.lowered_to}, and undoing it raises none."
+    if kept := running.kept_lower:
+        yield f"It leaves {count(len(kept), 'session')} at a lower tier. Raise them in the console."
     if running.released:
         at_least = "at least " if running.is_partial else ""
         yield f"It releases {at_least}{count(len(running.released), 'unproven session')}."

@@ -11,7 +11,9 @@ from django.core.signing import BadSignature
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.decorators import method_decorator
+from django.utils.html import format_html
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
@@ -21,6 +23,7 @@ from guidance_core.judge.builtin import BUILTIN_PROFILES, DEFAULT_PROFILE_ID
 from guidance_core.judge.profile import Profile as Definition
 from guidance_core.judge.prose import MAX_ITEMS
 from guidance_core.lib.errors import Refused
+from guidance_core.lib.text import count
 from ledger_app.pages import ONE_ROW, GuardedAdmin, route
 from ledger_app.paging import numbered
 from ledger_app.writing import storable
@@ -30,11 +33,13 @@ from profiles_app.admin.forms import profile_steps
 from profiles_app.admin.forms.profile_form import Draft
 from profiles_app.admin.forms.profile_import import Import
 from profiles_app.models import Profile
-from profiles_app.services import catalog
+from profiles_app.services import catalog, consent
 
 PAGE = "admin:profiles_app_profile_"
 PROFILES_PER_PAGE = 10
 REVISIONS_PER_PAGE = 20
+# A search finds the others.
+MOST_DELETED = 20
 # On one page of differences.
 MOST_IMPORTED = 1000
 
@@ -53,6 +58,9 @@ class ProfileAdmin(GuardedAdmin):
     def has_try_permission(self, request: HttpRequest) -> bool:
         return self.has_view_permission(request) or self.has_add_permission(request)
 
+    def has_raise_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perms(["profiles_app.view_profile", "profiles_app.change_session"])
+
     @route("", needs="view")
     def changelist_page(self, request: HttpRequest) -> HttpResponse:
         query = storable(request.GET.get("q", "").strip())
@@ -67,7 +75,9 @@ class ProfileAdmin(GuardedAdmin):
             )
             profiles = profiles.filter(Q(id__icontains=query) | described)
         page = numbered(request, profiles.order_by("-is_builtin", "id"), PROFILES_PER_PAGE)
-        return self._page(request, "list", "Profiles", page=page, query=query)
+        deleted = Profile.objects.filter(deleted_at__isnull=False, id__icontains=query)
+        latest = deleted.order_by("-deleted_at").values_list("id", flat=True)[:MOST_DELETED]
+        return self._page(request, "list", "Profiles", page=page, query=query, deleted=latest)
 
     @route("add/", needs="add")
     def add_page(self, request: HttpRequest) -> HttpResponse:
@@ -98,10 +108,29 @@ class ProfileAdmin(GuardedAdmin):
         if profile.deleted_at:
             return redirect(f"{PAGE}history", profile.id)
         draft = Draft.of(profile.definition)
-        if not self.has_change_permission(request, profile):
-            return self._page(request, "detail", profile.id, profile, draft=draft)
+        template = "form" if self.has_change_permission(request, profile) else "detail"
         running = profile_running.under(profile.definition)
-        return self._page(request, "form", profile.id, profile, draft=draft, running=running)
+        return self._page(request, template, profile.id, profile, draft=draft, running=running)
+
+    @route("<path:object_id>/tier/", needs="view", to_post="raise")
+    def tier_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        profile = _find(object_id)
+        definition = profile.definition
+        below = profile_running.below(definition)
+        if request.method != "POST":
+            title, may_raise = (
+                f"Sessions below {profile.id}'s tier",
+                self.has_raise_permission(request),
+            )
+            return self._page(request, "tier", title, profile, below=below, may_raise=may_raise)
+        if request.POST.get("tier") != definition.tier:
+            messages.error(request, "The profile's tier has changed meanwhile. Nothing was raised.")
+        else:
+            chosen = (one for one in below if str(one.pk) in request.POST.getlist("session"))
+            operator = request.user.get_username()
+            raised = sum(consent.raise_tier(one, definition, operator) for one in chosen)
+            messages.success(request, f"Raised {count(raised, 'session')} to {definition.tier}.")
+        return redirect(f"{PAGE}tier", profile.id)
 
     def _may_save(self, request: HttpRequest, profile: Profile) -> bool:
         """To bring a deleted profile back is to add one."""
@@ -113,8 +142,10 @@ class ProfileAdmin(GuardedAdmin):
         draft, version = Draft.posted(request.POST, id=profile.id), _opened_version(request)
         definition, conflict = draft.validate(), None
         running = profile_running.under(profile.definition, definition)
-        # A form sends "warn" until it has shown which sessions are released.
-        is_held = bool(running.released) and "warn" in request.POST and version == profile.version
+        # A form sends each of these until it has shown that warning.
+        warnings = {"warn": running.released, "warn_tier": running.lowered_to}
+        is_unwarned = any(due and name in request.POST for name, due in warnings.items())
+        is_held = is_unwarned and version == profile.version
         if definition and not is_held:
             try:
                 saved = catalog.save(definition, request.user.get_username(), version=version)
@@ -173,6 +204,7 @@ class ProfileAdmin(GuardedAdmin):
             try:
                 catalog.save(definition, saved_by, version=_opened_version(request))
                 messages.success(request, f'Version {number} of "{profile.id}" was restored.')
+                _offer_tier(request, definition)
                 return redirect(f"{PAGE}history", profile.id)
             except catalog.Outdated as error:
                 profile = error.profile
@@ -258,6 +290,10 @@ class ProfileAdmin(GuardedAdmin):
         named = [f"{id} {effect}" for id, effect in effects.items()]
         told = ", ".join(named) if len(named) <= 10 else f"{len(named)} profiles"
         messages.success(request, f"Imported: {told}.")
+        running = profile_running.by_profile(effects.keys())
+        for definition in held.definitions:
+            if running[definition.id].count:
+                _offer_tier(request, definition)
         return redirect(f"{PAGE}changelist")
 
     @route("export/", needs="view")
@@ -329,6 +365,18 @@ def _find(object_id: str, *, or_deleted: bool = False) -> Profile:
 def _opened_version(request: HttpRequest) -> int:
     opened = request.POST.get("version", "")
     return int(opened) if opened.isdecimal() and len(opened) < 10 else -1
+
+
+def _offer_tier(request: HttpRequest, definition: Definition) -> None:
+    if below := profile_running.below(definition):
+        offer = format_html(
+            '{} under "{}" kept a lower tier. <a class="c-link" href="{}">Raise to {}</a>',
+            count(len(below), "running session"),
+            definition.id,
+            reverse(f"{PAGE}tier", args=[definition.id]),
+            definition.tier,
+        )
+        messages.warning(request, offer)
 
 
 def _saved(request: HttpRequest, profile: Profile) -> HttpResponse:

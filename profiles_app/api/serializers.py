@@ -272,6 +272,7 @@ class Change(WaitingChange):
     reason = CharField()
     requested_at = DateTimeField()
     expires_at = DateTimeField()
+    paused = BooleanField(source="session.paused", help_text="No decision resumes the session.")
     # While it waits.
     current_profile = CharField(source="difference.old.id", required=False)
     widens = ListField(

@@ -23,21 +23,31 @@ class Running:
     released: list[Session] = field(default_factory=list)
     # There may be more of them, among those that were not examined.
     is_partial: bool = False
-    ends_send_backs: bool = False
+    # The tier that the change would bring some of them down to.
+    lowered_to: Tier | None = None
+    # Those whose own tier is below the one that the profile would have.
+    kept_lower: list[Session] = field(default_factory=list)
 
     def under_change(self, old: Profile, new: Profile) -> "Running":
-        if not self.unproven:
+        if not self.count:
             return self
         released, is_partial = [], False
-        if old.checklist != new.checklist:
+        if self.unproven and old.checklist != new.checklist:
             unproven = (
                 _running([old.id]).filter(task__proof=Proof.UNPROVEN).order_by("-last_heard_at")
             )
             released = [one for one in unproven[:MOST_EXAMINED] if _is_released(one, old, new)]
             is_partial = self.unproven > MOST_EXAMINED
-        ends_send_backs = old.tier is Tier.AUTONOMOUS and new.tier is not Tier.AUTONOMOUS
+        above = [tier.value for tier in Tier if tier.rank > new.tier.rank]
+        lowers = (
+            old.tier.rank > new.tier.rank and _running([old.id]).filter(tier__in=above).exists()
+        )
         return replace(
-            self, released=released, is_partial=is_partial, ends_send_backs=ends_send_backs
+            self,
+            released=released,
+            is_partial=is_partial,
+            lowered_to=new.tier if lowers else None,
+            kept_lower=below(new),
         )
 
 
@@ -53,6 +63,13 @@ def by_profile(profile_ids: Collection[str]) -> dict[str, Running]:
 
 def under(old: Profile, new: Profile | None = None) -> Running:
     return by_profile([old.id])[old.id].under_change(old, new or old)
+
+
+def below(profile: Profile) -> list[Session]:
+    """Running sessions under the profile that have a lower tier than its own, latest first."""
+    lower = [tier.value for tier in Tier if tier.rank < profile.tier.rank]
+    found = _running([profile.id]).filter(tier__in=lower).select_related("caller")
+    return list(found.defer("state_json").order_by("-last_heard_at")[:MOST_EXAMINED])
 
 
 def _running(profile_ids: Collection[str]) -> QuerySet[Session]:

@@ -13,6 +13,7 @@ for (const list of document.querySelectorAll("[data-rows]")) {
     } else {
       return;
     }
+    dropResult();
     list.querySelectorAll("[data-number]").forEach((number, index) => (number.textContent = index + 1));
   });
 }
@@ -24,6 +25,14 @@ const trial = document.getElementById("trial");
 const steps = document.getElementById("steps");
 const result = document.getElementById("trial-result");
 const firstField = (step) => step?.querySelector("textarea, select");
+
+// A result is of the profile and the steps as they were sent, so it goes when either changes.
+let latest = null;
+function dropResult() {
+  latest = null;
+  result?.replaceChildren();
+}
+for (const form of document.querySelectorAll("form#profile, form#trial")) form.addEventListener("input", dropResult);
 
 trial?.addEventListener("click", ({ target }) => {
   const step = target.closest("fieldset");
@@ -42,25 +51,27 @@ trial?.addEventListener("click", ({ target }) => {
     const isTyped = [...steps.querySelectorAll("textarea")].some((field) => field.value !== field.defaultValue);
     if (isTyped && !confirm("Replace your steps with the example?")) return;
     steps.replaceChildren(template.content.cloneNode(true));
-    trial.requestSubmit();
   } else {
     return;
   }
-  // Its step numbers no longer hold.
-  result.replaceChildren();
+  dropResult();
   [...steps.children].forEach((each, index) => {
     for (const number of each.querySelectorAll("[data-number]")) number.textContent = index + 1;
   });
   for (const add of trial.querySelectorAll("[data-add-step]")) add.disabled = steps.children.length >= steps.dataset.most;
+  if (target.matches("[data-example]")) trial.requestSubmit();
 });
 
 trial?.addEventListener("submit", async (event) => {
   event.preventDefault();
   const forms = [document.querySelector("form#profile"), trial].filter(Boolean);
   const body = new URLSearchParams(forms.flatMap((form) => [...new FormData(form)]));
+  latest = body;
   const answer = await fetch(trial.action, { method: "POST", body }).catch(() => null);
+  const html = await answer?.text();
+  if (latest !== body) return;
   if (answer?.ok && !answer.redirected) {
-    result.innerHTML = await answer.text();
+    result.innerHTML = html;
   } else if (!answer) {
     result.textContent = "The server did not answer. Your input is kept.";
   } else if (answer.redirected) {

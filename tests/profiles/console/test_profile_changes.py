@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from guidance_core import documents
 from guidance_core.documents import files
-from profiles_app.models import Caller, Profile
+from profiles_app.models import Caller, Profile, Session
 from profiles_app.services import catalog
 from tests.profiles.api.events import EDIT, RED, prompt, stop
 from tests.profiles.console.test_profiles import MARKUP, accept, form, upload, url
@@ -183,3 +183,22 @@ def test_restore_and_import_warn_of_a_release_too(editor, unproven):
     page = upload(editor, json.dumps(lower).encode()).text
     assert "no session is sent back" in page
     assert "releases" not in page
+
+
+def test_only_a_confirmer_raises_a_tier_and_only_the_one_shown(
+    editor, confirmer, agent, define, unproven
+):
+    define("mine", tier="observe", checklist=[SHOWN, FIXED])
+    agent.send(prompt())
+    define("mine", checklist=[SHOWN, FIXED])
+    before, asked = agent.session(), agent.set_mode("mine")
+    chosen = {"session": Session.objects.get().pk, "tier": "autonomous"}
+    assert "you need the right to confirm" in editor.get(url("tier", "mine")).text
+    assert editor.post(url("tier", "mine"), chosen).status_code == 403
+    for wrong in ({"tier": "advise"}, {"session": "x"}):
+        confirmer.post(url("tier", "mine"), chosen | wrong)
+        assert agent.session()["tier"] == "observe"
+    confirmer.post(url("tier", "mine"), chosen)
+    after = agent.session()
+    assert (after["tier"], after["tasks"]) == ("autonomous", before["tasks"])
+    assert "Closed by confirmer" in confirmer.get(asked["url"]).text
