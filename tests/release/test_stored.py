@@ -317,6 +317,8 @@ def test_an_operator_confirms_the_pending_change_with_the_old_password(server):
     seen = {"fingerprint": change["fingerprint"]}
     server.call(f"/api/pending/{change['id']}/confirm", seen, Authorization=CASEY)
     assert server.call("/api/sessions/waiting")["profile"] == "build"
+    answers = [json.dumps(server.prompt("waiting", "Go on.")) for _ in range(2)]
+    assert ["An operator confirmed" in answer for answer in answers] == [True, False]
 
 
 def test_the_thread_and_the_agents_file_are_read(machine, monkeypatch):
