@@ -122,7 +122,7 @@ def use(link: str, home: Path, options: dict[str, object]) -> None:
         for asset in assets:
             browser.open(url + asset).close()
     require("paths" in json.load(browser.open(f"{url}/api/schema")), "There is no API schema.")
-    for engine in ("claude", "codex", "gemini", "opencode"):
+    for engine in ("claude", "codex", "copilot", "gemini", "opencode"):
         run("condensate", "connect", engine, **options)
     [group] = json.loads((home / ".gemini/settings.json").read_text())["hooks"]["BeforeAgent"]
     event = {"session_id": "s", "hook_event_name": "BeforeAgent", "prompt": "profile: bugfix"}

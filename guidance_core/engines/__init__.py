@@ -6,7 +6,7 @@ wiring.py       `WIRING`: what `connect` writes (`wiring.spec.Wiring`)
 doctor.py       why the engine would skip that wiring (`doctor.engine.Checks`)
 launch.py       how `run` starts it (`host_app.agents.launchers.Launcher`)
 transcript.py   how `replay` reads its past sessions (`replay.transcripts.EngineReader`)
-record.py       what the forwarder adds to its events (`hook.forward.record_reader`)
+record.py       what the forwarder does for it on the agent's machine (`hook.forward.record_reader`)
 """
 
 import importlib

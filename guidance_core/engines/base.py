@@ -16,6 +16,8 @@ from guidance_core.judge.events import EnginePrompt, Event, Prompt, SessionStart
 # Asking for a profile is not work done under the one in force. Engines prefix MCP tool names.
 OWN_TOOLS = ("harness__set_mode", "harness__get_mode")
 INTRODUCTION_FIELD = "condensate_introduction"
+# What the engine's `record.py` has found.
+RECORD_FIELD = "condensate_record"
 # What a line on the user's screen begins with.
 SIGNATURE = "Condensate: "
 MAX_BACKGROUND_TASKS = 32

@@ -86,7 +86,7 @@ class Deadline:
                 _exit(0)
 
 
-def mark_path(home: str, body: bytes) -> str:
+def mark_path(home: str, engine: str, body: bytes) -> str:
     """The empty file that says that an event of this body's session did not arrive."""
     _, found, rest = body[:4096].partition(b'"session_id"')
     key = variable("CONDENSATE_SESSION").encode(errors="surrogateescape")
@@ -95,7 +95,7 @@ def mark_path(home: str, body: bytes) -> str:
     # A session's start is no work, and Claude Code's later events do not come this way.
     if not home or not key or b'"SessionStart"' in body[:4096]:
         return ""
-    return f"{home}/missed/{key[-100:].hex()}"
+    return f"{home}/missed/{engine}-{key[-100:].hex()}"
 
 
 def leave_mark(path: str) -> None:
@@ -229,15 +229,22 @@ def sibling(name: str) -> "Any":
 
 
 def record_reader(engine: str) -> str:
-    """The engine's folder, if it has a `record.py`. Its `facts(body)` is JSON to add, or empty."""
+    """The engine's folder, if it has a `record.py`. Each function there is optional.
+
+    facts(body)       a JSON object to add to the event
+    is_aside(body)    whether the event gets no look at the work tree
+    preface(answer)   what to print before the answer
+    """
     folder = f"{__file__[: -len('forward.py')]}../engines/{engine}"
     return folder if access(f"{folder}/record.py", 0) else ""
 
 
-def recorded(reader: str, body: bytes) -> bytes:
+def consult(reader: str, function: str, argument: bytes) -> "Any":
+    if not reader:
+        return b""
     try:
         sys.path.insert(0, reader)
-        return bytes(__import__("record").facts(body))
+        return getattr(__import__("record"), function)(argument)
     except Exception:
         return b""  # The event is still worth sending.
     finally:
@@ -277,6 +284,7 @@ class Delivery:
 
     def __init__(self, engine: str, home: str, deadline: Deadline) -> None:
         self.engine, self.home, self.deadline = engine, home, deadline
+        self.reader = record_reader(engine)
         self.fields: dict[str, str] = {}
         self.added: dict[str, bytes] = {}
         self.look: Any = None
@@ -294,7 +302,8 @@ class Delivery:
         try:
             event = tree.parse(body)
             if self.home and (root := tree.root_of(event.get("cwd") or "")):
-                look = tree.Look(root, self.home, event["session_id"], lambda: sibling("pinning"))
+                session = event["session_id"]
+                look = tree.Look(root, self.home, session, self.engine, lambda: sibling("pinning"))
                 look.take(is_stop=occasion == "stop")
                 self.look, look.facts["verifies"] = look, occasion == "stop"
                 self.added[tree.FIELD] = tree.dump(look.facts).encode()
@@ -331,6 +340,12 @@ class Delivery:
         stopping.note_mention(told, answer)
         return answer
 
+    def show(self, answer: bytes) -> None:
+        whole = consult(self.reader, "preface", answer) + answer
+        self.deadline.ending.acquire()  # Half an answer is worse than none.
+        sys.stdout.buffer.write(whole)
+        sys.stdout.flush()
+
 
 def forward(engine: str, home: str, occasion: str = "") -> None:
     deadline = Deadline()
@@ -338,13 +353,13 @@ def forward(engine: str, home: str, occasion: str = "") -> None:
     try:
         if means_yes(variable("CONDENSATE_OFF")):
             return
-        body, reader = read(deadline), record_reader(engine)
-        looks = needs_tree(occasion, body)
+        body, reader = read(deadline), delivery.reader
+        looks = needs_tree(occasion, body) and not consult(reader, "is_aside", body)
         is_whole = len(body) < PIECE_BYTES
         # A reader gets the event whole, since a call's id may come after its output.
         if (reader or looks) and not is_whole:
             body, is_whole = body + read(deadline, -1), True
-        mark = deadline.undelivered = mark_path(home, body)
+        mark = deadline.undelivered = mark_path(home, engine, body)
         if has_missed := bool(mark) and access(mark, 0):
             delivery.fields["X-Condensate-Missed"] = "1"
         if occasion == "prompt":
@@ -354,8 +369,7 @@ def forward(engine: str, home: str, occasion: str = "") -> None:
         if occasion == "stop":
             # An engine may name its version here, and its version may decide the answer's form.
             delivery.added[AGENT_FIELD] = sibling("tree").dump(variable("AI_AGENT")).encode()
-        if reader:
-            delivery.added[RECORD_FIELD] = recorded(reader, body)
+        delivery.added[RECORD_FIELD] = consult(reader, "facts", body)
         try:
             answer = delivery.send(body if is_whole else chunks(body, deadline))
         except Closed:
@@ -372,7 +386,7 @@ def forward(engine: str, home: str, occasion: str = "") -> None:
             pass
         leave_mark(deadline.undelivered)
     if is_object(answer):
-        show(answer, deadline)
+        delivery.show(answer)
     if answer and has_missed:
         unlink(mark)
 
@@ -380,12 +394,6 @@ def forward(engine: str, home: str, occasion: str = "") -> None:
 def is_object(answer: bytes) -> bool:
     """An engine hands plain text to the model, so a proxy's HTML page must not get through."""
     return answer.startswith(b"{") and answer.endswith(b"}")
-
-
-def show(answer: bytes, deadline: Deadline) -> None:
-    deadline.ending.acquire()  # Half an answer is worse than none.
-    sys.stdout.buffer.write(answer)
-    sys.stdout.flush()
 
 
 def main(engine: str, home: str = "", occasion: str = "") -> None:

@@ -58,12 +58,12 @@ def announce(engine: str, home: str, *, opens: bool) -> None:
     except (local_server.NotStarted, _PortTaken) as error:
         outcome = error
     if isinstance(outcome, bytes) and forward.is_object(outcome):
-        forward.show(outcome, deadline)
+        delivery.show(outcome)
     elif is_start and event.get("source") != "compact":
         answer = {"systemMessage": OFF + _cause_and_cure(outcome, home)}
         if opens:
             answer[introduction.FIELD] = event[introduction.FIELD]
-        forward.show(json.dumps(answer).encode(), deadline)
+        delivery.show(json.dumps(answer).encode())
 
 
 def _deliver(delivery: forward.Delivery, body: bytes) -> bytes | Exception:

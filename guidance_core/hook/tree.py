@@ -96,9 +96,13 @@ def replace(path: str, content: bytes) -> None:
 class Look:
     """Raises TooSlow, or OSError. `settle` it once the server has its `facts`."""
 
-    def __init__(self, root: str, home: str, session: str, pinning: "Callable[[], Any]") -> None:
+    def __init__(
+        self, root: str, home: str, session: str, engine: str, pinning: "Callable[[], Any]"
+    ) -> None:
         self.root, self._beside = root, f"{home}/trees/{name_for(root)}"
-        self.folder = f"{self._beside}/{name_for(session)}"
+        # One engine may run another's hooks too. Each look is news only once, so they keep apart.
+        self._session = name_for(session)
+        self.folder = f"{self._beside}/{self._session}-{engine}"
         self.facts: dict[str, Any] = {"root": root}
         self._ages: dict[str, float] = {}
         self._pinning, self._now = pinning, time.time()
@@ -144,8 +148,10 @@ class Look:
         own = f"{self.folder}/turn"
         last_look = posix.stat(own).st_atime
         posix.utime(own, (self._now, self._now + (0 if is_stop else _TURN_SECONDS)))
-        turns = (f"{self._beside}/{name}/turn" for name in posix.listdir(self._beside))
-        return any(turn != own and _modified_at(turn) > last_look for turn in turns)
+        others = (
+            name for name in posix.listdir(self._beside) if not name.startswith(self._session)
+        )
+        return any(_modified_at(f"{self._beside}/{name}/turn") > last_look for name in others)
 
     def _versions(self) -> "dict[str, Seen]":
         stale, untracked = self._git(_STALE, _UNTRACKED)

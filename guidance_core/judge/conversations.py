@@ -6,15 +6,17 @@ Only what the session was running when the newcomer first spoke tells them apart
 
 import re
 
+from guidance_core.engines import ENGINES
 from guidance_core.judge import shell_calls
 from guidance_core.judge.events import Event, Prompt, SessionStart, ShellEnd, Stop, ToolStart
 from guidance_core.judge.moment import Moment
 from guidance_core.judge.profile import Site
 from guidance_core.judge.state import State, Task, Turn, digest, remember
 
-_AGENT = re.compile(
-    r"(?<![\w.-])(?:claude(?:-code)?|codex|gemini(?:-cli)?|opencode(?:-ai)?)(?![\w./-])"
+_NAMES = (
+    name for each in ENGINES.values() for name in (*each.commands, each.package.rpartition("/")[2])
 )
+_AGENT = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, _NAMES))})(?![\w./-])")
 _DETACHED = re.compile(r"(?<![&|>])&(?![&>])")
 # A command whose end never came is taken for dead after Claude Code's longest time limit.
 _LAUNCH_SECONDS = 600

@@ -35,6 +35,8 @@ def is_repeat_delivery(moment: Moment) -> bool:
     event = moment.event
     if not isinstance(event, ToolEvent) or not event.call_id:
         return False
+    if isinstance(event, ShellEnd) and event.background:
+        return False  # Its id may be that of a shell, which a later command can use again.
     mark = moment.digest(event.call_id, "start" if isinstance(event, ToolStart) else "end")
     if mark in moment.state.delivered:
         return True

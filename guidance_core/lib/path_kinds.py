@@ -39,7 +39,7 @@ _HARNESS = (
 _SCRATCH_FOLDER = (
     r"(^|/)(node_modules|__pycache__|\.git|\.?venv|\.tox|\.nox|\.\w*_?cache|\.next|\.turbo|\.gradle"
     r"|\.hypothesis|\.nyc_output|test-results|playwright-report"
-    r"|htmlcov|[^/]+\.egg-info|\.?scratch(pad)?|\.tmp|\.(claude|codex|gemini|opencode)/plans)(/|$)"
+    r"|htmlcov|[^/]+\.egg-info|\.?scratch(pad)?|\.tmp|\.[a-z]+/plans)(/|$)"
     r"|^(tmp|temp|dist|_?build|\.build|out|target|obj|coverage|repro|reproduction)(/|$)"
     r"|^(frontend|backend|client|server|web|ui|app)/(dist|build|coverage)(/|$)"
     r"|^(packages|apps|crates)/[^/]+/(dist|build|target|coverage)(/|$)"

@@ -16,10 +16,13 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="session")
 def stopped_server(tmp_path_factory):
     with condensate_server(tmp_path_factory.mktemp("stopped")) as server:
-        return server
+        pass
+    # Hooks start no server in the place of one that others used.
+    (server.home / "server.lock").write_text('{"is_shared": true}')
+    return server
 
 
-@pytest.fixture(scope="session", params=["claude", "codex", "gemini"])
+@pytest.fixture(scope="session", params=["claude", "codex", "copilot", "gemini"])
 def engine(request):
     return request.param, needs.engine(request.param)
 

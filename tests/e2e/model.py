@@ -89,6 +89,23 @@ def gemini_turn(step: Json, cwd: Path) -> Turn:
     raise ValueError(f"gemini cannot play {step}")
 
 
+def copilot_turn(step: Json, cwd: Path) -> Turn:
+    match step:
+        case {"shell": command, **more}:
+            return Turn("bash", {"command": command, "description": "Run it", **more})
+        case {"write": {"path": path, "content": content}} if (cwd / path).exists():
+            old = (cwd / path).read_text()
+            return Turn("edit", {"path": str(cwd / path), "old_str": old, "new_str": content})
+        case {"write": {"path": path, "content": content}}:
+            return Turn("create", {"path": str(cwd / path), "file_text": content})
+        case {"edit": {"path": path, "old": old, "new": new}}:
+            return Turn("edit", {"path": str(cwd / path), "old_str": old, "new_str": new})
+        case {"task": prompt}:
+            helper = {"description": "Help", "name": "helper", "agent_type": "general-purpose"}
+            return Turn("task", {"prompt": prompt, **helper})
+    raise ValueError(f"copilot cannot play {step}")
+
+
 def opencode_turn(step: Json, cwd: Path) -> Turn:
     match step:
         case {"shell": command, **more}:
@@ -183,6 +200,7 @@ def gemini_events(turn: Turn, request: Json) -> Iterator[Json]:
 MCP_PREFIXES = {
     "claude": "mcp__condensate__",
     "codex": "mcp__condensate.",
+    "copilot": "condensate-",
     "gemini": "mcp_condensate_",
     "opencode": "condensate_",
     "opencode2": "condensate_",
@@ -190,6 +208,7 @@ MCP_PREFIXES = {
 TURNS = {
     "claude": claude_turn,
     "codex": codex_turn,
+    "copilot": copilot_turn,
     "gemini": gemini_turn,
     "opencode": opencode_turn,
     "opencode2": opencode2_turn,
@@ -197,6 +216,7 @@ TURNS = {
 EVENTS = {
     "claude": claude_events,
     "codex": codex_events,
+    "copilot": claude_events,
     "gemini": gemini_events,
     "opencode": claude_events,
     "opencode2": claude_events,

@@ -23,7 +23,7 @@ from tests.e2e.model import Model, serving
 from tests.e2e.rig import CONDENSATE, PATIENCE_SECONDS, Agent, strings
 from tests.host import waiting
 
-ENGINES = ["claude", "codex", "gemini", "opencode"]
+ENGINES = ["claude", "codex", "copilot", "gemini", "opencode"]
 MCP_TOOL = "mcp_condensate_harness__set_mode"
 BRIEF = "Fix the bug in add."
 TEST = {"shell": "python -m pytest -q"}
@@ -234,7 +234,7 @@ def test_interactive_claude_code(hosting, server, monkeypatch):
         terminal.forget(thread)
 
 
-@pytest.mark.parametrize("name", ["codex", "gemini", "opencode"])
+@pytest.mark.parametrize("name", ["codex", "copilot", "gemini", "opencode"])
 def test_a_reply_returns_to_its_own_conversation(hosting, server, monkeypatch, name):
     needs.program("tmux")
     monkeypatch.setenv("CONDENSATE_HOME", str(server.home))
@@ -245,7 +245,7 @@ def test_a_reply_returns_to_its_own_conversation(hosting, server, monkeypatch, n
     assert host.run(*options, brief="A later thread in the same folder.").returncode == 0
     try:
         assert host.cli("reply", thread.id, "Second message.").returncode == 0
-        until(lambda: "Second message." in host.heard())
+        until(lambda: "Second message." in "\n".join(host.heard()))
         heard = "\n".join(host.heard())
         assert "First answer." in heard
         assert "A later thread" not in heard

@@ -22,7 +22,7 @@ most_scopes = pytest.mark.parametrize(
     ("engine", "scope"),
     [
         pytest.param(name, scope, id=f"{name}-{'project' if scope else 'user'}")
-        for name in ("claude", "codex", "gemini")
+        for name in ("claude", "codex", "copilot", "gemini")
         for scope in ([], ["--project"])
         if not (scope and name == "gemini")
     ],
@@ -65,7 +65,9 @@ def test_a_fix_is_sent_back_until_it_is_proven(agent, server, key, scope):
 
 
 @pytest.mark.parametrize(
-    "engine", [pytest.param("claude", marks=pytest.mark.database), "codex", "gemini"], indirect=True
+    "engine",
+    [pytest.param("claude", marks=pytest.mark.database), "codex", "copilot", "gemini"],
+    indirect=True,
 )
 def test_a_review_beside_a_fix_is_sent_back_with_exactly_its_missing_items(
     agent, engine, server, key, tmp_path

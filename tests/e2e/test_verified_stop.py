@@ -14,7 +14,7 @@ from tests.e2e.rig import Agent, Server, running
 from tests.e2e.screen import interactive_claude
 from tests.e2e.test_opencode import Served, offline, until
 
-ENGINES = ["claude", "claude-plugin", "codex", "gemini", "opencode", "opencode2"]
+ENGINES = ["claude", "claude-plugin", "codex", "copilot", "gemini", "opencode", "opencode2"]
 FILES = {
     "calc.py": "def add(a, b):\n    return a + b\n",
     "test_calc.py": "from calc import add\n\n\ndef test_sums_up():\n    assert add(2, 3) == 5\n",

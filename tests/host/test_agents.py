@@ -332,6 +332,13 @@ CLAUDE_PROMPT = "\n────\n> \n────\n  manual mode on"
         "Do you want to proceed?",
     ),
     codex_offers=("codex", "1. Try it\n\n  enter/esc confirm\n", False, "enter/esc confirm"),
+    copilot_asks=(
+        "copilot",
+        "│ Do you want to run this command? │\n│ 1. Yes │\n│ enter to select │\n╰─╯",
+        False,
+        "│ Do you want to run this command? │",
+    ),
+    copilot_works=("copilot", "─\n ◎ Working · 66 B esc interrupt   a-model\n", True, None),
     gemini_asks=("gemini", "│ Allow [Shell]? │\n│ ● 1. Allow once │", False, "│ Allow [Shell]? │"),
     opencode_asks=("opencode", "△ Permission required\nReject", False, "△ Permission required"),
     loop_asks=("condensate", "$ ls\nRun it? [y/N] \n\n", False, "Run it? [y/N]"),

@@ -10,6 +10,7 @@ from guidance_core.engines.base import (
     SIGNATURE,
     Adapter,
     Hook,
+    OwnCall,
     prompt_event,
     session_start,
     shell_command,
@@ -52,6 +53,12 @@ _NOTIFIED_EXIT = re.compile(r'(?:exit(?: code)? (\d{1,10})\)?|" stream ended)</s
 class Claude(Adapter):
     answers_prompts = True
 
+    def parse(self, payload: Json) -> Hook:
+        return Hook("", "", None) if _is_foreign(payload) else super().parse(payload)
+
+    def own_call(self, payload: Json) -> OwnCall | None:
+        return None if _is_foreign(payload) else super().own_call(payload)
+
     def scheduled_prompts(self, payload: Json) -> list[str]:
         return [text(timer, "prompt") for timer in tables(payload, "session_crons")]
 
@@ -76,8 +83,6 @@ class Claude(Adapter):
         return {"decision": "block", "reason": notice, "hookSpecificOutput": unquoted}
 
     def event(self, name: str, payload: Json) -> Event | None:
-        if _is_foreign(payload):
-            return None
         call_id = text(payload, "tool_use_id")
         match name:
             case "SessionStart" if text(payload, "source") == "compact":
@@ -105,7 +110,7 @@ class Claude(Adapter):
 
 
 def _is_foreign(payload: Json) -> bool:
-    """Copilot runs a project's Claude hooks too, with results and stops that we cannot read."""
+    """Other engines run a project's Claude hooks too. Their events count through their own."""
     is_dated = "timestamp" in payload and "permission_mode" not in payload
     return is_dated or ("tool_result" in payload and "tool_response" not in payload)
 

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from guidance_core.engines import edits, fields, outside_tools
 from guidance_core.engines.base import (
+    RECORD_FIELD,
     Adapter,
     Hook,
     in_folder,
@@ -35,7 +36,6 @@ from guidance_core.judge.events import (
     ToolStart,
 )
 
-RECORD_FIELD = "condensate_record"
 _REPORTS = re.compile(r"(?i)\b(?:summari[sz]e|report|respond|present|answer|synthesi[sz]e)\b")
 # They run JavaScript that the model wrote, which may call any other tool.
 SCRIPT_TOOLS = ("exec", "js_repl")

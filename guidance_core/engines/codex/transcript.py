@@ -12,8 +12,9 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
+from guidance_core.engines.base import RECORD_FIELD
 from guidance_core.engines.codex import calls
-from guidance_core.engines.codex.adapter import ADAPTER, RECORD_FIELD, SCRIPT_TOOLS
+from guidance_core.engines.codex.adapter import ADAPTER, SCRIPT_TOOLS
 from guidance_core.engines.fields import Json, table, text, texts
 from guidance_core.judge.events import Event, Stop
 from guidance_core.lib.home import expanded

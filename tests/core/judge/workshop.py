@@ -53,7 +53,7 @@ class Workshop:
         self.verdict, self.calls, self.ended, self.notices = None, 0, [], []
 
     def look(self, is_stop=False):
-        look = tree.Look(str(self.root), str(self.home), self.name, lambda: pinning)
+        look = tree.Look(str(self.root), str(self.home), self.name, "claude", lambda: pinning)
         look.take(is_stop=is_stop)
         look.settle()
         return json.loads(tree.dump(look.facts))

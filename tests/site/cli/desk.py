@@ -21,7 +21,15 @@ class Desk:
         for program in ("sh", "node", "git"):
             if found := shutil.which(program):
                 (self.bin / program).symlink_to(found)
-        prefixes = ("CONDENSATE_", "CLAUDE_", "CODEX_", "GEMINI_", "XDG_", "DATABASE_URL")
+        prefixes = (
+            "CONDENSATE_",
+            "CLAUDE_",
+            "CODEX_",
+            "COPILOT_",
+            "GEMINI_",
+            "XDG_",
+            "DATABASE_URL",
+        )
         for name in [name for name in os.environ if name.startswith(prefixes)]:
             if not name.startswith("CONDENSATE_TEST_"):
                 monkeypatch.delenv(name)

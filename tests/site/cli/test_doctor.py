@@ -314,6 +314,25 @@ def test_a_system_wide_setting_against_hooks_is_named(desk, name, file, text):
     assert str(claude.MANAGED_FOLDER / file) in faults(desk, name)
 
 
+@pytest.mark.parametrize(
+    ("version", "settings", "named"),
+    [("1.0.60", "{}", "this is 1.0.60"), ("1.0.102", '{"disableAllHooks": true}', "all hooks off")],
+)
+def test_a_copilot_that_would_not_hear_is_named(desk, version, settings, named):
+    desk.install("copilot", script=f"echo 'GitHub Copilot CLI {version}.'")
+    desk.run("connect")
+    (desk.user / ".copilot/settings.json").write_text(settings)
+    assert named in faults(desk, "copilot")
+
+
+def test_copilots_settings_that_do_not_parse_are_named_and_left(desk):
+    broken = desk.user / ".copilot/mcp-config.json"
+    broken.parent.mkdir()
+    broken.write_text('{"mcpServers": ')
+    assert str(broken) in desk.run("connect", "copilot", status=1)
+    assert (list(broken.parent.iterdir()), broken.read_text()) == ([broken], '{"mcpServers": ')
+
+
 def test_it_gives_the_versions(desk, server):
     desk.install("claude", script="echo '2.1.358 (Claude Code)'")
     desk.run("connect")
