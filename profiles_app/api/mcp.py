@@ -51,7 +51,7 @@ class RpcError(Exception):
         self.code, self.status, self.data = code, status, data
 
 
-# These two only describe the route, since each fault in a message has a code of its own.
+# These only describe the route, since each fault in a message has a code of its own.
 class RpcRequest(pydantic.BaseModel):
     jsonrpc: Literal["2.0"] = "2.0"
     id: str | int = pydantic.Field(0, description="A notification has none.")
@@ -64,6 +64,10 @@ class RpcAnswer(pydantic.BaseModel, extra="forbid"):
     id: str | int | None
     result: dict[str, object] = {}
     error: dict[Literal["code", "message", "data"], object] = {}
+
+
+class RpcAnswers(pydantic.RootModel[RpcAnswer | list[RpcAnswer]]):
+    """A batch of requests gets a list."""
 
 
 class McpView(APIView):
@@ -79,7 +83,7 @@ class McpView(APIView):
         "mcp",
         [openapi.SESSION_HEADER, openapi.CAN_VERIFY_HEADER],
         RpcRequest,
-        {200: RpcAnswer, 202: None, 400: dict, 403: dict, 404: RpcAnswer},
+        {200: RpcAnswers, 202: None, 400: dict, 403: dict, 404: RpcAnswer},
     )
     def post(self, request: Request) -> Response:
         """MCP over streamable HTTP, stateless. A notification gets 202."""

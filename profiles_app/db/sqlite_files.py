@@ -22,7 +22,8 @@ def hold() -> None:
         with connection.cursor() as cursor:
             # SQLite's own name for it, with links resolved, is the one that the log lies beside.
             name = cursor.execute("SELECT file FROM pragma_database_list").fetchone()[0]
-        _held.update({path: inode for path in (name, f"{name}-wal") if (inode := _inode(path))})
+        paths = (name, f"{name}-wal", f"{name}-shm")
+        _held.update({path: inode for path in paths if (inode := _inode(path))})
 
 
 def check() -> None:
@@ -30,7 +31,7 @@ def check() -> None:
     were_gone, are_gone = are_gone, any(_inode(path) != inode for path, inode in _held.items())
     if are_gone and not were_gone:
         logger.error(
-            "%s or its -wal file was deleted or replaced. Nothing is recorded until a restart.",
+            "%s or its -wal or -shm was deleted or replaced. Nothing is recorded until a restart.",
             min(_held),
         )
     if are_gone:

@@ -19,7 +19,7 @@ def test_a_running_session_is_read_and_steered(server, operator, serious_faults)
     page.goto(f"{server.url}/admin/profiles_app/session/")
     page.get_by_label("Proof").select_option("unproven")
     page.get_by_role("button", name="Filter").click()
-    expect(page.get_by_text("missing verified")).to_be_visible()
+    expect(page.get_by_text("Missing: verified")).to_be_visible()
     assert serious_faults(page) == []
     page.get_by_role("link", name="cart").click()
     proof = page.get_by_role("region", name="Proof")

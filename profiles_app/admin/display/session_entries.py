@@ -125,7 +125,7 @@ class Entry:
     @property
     def why(self) -> str:
         if not (change := self.row.mode_change):
-            return rules.why(self.row.signal)
+            return rules.why(self.row.signal).replace("`verify`", "Verify")
         who, text = who_assigned(change["trigger"], words.operator_of(change)), self.row.text
         # Where nobody asked for the change, the text is ours and no quotation.
         is_unasked = change["trigger"] in words.UNASKED

@@ -100,7 +100,8 @@ def test_one_verdict(agent, viewer, monkeypatch, profile, found, standing, kind,
     assert re.fullmatch(f"Condensate: {profile}, {verdict}", short.output)
     assert whole.exit_code == {"unproven": 3, "needs-review": 4}.get(standing, 0)
     guidance = steering.guidance(SimpleNamespace(client=lambda _: client, session="s"))
-    thread = dict.fromkeys(("id", "state", "agent", "model", "blocked_on"), "") | {"question": "?"}
+    thread = dict.fromkeys(("id", "state", "agent", "model", "blocked_on", "delivery"), "")
+    thread["question"] = "?"
     assert f"{said}, {kind}" in threads._cells(thread | vars(guidance))
     typed = agent.send(prompt("/condensate status"))
     assert session["verdict"].startswith(line)
@@ -172,7 +173,7 @@ def test_filters_apply_to_one_task_which_the_row_names(agent, viewer):
     assert listed(viewer, proof="ended", profile="build") == []
     assert listed(viewer, proof="ended", basis="verified") == []
     row = part("<tbody>(.*?)</tbody>", viewer.get(LIST, {"proof": "ended", "profile": "bugfix"}))
-    assert "Unproven only seen missing reproduced, verified Task 1 , not its latest bugfix" in row
+    assert "Unproven only seen Missing: reproduced, verified Task 1 , not its latest bugfix" in row
 
 
 def test_the_steps_around_a_send_back_are_kept(agent, viewer):

@@ -187,7 +187,7 @@ def test_the_form_keeps_the_older_rows_included(viewer, page):
 
 def test_the_list_says_what_is_missing(viewer, agent):
     agent.send(BUGFIX, RED, EDIT)
-    assert "missing verified" in viewer.get(LIST).text
+    assert "Missing: verified" in viewer.get(LIST).text
 
 
 @pytest.mark.parametrize("page", [LIST, "/admin/"])

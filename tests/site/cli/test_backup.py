@@ -58,7 +58,10 @@ def sqlite_rows(installation):
         return {
             name: [
                 # PostgreSQL orders a JSON object's keys its own way.
-                [json.loads(value) if str(value).startswith('{"') else value for value in row]
+                [
+                    json.loads(value) if str(value).startswith(('{"', '[{"')) else value
+                    for value in row
+                ]
                 for row in database.execute(f"SELECT * FROM {name} ORDER BY 1")
             ]
             for name in names

@@ -105,7 +105,7 @@ def test_a_slow_query_is_not_taken_for_a_frozen_postgresql(install, cluster):
     assert send_backs(server) == ["undeliverable"]
 
 
-@pytest.mark.parametrize("lost", ["*", "", "-wal"])
+@pytest.mark.parametrize("lost", ["*", "", "-wal", "-shm"])
 def test_deleted_sqlite_files(install, lost):
     server = start_task(install("server", "").serve())
     files = list(server.home.glob(f"condensate.sqlite3{lost}"))
