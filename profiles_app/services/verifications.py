@@ -28,7 +28,8 @@ def record(session: Session, found: dict[str, Any]) -> bool:
         tasks.save(session, state, before, now)
         session.save()
         hold_out.take_verdict(session, state)
-        return keep(session, found, now)
+        # With nothing to prove, an earlier verdict on this code stays the outcome.
+        return keep(session, found, now) and found["proof"] != "none"
 
 
 def keep(session: Session, found: Mapping[str, Any], now: datetime) -> bool:

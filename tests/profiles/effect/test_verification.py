@@ -49,12 +49,21 @@ def test_a_later_verification_replaces_an_earlier_and_a_posted_outcome_wins(agen
     assert agent.session()["tasks"][-1]["verification"]["fixed"] == 1
 
 
-@pytest.mark.parametrize("earlier", [None, PROVEN, UNPROVEN])
+@pytest.mark.parametrize("earlier", [PROVEN, UNPROVEN])
+def test_a_commit_does_not_undo_the_verdict_on_its_code(agent, earlier):
+    agent.post(URL, earlier)
+    assert agent.post(URL, NOTHING).json()["is_outcome"] is False
+    assert outcome(agent) == (earlier is PROVEN, "verify")
+
+
 @pytest.mark.parametrize(
-    ("found", "words"),
+    ("earlier", "found", "words"),
     [
-        (REVIEW, ("Needs review", "1 run with tests unseen")),
-        (NOTHING, ("Nothing to prove",)),
+        *(
+            (earlier, REVIEW, ("Needs review", "1 run with tests unseen"))
+            for earlier in (None, PROVEN, UNPROVEN)
+        ),
+        (None, NOTHING, ("Nothing to prove",)),
     ],
 )
 def test_a_verdict_that_settles_nothing_leaves_no_outcome(agent, viewer, earlier, found, words):
