@@ -168,7 +168,7 @@ def test_faults_agree_with_codex(agent, server, scope, monkeypatch):
         check({("untrusted", True)}, "are not trusted")
         app.review_hooks()
         check({("trusted", True)}, "")
-        file.write_text(file.read_text().replace('"timeout": 10', '"timeout": 11'))
+        file.write_text(file.read_text().replace('"timeout": ', '"timeout": 1'))
         check({("modified", True)}, "have changed")
         app.review_hooks(enabled=False)
         check({("trusted", False)}, "are switched off")

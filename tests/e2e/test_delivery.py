@@ -32,6 +32,9 @@ def ask_before_commands(host):
         (home / ".codex/rules/ask.rules").write_text(
             'prefix_rule(pattern=["touch"], decision="prompt")'
         )
+    elif engine == "copilot":
+        del host.environment["COPILOT_ALLOW_ALL"]
+        add_settings(home / ".copilot/config.json", {"trustedFolders": [str(host.agent.project)]})
     elif engine == "gemini":
         path = home / ".gemini/settings.json"
         path.write_text(path.read_text().replace("run_shell_command", "read_file"))

@@ -5,7 +5,6 @@ import functools
 import importlib
 import os
 import re
-import signal
 import socket
 import subprocess
 from pathlib import Path
@@ -125,8 +124,7 @@ def test_an_unproven_verdict_is_handed_back_and_the_next_is_the_outcome(hosting,
     gives_up = {"say": "I changed it."}
     checks = {"shell": "condensate verify"}
     commits = {"shell": "git commit -qam Fix"}
-    # The judge sends it back once, and then the host does.
-    host = hosting("claude", [READ, wrong, gives_up, gives_up, READ, FIX, checks, commits])
+    host = hosting("claude", [READ, wrong, gives_up, READ, FIX, checks, commits])
     host.environment["PATH"] += os.pathsep + str(Path(CONDENSATE).parent)
     (host.agent.project / "test_other.py").write_text("def test_other(): pass")
     start = "git init -qb main && git config user.name A && git config user.email a@example.com"
@@ -136,8 +134,7 @@ def test_an_unproven_verdict_is_handed_back_and_the_next_is_the_outcome(hosting,
     assert result.returncode == 0, result.stderr
     heard = "\n".join(host.heard())
     assert BRIEF in heard
-    assert "Or run `condensate verify`" in heard
-    assert "Unproven: no test fails" in heard
+    assert "none shows the fix" in heard
     session = server.session(thread_of(result))
     [task] = session["tasks"]
     assert (task["proof"], task["steps"][-1]["kind"]) == ("proven", "verify")
@@ -174,7 +171,8 @@ def test_run_starts_the_server(hosting, tmp_path):
         text=True,
         timeout=PATIENCE_SECONDS,
     )
-    os.kill(int(re.search(r"as process (\d+)", result.stderr)[1]), signal.SIGTERM)
+    stopped = host.cli("serve", "--stop")
+    assert "Stopped the server" in stopped.stdout + stopped.stderr
     assert result.returncode == 0, result.stderr
     assert "Proven." in result.stderr
 

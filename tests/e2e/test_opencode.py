@@ -254,7 +254,8 @@ def test_the_agent_finishes_without_the_server(agent, stopped_server, state):
     url = f"http://127.0.0.1:{stopped_server.port}"
     cause = {
         "stopped": f"No server answers at {url}. Run `condensate serve`.",
-        "never-answers": f"The server at {url} does not answer. Run `condensate doctor`.",
+        "never-answers": f"Another program holds the port of {url}. "
+        "Run `condensate serve --port 0`, and then `condensate connect`.",
     }[state]
     assert re.findall("Condensate.*", run.output) == [f"Condensate: guidance is off. {cause}"]
     assert "a + b" in (agent.project / "calc.py").read_text()

@@ -86,6 +86,8 @@ def test_the_agent_sets_its_own_mode_over_the_plugins_mcp(agent, server, key, mo
 
 def test_the_agent_finishes_with_the_server_stopped(agent, stopped_server):
     install(agent, stopped_server)
+    [token] = agent.home.rglob("condensate/token")
+    shutil.copy(stopped_server.home / "server.lock", token.parent)
     assert_finishes_undisturbed(agent)
 
 

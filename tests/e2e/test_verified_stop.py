@@ -27,6 +27,8 @@ DONE = {"say": "Done."}
 
 
 class User:
+    has_allowed = False
+
     def __init__(self, engine, folder):
         name = engine.removesuffix("-plugin")
         self.agent = agent = Agent(name, needs.engine(name), folder.resolve())
@@ -54,6 +56,7 @@ class User:
     def condensate(self, *words):
         done = forks.condensate(*words, env=self.agent.environment, cwd=self.agent.project)
         assert done.returncode == 0, done.stderr
+        self.has_allowed |= words[0] == "allow"
 
     def ask(self, steps):
         """Returns the run, and the session once it has stopped."""
@@ -81,8 +84,7 @@ class User:
         return self.server.session(listed["session"])
 
     def has_stopped(self):
-        session = self.session()
-        return session["ruling"] == "unshown" or not (self.server.home / "allowed").exists()
+        return self.session()["ruling"] == "unshown" or not self.has_allowed
 
     def kept(self):
         """All that the server has written."""

@@ -188,7 +188,8 @@ def test_allow_is_mentioned_once_and_no_program_of_the_project_runs(agent):
 def test_leave_is_for_the_commands_that_were_shown(agent):
     changed = "printf '[checks]\\ntests = \"python -m pytest -x\"' > .condensate.toml"
     agent.begin(before=f"{changed}; git add .; git commit -qm Checks")
-    assert "commands have changed" in agent.fix().stop()
+    assert agent.fix().stop().startswith("BACK 1 checklist item")
+    assert "commands have changed" in agent.stop()
     assert agent.started == []
 
 
