@@ -77,14 +77,12 @@ def track(moment: Moment) -> None:
             named = bool(_AGENT.search(event.command))
             command = moment.command or shell_calls.read(moment, event.command)
             if named or (command.runs and not command.check):
-                key = moment.digest(event.call_id or event.command)
-                remember(talk.launches, key, (named, moment.now), _MOST_REMEMBERED)
+                remember(talk.launches, moment.call_key, (named, moment.now), _MOST_REMEMBERED)
         case ShellEnd():
-            key = moment.digest(event.call_id or event.command)
-            talk.launches.pop(key, None)
+            talk.launches.pop(moment.call_key, None)
             goes_on = event.background or _DETACHED.search(event.command)
             if goes_on and _AGENT.search(event.command):
-                remember(talk.launches, key, (True, moment.now), _MOST_REMEMBERED)
+                remember(talk.launches, moment.call_key, (True, moment.now), _MOST_REMEMBERED)
         case Stop() if not event.background:
             talk.launches = {}
         case SessionStart():

@@ -104,7 +104,7 @@ def _seconds_of_call(moment: Moment) -> float:
     """At most how long ago the shell command began."""
     if not isinstance(event := moment.event, ShellEnd):
         return -1
-    started = moment.state.open_calls.get(_key(moment), {}).get("time")
+    started = moment.state.open_calls.get(moment.call_key, {}).get("time")
     lengths = [event.seconds, started and moment.now - started]
     return max((one for one in lengths if one is not None), default=float("inf")) + _SLACK_SECONDS
 
@@ -112,12 +112,8 @@ def _seconds_of_call(moment: Moment) -> float:
 def _has_other_calls(moment: Moment) -> bool:
     """One that was open at the user's message was refused, unless it went to the background."""
     state = moment.state
+    ending = moment.call_key if isinstance(moment.event, ShellEnd) else ""
     return any(
-        key != _key(moment) and ("if_ok" in call or key not in state.turn.earlier_calls)
+        key != ending and ("if_ok" in call or key not in state.turn.earlier_calls)
         for key, call in state.open_calls.items()
     )
-
-
-def _key(moment: Moment) -> str:
-    event = moment.event
-    return moment.digest(event.call_id or event.command) if isinstance(event, ShellEnd) else ""

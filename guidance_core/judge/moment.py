@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from guidance_core.judge.decisions import Suppressed
-from guidance_core.judge.events import Event, FileChange, Stop
+from guidance_core.judge.events import Event, FileChange, ShellEnd, Stop, ToolStart
 from guidance_core.judge.profile import Profile, Site
 from guidance_core.judge.shell import Command, PathKind, Ran, Verified
 from guidance_core.judge.state import State, digest
@@ -65,6 +66,13 @@ class Moment:
 
     def digest(self, *parts: str) -> str:
         return digest(self.site.digest_key, *parts)
+
+    @cached_property
+    def call_key(self) -> str:
+        """What a shell call's start and end have in common. Empty for any other event."""
+        if isinstance(event := self.event, ToolStart | ShellEnd):
+            return self.digest(event.call_id or event.command)
+        return ""
 
     def holds_out(self, signal: str) -> bool:
         return self.held_out and self.profile.hold_out_signal in ("", signal)

@@ -41,7 +41,7 @@ def start(moment: Moment, event: ToolStart) -> None:
     call["time"], call["noted"] = moment.now, event.carries_note
     if moment.state.project.checks:
         call["checks"] = project_checks.find(moment, event.command)
-    remember(moment.state.open_calls, moment.digest(event.call_id or event.command), call)
+    remember(moment.state.open_calls, moment.call_key, call)
 
 
 def forget_start_times(moment: Moment) -> None:
@@ -50,7 +50,7 @@ def forget_start_times(moment: Moment) -> None:
 
 
 def end(moment: Moment, event: ShellEnd) -> None:
-    key = moment.digest(event.call_id or event.command)
+    key = moment.call_key
     call = moment.state.open_calls.pop(key, None) or _position(moment)
     if moment.look:
         is_current = _timing(moment, call).after_last_edit
