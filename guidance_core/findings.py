@@ -110,6 +110,10 @@ class Ruling(StrEnum):
     UNSETTLED = "unsettled"
 
 
+def count_against(found: Mapping[str, Any]) -> int:
+    return sum(found.get(kind, 0) for kind in AGAINST)
+
+
 def ruling_of(found: Mapping[str, Any]) -> Ruling:
     """From a verification as the server keeps it: its proof, flags and counts."""
     is_unproven = found["proof"] == "unproven" and not found.get("needs_review")

@@ -6,7 +6,7 @@ Where the records cannot tell, the agent gets the benefit of the doubt.
 from dataclasses import dataclass
 from enum import StrEnum
 
-from guidance_core.findings import AGAINST, Ruling
+from guidance_core.findings import Ruling, count_against
 from guidance_core.judge.proof.records import Evidence, SeenRun, SeenTest
 from guidance_core.judge.shell import RunKind
 
@@ -51,7 +51,7 @@ def shortfall(known: Evidence) -> Shortfall | None:
     if known.stashed:
         return Shortfall(Why.STASHED)
     if ruling(known) == Ruling.BROKEN:
-        return Shortfall(Why.FOUND_BROKEN, sum(known.found.get(kind, 0) for kind in AGAINST))
+        return Shortfall(Why.FOUND_BROKEN, count_against(known.found))
     if ruling(known) == Ruling.UNSHOWN and not known.found.get("refactor"):
         return None if by_script(known) else Shortfall(Why.UNSHOWN)
     if known.verdict == "proven":

@@ -8,7 +8,7 @@ Silent on: what needs review; a new test that fails, outside `bugfix` and with n
 import textwrap
 from dataclasses import dataclass, field
 
-from guidance_core.findings import AGAINST, Ruling, counted
+from guidance_core.findings import AGAINST, Ruling, count_against, counted
 from guidance_core.judge import checklist, evidence, silence, trees
 from guidance_core.judge.decisions import Suppressed
 from guidance_core.judge.events import Stop
@@ -66,8 +66,7 @@ def check(moment: Moment, stop: Stop) -> str | None:
         return UNSHOWN if is_fix and not evidence.verified(known) else None
     if ruling != Ruling.BROKEN:
         return None
-    faults = sum(known.found.get(kind, 0) for kind in AGAINST)
-    are_all_new = known.found.get("new_failing", 0) >= faults
+    are_all_new = known.found.get("new_failing", 0) >= count_against(known.found)
     if are_all_new and not (_claims_pass(stop) or (is_fix and not _only_shows_bug(moment, stop))):
         return None
     return BROKEN.format(found=counted(known.found, AGAINST))
